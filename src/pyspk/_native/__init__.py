@@ -1,0 +1,1 @@
+"""The Cython core: what touches every record."""

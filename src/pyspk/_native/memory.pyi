@@ -1,0 +1,9 @@
+class MemoryPool:
+    size: int
+    execution: int
+    def __init__(self, size: int, storage_fraction: float) -> None: ...
+    def reserve(self) -> Reservation: ...
+
+class Reservation:
+    size: int
+    def resize(self, size: int) -> bool: ...

@@ -1,0 +1,13 @@
+from collections.abc import Iterator
+
+from pyspk._native.column import Column
+from pyspk._native.frames import FrameFile
+from pyspk._native.memory import Reservation
+
+class ShuffleWriter:
+    file: FrameFile
+    def __init__(self, path: str, partitions: int, compress: bool, memory: Reservation) -> None: ...
+    def write(self, targets: Column, records: Column) -> None: ...
+    def finish(self) -> None: ...
+
+def read_partition(path: str, size: int, partition: int) -> Iterator[Column]: ...

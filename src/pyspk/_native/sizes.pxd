@@ -1,0 +1,1 @@
+cpdef Py_ssize_t estimate_size(object value) except -1

@@ -1,0 +1,3 @@
+from pyspk._native.column import Column
+
+def add_to_sketch(registers: bytearray, precision: int, records: Column) -> None: ...

@@ -1,0 +1,138 @@
+"""Every setting that pyspk acts on: its key, type, default and meaning."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+ALL_SETTINGS: list["Setting[Any]"] = []
+
+
+class Setting(Generic[T]):
+    def __init__(self, key: str, parse: Callable[[str], T], default: str, meaning: str) -> None:
+        self.key, self.parse, self.default, self.meaning = key, parse, default, meaning
+        ALL_SETTINGS.append(self)
+
+    def of(self, conf: Mapping[str, str]) -> T:
+        text = conf.get(self.key, self.default)
+        try:
+            return self.parse(text.strip())
+        except ValueError as error:
+            raise ValueError(f"the setting {self.key} is {text!r}: {error}") from None
+
+
+def boolean(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError("expected true or false")
+    return text.lower() == "true"
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError("expected a whole number above zero")
+    return int(text)
+
+
+def fraction(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise ValueError("expected a number from 0 to 1")
+    return float(text)
+
+
+def size(text: str, bare_unit: str = "b") -> int:
+    match = re.fullmatch(r"(\d+)(?:([kmgtp])b?|(b))?", text.lower())
+    if not match:
+        raise ValueError("expected a size such as 512m or 2g")
+    return int(match[1]) << 10 * "bkmgtp".index(match[2] or match[3] or bare_unit)
+
+
+def mebibytes(text: str) -> int:
+    """A size whose bare numbers count MiB."""
+    return size(text, "m")
+
+
+def seconds(text: str) -> float:
+    units = {"us": 1e-6, "ms": 1e-3, "": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+    match = re.fullmatch(r"(\d+)([a-z]*)", text.lower())
+    if not match or match[2] not in units:
+        raise ValueError("expected a time such as 100ms or 3s")
+    return int(match[1]) * units[match[2]]
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def optional(parse: Callable[[str], T]) -> Callable[[str], T | None]:
+    return lambda text: parse(text) if text else None
+
+
+MASTER = Setting(
+    "spark.master",
+    str,
+    "local[*]",
+    "Where executors run: `local`, `local[N]`, `local[*]`, or `local[N,F]` to try a failing task F times.",
+)
+APP_NAME = Setting("spark.app.name", str, "pyspark-shell", "The application's name. `pyspk submit` uses the script's.")
+PARALLELISM = Setting(
+    "spark.default.parallelism",
+    optional(positive),
+    "",
+    "Partitions of `parallelize` and of shuffles. Unset: the number of executors, and the input's partitions.",
+)
+LOG_LEVEL = Setting("spark.log.level", str.upper, "WARN", "The least severe messages that reach standard error.")
+LOCAL_DIR = Setting(
+    "spark.local.dir",
+    names,
+    "",
+    "Where shuffle files, spills and disk blocks go; of a list, the first. `SPARK_LOCAL_DIRS` overrides it. "
+    "Unset: the temporary folder.",
+)
+EXECUTOR_MEMORY = Setting(
+    "spark.executor.memory",
+    optional(mebibytes),
+    "",
+    "Each executor's memory. Unset, and at most: its share of the machine's or container's.",
+)
+MEMORY_FRACTION = Setting(
+    "spark.memory.fraction", fraction, "0.6", "The part of that memory for tables, sorts and cached blocks."
+)
+STORAGE_FRACTION = Setting(
+    "spark.memory.storageFraction", fraction, "0.5", "The part of that in turn where cached blocks are never evicted."
+)
+MAX_RESULT_SIZE = Setting(
+    "spark.driver.maxResultSize", size, "1g", "The most serialized bytes that one action may return; 0 for any."
+)
+SHUFFLE_COMPRESS = Setting("spark.shuffle.compress", boolean, "true", "LZ4 for shuffle files, where it saves a third.")
+SPILL_COMPRESS = Setting("spark.shuffle.spill.compress", boolean, "true", "The same for spills.")
+BLOCK_COMPRESS = Setting("spark.rdd.compress", boolean, "false", "The same for cached blocks.")
+REGISTERED_CLASSES = Setting(
+    "spark.kryo.classesToRegister",
+    names,
+    "",
+    "Dataclasses to store as columns instead of pickles, as `module.Name` or `Name`. Named tuples always are.",
+)
+LOCALITY_WAIT = Setting(
+    "spark.locality.wait", seconds, "3s", "How long a task waits for an executor beside its data before taking any."
+)
+MAX_STAGE_ATTEMPTS = Setting(
+    "spark.stage.maxConsecutiveAttempts",
+    positive,
+    "4",
+    "How often a task may lose its executor, or a stage the same input, before the job fails.",
+)
+SPECULATION = Setting("spark.speculation", boolean, "false", "Start a second attempt of a task that is far slower.")
+SPECULATION_QUANTILE = Setting(
+    "spark.speculation.quantile", fraction, "0.9", "The part of a stage's tasks that must have finished first."
+)
+SPECULATION_MULTIPLIER = Setting(
+    "spark.speculation.multiplier", float, "3", "How many times the median task's time counts as far slower."
+)
+SPECULATION_MIN_TIME = Setting(
+    "spark.speculation.minTaskRuntime", seconds, "100ms", "No task that has run for less is far slower."
+)
+PY_FILES = Setting("spark.submit.pyFiles", names, "", "Files to pass to `addPyFile` at the start.")
+FILES = Setting("spark.files", names, "", "Files to pass to `addFile` at the start.")
+ARCHIVES = Setting("spark.archives", names, "", "Files to pass to `addArchive` at the start.")
+CHECKPOINT_DIR = Setting("spark.checkpoint.dir", str, "", "The folder to pass to `setCheckpointDir` at the start.")
