@@ -1,0 +1,1 @@
+"""Where executors run, and the thread that joins them to the scheduler."""

@@ -1,0 +1,37 @@
+"""What the driver needs of a place to run executors."""
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from pyspk._native.column import Column
+from pyspk.runtime.messages import StoredFile
+from pyspk.runtime.node import Scratch
+from pyspk.scheduler.protocol import Event, Launch
+
+
+class Backend(Protocol):
+    """One thread polls, launches and kills. Any thread may call the rest."""
+
+    scratch: Scratch  # on the driver's machine
+    slots: int
+    max_failures: int
+    pool_bytes: int  # for each slot
+
+    def poll(self, timeout: float | None) -> list[Event]:
+        """Wait for executors to come, report or go, or for `wake`."""
+
+    def wake(self) -> None:
+        """End the wait of `poll`. It is safe in a finalizer."""
+
+    def launch(self, command: Launch) -> None: ...
+
+    def kill(self, executor: int) -> None:
+        """End an executor, remove its task's files, and start another."""
+
+    def delete(self, files: Sequence[StoredFile]) -> None: ...
+
+    def read(self, file: StoredFile) -> Iterator[Column]:
+        """The batches of a file of frames."""
+
+    def stop(self) -> None:
+        """Leave no process and no file."""

@@ -1,0 +1,1 @@
+"""One node on this machine, owned by the driver."""

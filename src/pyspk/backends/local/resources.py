@@ -1,0 +1,57 @@
+"""The cores and memory that this process may use, in a container too."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pyspk import settings
+from pyspk.errors import NotSupportedError
+
+CGROUPS = Path("/sys/fs/cgroup")
+MIN_EXECUTOR_BYTES = 32 << 20
+
+
+def parse_master(master: str) -> tuple[int, int]:
+    """The executors and the tries for each task that a master URL asks for."""
+    match = re.fullmatch(r"local(?:\[(\d+|\*)\s*(?:,\s*(\d+))?\])?", master)
+    if match is None and re.match(r"yarn|spark://|k8s://|mesos://|local-cluster\[", master):
+        raise NotSupportedError(f"the master {master!r}", "Use local, local[N], local[*] or local[N,F].")
+    if match is None or "0" in (match[1], match[2]):
+        raise ValueError(f"{master!r} is not a master URL such as local, local[4], local[*] or local[4,2]")
+    return usable_cores() if match[1] == "*" else int(match[1] or 1), int(match[2] or 1)
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for limit in _cgroup_values("cpu.max"):
+        quota, period = limit.split()
+        if quota != "max":
+            cores = min(cores, -(-int(quota) // int(period)))
+    return cores
+
+
+def usable_memory() -> int:
+    limits = [*_cgroup_values("memory.max"), *_cgroup_values("memory/memory.limit_in_bytes")]
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
+
+
+def pool_bytes(conf: Mapping[str, str], slots: int) -> int:
+    """What each slot has for tables, sorts and cached blocks."""
+    asked, share = settings.EXECUTOR_MEMORY.of(conf), usable_memory() // slots
+    if asked is not None and asked < MIN_EXECUTOR_BYTES:
+        raise ValueError(f"the setting {settings.EXECUTOR_MEMORY.key} must be at least {MIN_EXECUTOR_BYTES >> 20}m")
+    return int(min(asked or share, share) * settings.MEMORY_FRACTION.of(conf))
+
+
+def _cgroup_values(name: str) -> Iterator[str]:
+    """A limit of this process's control group and of each above it."""
+    own = Path()
+    with suppress(OSError):
+        match = re.search(r"^0::/(.*)", Path("/proc/self/cgroup").read_text(), re.MULTILINE)
+        own = Path(match[1] if match else "")
+    for group in (own, *own.parents):
+        with suppress(OSError):
+            yield (CGROUPS / group / name).read_text().strip()

@@ -1,0 +1,1 @@
+"""Runs tasks, one at a time, in a long-lived process."""

@@ -1,0 +1,223 @@
+"""Runs one task: reads its inputs, fills the cache on the way, and writes its output."""
+
+import functools
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from pyspk import settings
+from pyspk._native.blocks import BlockStore, BlockWriter
+from pyspk._native.column import Column
+from pyspk._native.frames import FrameFile, Framer
+from pyspk._native.memory import MemoryPool
+from pyspk._native.shuffle import ShuffleWriter, read_partition
+from pyspk._native.stream import Batches, Stream
+from pyspk.errors import CorruptDataError, JobError
+from pyspk.executor.stack import allow_nesting
+from pyspk.plan.work import Computation, StageWork, Task
+from pyspk.runtime import failures
+from pyspk.runtime.accumulators import UpdateScope
+from pyspk.runtime.messages import MapOutput, PartitionId, Result, StoredFile, TaskReport, Updates, too_large
+from pyspk.runtime.node import NodeConfig, task_label
+
+INLINE_RESULT_BYTES = 1 << 17  # a larger result goes through a file, so that it does not hold up the driver's loop
+
+
+class Slot:
+    """What an executor keeps from task to task."""
+
+    def __init__(self, config: NodeConfig, index: int) -> None:
+        conf, scratch = config.conf, config.scratch
+        self.node, self.scratch = config.node, scratch
+        self.memory = MemoryPool(config.pool_bytes, settings.STORAGE_FRACTION.of(conf))
+        self.blocks = BlockStore(scratch.memory, scratch.disk, index, self.memory, settings.BLOCK_COMPRESS.of(conf))
+        self.compress_shuffles = settings.SHUFFLE_COMPRESS.of(conf)
+        self.compress_spills = settings.SPILL_COMPRESS.of(conf)
+        self.max_result_bytes = settings.MAX_RESULT_SIZE.of(conf)
+
+
+class TaskRun:
+    def __init__(self, slot: Slot, work: StageWork, task: Task) -> None:
+        self.slot, self.work, self.task = slot, work, task
+        self.cleanup = ExitStack()
+        self.spills: list[FrameFile] = []
+        self._names = itertools.count()
+        self._cached: dict[PartitionId, StoredFile] = {}
+        self._lost: list[StoredFile] = []
+        self._scopes: list[_Scope] = []
+
+    def run(self) -> TaskReport:
+        output: MapOutput | Result | None = None
+        failure = None
+        try:
+            with self.cleanup:
+                allow_nesting(self.work.nesting)
+                records = self._open((self.work.rdd, self.task.partition), self._new_scope(None))
+                partitions = self.work.shuffle_partitions
+                output = self._write_result(records) if partitions is None else self._write_shuffle(records, partitions)
+            updates = self._updates(self._scopes)
+        except BaseException as error:  # a user's sys.exit() too
+            failure = failures.capture(error)
+        # A loss counts even where a user's function swallowed its exception.
+        if failure or self._lost:
+            if isinstance(output, MapOutput | StoredFile):
+                self.slot.scratch.delete((output.file if isinstance(output, MapOutput) else output).name)
+            output = None
+            updates = self._updates([scope for scope in self._scopes if scope.block in self._cached])
+        evicted, self.slot.blocks.evicted[:] = set(self.slot.blocks.evicted), []
+        return TaskReport(
+            self.task.id,
+            output,
+            failure,
+            tuple(self._lost),
+            tuple((block, file) for block, file in self._cached.items() if file.name not in evicted),
+            tuple(StoredFile(self.slot.node, name, 0) for name in evicted),
+            updates,
+            sum(file.size for file in self.spills),
+        )
+
+    def new_name(self) -> str:
+        return f"{task_label(self.task.id)}{next(self._names)}"
+
+    def _new_path(self, kind: str) -> str:
+        return os.path.join(self.slot.scratch.disk, kind + self.new_name())
+
+    def _stored(self, file: FrameFile) -> StoredFile:
+        return StoredFile(self.slot.node, os.path.basename(file.path), file.size)
+
+    def _new_scope(self, block: PartitionId | None) -> "_Scope":
+        self._scopes.append(_Scope(self, block))
+        return self._scopes[-1]
+
+    def _updates(self, scopes: Iterable["_Scope"]) -> tuple[Updates, ...]:
+        pickled = [(scope, scope.updates.pickled_updates()) for scope in scopes]
+        return tuple(Updates(scope.block, scope.is_complete, payload) for scope, payload in pickled if payload)
+
+    # Inputs
+
+    def _open(self, partition: PartitionId, scope: "_Scope") -> Stream:
+        source = self.task.partitions[partition]
+        if isinstance(source, StoredFile):
+            with self._reporting_loss(source):
+                return Batches(self._watched(source, self.slot.blocks.read(source.name, source.size)))
+        if not source.use_memory and not source.use_disk:
+            return self._compute(partition, source, scope)
+        if (block := self._cached.get(partition)) and block.name not in self.slot.blocks.evicted:
+            return Batches(self.slot.blocks.read(block.name, block.size))
+        return Batches(self._cache(partition, source))
+
+    def _compute(self, partition: PartitionId, how: Computation, scope: "_Scope") -> Stream:
+        inputs = [functools.partial(self._open, parent, scope) for parent in how.inputs]
+        return self.work.operators[partition[0]](how.split, inputs, scope)
+
+    def _cache(self, partition: PartitionId, how: Computation) -> Iterator[Column]:
+        """Store a partition and read it back, so that what the task does to the records cannot change the block."""
+        scope = self._new_scope(partition)
+        records = self._compute(partition, how, scope)
+        writer = self.slot.blocks.writer(partition[0], f"{partition[1]}{self.new_name()}", how.use_memory, how.use_disk)
+        self.cleanup.callback(self._discard_unless_kept, partition, writer)
+        while (batch := records.next_batch()) is not None:
+            if not writer.write(batch):
+                return self._stream_uncached(writer, records, scope)
+        writer.finish()
+        scope.is_complete = not self._lost
+        if scope.is_complete:
+            self._cached[partition] = StoredFile(self.slot.node, writer.name, writer.size)
+        return self.slot.blocks.read(writer.name, writer.size)
+
+    def _discard_unless_kept(self, partition: PartitionId, writer: BlockWriter) -> None:
+        if partition not in self._cached or self._cached[partition].name != writer.name:
+            writer.discard()
+
+    def _stream_uncached(self, writer: BlockWriter, rest: Stream, scope: "_Scope") -> Iterator[Column]:
+        yield from writer.abandon()
+        yield from rest.batches()
+        scope.is_complete = True
+
+    def read_shuffle(self, shuffle: int, partition: int) -> Iterator[Column]:
+        files = self.work.map_outputs[shuffle]
+        for file in files:
+            path = os.path.join(self.slot.scratch.disk, file.name)
+            with self._reporting_loss(file, files):
+                yield from read_partition(path, file.size, partition)
+
+    def _watched(self, file: StoredFile, batches: Iterator[Column]) -> Iterator[Column]:
+        with self._reporting_loss(file):
+            yield from batches
+
+    @contextmanager
+    def _reporting_loss(self, file: StoredFile, siblings: Iterable[StoredFile] = ()) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, CorruptDataError):
+            # Naming all that is gone spares the driver a round of recovery for each.
+            missing = (other for other in siblings if not any(map(os.path.exists, self.slot.scratch.paths(other.name))))
+            self._lost += {file, *missing}
+            raise
+
+    # Outputs
+
+    def _write_shuffle(self, routed: Stream, partitions: int) -> MapOutput:
+        slot = self.slot
+        writer = ShuffleWriter(self._new_path("shuffle"), partitions, slot.compress_shuffles, slot.memory.reserve())
+        with _discarded_on_error(writer.file):
+            for batch in routed.batches():
+                writer.write(batch.field(0), batch.field(1))
+            writer.finish()
+        return MapOutput(self._stored(writer.file), writer.file.checksum)
+
+    def _write_result(self, records: Stream) -> Result:
+        framer, inline = Framer(), bytearray()
+        batches = (piece for batch in records.batches() for piece in batch.pieces())
+        for batch in batches:
+            inline += framer.frame(batch)
+            if len(inline) > INLINE_RESULT_BYTES:
+                break
+        else:
+            return bytes(inline)
+        file = FrameFile(self._new_path("result"))
+        with _discarded_on_error(file):
+            file.write_bytes(inline)
+            for batch in batches:
+                file.write_bytes(framer.frame(batch))
+                if 0 < self.slot.max_result_bytes < file.size:
+                    raise JobError(too_large(self.slot.max_result_bytes))
+            file.close()
+        return self._stored(file)
+
+    def spill_file(self) -> FrameFile:
+        file = FrameFile(self._new_path("spill"), self.slot.compress_spills)
+        os.unlink(file.path)
+        self.cleanup.callback(file.close)
+        self.spills.append(file)
+        return file
+
+
+@contextmanager
+def _discarded_on_error(file: FrameFile) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        file.discard()
+        raise
+
+
+class _Scope:
+    """The workspace of the operators that make one output: the task's own, or a cached block."""
+
+    def __init__(self, run: TaskRun, block: PartitionId | None) -> None:
+        self._run, self.block = run, block
+        self.memory, self.cleanup, self.attempt_id = run.slot.memory, run.cleanup, run.task.id
+        self.updates = UpdateScope()
+        self.is_complete = False
+
+    def spill_file(self) -> FrameFile:
+        return self._run.spill_file()
+
+    def read_shuffle(self, shuffle: int, partition: int) -> Stream:
+        return Batches(self._run.read_shuffle(shuffle, partition))
+
+    def thaw(self, closure: bytes) -> Any:
+        return self.updates.thaw(closure)

@@ -1,0 +1,1 @@
+"""Users' files: paths, splits, formats and commits, on any file system that fsspec knows."""

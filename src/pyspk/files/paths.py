@@ -1,0 +1,169 @@
+"""Turns the paths that users write into lists of files, by Hadoop's rules."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from pyspk.errors import PathError
+
+MAX_ALTERNATIVES = 100_000  # that the braces of one pattern may stand for
+
+
+class File(NamedTuple):
+    url: str  # an absolute path on this machine, or a URL with a scheme
+    size: int
+
+    @property
+    def qualified(self) -> str:
+        return qualified(self.url)
+
+
+def absolute(path: str | os.PathLike[str], folder: str) -> str:
+    """A path or URL in the form that `File.url` has. As in Hadoop, a URL is not percent-encoded."""
+    path = os.fspath(path)
+    if not path:
+        raise PathError("a path is empty")
+    path = re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
+    return path.rstrip("/") if re.match(r"[A-Za-z][\w+.-]*://", path) else os.path.normpath(os.path.join(folder, path))
+
+
+def is_local(url: str) -> bool:
+    return url.startswith("/")
+
+
+def qualified(url: str) -> str:
+    return f"file:{url}" if is_local(url) else url
+
+
+def file_system(url: str) -> tuple[Any, str]:
+    """The fsspec file system that holds a URL, and the path within it."""
+    import fsspec  # slow to load, and many jobs touch no file
+
+    if is_local(url):
+        return fsspec.filesystem("file"), url
+    try:
+        system, path = fsspec.url_to_fs(url)
+    except (ValueError, ImportError) as error:
+        raise PathError(f"cannot reach {url}: {error}") from error
+    return system, path
+
+
+def open_file(url: str, mode: str) -> IO[bytes]:
+    if is_local(url):
+        return open(url, mode)
+    system, path = file_system(url)
+    file: IO[bytes] = system.open(path, mode)
+    return file
+
+
+def list_files(paths: str, folder: str, *, recursive: bool = False, skip_folders: bool = False) -> list[File]:
+    """The files that a comma-separated list of files, folders and patterns names."""
+    files: list[File] = []
+    for pattern in _split_outside_braces(paths):
+        listing = _Listing(absolute(pattern, as_pattern(folder)), recursive, skip_folders)
+        try:
+            files += listing.files()
+        except OSError as error:
+            raise PathError(f"cannot list {listing.shown}: {error}") from error
+    return files
+
+
+class _Listing:
+    def __init__(self, pattern: str, recursive: bool, skip_folders: bool) -> None:
+        self._system, self._pattern = file_system(pattern)
+        self._prefix = pattern.removesuffix(self._pattern) if pattern.endswith(self._pattern) else None
+        self._recursive, self._skip_folders = recursive, skip_folders
+        self.shown = qualified(_unescaped(pattern))
+
+    def files(self) -> Iterator[File]:
+        matches = {entry["name"]: entry for option in _expand_braces(self._pattern) for entry in self._match(option)}
+        visible = [matches[name] for name in sorted(matches) if not _is_hidden(name)]
+        if not visible:
+            hint = " (names that start with _ or . are hidden)" if matches else ""
+            raise PathError(f"Input path does not exist: {self.shown}{hint}")
+        for entry in visible:
+            yield from self._files_in(entry) if entry["type"] == "directory" else [self._file(entry)]
+
+    def _match(self, pattern: str) -> list[dict[str, Any]]:
+        if re.search(r"[*?\[]", re.sub(r"\\.", "", pattern)):
+            entries = self._system.glob(_for_fsspec(pattern), detail=True).values()
+            return [self._followed(entry) for entry in entries]
+        try:
+            return [self._followed(self._system.info(_unescaped(pattern)))]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def _followed(self, entry: dict[str, Any]) -> dict[str, Any]:
+        if entry.get("islink") and not _is_hidden(entry["name"]):
+            return {**self._system.info(os.path.realpath(entry["name"])), "name": entry["name"]}
+        return entry
+
+    def _files_in(self, folder: dict[str, Any]) -> Iterator[File]:
+        for listed in sorted(self._system.ls(folder["name"], detail=True), key=lambda entry: entry["name"]):
+            if _is_hidden(listed["name"]):
+                continue
+            entry = self._followed(listed)
+            if entry["type"] != "directory":
+                yield self._file(entry)
+            elif self._recursive:
+                yield from self._files_in(entry)
+            elif not self._skip_folders:
+                raise PathError(
+                    f"{qualified(self._file(entry).url)} is a directory. Name its files with a pattern, "
+                    "or set mapreduce.input.fileinputformat.input.dir.recursive in the Hadoop configuration."
+                )
+
+    def _file(self, entry: dict[str, Any]) -> File:
+        url = self._system.unstrip_protocol(entry["name"]) if self._prefix is None else self._prefix + entry["name"]
+        return File(url, entry["size"] or 0)
+
+
+def _is_hidden(path: str) -> bool:
+    return path.rstrip("/").rpartition("/")[2].startswith(("_", "."))
+
+
+def as_pattern(path: str) -> str:
+    """The pattern that matches just this path."""
+    return re.sub(r"[\\*?\[\]{},]", r"\\\g<0>", path)
+
+
+def _unescaped(pattern: str) -> str:
+    return re.sub(r"\\(.)", r"\1", pattern)
+
+
+def _for_fsspec(pattern: str) -> str:
+    """Hadoop escapes with a backslash, negates a class with ^, and has no ** of its own."""
+
+    def translate(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"[{match[1]}]" if match[1] in "*?[" else match[1]
+        return "[!" if match[0] == "[^" else "*"
+
+    return re.sub(r"\\(.)|\[\^|\*+", translate, pattern)
+
+
+def _split_outside_braces(text: str) -> list[str]:
+    parts, depth = [""], 0
+    for token in re.findall(r"\\.|.", text, re.DOTALL):
+        depth += (token == "{") - (token == "}")
+        if token == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
+
+
+def _expand_braces(pattern: str) -> list[str]:
+    done, pending = [], [pattern]
+    while pending:
+        text = pending.pop()
+        innermost = re.search(r"(?<!\\)\{((?:\\.|[^{}\\])*)\}", text)
+        if innermost is None:
+            done.append(text)
+            continue
+        options = _split_outside_braces(innermost[1])
+        pending += [text[: innermost.start()] + option + text[innermost.end() :] for option in options]
+        if len(done) + len(pending) > MAX_ALTERNATIVES:
+            raise PathError(f"the pattern {pattern} stands for more than {MAX_ALTERNATIVES:,} paths")
+    return done

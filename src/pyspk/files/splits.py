@@ -1,0 +1,107 @@
+"""Cuts files into the partitions that Spark would, and opens them."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import IO, Any, NamedTuple, Protocol
+
+from pyspk._native.stream import Stream
+from pyspk.errors import PathError, PySparkException
+from pyspk.files.codecs import codec_of_file
+from pyspk.files.paths import File, file_system, is_local, open_file
+
+BLOCK_BYTES = 32 << 20  # what Hadoop takes a local file's blocks to be
+SLACK = 1.1  # a file's last split may be this much longer, to spare a tiny one
+
+
+class Split(NamedTuple):
+    file: File
+    start: int
+    stop: int
+    hosts: Sequence[str] = ()
+
+
+class SplitReader(Protocol):
+    @property
+    def decompresses(self) -> bool:
+        """Whether a file whose ending names a codec is to be unpacked first."""
+
+    def read(self, file: IO[bytes], split: Split, on_replace: Callable[[], object]) -> Stream:
+        """The split's records. `on_replace` is called when bytes are not valid UTF-8."""
+
+
+def cut(files: Sequence[File], split_bytes: int, decompresses: bool) -> list[list[Split]]:
+    """One partition for each split. Empty files have none."""
+    splits = []
+    for file in files:
+        codec = codec_of_file(file.url) if decompresses else None
+        start = 0
+        while (codec is None or codec.module == "bz2") and file.size - start > SLACK * split_bytes:
+            splits.append(_located(file, start, start + split_bytes))
+            start += split_bytes
+        if start < file.size:
+            splits.append(_located(file, start, file.size))
+    return [[split] for split in splits]
+
+
+def pack(files: Sequence[File], partition_bytes: float) -> list[list[Split]]:
+    """Whole files, gathered into partitions until each has this many bytes."""
+    partitions: list[list[Split]] = [[]]
+    size = 0
+    for file in files:
+        partitions[-1].append(_located(file, 0, file.size))
+        size += file.size
+        if size >= partition_bytes > 0:
+            partitions.append([])
+            size = 0
+    return [partition for partition in partitions if partition]
+
+
+def _located(file: File, start: int, stop: int) -> Split:
+    """A file system says where a range lies through a method `block_hosts(path, start, stop)`."""
+    if is_local(file.url):
+        return Split(file, start, stop)
+    system, path = file_system(file.url)
+    hosts = system.block_hosts(path, start, stop) if hasattr(system, "block_hosts") else ()
+    return Split(file, start, stop, tuple(hosts))
+
+
+@contextmanager
+def open_split(split: Split, decompress: bool) -> Iterator[IO[bytes]]:
+    """The split's file, at its start. Errors in reading it name it."""
+    url = split.file.url
+    with ExitStack() as stack:
+        with naming_errors(url):
+            file = stack.enter_context(open_file(url, "rb"))
+            if decompress and (codec := codec_of_file(url)):
+                file = stack.enter_context(codec.open(file, "rb"))
+        yield io.BufferedReader(_NamedReader(file, url))
+
+
+@contextmanager
+def naming_errors(url: str) -> Iterator[None]:
+    try:
+        yield
+    except (PySparkException, MemoryError):
+        raise
+    except Exception as error:  # each codec and file system has its own classes
+        raise PathError(f"cannot read {url}: {error}") from None
+
+
+class _NamedReader(io.RawIOBase):
+    def __init__(self, file: Any, url: str) -> None:
+        self._file, self._url = file, url
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        with naming_errors(self._url):
+            return int(self._file.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        with naming_errors(self._url):
+            return int(self._file.readinto(buffer))

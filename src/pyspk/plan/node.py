@@ -1,0 +1,101 @@
+"""A node of the lineage: an RDD as the scheduler sees it."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from pyspk._native.stream import Stream
+from pyspk.plan.partitioners import Partitioner
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.runtime.workspace import Opener, Workspace
+
+# Computes a partition from its split and its parents' partitions. It travels to executors; nodes do not.
+Operator = Callable[[Any, Sequence[Opener], Workspace], Stream]
+
+_rdd_ids = itertools.count()
+_shuffle_ids = itertools.count()
+
+
+class Recipe:
+    """How a node's partitions are made. With the node's partitioner, these are Spark's five properties."""
+
+    kind = "RDD"
+    parents: Sequence["Node"] = ()  # narrow dependencies
+    shuffles: Sequence["Shuffle"] = ()  # wide ones
+    nesting = 1  # how many streams, each reading the next, its operator adds
+    batch_size = 0  # in which PySpark would hold the records, or 0 for ever larger ones; it orders `cartesian`
+
+    def count_partitions(self) -> int:
+        raise NotImplementedError
+
+    def operator(self) -> Operator:
+        raise NotImplementedError
+
+    def split(self, index: int) -> Any:
+        """What the operator is told about one partition."""
+        return index
+
+    def inputs(self, index: int) -> Sequence[tuple["Node", int]]:
+        """The parents' partitions that one partition is made from."""
+        return [(parent, index) for parent in self.parents]
+
+    def preferred_hosts(self, index: int) -> Sequence[str]:
+        return ()
+
+    def all_parents(self) -> Iterable["Node"]:
+        return itertools.chain(self.parents, (shuffle.parent for shuffle in self.shuffles))
+
+    def describe(self) -> list[str]:
+        """Lines of detail for `toDebugString`."""
+        return []
+
+
+class Node:
+    def __init__(self, recipe: Recipe, partitioner: Partitioner | None = None, site: str = "") -> None:
+        self.id = next(_rdd_ids)
+        self.recipe = recipe  # a checkpoint replaces it
+        self.partitioner = partitioner
+        self.partitioner_is_claimed = False  # it rests on a user's `preservesPartitioning=True`
+        self.level: StorageLevel | None = None
+        self.will_be_checkpointed = False
+        self.site = site  # the user's line that made it
+        self.name: str | None = None
+        self._is_resolved = False
+
+    @functools.cached_property
+    def _partitions(self) -> int:
+        return self.recipe.count_partitions()
+
+    @property
+    def num_partitions(self) -> int:
+        self.resolve()
+        return self._partitions
+
+    def resolve(self) -> None:
+        """List the input files of the whole lineage, in the caller's thread, so that the scheduler does no I/O."""
+        if not self._is_resolved:
+            for node in sorted(lineage(self, lambda node: node._is_resolved), key=lambda node: node.id):
+                node._partitions  # noqa: B018
+                node._is_resolved = True
+
+
+class Shuffle:
+    """A wide dependency. Its parent's records are `(partition, record)`. Its files go when it does."""
+
+    def __init__(self, parent: Node, partitions: int) -> None:
+        self.id = next(_shuffle_ids)
+        self.parent = parent
+        self.partitions = partitions
+
+
+def lineage(start: Node, skip: Callable[[Node], bool] = lambda node: False) -> Iterator[Node]:
+    """A node and its ancestors, each once, without recursion: lineages can be thousands deep."""
+    seen, stack = {start.id}, [start]
+    while stack:
+        node = stack.pop()
+        yield node
+        for parent in node.recipe.all_parents():
+            if parent.id not in seen and not skip(parent):
+                seen.add(parent.id)
+                stack.append(parent)

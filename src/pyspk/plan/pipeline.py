@@ -1,0 +1,60 @@
+"""A run of steps over one parent. All of a user's functions live in pipelines."""
+
+import functools
+from collections.abc import Sequence
+
+from pyspk._native.stream import Stream
+from pyspk.plan.node import Node, Operator, Recipe
+from pyspk.plan.steps import RecordStep, Step, describe_step, run_steps
+from pyspk.runtime.closures import Frozen, freeze
+from pyspk.runtime.workspace import Opener, Workspace
+
+
+class Pipeline(Recipe):
+    kind = "PythonRDD"
+
+    def __init__(self, parent: Node, steps: tuple[Step, ...]) -> None:
+        self.parents = (parent,)
+        self.steps = steps
+        self._frozen: Frozen | None = None
+
+    @functools.cached_property
+    def nesting(self) -> int:  # type: ignore[override]
+        return 1 + sum(not isinstance(step, RecordStep) for step in self.steps)
+
+    def count_partitions(self) -> int:
+        return self.parents[0].num_partitions
+
+    def freeze(self) -> Frozen:
+        """Pickle the functions as they are now, once. A longer pipeline made from this one pickles them anew."""
+        self._frozen = self._frozen or freeze(self.steps)
+        return self._frozen
+
+    def operator(self) -> Operator:
+        return functools.partial(_run, self.freeze().pickled)
+
+    def describe(self) -> list[str]:
+        return [describe_step(step) for step in self.steps]
+
+
+def _run(closure: bytes, index: int, inputs: Sequence[Opener], task: Workspace) -> Stream:
+    return run_steps(task.thaw(closure), inputs[0](), index, task)
+
+
+def piped(node: Node, *steps: Step, keeps_partitioning: bool = False, site: str = "") -> Node:
+    """A node with more steps. It takes over the steps of a pipeline that is not to be stored."""
+    recipe = node.recipe
+    if isinstance(recipe, Pipeline) and node.level is None and not node.will_be_checkpointed:
+        recipe = Pipeline(recipe.parents[0], recipe.steps + steps)
+    else:
+        recipe = Pipeline(frozen(node), steps)
+    result = Node(recipe, node.partitioner if keeps_partitioning else None, site)
+    result.partitioner_is_claimed = keeps_partitioning and node.partitioner_is_claimed
+    return result
+
+
+def frozen(node: Node) -> Node:
+    """The node, with its functions fixed. PySpark fixes them when an RDD is stored, shuffled, combined or collected."""
+    if isinstance(node.recipe, Pipeline):
+        node.recipe.freeze()
+    return node

@@ -1,0 +1,46 @@
+"""What the driver sends to an executor."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pyspk.plan.node import Operator
+from pyspk.runtime.messages import PartitionId, StoredFile
+
+
+class Environment(NamedTuple):
+    """The state of the driver when a job was started, which its tasks take on."""
+
+    properties: Mapping[str, str]
+    import_path: Sequence[str] = ()
+    files_added: int = 0  # when it grows, imports have to look at folders again
+    log_level: int = 0
+    dropin: bool = False
+
+
+class StageWork(NamedTuple):
+    """What all the tasks of a stage share. It travels once to each executor."""
+
+    key: int  # unique in the application; a stage that is planned again gets a new one
+    stage: int
+    rdd: int
+    operators: Mapping[int, Operator]  # by RDD
+    nesting: int  # of streams, at the deepest
+    map_outputs: Mapping[int, Sequence[StoredFile]]  # by shuffle
+    shuffle_partitions: int | None  # of the shuffle that it writes, or None if its records go to the driver
+    environment: Environment
+
+
+class Computation(NamedTuple):
+    """How to make a partition that is not stored."""
+
+    split: Any
+    inputs: Sequence[PartitionId]
+    use_memory: bool = False  # to cache it
+    use_disk: bool = False
+
+
+class Task(NamedTuple):
+    id: int
+    partition: int
+    attempt: int
+    partitions: Mapping[PartitionId, Computation | StoredFile]  # every one that the task reads

@@ -1,0 +1,65 @@
+"""What an executor tells the driver about a task."""
+
+from typing import NamedTuple
+
+PartitionId = tuple[int, int]  # an RDD's id, and the index of one of its partitions
+
+
+class StoredFile(NamedTuple):
+    """An immutable file in a node's scratch space."""
+
+    node: str
+    name: str
+    size: int
+
+
+class MapOutput(NamedTuple):
+    file: StoredFile
+    checksum: int
+
+
+Result = bytes | StoredFile  # a partition's frames: themselves, or when they are many their file
+
+
+class Updates(NamedTuple):
+    """Pickled accumulator updates, and the cached block that they were made for, if any."""
+
+    block: PartitionId | None
+    complete: bool  # the block's partition was computed to its end
+    payload: bytes
+
+
+class Raised(NamedTuple):
+    """One exception of a chain, with the user's own frames as (file, line, function)."""
+
+    headline: str
+    frames: tuple[tuple[str, int, str], ...]
+
+
+class Failure(NamedTuple):
+    chain: tuple[Raised, ...]  # the exception that ended the task, then what caused it
+    pickled: bytes | None
+
+
+class TaskReport(NamedTuple):
+    """How a task ended: with an output, a failure, or inputs that turned out to be lost."""
+
+    task: int
+    output: MapOutput | Result | None = None
+    failure: Failure | None = None
+    lost: tuple[StoredFile, ...] = ()
+    cached: tuple[tuple[PartitionId, StoredFile], ...] = ()
+    evicted: tuple[StoredFile, ...] = ()
+    updates: tuple[Updates, ...] = ()
+    spilled_bytes: int = 0
+
+
+def size_of(result: Result) -> int:
+    return len(result) if isinstance(result, bytes) else result.size
+
+
+def too_large(limit: int) -> str:
+    return (
+        f"The results are larger than spark.driver.maxResultSize ({limit:,} bytes). "
+        "Raise it, or save the RDD, or read it with toLocalIterator()."
+    )

@@ -1,0 +1,426 @@
+"""The scheduler's state machine."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pyspk.plan.work import StageWork, Task
+from pyspk.runtime import events
+from pyspk.runtime.messages import MapOutput, StoredFile, TaskReport, size_of, too_large
+from pyspk.scheduler.catalog import Catalog, Dataset, Output
+from pyspk.scheduler.placement import Backlog
+from pyspk.scheduler.protocol import (
+    Abort,
+    Accumulate,
+    BlocksReleased,
+    Command,
+    Delete,
+    Event,
+    ExecutorAdded,
+    ExecutorLost,
+    Finish,
+    JobCancelled,
+    JobSubmitted,
+    Kill,
+    Launch,
+    NodeLost,
+    ShuffleReleased,
+    TaskReported,
+    Tick,
+)
+from pyspk.scheduler.state import Attempt, Executor, MapStage, Policy, ResultStage, Stage
+from pyspk.scheduler.survey import Survey
+
+
+class Scheduler:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.catalog = Catalog()
+        self.jobs: dict[int, ResultStage] = {}
+        self.map_stages: dict[int, MapStage] = {}  # by shuffle
+        self.runnable: dict[Stage, None] = {}
+        self.executors: dict[int, Executor] = {}
+        self.idle: dict[int, Executor] = {}
+        self.attempts: dict[int, Attempt] = {}  # by task
+        self.held_updates: list[tuple[int, int, bytes]] = []  # by RDD and partition, until a job ends
+        self._nodes: Counter[str] = Counter()  # how many executors each has
+        self._hosts: Counter[str] = Counter()
+        self._unplanned: dict[Stage, None] = {}
+        self._stage_ids, self._task_ids, self._work_keys = itertools.count(), itertools.count(), itertools.count()
+        self._commands: list[Command] = []
+        self._now = 0.0
+
+    @property
+    def needs_ticks(self) -> bool:
+        """Whether something may happen just because time passes."""
+        return bool(self.idle) and any(self.policy.speculate or stage.backlog for stage in self.runnable)
+
+    def handle(self, event: Event, now: float) -> list[Command]:
+        self._now, self._commands = now, []
+        match event:
+            case TaskReported(report):
+                self._take_report(report)
+            case JobSubmitted():
+                self._start_job(event)
+            case JobCancelled(job, reason) if job in self.jobs:
+                self._end(self.jobs[job], Abort(reason))
+            case ExecutorAdded(executor, node, host):
+                self.executors[executor] = self.idle[executor] = Executor(executor, node, host)
+                self._nodes[node] += 1
+                self._hosts[host] += 1
+            case ExecutorLost(executor, how):
+                self._lose_executors([executor], how)
+            case NodeLost(node, how):
+                self._lose_node(node, how)
+            case ShuffleReleased(shuffle, for_good) if shuffle not in self.map_stages:
+                self._release((self.catalog.shuffles.pop if for_good else self.catalog.shuffles.get)(shuffle, None))
+            case BlocksReleased(rdd):
+                self._release(self.catalog.cached.pop(rdd, None))
+            case Tick() if self.policy.speculate:
+                self._speculate()
+        self._plan()
+        self._launch()
+        return self._commands
+
+    # Planning stages
+
+    def _start_job(self, job: JobSubmitted) -> None:
+        stage = self.jobs[job.job] = ResultStage(job)
+        self._discover([stage])
+        stages = tuple(sorted(ancestor.id for ancestor in stage.reach(lambda stage: stage.parents)))
+        self._commands.append(events.JobStarted(job.job, stages, job.environment.properties))
+
+    def _discover(self, stages: Iterable[Stage]) -> None:
+        """Link stages to the map stages of the shuffles that they lack, making those, and theirs in turn."""
+        stack, visited = list(stages), []
+        while stack:
+            stage = stack.pop()
+            visited.append(stage)
+            self.runnable.pop(stage, None)
+            stage.survey, stage.work = Survey(stage.node, self.catalog), None
+            for shuffle in stage.survey.shuffles.values():
+                outputs = self.catalog.shuffles[shuffle.id]
+                if not outputs.is_complete:
+                    if shuffle.id not in self.map_stages:
+                        self.map_stages[shuffle.id] = MapStage(shuffle, outputs, stage)
+                        stack.append(self.map_stages[shuffle.id])
+                    stage.parents[self.map_stages[shuffle.id]] = None
+                    self.map_stages[shuffle.id].children[stage] = None
+        for stage in sorted(visited, key=lambda stage: stage.node.id):
+            if stage.id < 0:
+                self._number(stage)
+            if not stage.parents:
+                self._unplanned[stage] = None
+
+    def _number(self, stage: Stage) -> None:
+        attempt = 0
+        if isinstance(stage, MapStage):
+            if stage.outputs.stage_id is None:
+                stage.outputs.stage_id = next(self._stage_ids)
+            stage.id, attempt = stage.outputs.stage_id, stage.outputs.attempts
+            stage.outputs.attempts += 1
+        else:
+            stage.id = next(self._stage_ids)
+        tasks = len(stage.partitions) - len(stage.finished)
+        self._commands.append(events.StageStarted(stage.id, attempt, stage.node.site, tasks))
+
+    def _replan(self, stage: Stage) -> None:
+        self.runnable.pop(stage, None)
+        stage.survey = stage.work = None
+        self._unplanned[stage] = None
+
+    def _plan(self) -> None:
+        while self._unplanned:
+            stage = next(iter(self._unplanned))
+            del self._unplanned[stage]
+            if stage.has_ended or stage.parents:
+                continue
+            if stage.survey is None or not all(dataset.is_complete for dataset in stage.survey.needs):
+                self._discover([stage])
+            elif self.catalog.revision == 0 or self._drop_outdated(stage, stage.survey):
+                self._make_runnable(stage, stage.survey)
+
+    def _make_runnable(self, stage: Stage, survey: Survey) -> None:
+        if len(stage.finished) == len(stage.partitions):
+            self._end(stage, None)
+            return
+        map_outputs = {shuffle: self.catalog.shuffles[shuffle].files() for shuffle in survey.shuffles}
+        partitions = stage.shuffle.partitions if isinstance(stage, MapStage) else None
+        stage.work = StageWork(
+            next(self._work_keys),
+            stage.id,
+            stage.node.id,
+            survey.operators(),
+            survey.nesting(),
+            map_outputs,
+            partitions,
+            stage.environment,
+        )
+        stage.backlog = Backlog(self.policy.locality_wait, self._now)
+        self.runnable[stage] = None
+        for partition in stage.partitions:
+            self._queue_if_needed(stage, partition)
+
+    def _queue_if_needed(self, stage: Stage, partition: int) -> None:
+        if (
+            stage in self.runnable
+            and stage.survey
+            and partition not in stage.finished
+            and partition not in stage.running
+        ):
+            places = stage.survey.preferred_places(partition) if len(self._nodes) > 1 else ()
+            stage.backlog.add(partition, [place for place in places if place in self._nodes or place in self._hosts])
+
+    def _drop_outdated(self, stage: Stage, survey: Survey) -> bool:
+        """Drop what was made from rows that have changed since. Return whether the stage can go on."""
+        for rdd in sorted(survey.cached.keys() & survey.recipes.keys()):
+            node, _, blocks = survey.cached[rdd]
+            changed_at = survey.changed_at(self.catalog, node)
+            if changed_at > blocks.changed_at:
+                blocks.changed_at = changed_at
+                self._delete(self.catalog.drop_older(blocks, changed_at))
+                self._replan_readers(blocks)
+        changed_at = survey.changed_at(self.catalog)
+        for attempt in stage.running_attempts():
+            if attempt.revision < changed_at:
+                self._kill(attempt)
+        if isinstance(stage, MapStage):
+            self._delete(self.catalog.drop_older(stage.outputs, changed_at))
+        elif isinstance(stage, ResultStage):
+            if stage.continues is not None and stage.continues < changed_at:
+                reason = "Lost data was rebuilt with other rows, after some of the old ones had been returned."
+                self._end(stage, Abort(f"{reason} A function is not deterministic; checkpoint the RDD first."))
+                return False
+            self._drop_results(stage, [index for index, made in stage.revisions.items() if made < changed_at])
+        return True
+
+    def _replan_readers(self, dataset: Dataset) -> None:
+        for stage in list(self.runnable):
+            if stage.survey and stage.survey.reads(dataset):
+                self._replan(stage)
+
+    # Running tasks
+
+    def _launch(self) -> None:
+        for stage in sorted(self.runnable, key=lambda stage: (stage.priority, stage.id)) if self.idle else ():
+            for executor in list(self.idle.values()) if stage.backlog else ():
+                partition = stage.backlog.take((executor.node, executor.host), self._now)
+                if partition is not None:
+                    self._start_attempt(stage, partition, executor)
+                    if not stage.backlog:
+                        break
+
+    def _start_attempt(self, stage: Stage, partition: int, executor: Executor) -> None:
+        assert stage.survey and stage.work
+        attempt = Attempt(next(self._task_ids), stage, partition, executor, self._now, self.catalog.revision)
+        self.attempts[attempt.id] = attempt
+        stage.running.setdefault(partition, []).append(attempt)
+        del self.idle[executor.id]
+        task = Task(attempt.id, partition, stage.attempts[partition], stage.survey.partitions_for(partition))
+        stage.attempts[partition] += 1
+        self._commands += [Launch(executor.id, stage.work, task), events.TaskStarted(stage.id, partition, executor.id)]
+
+    def _speculate(self) -> None:
+        for stage in self.runnable:
+            for partition in stage.stragglers(self.policy, self._now):
+                if partition not in stage.backlog:
+                    stage.backlog.add(partition, ())
+
+    def _end_attempt(self, attempt: Attempt, outcome: str, spilled_bytes: int = 0) -> None:
+        stage = attempt.stage
+        del self.attempts[attempt.id]
+        stage.running[attempt.partition].remove(attempt)
+        if not stage.running[attempt.partition]:
+            del stage.running[attempt.partition]
+        stage.backlog.discard(attempt.partition)
+        self._commands.append(
+            events.TaskEnded(stage.id, attempt.partition, attempt.executor.id, outcome, spilled_bytes)
+        )
+
+    def _kill(self, attempt: Attempt) -> None:
+        self._end_attempt(attempt, "killed")
+        self._remove_executor(attempt.executor.id)
+        self._commands.append(Kill(attempt.executor.id))
+
+    def _take_report(self, report: TaskReport) -> None:
+        attempt = self.attempts.get(report.task)
+        self._forget(report.evicted)
+        if attempt is None:  # its executor was given up
+            self._delete([*(file for _, file in report.cached), *_files_in(report.output)])
+            return
+        stage, partition = attempt.stage, attempt.partition
+        self._end_attempt(attempt, "failed" if report.output is None else "succeeded", report.spilled_bytes)
+        self.idle[attempt.executor.id] = attempt.executor
+        self._take_blocks(attempt, report)
+        self._take_updates(attempt, report)
+        if report.output is not None:
+            self._take_output(attempt, report)
+        elif report.lost:
+            self._take_losses(stage, report.lost)
+        else:
+            stage.failures[partition] += 1
+            if stage.failures[partition] >= self.policy.max_failures:
+                tries = f"{stage.failures[partition]} times" if stage.failures[partition] > 1 else "once"
+                self._fail(stage, Abort(f"The task for {_place(attempt)} failed {tries}.", report.failure))
+        self._queue_if_needed(stage, partition)
+
+    def _take_blocks(self, attempt: Attempt, report: TaskReport) -> None:
+        for (rdd, index), file in report.cached:
+            blocks = self.catalog.cached.get(rdd)
+            if blocks is None or index in blocks.outputs or attempt.revision < self.catalog.revision:
+                self._delete([file])
+            else:
+                self.catalog.add(blocks, index, Output(file, attempt.revision))
+
+    def _take_updates(self, attempt: Attempt, report: TaskReport) -> None:
+        """Hold the accumulator updates that no earlier attempt, in any job, has made."""
+        stage = attempt.stage
+        assert isinstance(stage, MapStage | ResultStage)
+        counted = stage.outputs.counted if isinstance(stage, MapStage) else stage.counted
+        is_repeat, succeeded = attempt.partition in counted, report.output is not None
+        for block, complete, payload in report.updates:
+            blocks = self.catalog.cached.get(block[0]) if block else None
+            if block and blocks:
+                if block[1] in blocks.counted:
+                    continue
+                if complete:
+                    blocks.counted.add(block[1])
+            if not is_repeat and (succeeded or (blocks and complete)):
+                self.held_updates.append((*(block or (stage.node.id, attempt.partition)), payload))
+        if succeeded:
+            counted.add(attempt.partition)
+
+    def _take_output(self, attempt: Attempt, report: TaskReport) -> None:
+        stage, partition, output = attempt.stage, attempt.partition, report.output
+        stage.durations.append(self._now - attempt.started)
+        for twin in list(stage.running.get(partition, ())):
+            self._kill(twin)
+        if isinstance(stage, MapStage) and isinstance(output, MapOutput):
+            self.catalog.add(stage.outputs, partition, Output(output.file, attempt.revision))
+            if stage.outputs.checksums.setdefault(partition, output.checksum) != output.checksum:
+                stage.outputs.checksums[partition] = output.checksum
+                self.catalog.mark_changed(stage.outputs)
+        elif isinstance(stage, ResultStage) and isinstance(output, bytes | StoredFile):
+            stage.results[partition], stage.revisions[partition] = output, attempt.revision
+            stage.result_bytes += size_of(output)
+            if 0 < self.policy.max_result_bytes < stage.result_bytes:
+                self._end(stage, Abort(too_large(self.policy.max_result_bytes)))
+                return
+        # A stage that waits for lost inputs ends only once it has seen whether they changed.
+        if len(stage.finished) == len(stage.partitions) and stage in self.runnable:
+            self._end(stage, None)
+
+    # Losses
+
+    def _take_losses(self, stage: Stage, files: Sequence[StoredFile]) -> None:
+        for file in files:
+            owner = self.catalog.owner(file)
+            if owner is not None and owner[0].stage_id is not None:
+                stage.losses[owner] += 1
+                if stage.losses[owner] >= self.policy.max_losses:
+                    reason = f"The shuffle file {file.name} was missing or damaged {stage.losses[owner]} times running."
+                    self._fail(stage, Abort(reason))
+        self._delete(self._forget(files))
+
+    def _forget(self, files: Iterable[StoredFile]) -> list[StoredFile]:
+        """Take files out of the catalog, and plan anew the stages that counted on them."""
+        forgotten: list[StoredFile] = []
+        datasets: dict[Dataset, None] = {}
+        for file in files:
+            if owner := self.catalog.owner(file):
+                forgotten += self.catalog.drop(owner[0], [owner[1]])
+                datasets[owner[0]] = None
+        for stage in list(self.runnable) if datasets else ():
+            written = stage.outputs if isinstance(stage, MapStage) else None
+            if written in datasets or (stage.survey and any(needed in datasets for needed in stage.survey.needs)):
+                self._replan(stage)
+        return forgotten
+
+    def _release(self, dataset: Dataset | None) -> None:
+        if dataset is not None:
+            self._delete(self.catalog.drop(dataset, dataset.outputs))
+            self._replan_readers(dataset)
+
+    def _remove_executor(self, executor_id: int) -> None:
+        self.idle.pop(executor_id, None)
+        if executor := self.executors.pop(executor_id, None):
+            self._nodes -= Counter([executor.node])
+            self._hosts -= Counter([executor.host])
+
+    def _lose_executors(self, executors: Sequence[int], how: str) -> None:
+        lost = [attempt for attempt in self.attempts.values() if attempt.executor.id in executors]
+        for executor in executors:
+            self._remove_executor(executor)
+        for attempt in lost:
+            self._end_attempt(attempt, "failed")
+        for attempt in lost:
+            stage = attempt.stage
+            stage.deaths[attempt.partition] += 1
+            if (deaths := stage.deaths[attempt.partition]) >= self.policy.max_losses:
+                self._fail(stage, Abort(f"The task for {_place(attempt)} lost its executor {deaths} times: it {how}."))
+            self._queue_if_needed(stage, attempt.partition)
+
+    def _lose_node(self, node: str, how: str) -> None:
+        self._forget(self.catalog.files_on(node))
+        for stage in self.jobs.values():
+            gone = [i for i, result in stage.results.items() if isinstance(result, StoredFile) and result.node == node]
+            self._drop_results(stage, gone)
+        self._lose_executors([executor.id for executor in self.executors.values() if executor.node == node], how)
+
+    def _drop_results(self, stage: ResultStage, partitions: Iterable[int]) -> None:
+        for partition in partitions:
+            result = stage.results.pop(partition)
+            del stage.revisions[partition]
+            stage.result_bytes -= size_of(result)
+            self._delete(_files_in(result))
+            self._queue_if_needed(stage, partition)
+
+    def _delete(self, files: Sequence[StoredFile]) -> None:
+        if files:
+            self._commands.append(Delete(files))
+
+    # Ending stages and jobs
+
+    def _fail(self, stage: Stage, abort: Abort) -> None:
+        """End every job that waits for a stage."""
+        waiting = stage.reach(lambda stage: stage.children)
+        for job in [job for job in self.jobs.values() if job in waiting]:
+            self._end(job, abort)
+
+    def _end(self, first: Stage, abort: Abort | None) -> None:
+        """End a stage, and the ancestors that nothing else waits for."""
+        stack = [first]
+        while stack:
+            stage = stack.pop()
+            stage.has_ended = True
+            self.runnable.pop(stage, None)
+            for attempt in stage.running_attempts():
+                self._kill(attempt)
+            for parent in stage.parents:
+                del parent.children[stage]
+                if not parent.children:
+                    stack.append(parent)
+            for child in stage.children:
+                del child.parents[stage]
+                if not child.parents:
+                    self._replan(child)
+            stage.parents, stage.children, stage.survey, stage.work = {}, {}, None, None
+            if isinstance(stage, MapStage):
+                del self.map_stages[stage.shuffle.id]
+            self._commands.append(events.StageEnded(stage.id))
+        if isinstance(first, ResultStage):
+            del self.jobs[first.job]
+            if self.held_updates:
+                self.held_updates.sort(key=lambda update: update[:2])
+                self._commands.append(Accumulate([payload for _, _, payload in self.held_updates]))
+                self.held_updates = []
+            ended = events.JobEnded(first.job, abort is None)
+            self._commands += [ended, Finish(first.job, first.results, abort, self.catalog.revision)]
+
+
+def _place(attempt: Attempt) -> str:
+    return f"partition {attempt.partition} of stage {attempt.stage.id} ({attempt.stage.node.site})"
+
+
+def _files_in(output: MapOutput | bytes | StoredFile | None) -> list[StoredFile]:
+    return [output.file] if isinstance(output, MapOutput) else [output] if isinstance(output, StoredFile) else []

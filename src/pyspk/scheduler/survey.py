@@ -1,0 +1,95 @@
+"""Reads a stage's part of the lineage: what it needs, and how each of its partitions is made."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspk.plan.node import Node, Operator, Recipe, Shuffle
+from pyspk.plan.work import Computation
+from pyspk.runtime.messages import PartitionId, StoredFile
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.scheduler.catalog import Catalog, Dataset
+
+
+class Survey:
+    """The nodes from one back to its shuffles and its wholly cached ancestors.
+
+    It is a snapshot, since other threads may persist or checkpoint a node at any time.
+    """
+
+    def __init__(self, last: Node, catalog: Catalog) -> None:
+        self._last = last
+        self.recipes: dict[int, Recipe] = {}
+        self.shuffles: dict[int, Shuffle] = {}
+        self.cached: dict[int, tuple[Node, StorageLevel, Dataset]] = {}
+        self.needs: list[Dataset] = []  # what has to be complete for the stage to run
+        seen, stack = {last.id}, [last]
+        while stack:
+            node = stack.pop()
+            if (level := node.level) is not None:
+                blocks = catalog.cached.setdefault(node.id, Dataset(node.num_partitions))
+                self.cached[node.id] = node, level, blocks
+                if blocks.is_complete:
+                    self.needs.append(blocks)
+                    continue
+            recipe = self.recipes[node.id] = node.recipe
+            for shuffle in recipe.shuffles:
+                self.shuffles[shuffle.id] = shuffle
+                self.needs.append(catalog.shuffles.setdefault(shuffle.id, Dataset(shuffle.parent.num_partitions)))
+            for parent in recipe.parents:
+                if parent.id not in seen:
+                    seen.add(parent.id)
+                    stack.append(parent)
+
+    def changed_at(self, catalog: Catalog, start: Node | None = None) -> int:
+        """The last revision at which anything changed that the stage, or one cached node in it, is made from."""
+        first = start or self._last
+        latest, seen, stack = 0, {first.id}, [first]
+        while stack:
+            node = stack.pop()
+            if node.id in self.cached and node is not start:
+                latest = max(latest, self.cached[node.id][2].changed_at)
+            if recipe := self.recipes.get(node.id):
+                latest = max([latest, *(catalog.shuffles[shuffle.id].changed_at for shuffle in recipe.shuffles)])
+                stack += [parent for parent in recipe.parents if parent.id not in seen]
+                seen.update(parent.id for parent in recipe.parents)
+        return latest
+
+    def reads(self, dataset: Dataset) -> bool:
+        return dataset in self.needs or any(dataset is blocks for _, _, blocks in self.cached.values())
+
+    def operators(self) -> Mapping[int, Operator]:
+        return {rdd: recipe.operator() for rdd, recipe in self.recipes.items()}
+
+    def nesting(self) -> int:
+        depths: dict[int, int] = {}
+        for rdd, recipe in sorted(self.recipes.items()):
+            depths[rdd] = recipe.nesting + max((depths.get(parent.id, 0) for parent in recipe.parents), default=0)
+        return max(depths.values(), default=0)
+
+    def partitions_for(self, index: int) -> dict[PartitionId, Computation | StoredFile]:
+        """Every partition that a task reads, the task's own first."""
+        found: dict[PartitionId, Computation | StoredFile] = {}
+        stack = [(self._last.id, index)]
+        while stack:
+            rdd, index = key = stack.pop()
+            if key in found:
+                continue
+            places: tuple[bool, ...] = ()
+            if rdd in self.cached:
+                _, level, blocks = self.cached[rdd]
+                if index in blocks.outputs:
+                    found[key] = blocks.outputs[index].file
+                    continue
+                places = level.useMemory or level.useOffHeap, level.useDisk
+            inputs = [(parent.id, part) for parent, part in self.recipes[rdd].inputs(index)]
+            found[key] = Computation(self.recipes[rdd].split(index), inputs, *places)
+            stack += reversed(inputs)
+        return found
+
+    def preferred_places(self, index: int) -> Sequence[str]:
+        """The node that has a task's first cached input, or the hosts of its first input that has any."""
+        for (rdd, part), source in self.partitions_for(index).items():
+            if isinstance(source, StoredFile):
+                return [source.node]
+            if hosts := self.recipes[rdd].preferred_hosts(part):
+                return hosts
+        return ()

@@ -1,0 +1,65 @@
+"""PySpark's module paths, and the modules of ours that hold their names."""
+
+import importlib
+from typing import Any
+
+_RDD = ("api.rdd", "plan.partitioners", "_native.hashing", "api.approximate", "api.unsupported")
+_BROADCAST = ("runtime.broadcast",)
+_FILES = ("api.user_files",)
+_STATUS = ("monitor.status",)
+_ERRORS = ("api.exceptions", "errors")
+_TABLE: dict[str, tuple[str, ...]] = {
+    "pyspark": ("",),
+    "pyspark.accumulators": ("runtime.accumulators",),
+    "pyspark.broadcast": _BROADCAST,
+    "pyspark.conf": ("api.conf",),
+    "pyspark.context": ("api.context",),
+    "pyspark.core": (),
+    "pyspark.core.broadcast": _BROADCAST,
+    "pyspark.core.context": ("api.context",),
+    "pyspark.core.files": _FILES,
+    "pyspark.core.rdd": _RDD,
+    "pyspark.core.status": _STATUS,
+    "pyspark.errors": _ERRORS,
+    "pyspark.errors.exceptions": (),
+    "pyspark.errors.exceptions.base": _ERRORS,
+    "pyspark.errors.exceptions.captured": _ERRORS,
+    "pyspark.files": _FILES,
+    "pyspark.profiler": ("api.unsupported",),
+    "pyspark.rdd": _RDD,
+    "pyspark.resource": ("api.unsupported",),
+    "pyspark.resultiterable": ("_native.grouped",),
+    "pyspark.serializers": ("api.serializers",),
+    "pyspark.statcounter": ("api.statcounter",),
+    "pyspark.status": _STATUS,
+    "pyspark.storagelevel": ("runtime.storage_level",),
+    "pyspark.taskcontext": ("runtime.task_context", "api.unsupported"),
+    "pyspark.util": ("api.threads",),
+    "pyspark.version": ("",),
+    "py4j": (),
+    "py4j.java_gateway": ("api.jvm",),
+    "py4j.protocol": ("api.exceptions",),
+    "findspark": ("api.findspark",),
+}
+MODULES = {name: tuple(f"pyspk.{ours}".rstrip(".") for ours in modules) for name, modules in _TABLE.items()} | {
+    "pyspark.cloudpickle": ("cloudpickle",),
+    "pyspark.cloudpickle.cloudpickle": ("cloudpickle.cloudpickle",),
+    "pyspark.cloudpickle.cloudpickle_fast": ("cloudpickle.cloudpickle",),
+}
+_PICKLED_AS = {
+    modules[0]: name for name, modules in reversed(MODULES.items()) if modules and name.startswith("pyspark.")
+}
+
+
+def look_up(module: str, name: str) -> Any:
+    """What `from module import name` gives in PySpark."""
+    for ours in map(importlib.import_module, MODULES[module]):
+        if hasattr(ours, name):
+            return getattr(ours, name)
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+def name_in_pyspark(definition: Any) -> str | None:
+    """`module:name` for a class or function of ours that PySpark has too."""
+    module = _PICKLED_AS.get(definition.__module__)
+    return f"{module}:{definition.__qualname__}" if module and definition.__qualname__.isidentifier() else None
