@@ -1,0 +1,1 @@
+"""PySpark's names for the RDD engine: thin faces over `plan/`, with the work in modules by topic."""

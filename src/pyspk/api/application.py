@@ -1,0 +1,135 @@
+"""A running application: its backend and scheduler, and the driver's side of each job."""
+
+import os
+import sys
+import weakref
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pyspk import settings
+from pyspk._native.classes import register_classes
+from pyspk._native.column import Column
+from pyspk._native.frames import batches_in
+from pyspk.api.threads import local_properties
+from pyspk.backends.base import Backend
+from pyspk.backends.dispatcher import Dispatcher, PendingJob
+from pyspk.backends.local.backend import LocalBackend
+from pyspk.errors import JobError
+from pyspk.monitor.status import StatusTracker
+from pyspk.plan.node import Node
+from pyspk.plan.pipeline import frozen
+from pyspk.plan.work import Environment
+from pyspk.runtime import failures
+from pyspk.runtime.logs import log
+from pyspk.runtime.messages import StoredFile
+from pyspk.runtime.node import set_local_scratch
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.scheduler.protocol import Abort, BlocksReleased, Event, Finish
+from pyspk.scheduler.state import Policy
+
+HADOOP_PREFIX = "spark.hadoop."
+
+
+class Application:
+    def __init__(self, conf: Mapping[str, str]) -> None:
+        for setting in settings.ALL_SETTINGS:
+            setting.of(conf)  # a bad value is refused here, not in some task
+        register_classes(settings.REGISTERED_CLASSES.of(conf))
+        self.folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
+        self.hadoop = {key.removeprefix(HADOOP_PREFIX): conf[key] for key in conf if key.startswith(HADOOP_PREFIX)}
+        self.files_added = 0
+        self.backend: Backend = LocalBackend(conf)
+        self.status = StatusTracker(self._storage)
+        self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), self.status.record)
+        set_local_scratch(self.backend.scratch)
+
+    def stop(self) -> None:
+        self.dispatcher.stop()
+        set_local_scratch(None)
+
+    def when_dropped(self, owner: object, event: Event) -> None:
+        """Tell the scheduler once nothing refers to `owner`."""
+        weakref.finalize(owner, self.dispatcher.post, event).atexit = False
+
+    def persist(self, node: Node, level: StorageLevel) -> None:
+        node.level = level
+        self.when_dropped(node, BlocksReleased(node.id))
+
+    def start(self, node: Node, partitions: Sequence[int], continues: int | None = None) -> "Job":
+        count = frozen(node).num_partitions
+        for index in partitions:
+            if not 0 <= index < count:
+                raise ValueError(f"there is no partition {index}: the RDD has {count}")
+        import_path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+        environment = Environment(
+            dict(local_properties()), import_path, self.files_added, log.level, "pyspk.dropin" in sys.modules
+        )
+        return Job(self, self.dispatcher.submit(node, partitions, environment, continues), partitions)
+
+    def _storage(self) -> tuple[int, int]:
+        blocks = [entry for entry in os.scandir(self.backend.scratch.memory) if entry.name.startswith("slot")]
+        return sum(entry.stat().st_size for entry in blocks), self.backend.pool_bytes * self.backend.slots
+
+
+class Job:
+    """A context: leaving it cancels the job if it still runs, and removes its result files."""
+
+    def __init__(self, application: Application, pending: PendingJob, partitions: Sequence[int]) -> None:
+        self._dispatcher, self._backend = application.dispatcher, application.backend
+        self._pending, self._partitions = pending, partitions
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        finish = self._cancel("because its caller stopped waiting")
+        self._backend.delete([result for result in finish.results.values() if isinstance(result, StoredFile)])
+
+    def _cancel(self, why: str) -> Finish:
+        if self._pending.finish is None:
+            self._dispatcher.cancel(lambda job: job is self._pending, why)
+            self._pending.wait()
+        assert self._pending.finish is not None
+        return self._pending.finish
+
+    def wait(self, timeout: float | None = None) -> Finish:
+        """Raise if the job fails. After a timeout it is cancelled, and has the results that came in time."""
+        if not self._pending.wait(timeout):
+            return self._cancel("at its deadline")
+        finish = self._pending.finish
+        assert finish is not None
+        if finish.abort is not None:
+            raise _job_error(finish.abort)
+        return finish
+
+    def batches(self, finish: Finish) -> Iterator[Column]:
+        """The results, in the order that the partitions were asked for."""
+        for index in self._partitions:
+            result = finish.results.get(index, b"")
+            yield from batches_in(result) if isinstance(result, bytes) else self._backend.read(result)
+
+    def records(self, finish: Finish) -> list[Any]:
+        records: list[Any] = []
+        for batch in self.batches(finish):
+            records += batch.tolist()
+        return records
+
+
+def _job_error(abort: Abort) -> JobError:
+    if abort.failure is None:
+        return JobError(abort.reason)
+    story = failures.describe(abort.failure)
+    error = JobError(f"{story}\n{abort.reason}")
+    error.__cause__ = failures.rebuild(abort.failure)
+    if error.__cause__ is not None:  # a traceback prints it first, so it leads with the user's own lines
+        error.__cause__.add_note(story.removeprefix(abort.failure.chain[0].headline).lstrip("\n") or abort.reason)
+    return error
+
+
+def call_site() -> str:
+    """The method of ours that the user's code called, and where: `reduceByKey at job.py:12`."""
+    frame = sys._getframe()
+    while frame.f_back is not None and failures.is_ours(frame.f_back.f_code.co_filename):
+        frame = frame.f_back
+    caller = frame.f_back or frame
+    return f"{frame.f_code.co_name} at {os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"

@@ -1,0 +1,440 @@
+"""The entry point of an RDD program."""
+
+import atexit
+import builtins
+import importlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
+
+import pyspk
+from pyspk import settings
+from pyspk.api import jvm, launch, threads, unsupported
+from pyspk.api.application import Application, call_site
+from pyspk.api.checkpoints import Checkpointer
+from pyspk.api.conf import SparkConf
+from pyspk.api.inputs import Input
+from pyspk.api.keyed import union
+from pyspk.api.outputs import Path
+from pyspk.api.rdd import RDD
+from pyspk.api.user_files import AddedFiles
+from pyspk.errors import NotSupportedError, PySparkRuntimeError
+from pyspk.files import plain
+from pyspk.files.paths import qualified
+from pyspk.monitor.status import JOB_GROUP, StatusTracker
+from pyspk.plan import sources
+from pyspk.plan.node import Node
+from pyspk.plan.steps import MapPartitions
+from pyspk.runtime import accumulators, broadcast, logs
+from pyspk.runtime.accumulators import Accumulator, AccumulatorParam
+from pyspk.runtime.broadcast import Broadcast
+from pyspk.runtime.task_context import TaskContext
+
+T = TypeVar("T")
+U = TypeVar("U")
+Conf = Mapping[str, str] | None
+
+JOB_TAGS, JOB_DESCRIPTION, INTERRUPT = "spark.job.tags", "spark.job.description", "spark.job.interruptOnCancel"
+SEQUENCE_INPUT = "org.apache.hadoop.mapred.SequenceFileInputFormat"
+DRIVER_ONLY = "a SparkContext can be used only in the driver, not in a function that tasks run"
+
+
+class SparkContext:
+    """Starts the executors, and makes RDDs and shared variables. One may run at a time."""
+
+    _active_spark_context: ClassVar["SparkContext | None"] = None
+    _lock: ClassVar[threading.RLock] = threading.RLock()
+    _jvm: ClassVar[jvm.JVMView] = jvm.JVMView()
+    _gateway: ClassVar[jvm.JVMView] = jvm.JVMView("sc._gateway")
+
+    def __init__(
+        self,
+        master: str | None = None,
+        appName: str | None = None,
+        sparkHome: str | None = None,
+        pyFiles: Sequence[str] | None = None,
+        environment: Mapping[str, Any] | None = None,
+        batchSize: int = 0,
+        serializer: object = None,
+        conf: SparkConf | None = None,
+        gateway: object = None,
+        jsc: object = None,
+        profiler_cls: object = None,
+        udf_profiler_cls: object = None,
+        memory_profiler_cls: object = None,
+    ) -> None:
+        if TaskContext.get() is not None:
+            raise PySparkRuntimeError(DRIVER_ONLY)
+        if gateway is not None or jsc is not None:
+            raise NotSupportedError("attaching to a JVM")
+        self._conf = _merged_conf(conf, master, appName, sparkHome, environment)
+        self.serializer, self._batch_size, self._process = serializer, batchSize, os.getpid()
+        with SparkContext._lock:
+            if (other := SparkContext._active_spark_context) is not None:
+                raise ValueError(
+                    f"Cannot run multiple SparkContexts at once: {other!r}, from {other._site}, is running. "
+                    "Use SparkContext.getOrCreate(), or stop it first."
+                )
+            self._start(pyFiles or ())
+
+    def _start(self, python_files: Iterable[str]) -> None:
+        self._site, self._started_at = call_site(), int(time.time() * 1000)
+        self._conf.set("spark.app.id", f"local-{self._started_at}").set("spark.app.startTime", self._started_at)
+        values = dict(self._conf.getAll())
+        self.master, self.appName = settings.MASTER.of(values), settings.APP_NAME.of(values)
+        self.sparkHome = values.get("spark.home")
+        prefix = "spark.executorEnv."
+        self.environment = {key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)}
+        self.setLogLevel(settings.LOG_LEVEL.of(values))
+        self._application = Application(values)
+        self._checkpointer, self._added = Checkpointer(self._application), AddedFiles(self._application.folder)
+        self._jsc: jvm.JavaSparkContext | None = jvm.JavaSparkContext(
+            self._application.hadoop, self.applicationId, lambda: self._jsc is None
+        )
+        SparkContext._active_spark_context = self
+        atexit.register(self.stop)
+        threads.forget_all_properties()
+        try:
+            for path in [*python_files, *settings.PY_FILES.of(values)]:
+                self.addPyFile(path)
+            for path in settings.FILES.of(values):
+                self.addFile(path.partition("#")[0])
+            for path in settings.ARCHIVES.of(values):
+                self.addArchive(path)
+            if folder := settings.CHECKPOINT_DIR.of(values):
+                self.setCheckpointDir(folder)
+        except BaseException:
+            self.stop()
+            raise
+
+    @classmethod
+    def getOrCreate(cls, conf: SparkConf | None = None) -> "SparkContext":
+        """The running context, or else a new one with these settings."""
+        with SparkContext._lock:
+            return SparkContext._active_spark_context or SparkContext(conf=conf)
+
+    def stop(self) -> None:
+        """Cancel the jobs, end the executors and remove their files."""
+        with SparkContext._lock:
+            if self._jsc is None or os.getpid() != self._process:  # a forked child must leave it to its parent
+                return
+            self._jsc = SparkContext._active_spark_context = None
+            atexit.unregister(self.stop)
+            self._added.close()
+            self._application.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __repr__(self) -> str:
+        return f"<SparkContext master={self.master} appName={self.appName}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise PySparkRuntimeError(DRIVER_ONLY)
+
+    # Facts and settings
+
+    @property
+    def version(self) -> str:
+        """The Spark release whose behaviour pyspk follows."""
+        return pyspk.__version__
+
+    @property
+    def applicationId(self) -> str:
+        return f"local-{self._started_at}"
+
+    @property
+    def startTime(self) -> int:
+        """In milliseconds since 1970."""
+        return self._started_at
+
+    @property
+    def uiWebUrl(self) -> str | None:
+        """None, since there is no web UI."""
+        return None
+
+    @property
+    def defaultParallelism(self) -> int:
+        return settings.PARALLELISM.of(self._conf._values) or self._application.backend.slots
+
+    @property
+    def defaultMinPartitions(self) -> int:
+        return min(self.defaultParallelism, 2)
+
+    @property
+    def resources(self) -> dict[str, Any]:
+        return {}
+
+    def sparkUser(self) -> str:
+        import getpass
+
+        return os.environ.get("SPARK_USER") or getpass.getuser()
+
+    def getConf(self) -> SparkConf:
+        """A copy of the settings."""
+        return SparkConf(loadDefaults=False).setAll(self._conf.getAll())
+
+    def setLogLevel(self, logLevel: str) -> None:
+        logs.set_level(logLevel)
+
+    @classmethod
+    def setSystemProperty(cls, key: str, value: str) -> None:
+        """A `spark.` property becomes a default of the contexts made afterwards."""
+        launch.system_properties()[key] = value
+
+    @classmethod
+    def getSystemProperty(cls, key: str) -> str | None:
+        return launch.system_properties().get(key)
+
+    def statusTracker(self) -> StatusTracker:
+        return self._application.status
+
+    # RDDs from the driver's data
+
+    def _rdd(self, node: Node) -> RDD[Any]:
+        if self._jsc is None:
+            raise PySparkRuntimeError("this SparkContext has been stopped")
+        return RDD(node, self)
+
+    def emptyRDD(self) -> RDD[Any]:
+        """An RDD with no partitions."""
+        return self._rdd(Node(sources.Empty(), site=call_site()))
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None) -> RDD[int]:
+        """The numbers of Python's `range`."""
+        return self.parallelize(range(0, start, step) if end is None else range(start, end, step), numSlices)
+
+    def parallelize(self, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
+        """An RDD of a collection's items as they are now."""
+        slices = self.defaultParallelism if numSlices is None else int(numSlices)
+        if slices < 1:
+            raise ValueError(f"the number of slices must be positive, not {slices}")
+        if isinstance(c, builtins.range) and c:
+            return self._rdd(Node(sources.Range(c, slices), site=call_site()))
+        return self._rdd(Node(sources.Collection(c, slices, self._batch_size), site=call_site()))
+
+    def union(self, rdds: Sequence[RDD[T]]) -> RDD[T]:
+        if not rdds:
+            raise IndexError("union needs at least one RDD")
+        node = union([rdd._node for rdd in rdds])
+        node.partitioner = None
+        return self._rdd(node)
+
+    # RDDs from files. A path may be a file, a folder, a pattern, or several with commas between.
+
+    def _input(self, path: Path | None, conf: Conf = None) -> Input:
+        return Input.of(self._application, path, conf)
+
+    def textFile(self, name: Path, minPartitions: int | None = None, use_unicode: bool = True) -> RDD[str]:
+        """The lines of UTF-8 files, which are unpacked if their ending names a codec."""
+        return self._rdd(self._input(name).lines(minPartitions or self.defaultMinPartitions, not use_unicode))
+
+    def wholeTextFiles(
+        self, path: Path, minPartitions: int | None = None, use_unicode: bool = True
+    ) -> RDD[tuple[str, str]]:
+        """`(name, text)` for each file."""
+        reader = plain.WholeFiles(is_text=True, as_bytes=not use_unicode)
+        return self._rdd(self._input(path).whole_files(reader, minPartitions or self.defaultMinPartitions))
+
+    def binaryFiles(self, path: Path, minPartitions: int | None = None) -> RDD[tuple[str, bytes]]:
+        """`(name, bytes)` for each file."""
+        partitions = max(minPartitions or 0, self.defaultParallelism)
+        return self._rdd(self._input(path).whole_files(plain.WholeFiles(is_text=False), partitions))
+
+    def binaryRecords(self, path: Path, recordLength: int) -> RDD[bytes]:
+        """Files cut into records of one length."""
+        if recordLength < 1:
+            raise ValueError(f"the record length must be positive, not {recordLength}")
+        return self._rdd(self._input(path).scan(plain.FixedRecords(recordLength), None))
+
+    def pickleFile(self, name: Path, minPartitions: int | None = None) -> RDD[Any]:
+        """What `saveAsPickleFile` wrote. Unpickling runs code, so read only files that you trust."""
+        return self._rdd(self._input(name).pickles(minPartitions or self.defaultMinPartitions))
+
+    def sequenceFile(
+        self,
+        path: Path,
+        keyClass: str | None = None,
+        valueClass: str | None = None,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        minSplits: int | None = None,
+        batchSize: int = 0,
+    ) -> RDD[tuple[Any, Any]]:
+        """The pairs of SequenceFiles. Each file names its own classes."""
+        partitions = minSplits or self.defaultMinPartitions
+        return self._rdd(self._input(path).pairs(SEQUENCE_INPUT, (keyConverter, valueConverter), partitions))
+
+    def hadoopFile(
+        self,
+        path: Path | None,
+        inputFormatClass: str,
+        keyClass: str,
+        valueClass: str,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        conf: Conf = None,
+        batchSize: int = 0,
+    ) -> RDD[tuple[Any, Any]]:
+        """The pairs that Hadoop's text, key-value text or sequence input format gives."""
+        converters = keyConverter, valueConverter
+        return self._rdd(self._input(path, conf).pairs(inputFormatClass, converters, self.defaultMinPartitions))
+
+    def newAPIHadoopFile(
+        self,
+        path: Path | None,
+        inputFormatClass: str,
+        keyClass: str,
+        valueClass: str,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        conf: Conf = None,
+        batchSize: int = 0,
+    ) -> RDD[tuple[Any, Any]]:
+        """Like `hadoopFile`, but small files are not split."""
+        return self._rdd(self._input(path, conf).pairs(inputFormatClass, (keyConverter, valueConverter), None))
+
+    def hadoopRDD(self, *args: Any, **kwargs: Any) -> RDD[tuple[Any, Any]]:
+        """`hadoopFile` without its first argument: `conf` names the path."""
+        return self.hadoopFile(None, *args, **kwargs)
+
+    def newAPIHadoopRDD(self, *args: Any, **kwargs: Any) -> RDD[tuple[Any, Any]]:
+        """`newAPIHadoopFile` without its first argument: `conf` names the path."""
+        return self.newAPIHadoopFile(None, *args, **kwargs)
+
+    # What tasks share
+
+    def broadcast(self, value: T) -> Broadcast[T]:
+        """Store a value once for each machine, for tasks to read as `.value`."""
+        return broadcast.create(value)
+
+    def accumulator(self, value: T, accum_param: AccumulatorParam[T] | None = None) -> Accumulator[T]:
+        """A sum that tasks add to. Anything but a number needs an `accum_param`."""
+        return accumulators.create(value, accum_param)
+
+    def addFile(self, path: Path, recursive: bool = False) -> None:
+        """Copy a file to where `SparkFiles.get` finds it."""
+        self._added.add_file(os.fspath(path), recursive)
+        self._application.files_added += 1
+
+    def addPyFile(self, path: Path) -> None:
+        """Let the driver and tasks import a module, or the modules in a zip file."""
+        self._added.add_python(os.fspath(path))
+        self._application.files_added += 1
+        importlib.invalidate_caches()
+
+    def addArchive(self, path: Path) -> None:
+        """Unpack a zip or tar file into a folder of its name, or of the name after a `#`."""
+        self._added.add_archive(os.fspath(path))
+
+    @property
+    def listFiles(self) -> list[str]:
+        return list(self._added.files)
+
+    @property
+    def listArchives(self) -> list[str]:
+        return list(self._added.archives)
+
+    def setCheckpointDir(self, dirName: Path) -> None:
+        self._checkpointer.use_folder(os.fspath(dirName))
+
+    def getCheckpointDir(self) -> str | None:
+        return self._checkpointer.folder and qualified(self._checkpointer.folder)
+
+    # Jobs. Groups, tags and properties belong to the calling thread.
+
+    def runJob(
+        self,
+        rdd: RDD[T],
+        partitionFunc: Callable[[Iterable[T]], Iterable[U]],
+        partitions: Sequence[int] | None = None,
+        allowLocal: bool = False,
+    ) -> list[U]:
+        """What a function yields for each of the chosen partitions."""
+        return rdd._run(MapPartitions(partitionFunc), partitions=None if partitions is None else list(partitions))
+
+    def setLocalProperty(self, key: str, value: str | None) -> None:
+        """Set, or with None remove, a property that this thread's tasks can read."""
+        if value is None:
+            threads.local_properties().pop(key, None)
+        else:
+            threads.local_properties()[key] = value
+
+    def getLocalProperty(self, key: str) -> str | None:
+        return threads.local_properties().get(key)
+
+    def setJobDescription(self, value: str | None) -> None:
+        self.setLocalProperty(JOB_DESCRIPTION, value)
+
+    def setJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> None:
+        self.setLocalProperty(JOB_GROUP, groupId)
+        self.setJobDescription(description)
+        self.setInterruptOnCancel(interruptOnCancel)
+
+    def setInterruptOnCancel(self, interruptOnCancel: bool) -> None:
+        """Recorded only: a cancelled job's tasks are always stopped."""
+        self.setLocalProperty(INTERRUPT, "true" if interruptOnCancel else "false")
+
+    def addJobTag(self, tag: str) -> None:
+        self.setLocalProperty(JOB_TAGS, ",".join(sorted(self.getJobTags() | {_checked_tag(tag)})))
+
+    def removeJobTag(self, tag: str) -> None:
+        self.setLocalProperty(JOB_TAGS, ",".join(sorted(self.getJobTags() - {_checked_tag(tag)})) or None)
+
+    def getJobTags(self) -> set[str]:
+        return _tags(threads.local_properties())
+
+    def clearJobTags(self) -> None:
+        self.setLocalProperty(JOB_TAGS, None)
+
+    def cancelJobGroup(self, groupId: str) -> None:
+        why = f"as part of the cancelled job group {groupId}"
+        self._application.dispatcher.cancel(lambda job: job.properties.get(JOB_GROUP) == groupId, why)
+
+    def cancelJobsWithTag(self, tag: str) -> None:
+        why = f"as part of the cancelled job tag {_checked_tag(tag)}"
+        self._application.dispatcher.cancel(lambda job: tag in _tags(job.properties), why)
+
+    def cancelAllJobs(self) -> None:
+        self._application.dispatcher.cancel(lambda job: True, "as part of the cancellation of all jobs")
+
+    def show_profiles(self) -> NoReturn:
+        raise NotSupportedError(unsupported.PROFILER)
+
+    def dump_profiles(self, path: str) -> NoReturn:
+        raise NotSupportedError(unsupported.PROFILER)
+
+
+def _merged_conf(
+    conf: SparkConf | None,
+    master: str | None,
+    name: str | None,
+    home: str | None,
+    environment: Mapping[str, Any] | None,
+) -> SparkConf:
+    """The context's arguments win over its SparkConf, and that over what the application was started with."""
+    launch.system_properties()
+    merged = SparkConf().setAll(conf.getAll() if conf else ())
+    arguments = {settings.MASTER.key: master, settings.APP_NAME.key: name, "spark.home": home}
+    merged.setAll((key, value) for key, value in arguments.items() if value)
+    merged.setExecutorEnv(pairs=(environment or {}).items())
+    for setting in (settings.MASTER, settings.APP_NAME):
+        merged.setIfMissing(setting.key, setting.default)
+    if "true" in (merged.get("spark.python.profile"), merged.get("spark.python.profile.memory")):
+        raise NotSupportedError(unsupported.PROFILER)
+    return merged.setIfMissing("spark.submit.deployMode", "client")
+
+
+def _tags(properties: Mapping[str, str]) -> set[str]:
+    return set(filter(None, properties.get(JOB_TAGS, "").split(",")))
+
+
+def _checked_tag(tag: str) -> str:
+    if not tag or "," in tag:
+        raise ValueError(f"a job tag must be text without commas, not {tag!r}")
+    return tag

@@ -1,0 +1,120 @@
+"""Builds the lineage of operations that bring equal keys together, shuffling only where they are not already."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pyspk._native.fused import Operation
+from pyspk._native.hashing import portable_hash
+from pyspk.api.application import Application, call_site
+from pyspk.plan import combinations
+from pyspk.plan.node import Node, Operator
+from pyspk.plan.partitioners import Partitioner
+from pyspk.plan.pipeline import piped
+from pyspk.plan.steps import Combine, Combiner, Deal, Distinct, Function, Group, RecordStep, Route, Step, map_step
+from pyspk.scheduler.protocol import ShuffleReleased
+
+KEYS, VALUES = RecordStep(Operation.KEYS), RecordStep(Operation.VALUES)
+FIRST_TWO = map_step(operator.itemgetter(0, 1))  # joins read longer records too
+
+
+def shuffle(
+    application: Application, node: Node, *steps: Step, partitions: int, partitioner: Partitioner | None
+) -> Node:
+    """Run steps that end by giving each record a partition, and move the records there."""
+    site = call_site()
+    recipe = combinations.Shuffled(piped(node, *steps, site=site), partitions)
+    application.when_dropped(recipe.shuffles[0], ShuffleReleased(recipe.shuffles[0].id))
+    return Node(recipe, partitioner, site)
+
+
+def partition_by(application: Application, node: Node, partitioner: Partitioner, *before: Step) -> Node:
+    """The node's pairs, after any steps that keep their keys, placed by a partitioner."""
+    if node.partitioner == partitioner:
+        return piped(node, *before, keeps_partitioning=True, site=call_site()) if before else node
+    count = operator.index(partitioner.numPartitions)
+    return shuffle(application, node, *before, Route(partitioner), partitions=count, partitioner=partitioner)
+
+
+def repartition(application: Application, node: Node, partitions: int) -> Node:
+    return shuffle(application, node, Deal(partitions), partitions=partitions, partitioner=None)
+
+
+def combine(
+    application: Application,
+    node: Node,
+    partitioner: Partitioner,
+    create: Function | None,
+    merge_value: Combiner,
+    merge_states: Combiner,
+) -> Node:
+    combined = partition_by(application, node, partitioner, Combine(create, merge_value))
+    return combined if node.partitioner == partitioner else _then(combined, Combine(None, merge_states))
+
+
+def group(application: Application, node: Node, partitioner: Partitioner) -> Node:
+    return _then(partition_by(application, node, partitioner), Group())
+
+
+def distinct(application: Application, node: Node, partitions: int) -> Node:
+    firsts = piped(node, Distinct(), site=call_site())
+    placed = partition_by(application, firsts, Partitioner(partitions, portable_hash))
+    return piped(placed, KEYS, Distinct(), KEYS, site=call_site())
+
+
+def union(nodes: Sequence[Node]) -> Node:
+    """Inputs that are partitioned alike are joined partition by partition, and stay so."""
+    if not _are_partitioned_alike(nodes):
+        return Node(combinations.Union(nodes), site=call_site())
+    return _aligned("PartitionerAwareUnionRDD", nodes, combinations.concatenate)
+
+
+def cogroup(
+    application: Application, nodes: Sequence[Node], partitions: int | None, how: Operator = combinations.cogroup
+) -> Node:
+    alike = _are_partitioned_alike(nodes)
+    if partitions is None:
+        partitions = nodes[0].num_partitions if alike else sum(node.num_partitions for node in nodes)
+    partitioner = Partitioner(partitions, portable_hash)
+    sides = []
+    for node in nodes:
+        # PySpark shuffles every side unless all are in place, which hides a false claim to be.
+        pairs = piped(node, FIRST_TWO, keeps_partitioning=alike or not node.partitioner_is_claimed, site=call_site())
+        sides.append(partition_by(application, pairs, partitioner))
+    return _aligned("CoGroupedRDD", sides, how)
+
+
+def join(
+    application: Application, left: Node, right: Node, partitions: int | None, keep_left: bool, keep_right: bool
+) -> Node:
+    return cogroup(application, [left, right], partitions, functools.partial(combinations.join, keep_left, keep_right))
+
+
+def starting_from(zero: Any, merge: Combiner) -> Function:
+    """Makes a key's first state from its own copy of a zero value."""
+    if is_immutable(zero):
+        return lambda value: merge(zero, value)
+    from copy import deepcopy
+
+    return lambda value: merge(deepcopy(zero), value)
+
+
+def is_immutable(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(is_immutable, value))
+    return value is None or type(value) in (bool, int, float, str, bytes)
+
+
+def _are_partitioned_alike(nodes: Sequence[Node]) -> bool:
+    return all(node.partitioner is not None and node.partitioner == nodes[0].partitioner for node in nodes)
+
+
+def _aligned(kind: str, nodes: Sequence[Node], how: Callable[..., Any]) -> Node:
+    node = Node(combinations.Aligned(kind, nodes, how), nodes[0].partitioner, call_site())
+    node.partitioner_is_claimed = any(parent.partitioner_is_claimed for parent in nodes)
+    return node
+
+
+def _then(node: Node, step: Step) -> Node:
+    return piped(node, step, keeps_partitioning=True, site=call_site())

@@ -1,0 +1,721 @@
+"""The resilient distributed dataset, under PySpark's names. The work is in the modules beside this one."""
+
+import builtins
+import functools
+import itertools
+import math
+import operator
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, Self, TypeVar
+
+from pyspk import settings
+from pyspk._native.fused import Operation
+from pyspk._native.grouped import ResultIterable
+from pyspk._native.hashing import hashes_alike_everywhere, portable_hash
+from pyspk.api import approximate, debug, histogram, keyed, ordering, outputs, sampling, unsupported
+from pyspk.api.application import call_site
+from pyspk.api.checkpoints import Checkpointed
+from pyspk.api.outputs import HadoopOutput, Path
+from pyspk.errors import JobError, NotSupportedError, PySparkRuntimeError
+from pyspk.plan import combinations, helpers, summaries
+from pyspk.plan.node import Node, lineage
+from pyspk.plan.partitioners import KeyRanges, Partitioner
+from pyspk.plan.pipeline import Pipeline, frozen, piped
+from pyspk.plan.sources import StoredOnly
+from pyspk.plan.steps import Combine, MapPartitions, Number, RecordStep, Sort, Step, Summarize, map_step
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.scheduler.protocol import BlocksReleased, ShuffleReleased
+
+if TYPE_CHECKING:
+    from pyspk.api.context import SparkContext
+    from pyspk.api.statcounter import StatCounter
+
+T = TypeVar("T", covariant=True)
+U = TypeVar("U")
+Unary = Callable[[Any], Any]
+Binary = Callable[[Any, Any], Any]
+Placing = Callable[[Any], int]
+
+__all__ = ["RDD", "PipelinedRDD"]
+
+TAKE_GROWTH = 4  # `take` reads at most this many times the partitions that it has read so far
+
+
+class RDD(Generic[T]):
+    """An immutable, partitioned collection. Transformations are lazy; actions run a job."""
+
+    def __init__(self, node: Node, ctx: "SparkContext") -> None:
+        self._node, self.ctx = node, ctx
+        self._application = ctx._application
+
+    def _of(self, node: Node) -> "RDD[Any]":
+        return PipelinedRDD(node, self.ctx) if isinstance(node.recipe, Pipeline) else RDD(node, self.ctx)
+
+    def _then(self, *steps: Step, keeps: bool = False, claims: bool = False) -> "RDD[Any]":
+        """`keeps` says that the steps leave keys alone, and `claims` that the user says so."""
+        node = piped(self._node, *steps, keeps_partitioning=keeps or claims, site=call_site())
+        node.partitioner_is_claimed |= bool(claims)
+        return PipelinedRDD(node, self.ctx)
+
+    def _run(self, *steps: Step, partitions: Sequence[int] | None = None, timeout: float | None = None) -> list[Any]:
+        node = piped(self._node, *steps, site=call_site()) if steps else self._node
+        with self._application.start(node, range(node.num_partitions) if partitions is None else partitions) as job:
+            records = job.records(job.wait(timeout))
+        self._after_job()
+        return records
+
+    def _after_job(self) -> None:
+        self.ctx._checkpointer.after_job(self._node)
+
+    def _partitions_or_default(self, count: int | None) -> int | None:
+        return settings.PARALLELISM.of(self.ctx._conf._values) if count is None else count
+
+    def _partitioner(self, count: int | None, function: Placing = portable_hash) -> Partitioner:
+        count = self._partitions_or_default(count)
+        return Partitioner(self.getNumPartitions() if count is None else count, function)
+
+    def _node_of(self, other: "RDD[Any]") -> Node:
+        if not isinstance(other, RDD):
+            raise TypeError(f"expected an RDD, not a {type(other).__name__}")
+        if other.ctx is not self.ctx:
+            raise PySparkRuntimeError("the RDDs belong to different SparkContexts")
+        return other._node
+
+    # Facts
+
+    def id(self) -> int:
+        return frozen(self._node).id
+
+    @property
+    def context(self) -> "SparkContext":
+        return self.ctx
+
+    @property
+    def partitioner(self) -> Partitioner | None:
+        return self._node.partitioner
+
+    def getNumPartitions(self) -> int:
+        return self._node.num_partitions
+
+    def name(self) -> str | None:
+        return self._node.name or None
+
+    def setName(self, name: str) -> Self:
+        frozen(self._node).name = name
+        return self
+
+    def toDebugString(self) -> bytes:
+        """The lineage, with the steps of each pipeline."""
+        return debug.lineage_text(self._node).encode()
+
+    def __repr__(self) -> str:
+        return debug.node_title(self._node)
+
+    def __reduce__(self) -> NoReturn:
+        raise PySparkRuntimeError(
+            "an RDD can be used only in the driver, not in a function that tasks run; join it, or broadcast its records"
+        )
+
+    # Storage
+
+    @property
+    def is_cached(self) -> bool:
+        return self._node.level is not None
+
+    @property
+    def is_checkpointed(self) -> bool:
+        return self._node.will_be_checkpointed
+
+    def cache(self) -> Self:
+        """Keep the partitions in memory once they are computed."""
+        return self.persist()
+
+    def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_ONLY) -> Self:
+        if not isinstance(storageLevel, StorageLevel):
+            raise TypeError(f"expected a StorageLevel, not {storageLevel!r}")
+        node = frozen(self._node)
+        if self.isLocallyCheckpointed():  # its blocks must never be dropped
+            storageLevel = node.level or StorageLevel.MEMORY_AND_DISK_DESER
+        if node.level not in (None, storageLevel):
+            raise JobError(f"Cannot change storage level of an RDD from {node.level!r}; unpersist it first")
+        if node.level is None and storageLevel != StorageLevel.NONE:
+            self._application.persist(node, storageLevel)
+        return self
+
+    def unpersist(self, blocking: bool = False) -> Self:
+        self._node.level = None
+        self._application.dispatcher.post(BlocksReleased(self._node.id), wait=blocking)
+        return self
+
+    def getStorageLevel(self) -> StorageLevel:
+        return self._node.level or StorageLevel.NONE
+
+    def checkpoint(self) -> None:
+        """After the next job over this RDD, write it to the checkpoint folder and forget its parents."""
+        self.ctx._checkpointer.mark(self._node, local=False)
+
+    def localCheckpoint(self) -> None:
+        """Like `checkpoint`, but into the block store: quicker, and lost with the machine."""
+        self.ctx._checkpointer.mark(self._node, local=True)
+        self.persist()
+
+    def isCheckpointed(self) -> bool:
+        return isinstance(self._node.recipe, Checkpointed | StoredOnly)
+
+    def isLocallyCheckpointed(self) -> bool:
+        return self.ctx._checkpointer.is_local(self._node)
+
+    def getCheckpointFile(self) -> str | None:
+        return self._node.recipe.folder if isinstance(self._node.recipe, Checkpointed) else None
+
+    def cleanShuffleDependencies(self, blocking: bool = False) -> None:
+        """Remove the shuffle files behind this RDD, back to its persisted ancestors."""
+        for node in lineage(self._node, lambda parent: parent.level is not None):
+            for shuffle in node.recipe.shuffles:
+                self._application.dispatcher.post(ShuffleReleased(shuffle.id, for_good=False), wait=blocking)
+
+    # Record by record
+
+    def map(self, f: Callable[[T], U], preservesPartitioning: bool = False) -> "RDD[U]":
+        return self._then(map_step(f), claims=preservesPartitioning)
+
+    def flatMap(self, f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False) -> "RDD[U]":
+        return self._then(RecordStep(Operation.FLAT_MAP, f), claims=preservesPartitioning)
+
+    def filter(self, f: Callable[[T], object]) -> "RDD[T]":
+        return self._then(RecordStep(Operation.FILTER, f), keeps=True)
+
+    def mapValues(self, f: Unary) -> "RDD[Any]":
+        return self._then(RecordStep(Operation.MAP_VALUES, f), keeps=True)
+
+    def flatMapValues(self, f: Unary) -> "RDD[Any]":
+        return self._then(RecordStep(Operation.FLAT_MAP_VALUES, f), keeps=True)
+
+    def keyBy(self, f: Callable[[T], U]) -> "RDD[tuple[U, T]]":
+        return self._then(RecordStep(Operation.KEY_BY, f))
+
+    def keys(self) -> "RDD[Any]":
+        return self._then(keyed.KEYS)
+
+    def values(self) -> "RDD[Any]":
+        return self._then(keyed.VALUES)
+
+    # Partition by partition
+
+    def mapPartitions(self, f: Callable[[Iterable[T]], Iterable[U]], preservesPartitioning: bool = False) -> "RDD[U]":
+        return self._then(MapPartitions(f), claims=preservesPartitioning)
+
+    def mapPartitionsWithIndex(
+        self, f: Callable[[int, Iterable[T]], Iterable[U]], preservesPartitioning: bool = False
+    ) -> "RDD[U]":
+        return self._then(MapPartitions(f, with_index=True), claims=preservesPartitioning)
+
+    def mapPartitionsWithSplit(
+        self, f: Callable[[int, Iterable[T]], Iterable[U]], preservesPartitioning: bool = False
+    ) -> "RDD[U]":
+        warnings.warn("mapPartitionsWithSplit is the old name of mapPartitionsWithIndex", FutureWarning, stacklevel=2)
+        return self.mapPartitionsWithIndex(f, preservesPartitioning)
+
+    def glom(self) -> "RDD[list[T]]":
+        """Each partition as one list."""
+        return self._then(Summarize(list))
+
+    def pipe(self, command: str, env: Mapping[str, str] | None = None, checkCode: bool = False) -> "RDD[str]":
+        """The lines that a command prints when it is given a partition's records as lines."""
+        from pyspk.api.pipe import Command
+
+        return self._then(MapPartitions(Command(command, env or {}, checkCode)))
+
+    def zipWithIndex(self) -> "RDD[tuple[T, int]]":
+        """Number the records from 0. With several partitions this runs a job, to count them."""
+        counts = self._of(_unsorted(self._node))._run(summaries.Count()) if self.getNumPartitions() > 1 else []
+        return self._then(Number([0, *itertools.accumulate(counts)], 1))
+
+    def zipWithUniqueId(self) -> "RDD[tuple[T, int]]":
+        """Number the records without a job, which leaves gaps."""
+        return self._then(Number(range(self.getNumPartitions()), self.getNumPartitions()))
+
+    # Samples
+
+    def sample(self, withReplacement: bool, fraction: float, seed: int | None = None) -> "RDD[T]":
+        """Each record with that probability, or with replacement that many times on average."""
+        if not fraction >= 0:
+            raise ValueError(f"the fraction cannot be {fraction}")
+        seed = sampling.seed_or_random(seed)
+        draw = sampling.WithReplacement(seed, fraction) if withReplacement else sampling.Band(seed, 0, fraction)
+        return self._then(MapPartitions(draw, with_index=True), keeps=True)
+
+    def sampleByKey(self, withReplacement: bool, fractions: Mapping[Any, float], seed: int | None = None) -> "RDD[T]":
+        if not all(fraction >= 0 for fraction in fractions.values()):
+            raise ValueError("no fraction can be negative")
+        draw = sampling.ByKey(sampling.seed_or_random(seed), withReplacement, fractions)
+        return self._then(MapPartitions(draw, with_index=True), keeps=True)
+
+    def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> "list[RDD[T]]":
+        """Disjoint parts whose sizes go by the weights."""
+        total, seed = float(builtins.sum(weights)), sampling.seed_or_random(seed)
+        if not total > 0 or not all(weight >= 0 for weight in weights):
+            raise ValueError("no weight can be negative, and one must be positive")
+        bounds = itertools.pairwise(itertools.accumulate((weight / total for weight in weights), initial=0.0))
+        return [self._then(MapPartitions(sampling.Band(seed, *band), with_index=True), keeps=True) for band in bounds]
+
+    def takeSample(self, withReplacement: bool, num: int, seed: int | None = None) -> list[T]:
+        """Exactly `num` records in random order, or all of them if there are too few."""
+        if not 0 <= num <= sampling.MAX_SAMPLE:
+            raise ValueError(
+                f"Sample size cannot be {'negative' if num < 0 else f'greater than {sampling.MAX_SAMPLE}'}."
+            )
+        if not num or not (total := self.count()):
+            return []
+        return sampling.take_exactly(
+            lambda rate, seed: self.sample(withReplacement, rate, seed).collect(), total, num, withReplacement, seed
+        )
+
+    # Several RDDs
+
+    def union(self, other: "RDD[U]") -> "RDD[T | U]":
+        return self._of(keyed.union([self._node, self._node_of(other)]))
+
+    def __add__(self, other: "RDD[U]") -> "RDD[T | U]":
+        return self.union(other)
+
+    def cartesian(self, other: "RDD[U]") -> "RDD[tuple[T, U]]":
+        return self._of(Node(combinations.Cartesian(self._node, self._node_of(other)), site=call_site()))
+
+    def zip(self, other: "RDD[U]") -> "RDD[tuple[T, U]]":
+        """Pair records by position. The partitions must match in number and in length."""
+        nodes = self._node, self._node_of(other)
+        if self.getNumPartitions() != other.getNumPartitions():
+            raise ValueError(f"zip needs equal numbers of partitions, not {[node.num_partitions for node in nodes]}")
+        return self._of(Node(combinations.Aligned("ZippedRDD", nodes, combinations.zip_records), site=call_site()))
+
+    def intersection(self, other: "RDD[Any]") -> "RDD[T]":
+        """The distinct records that both have."""
+        return self.map(helpers.as_key).cogroup(other.map(helpers.as_key)).filter(helpers.is_on_both_sides).keys()
+
+    def subtract(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[T]":
+        return self.map(helpers.as_key).subtractByKey(other.map(helpers.as_key), numPartitions).keys()
+
+    def subtractByKey(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[T]":
+        return self.cogroup(other, numPartitions).filter(helpers.is_only_left).flatMapValues(operator.itemgetter(0))
+
+    def cogroup(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[Any]":
+        """`(key, (values here, values there))` for each key of either."""
+        nodes = [self._node, self._node_of(other)]
+        return self._of(keyed.cogroup(self._application, nodes, self._partitions_or_default(numPartitions)))
+
+    def groupWith(self, other: "RDD[Any]", *others: "RDD[Any]") -> "RDD[Any]":
+        """`cogroup` of any number of RDDs."""
+        nodes = [self._node_of(rdd) for rdd in (self, other, *others)]
+        return self._of(keyed.cogroup(self._application, nodes, self._partitions_or_default(None)))
+
+    def _join(self, other: "RDD[Any]", partitions: int | None, keep_left: bool, keep_right: bool) -> "RDD[Any]":
+        count = self._partitions_or_default(partitions)
+        return self._of(keyed.join(self._application, self._node, self._node_of(other), count, keep_left, keep_right))
+
+    def join(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[Any]":
+        """`(key, (value here, value there))` for each match."""
+        return self._join(other, numPartitions, False, False)
+
+    def leftOuterJoin(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[Any]":
+        return self._join(other, numPartitions, True, False)
+
+    def rightOuterJoin(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[Any]":
+        return self._join(other, numPartitions, False, True)
+
+    def fullOuterJoin(self, other: "RDD[Any]", numPartitions: int | None = None) -> "RDD[Any]":
+        return self._join(other, numPartitions, True, True)
+
+    # Moving records
+
+    def repartition(self, numPartitions: int) -> "RDD[T]":
+        """Shuffle into partitions of about equal length."""
+        return self.coalesce(numPartitions, shuffle=True)
+
+    def coalesce(self, numPartitions: int, shuffle: bool = False) -> "RDD[T]":
+        """Merge neighbouring partitions until there are at most this many."""
+        if operator.index(numPartitions) < 1:
+            raise ValueError(f"the number of partitions must be positive, not {numPartitions}")
+        if shuffle:
+            return self._of(keyed.repartition(self._application, self._node, numPartitions))
+        return self._of(Node(combinations.Coalesced(self._node, numPartitions), site=call_site()))
+
+    def partitionBy(self, numPartitions: int | None, partitionFunc: Placing = portable_hash) -> "RDD[T]":
+        node = keyed.partition_by(self._application, self._node, self._partitioner(numPartitions, partitionFunc))
+        return self if node is self._node else self._of(node)
+
+    def distinct(self, numPartitions: int | None = None) -> "RDD[T]":
+        return self._of(keyed.distinct(self._application, self._node, self._partitioner(numPartitions).numPartitions))
+
+    def combineByKey(
+        self,
+        createCombiner: Unary | None,
+        mergeValue: Binary,
+        mergeCombiners: Binary,
+        numPartitions: int | None = None,
+        partitionFunc: Placing = portable_hash,
+    ) -> "RDD[Any]":
+        """One state a key: made from its first value in a partition, given the others, and merged across them."""
+        where = self._partitioner(numPartitions, partitionFunc)
+        return self._of(keyed.combine(self._application, self._node, where, createCombiner, mergeValue, mergeCombiners))
+
+    def reduceByKey(
+        self, func: Binary, numPartitions: int | None = None, partitionFunc: Placing = portable_hash
+    ) -> "RDD[T]":
+        return self.combineByKey(None, func, func, numPartitions, partitionFunc)
+
+    def aggregateByKey(
+        self,
+        zeroValue: Any,
+        seqFunc: Binary,
+        combFunc: Binary,
+        numPartitions: int | None = None,
+        partitionFunc: Placing = portable_hash,
+    ) -> "RDD[Any]":
+        """`combineByKey`, where each key starts from its own copy of `zeroValue` in each partition."""
+        create = keyed.starting_from(zeroValue, seqFunc)
+        return self.combineByKey(create, seqFunc, combFunc, numPartitions, partitionFunc)
+
+    def foldByKey(
+        self, zeroValue: Any, func: Binary, numPartitions: int | None = None, partitionFunc: Placing = portable_hash
+    ) -> "RDD[T]":
+        return self.aggregateByKey(zeroValue, func, func, numPartitions, partitionFunc)
+
+    def groupByKey(
+        self, numPartitions: int | None = None, partitionFunc: Placing = portable_hash
+    ) -> "RDD[tuple[Any, ResultIterable[Any]]]":
+        """Each key with its values, in their order."""
+        return self._of(keyed.group(self._application, self._node, self._partitioner(numPartitions, partitionFunc)))
+
+    def groupBy(
+        self, f: Callable[[T], Hashable], numPartitions: int | None = None, partitionFunc: Placing = portable_hash
+    ) -> "RDD[tuple[Any, ResultIterable[Any]]]":
+        return self.keyBy(f).groupByKey(numPartitions, partitionFunc)
+
+    # Sorting. Equal keys keep their order.
+
+    def repartitionAndSortWithinPartitions(
+        self,
+        numPartitions: int | None = None,
+        partitionFunc: Placing = portable_hash,
+        ascending: bool = True,
+        keyfunc: Unary | None = None,
+    ) -> "RDD[T]":
+        return self.partitionBy(numPartitions, partitionFunc)._then(Sort(keyfunc, bool(ascending)), keeps=True)
+
+    def sortByKey(
+        self, ascending: bool | None = True, numPartitions: int | None = None, keyfunc: Unary | None = None
+    ) -> "RDD[T]":
+        """With several partitions this runs a job, to sample the keys."""
+        count, ascending = self._partitioner(numPartitions).numPartitions, bool(ascending)
+        if count == 1:
+            whole = self.coalesce(1) if self.getNumPartitions() > 1 else self
+            return whole._then(Sort(keyfunc, ascending), keeps=True)
+        samples = self._run(keyed.KEYS, ordering.sampler(self.getNumPartitions(), count))
+        if not any(keys for _, keys in samples):
+            return self
+        ranges = KeyRanges(ordering.last_keys(samples, count, keyfunc), ascending, keyfunc)
+        return self.repartitionAndSortWithinPartitions(count, ranges, ascending, keyfunc)
+
+    def sortBy(self, keyfunc: Callable[[T], Any], ascending: bool = True, numPartitions: int | None = None) -> "RDD[T]":
+        return self.keyBy(keyfunc).sortByKey(ascending, numPartitions).values()
+
+    # Actions that return records
+
+    def collect(self) -> list[T]:
+        return self._run()
+
+    def collectWithJobGroup(self, groupId: str, description: str, interruptOnCancel: bool = False) -> list[T]:
+        warnings.warn("call setJobGroup, in an InheritableThread if need be, and collect", FutureWarning, stacklevel=2)
+        self.ctx.setJobGroup(groupId, description, interruptOnCancel)
+        return self.collect()
+
+    def collectAsMap(self) -> dict[Any, Any]:
+        return dict(self._run())
+
+    def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[T]:
+        """The records, with a job for each partition. The driver holds one batch at a time."""
+        count, ahead = frozen(self._node).num_partitions, 2 if prefetchPartitions else 1
+
+        def records() -> Iterator[T]:
+            jobs, revision = {}, None
+            with ExitStack() as unread:
+                for index in range(count):
+                    for part in range(index, builtins.min(index + ahead, count)):
+                        if part not in jobs:
+                            jobs[part] = self._application.start(self._node, [part], revision)
+                    unread.pop_all()
+                    if index + 1 in jobs:
+                        unread.enter_context(jobs[index + 1])
+                    with jobs.pop(index) as job:
+                        finish = job.wait()
+                        revision = finish.revision if revision is None else revision
+                        for batch in job.batches(finish):
+                            yield from batch.tolist()
+            self._after_job()
+
+        return records()
+
+    def take(self, num: int) -> list[T]:
+        """The first records. It computes as few partitions, and as little of each, as it can."""
+        taken: list[T] = []
+        count, read, revision = self.getNumPartitions(), 0, None
+        while len(taken) < num and read < count:
+            guess = int(1.5 * num * read / len(taken)) - read if taken else read * TAKE_GROWTH
+            partitions = range(read, count)[: builtins.max(1, builtins.min(guess, read * TAKE_GROWTH))]
+            node = piped(self._node, summaries.Take(num - len(taken)), site=call_site())
+            with self._application.start(node, partitions, revision) as job:
+                finish = job.wait()
+                revision = finish.revision if revision is None else revision
+                for batch in job.batches(finish):
+                    taken += batch.slice(0, num - len(taken)).tolist()
+            read = partitions.stop
+            self._after_job()
+        return taken
+
+    def first(self) -> T:
+        for record in self.take(1):
+            return record
+        raise ValueError("RDD is empty")
+
+    def isEmpty(self) -> bool:
+        return not self.take(1)
+
+    def top(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
+        """The largest records, largest first."""
+        best = summaries.Best(num, key, largest=True)
+        return best.among(itertools.chain.from_iterable(_some(self._run(best))))
+
+    def takeOrdered(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
+        """The smallest records, smallest first."""
+        if num < 0:
+            raise ValueError(f"the number of records cannot be {num}")
+        best = summaries.Best(num, key, largest=False)
+        return best.among(itertools.chain.from_iterable(self._run(best))) if num else []
+
+    def lookup(self, key: Any) -> list[Any]:
+        """A key's values. With a partitioner it reads only the key's partition."""
+        where, partitions = self.partitioner, None
+        # Any other function may rest on this process's hash seed.
+        if where and (isinstance(where.partitionFunc, KeyRanges) or where.partitionFunc is portable_hash):
+            partitions = [where(key)] if hashes_alike_everywhere(key) else None
+        return self._run(RecordStep(Operation.FILTER, lambda pair: pair[0] == key), keyed.VALUES, partitions=partitions)
+
+    # Actions that summarize. Partitions' results are merged in their order.
+
+    def foreach(self, f: Callable[[T], object]) -> None:
+        self._run(map_step(f), summaries.Count())
+
+    def foreachPartition(self, f: Callable[[Iterable[T]], object]) -> None:
+        self._run(MapPartitions(functools.partial(helpers.iterable_result, f)), summaries.Count())
+
+    def count(self) -> int:
+        return int(builtins.sum(self._run(summaries.Count())))
+
+    def sum(self) -> Any:
+        return functools.reduce(operator.add, self._run(summaries.Sum()), 0)
+
+    def reduce(self, f: Binary) -> Any:
+        return functools.reduce(f, _some(self._run(summaries.Reduce(f))))
+
+    def fold(self, zeroValue: Any, op: Binary) -> Any:
+        return self.aggregate(zeroValue, op, op)
+
+    def aggregate(self, zeroValue: U, seqOp: Callable[[U, Any], U], combOp: Callable[[U, U], U]) -> U:
+        """Fold each partition from `zeroValue` with `seqOp`, and their results from it with `combOp`."""
+        return functools.reduce(combOp, self._run(summaries.Fold(zeroValue, seqOp)), zeroValue)
+
+    def treeAggregate(self, zeroValue: Any, seqOp: Binary, combOp: Binary, depth: int = 2) -> Any:
+        """`aggregate`, with the partitions' results merged by executors, in about `depth` rounds."""
+        partials = self._then(summaries.Fold(zeroValue, seqOp))._merged_in_rounds(combOp, depth)
+        return functools.reduce(combOp, partials) if partials else zeroValue
+
+    def treeReduce(self, f: Binary, depth: int = 2) -> Any:
+        def merge(left: list[Any], right: list[Any]) -> list[Any]:  # an empty partition's list is empty
+            return [f(left[0], right[0])] if left and right else left or right
+
+        partials = self._then(summaries.Reduce(f), Summarize(list))._merged_in_rounds(merge, depth)
+        return _some(functools.reduce(merge, partials, []))[0]
+
+    def _merged_in_rounds(self, merge: Binary, depth: int) -> list[Any]:
+        if depth < 1:
+            raise ValueError(f"the depth must be at least 1, not {depth}")
+        rdd, width = self, float(self.getNumPartitions())
+        fan_in = builtins.max(2, math.ceil(width ** (1 / depth)))
+        while width > fan_in + width / fan_in:
+            width /= fan_in
+            dealt = rdd.mapPartitionsWithIndex(functools.partial(helpers.keyed_by_partition, int(width)))
+            rdd = dealt.reduceByKey(merge, int(width)).values()
+        return rdd._run(summaries.Reduce(merge))
+
+    def max(self, key: Callable[[T], Any] | None = None) -> Any:
+        return self.reduce(builtins.max if key is None else lambda a, b: builtins.max(a, b, key=key))
+
+    def min(self, key: Callable[[T], Any] | None = None) -> Any:
+        return self.reduce(builtins.min if key is None else lambda a, b: builtins.min(a, b, key=key))
+
+    def countByValue(self) -> dict[Any, int]:
+        counts: dict[Any, int] = defaultdict(int)
+        for value, count in self._run(summaries.CountByValue()):
+            counts[value] += count
+        return counts
+
+    def countByKey(self) -> dict[Any, int]:
+        return self.keys().countByValue()
+
+    def reduceByKeyLocally(self, func: Binary) -> dict[Any, Any]:
+        """`reduceByKey` into a dict, with no shuffle."""
+        merged: dict[Any, Any] = {}
+        for key, value in self._run(Combine(None, func)):
+            merged[key] = func(merged[key], value) if key in merged else value
+        return merged
+
+    def stats(self) -> "StatCounter":
+        from pyspk.api.statcounter import StatCounter
+
+        parts: list[StatCounter] = _some(self._run(Summarize(StatCounter)))
+        return functools.reduce(StatCounter.mergeStats, parts)
+
+    def mean(self) -> Any:
+        return self.stats().mean()
+
+    def variance(self) -> Any:
+        return self.stats().variance()
+
+    def stdev(self) -> Any:
+        return self.stats().stdev()
+
+    def sampleVariance(self) -> Any:
+        return self.stats().sampleVariance()
+
+    def sampleStdev(self) -> Any:
+        return self.stats().sampleStdev()
+
+    def histogram(self, buckets: int | Sequence[Any]) -> tuple[Sequence[Any], list[int]]:
+        """Edges and counts, for a number of even buckets or for the edges given. None and NaN are left out."""
+        if not isinstance(buckets, int):
+            chosen = histogram.Buckets.between(buckets)
+        elif buckets < 1:
+            raise ValueError(f"the number of buckets cannot be {buckets}")
+        else:
+            least, most = _some(histogram.extent(self._run(MapPartitions(histogram.extent))))
+            chosen = histogram.Buckets.evenly(least, most, buckets)
+        return chosen.edges, [builtins.sum(counts) for counts in zip(*_some(self._run(Summarize(chosen.tally))))]
+
+    # Approximate actions. Timeouts are in milliseconds.
+
+    def countApprox(self, timeout: int, confidence: float = 0.95) -> int:
+        counts = self._run(summaries.Count(), timeout=timeout / 1000)
+        return int(approximate.estimate_sum(counts, self.getNumPartitions(), confidence))
+
+    def sumApprox(self, timeout: int, confidence: float = 0.95) -> approximate.BoundedFloat:
+        sums = self._run(summaries.Sum(), map_step(float), timeout=timeout / 1000)
+        return approximate.estimate_sum(sums, self.getNumPartitions(), confidence)
+
+    def meanApprox(self, timeout: int, confidence: float = 0.95) -> approximate.BoundedFloat:
+        from pyspk.api.statcounter import StatCounter
+
+        parts = self._run(map_step(float), Summarize(StatCounter), timeout=timeout / 1000)
+        stats = functools.reduce(StatCounter.mergeStats, parts, StatCounter())
+        return approximate.estimate_mean(stats, len(parts) == self.getNumPartitions(), confidence)
+
+    def countApproxDistinct(self, relativeSD: float = 0.05) -> int:
+        sketch = approximate.Sketch.for_error(relativeSD)
+        return sketch.estimate(self._run(Summarize(sketch.of)))
+
+    # Saving. The folder must not exist, and appears only when it is complete.
+
+    def saveAsTextFile(self, path: Path, compressionCodecClass: str | None = None) -> None:
+        outputs.save_text(self._application, self._node, path, compressionCodecClass)
+        self._after_job()
+
+    def saveAsPickleFile(self, path: Path, batchSize: int = 10) -> None:
+        outputs.save_pickles(self._application, self._node, path, batchSize)
+        self._after_job()
+
+    def _save_pairs(self, output: HadoopOutput) -> None:
+        outputs.save_pairs(self._application, self._node, lambda: self.take(1), output)
+        self._after_job()
+
+    def saveAsSequenceFile(self, path: Path, compressionCodecClass: str | None = None) -> None:
+        """The first pair's types decide the file's Writable classes."""
+        format_class = "org.apache.hadoop.mapred.SequenceFileOutputFormat"
+        self.saveAsHadoopFile(path, format_class, compressionCodecClass=compressionCodecClass)
+
+    def saveAsHadoopFile(
+        self,
+        path: Path,
+        outputFormatClass: str,
+        keyClass: str | None = None,
+        valueClass: str | None = None,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        conf: Mapping[str, str] | None = None,
+        compressionCodecClass: str | None = None,
+    ) -> None:
+        classes = outputFormatClass, keyClass, valueClass, compressionCodecClass
+        self._save_pairs(HadoopOutput(False, conf, (keyConverter, valueConverter), path, *classes))
+
+    def saveAsNewAPIHadoopFile(
+        self,
+        path: Path,
+        outputFormatClass: str,
+        keyClass: str | None = None,
+        valueClass: str | None = None,
+        keyConverter: str | None = None,
+        valueConverter: str | None = None,
+        conf: Mapping[str, str] | None = None,
+    ) -> None:
+        classes = outputFormatClass, keyClass, valueClass
+        self._save_pairs(HadoopOutput(True, conf, (keyConverter, valueConverter), path, *classes))
+
+    def saveAsHadoopDataset(
+        self, conf: Mapping[str, str], keyConverter: str | None = None, valueConverter: str | None = None
+    ) -> None:
+        self._save_pairs(HadoopOutput(False, conf, (keyConverter, valueConverter)))
+
+    def saveAsNewAPIHadoopDataset(
+        self, conf: Mapping[str, str], keyConverter: str | None = None, valueConverter: str | None = None
+    ) -> None:
+        self._save_pairs(HadoopOutput(True, conf, (keyConverter, valueConverter)))
+
+    # What pyspk lacks
+
+    def barrier(self) -> NoReturn:
+        raise NotSupportedError(unsupported.BARRIERS)
+
+    def withResources(self, profile: object) -> NoReturn:
+        raise NotSupportedError(unsupported.RESOURCES)
+
+    def getResourceProfile(self) -> None:
+        return None
+
+    def toDF(self, schema: object = None, sampleRatio: float | None = None) -> NoReturn:
+        raise NotSupportedError("DataFrames")
+
+    @property
+    def _jrdd(self) -> NoReturn:
+        raise NotSupportedError("an RDD's JVM object", "There is no JVM.")
+
+
+class PipelinedRDD(RDD[T]):
+    """The class that PySpark gives the result of a Python transformation."""
+
+
+def _some(results: list[U]) -> list[U]:
+    if not results:
+        raise ValueError("Can not reduce() empty RDD")
+    return results
+
+
+def _unsorted(node: Node) -> Node:
+    """A node with as many records in each partition, without a sort that would only be counted."""
+    recipe = node.recipe
+    if isinstance(recipe, Pipeline) and node.level is None and not node.will_be_checkpointed:
+        first, *rest = recipe.steps
+        if isinstance(first, Sort) and rest in ([], [keyed.VALUES]):
+            return recipe.parents[0]
+    return node

@@ -1,0 +1,108 @@
+"""The files that an application hands to all its tasks."""
+
+import filecmp
+import os
+import shutil
+import sys
+import tempfile
+
+from pyspk.errors import PathError
+from pyspk.files.paths import absolute, file_system, is_local, qualified
+from pyspk.runtime.node import local_scratch
+
+IMPORTABLE_ARCHIVES = (".zip", ".egg", ".whl", ".jar")
+DOWNLOAD_TIMEOUT_SECONDS = 60
+
+
+class SparkFiles:
+    """Finds what `SparkContext.addFile` added, in the driver and in tasks."""
+
+    def __init__(self) -> None:
+        raise NotImplementedError("SparkFiles has only class methods")
+
+    @classmethod
+    def get(cls, filename: str) -> str:
+        return os.path.abspath(os.path.join(cls.getRootDirectory(), filename))
+
+    @classmethod
+    def getRootDirectory(cls) -> str:
+        return local_scratch().user_files
+
+
+class AddedFiles:
+    def __init__(self, folder: str) -> None:
+        self._folder, self._root = folder, SparkFiles.getRootDirectory()
+        self.files: dict[str, None] = {}
+        self.archives: dict[str, None] = {}
+        sys.path.insert(1, self._root)
+
+    def close(self) -> None:
+        sys.path[:] = [entry for entry in sys.path if not str(entry).startswith(self._root)]
+
+    def add_file(self, path: str, recursive: bool = False) -> str:
+        url, name = self._source(path)
+        with tempfile.TemporaryDirectory(dir=local_scratch().disk) as draft:
+            self._publish(_fetch(url, os.path.join(draft, name), recursive), name, url)
+        self.files[qualified(url)] = None
+        return name
+
+    def add_python(self, path: str) -> None:
+        name = self.add_file(path)
+        if name.lower().endswith(IMPORTABLE_ARCHIVES):
+            sys.path.insert(1, os.path.join(self._root, name))
+
+    def add_archive(self, path: str) -> None:
+        path, _, alias = path.partition("#")
+        url, name = self._source(path)
+        if qualified(url) in self.archives and os.path.exists(os.path.join(self._root, alias or name)):
+            return
+        with tempfile.TemporaryDirectory(dir=local_scratch().disk) as draft:
+            archive, unpacked = _fetch(url, os.path.join(draft, name), False), os.path.join(draft, f"{name}.unpacked")
+            os.mkdir(unpacked)
+            try:
+                if name.lower().endswith(IMPORTABLE_ARCHIVES):
+                    shutil.unpack_archive(archive, unpacked, "zip")
+                else:
+                    shutil.unpack_archive(archive, unpacked, filter="data")
+            except Exception as error:
+                raise PathError(f"cannot unpack {qualified(url)}: {error}") from error
+            self._publish(unpacked, os.path.basename(alias) or name, url)
+        self.archives[qualified(url)] = None
+
+    def _source(self, path: str) -> tuple[str, str]:
+        url = absolute(path if _is_web(path) else path.removeprefix("local:"), self._folder)
+        return url, os.path.basename(url.partition("?")[0] if _is_web(url) else url)
+
+    def _publish(self, draft: str, name: str, url: str) -> None:
+        target = os.path.join(self._root, name)
+        if not os.path.exists(target):
+            os.rename(draft, target)
+        elif qualified(url) not in self.files and not filecmp.cmp(draft, target, shallow=False):
+            raise PathError(f"another file named {name} was added before {qualified(url)}")
+
+
+def _is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://", "ftp://"))
+
+
+def _fetch(url: str, target: str, recursive: bool) -> str:
+    try:
+        if _is_web(url):
+            from urllib.request import urlopen
+
+            with urlopen(url, timeout=DOWNLOAD_TIMEOUT_SECONDS) as response, open(target, "wb") as file:
+                shutil.copyfileobj(response, file)
+            return target
+        system, path = file_system(url)
+        if system.isdir(path) and not recursive:
+            raise PathError(f"{qualified(url)} is a directory; pass recursive=True to add it")
+        if not is_local(url):
+            system.get(path, target, recursive=recursive)
+        elif os.path.isdir(path):
+            shutil.copytree(path, target)
+        else:
+            shutil.copyfile(path, target)
+            os.chmod(target, 0o700)  # as in Spark, so that `pipe` can run it
+    except OSError as error:
+        raise PathError(f"cannot add {qualified(url)}: {error}") from error
+    return target

@@ -1,0 +1,65 @@
+"""`pyspk submit` and `pyspk run`. Each sets up the environment, and then becomes the user's program."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from pyspk import settings
+from pyspk.api import launch
+
+SHIMS = os.path.join(os.path.dirname(__file__), "shims")
+USAGE = """\
+usage: pyspk submit [options] script.py [arguments]   run a PySpark script; takes spark-submit's options
+       pyspk run command [arguments]                  run a command in which `import pyspark` gives pyspk
+       pyspk --version
+"""
+
+
+def main() -> NoReturn:
+    command, *arguments = sys.argv[1:] or [""]
+    if command == "submit":
+        _submit(arguments)
+    if command == "run" and arguments and not arguments[0].startswith("-"):
+        # Its Python has to be able to import pyspk, so this installation's programs are the fallback.
+        os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
+        _become(arguments, [])
+    if command == "--version":
+        print(launch.version_line())
+        sys.exit(0)
+    asked = command in ("-h", "--help") or arguments in (["-h"], ["--help"])
+    print(USAGE, end="", file=sys.stdout if asked else sys.stderr)
+    sys.exit(0 if asked else 2)
+
+
+def _submit(arguments: Sequence[str]) -> NoReturn:
+    try:
+        properties, program = launch.parse(arguments)
+    except (OSError, ValueError, NotImplementedError) as error:
+        sys.exit(f"pyspk submit: {error}")
+    if not program:
+        sys.exit("pyspk submit: name the script to run; `pyspk submit --help` lists the options")
+    script = _local(program[0])
+    if script.endswith(".jar"):
+        sys.exit(f"pyspk submit: {script} is a JVM program, and pyspk runs only Python")
+    if not os.path.exists(script):
+        sys.exit(f"pyspk submit: there is no script {script}")
+    properties.setdefault(settings.APP_NAME.key, os.path.basename(script))
+    os.environ[launch.SUBMITTED] = json.dumps(properties)
+    libraries = [os.path.abspath(_local(path)) for path in settings.PY_FILES.of(properties)]
+    import_path = [os.path.dirname(path) if path.endswith(".py") else path for path in libraries]
+    _become([sys.executable, script, *program[1:]], import_path)
+
+
+def _local(path: str) -> str:
+    return path.removeprefix("file://").removeprefix("file:").removeprefix("local://")
+
+
+def _become(command: Sequence[str], import_path: Sequence[str]) -> NoReturn:
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SHIMS, *import_path, os.environ.get("PYTHONPATH")]))
+    try:
+        os.execvp(command[0], list(command))
+    except OSError as error:
+        print(f"pyspk: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127)

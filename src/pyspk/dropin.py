@@ -1,0 +1,65 @@
+"""Importing this makes `import pyspark` give pyspk, also where real PySpark is installed."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from pyspk.errors import NotSupportedError
+from pyspk.spark_names import MODULES, look_up
+
+
+class NotSupportedModule(NotSupportedError, ModuleNotFoundError):
+    """An ImportError too, for programs that try an import and do without."""
+
+
+class SparkModule(ModuleType):
+    """Stands for one of PySpark's modules, and fetches each name from ours on first use."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.__spec__ = _spec(name)
+        self.__path__ = []
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":
+            return [name for ours in MODULES[self.__name__] for name in _public(importlib.import_module(ours))]
+        if f"{self.__name__}.{name}" in MODULES:
+            return importlib.import_module(f"{self.__name__}.{name}")
+        setattr(self, name, look_up(self.__name__, name))
+        return getattr(self, name)
+
+
+def _public(module: ModuleType) -> Sequence[str]:
+    if hasattr(module, "__all__"):
+        return list(module.__all__)
+    own = [name for name, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
+    return [name for name in own if not name.startswith("_") and (name[0].isupper() or name == "portable_hash")]
+
+
+class _Importer:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name in MODULES:
+            return _spec(name)
+        if name.partition(".")[0] in MODULES:
+            raise NotSupportedModule(f"the module {name}")
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return SparkModule(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
+
+def _spec(name: str) -> ModuleSpec:
+    loader: Any = _IMPORTER
+    return ModuleSpec(name, loader, is_package=True)
+
+
+if hasattr(sys.modules.get("pyspark"), "SparkContext"):
+    raise ImportError("real PySpark is imported already; import pyspk.dropin before it")
+_IMPORTER = _Importer()
+sys.meta_path.insert(0, _IMPORTER)
