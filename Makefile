@@ -1,0 +1,38 @@
+# Each target sets up what it needs in $(VENV). They need only Python 3.11 or later, a C compiler and make.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+NATIVE = $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+
+.PHONY: example test lint benchmark build clean
+
+example: build
+	$(BIN)/pyspk submit examples/word_count.py README.md
+
+test: build $(VENV)/.test
+	$(BIN)/pytest $(TESTS)
+
+lint: build $(VENV)/.lint
+	PATH="$(abspath $(BIN)):$$PATH" ci/lint
+
+benchmark: build $(VENV)/.test
+	$(BIN)/pytest benchmarks --timeout=0 --benchmark-columns=min,median,rounds $(BENCHMARKS)
+
+build: $(VENV)/.installed
+
+$(VENV)/.created:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	touch $@
+
+$(VENV)/.build $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml $(VENV)/.created
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+$(VENV)/.installed: setup.py $(NATIVE) $(VENV)/.build
+	$(BIN)/pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+clean:
+	rm -rf build dist $(VENV)
+	find src -name '*.so' -delete
