@@ -81,6 +81,7 @@ PARALLELISM = Setting(
     "",
     "Partitions of `parallelize` and of shuffles. Unset: the number of executors, and the input's partitions.",
 )
+COMPILE = Setting("spark.pyspk.compile", boolean, "true", "Run pure functions over columns instead of calling them.")
 LOG_LEVEL = Setting("spark.log.level", str.upper, "WARN", "The least severe messages that reach standard error.")
 LOCAL_DIR = Setting(
     "spark.local.dir",

@@ -56,7 +56,8 @@ cdef class Column:
     cdef object get(self, Py_ssize_t row)
     cdef Column gather(self, const int64_t* rows, Py_ssize_t count)
     cdef bint same_shape(self, Column other) noexcept
-    cdef bint has_odd(self) noexcept
+    cdef Py_ssize_t count_odd(self) noexcept
+    cdef int put(self, Py_ssize_t row, PyObject* value) except -1
     cdef int move_row(self, Py_ssize_t row, Column target) except -1
     cdef void clear(self) noexcept
     cdef Py_ssize_t held_bytes(self) noexcept

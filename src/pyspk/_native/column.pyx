@@ -87,7 +87,7 @@ cdef class Column:
         cdef PyObject* item
         cdef Py_ssize_t i, size
         cdef int overflow = 0
-        cdef int visits = 2 * MAX_WIDTH
+        cdef int visits = 4 * MAX_WIDTH
         if self.size == self.capacity:
             self.reserve(1)
         if self.kind == STR:
@@ -337,6 +337,30 @@ cdef class Column:
                 self.set_odd(at + i, value)
         return 0
 
+    cdef int put(self, Py_ssize_t row, PyObject* value) except -1:
+        """Replace a row. Numbers, and tuples of them, stay typed. Only for a column that shares nothing."""
+        cdef PyTypeObject* cls = capi.type_of(value)
+        cdef int overflow = 0
+        cdef Py_ssize_t i
+        if self.kind == INT and cls == &capi.PyLong_Type:
+            ints(self)[row] = capi.as_int64(value, &overflow)
+        elif self.kind == FLOAT and cls == &capi.PyFloat_Type:
+            floats(self)[row] = capi.as_double(value)
+        elif self.kind == BOOL and cls == &capi.PyBool_Type:
+            ints(self)[row] = value == capi.Py_True
+        elif self.kind == TUPLE and <object>cls is self.cls and capi.item_count(value) == len(self.children):
+            for i in range(len(self.children)):
+                (<Column>self.children[i]).put(row, capi.tuple_item(value, i))
+        else:
+            return self.set_odd(row, value)
+        if overflow:
+            return self.set_odd(row, value)
+        if is_odd(self, row):
+            value, self.odd[row] = self.odd[row], NULL
+            self.odd_count -= 1
+            capi.decref(value)
+        return 0
+
     cdef int move_row(self, Py_ssize_t row, Column target) except -1:
         """Add a row to `target` and let go of its object, which may then be exclusive."""
         value = self.get(row)
@@ -353,7 +377,8 @@ cdef class Column:
                 self.odd[row] = NULL
         self.size = self.odd_count = self.odd_bytes = 0
         if self.arena != NULL:
-            del self.owners[:len(self.owners) - 1]
+            if len(self.owners) > 1:
+                del self.owners[:len(self.owners) - 1]
             self.arena = capi.bytes_data(capi.list_item(<PyObject*>self.owners, 0))
             self.arena_bytes = self.arena_left = capi.item_count(capi.list_item(<PyObject*>self.owners, 0))
         elif self.kind >= LIST and self.kind != OBJECT:
@@ -422,15 +447,13 @@ cdef class Column:
 
     # Sizes
 
-    cdef bint has_odd(self) noexcept:
-        """Whether any row is odd, at any level."""
-        if self.odd_count:
-            return True
+    cdef Py_ssize_t count_odd(self) noexcept:
+        """The odd rows at all levels."""
+        cdef Py_ssize_t total = self.odd_count
         if LIST <= self.kind < OBJECT:
             for child in self.children:
-                if (<Column>child).has_odd():
-                    return True
-        return False
+                total += (<Column>child).count_odd()
+        return total
 
     cdef Py_ssize_t held_bytes(self) noexcept:
         """The memory that adding rows has taken."""
@@ -490,6 +513,13 @@ cdef class Column:
             text = "" if self.cls is list or self.cls is tuple else self.cls.__name__
             text += f"[{inner}]" if self.kind == LIST else f"({inner})"
         return text + "?" * (self.odd_count > 0)
+
+    @property
+    def layout(self):
+        """A scalar's class, a tuple's class and its fields' columns, or None for anything else."""
+        if self.kind == TUPLE:
+            return self.cls, self.children
+        return (None, bool, int, float, str, bytes)[<int>self.kind] if self.kind < LIST else None
 
     def weight(self):
         return self.weigh(0, self.size)
@@ -609,6 +639,12 @@ cdef Column items_of_runs(const Run* runs, Py_ssize_t count):
     return rows
 
 
+def is_immutable(value):
+    """Whether a value is made only of scalars and tuples, and is not huge."""
+    cdef int visits = 1 << 16
+    return is_plain(<PyObject*>value, &visits)
+
+
 cdef bint is_plain(PyObject* value, int* visits) noexcept:
     """Whether a value is immutable throughout, as far as that many visits can tell."""
     cdef PyTypeObject* cls = capi.type_of(value)
@@ -622,7 +658,7 @@ cdef bint is_plain(PyObject* value, int* visits) noexcept:
 
 cdef bint _items_are_plain(PyObject* value, int* visits) noexcept:
     cdef Py_ssize_t i
-    visits[0] -= capi.item_count(value)
+    visits[0] -= 8 + capi.item_count(value)
     if visits[0] < 0:
         return False
     for i in range(capi.item_count(value)):

@@ -2,7 +2,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from pyspk._native.column import Column
+from pyspk._native.kernels.fold import Machine
 from pyspk._native.stream import Pairs
+
+_Prepare = Callable[[Column, Column], tuple[Machine, list[Column], Column] | None]
 
 STATES: int
 VALUES: int
@@ -17,8 +20,11 @@ class _Table:
     def results(self) -> Iterator[Column]: ...
 
 class CombineTable(_Table):
-    def __init__(self, create: Callable[[Any], Any] | None, merge: Callable[[Any, Any], Any]) -> None: ...
+    def __init__(
+        self, create: Callable[[Any], Any] | None, merge: Callable[[Any, Any], Any], prepare: _Prepare | None = None
+    ) -> None: ...
 
 class DistinctTable(_Table): ...
 
 def paired_with_none(keys: Column) -> Column: ...
+def fold_batch(state: Any, values: Column, merge: Callable[[Any, Any], Any], prepare: _Prepare) -> Any: ...

@@ -13,10 +13,12 @@ cdef class KeyTable:
     cdef Column probe  # holds one key while it is looked up
 
     cdef Column ids_of(self, Column keys)
+    cdef Column known_ids(self, Column keys)
     cdef Py_ssize_t id_of(self, object key) except -1
     cdef Py_ssize_t held_bytes(self) noexcept
 
-    cdef Py_ssize_t _find_or_add(self, Column keys, int64_t row, uint64_t hashed) except -1
+    cdef Py_ssize_t _find(self, Column keys, int64_t row, uint64_t hashed, bint add) except -2
+    cdef Column _likely_ids(self, Column keys, const uint64_t* hashes)
     cdef Py_ssize_t _id_in_dict(self, object key) except -1
     cdef int _use_dict(self) except -1
     cdef int _grow(self) except -1

@@ -10,13 +10,15 @@ from libc.string cimport memcpy
 from pyspk._native cimport capi
 from pyspk._native.bits cimport load64, load_short, mix, prefetch, same_bytes
 from pyspk._native.column cimport (
-    BOOL, BYTES, FLOAT, INT, NONE, STR, TUPLE, Column, Text, floats, ints, is_odd, new_column, texts,
+    BOOL, BYTES, FLOAT, INT, LIST, NONE, STR, TUPLE, Column, Text, floats, ints, is_odd, new_column, texts,
 )
 
 cdef enum:
     LOOKAHEAD = 12  # rows between asking for a slot's memory and reading it
     DICT_ENTRY_BYTES = 160  # with its id and a small key
     MAX_KEYS = 1 << 30
+    ABSENT = -1
+    UNSURE = -2
 
 cdef uint64_t TOP_HALF = 0xffffffff00000000ULL
 
@@ -34,20 +36,46 @@ cdef class KeyTable:
 
     cdef Column ids_of(self, Column keys):
         """Each key's id. New keys are added."""
-        cdef Py_ssize_t row, count = keys.size
-        cdef Column result = new_column(INT, count)
-        cdef uint64_t* out = <uint64_t*>ints(result)
-        if self.ids is None and not _hash_rows(keys, out):
+        cdef Py_ssize_t row
+        cdef Column hashes = new_column(INT, keys.size), ids
+        if self.ids is None and not _hash_rows(keys, <uint64_t*>ints(hashes)):
             self._use_dict()
         if self.ids is not None:
-            for row in range(count):
-                out[row] = self._id_in_dict(keys.get(row))
-            return result
-        for row in range(count):
-            if row + LOOKAHEAD < count:
-                prefetch(self.slots + (out[row + LOOKAHEAD] >> self.shift))
-            out[row] = self._find_or_add(keys, row, out[row])
-        return result
+            for row in range(keys.size):
+                ints(hashes)[row] = self._id_in_dict(keys.get(row))
+            return hashes
+        ids = self._likely_ids(keys, <uint64_t*>ints(hashes))
+        for row in range(keys.size):
+            if ints(ids)[row] < 0:
+                ints(ids)[row] = self._find(keys, row, ints(hashes)[row], True)
+        return ids
+
+    cdef Column known_ids(self, Column keys):
+        """Each key's id or -1, or None where Python would have to compare keys."""
+        cdef Py_ssize_t row
+        cdef Column hashes = new_column(INT, keys.size), ids
+        if self.ids is not None or not _hash_rows(keys, <uint64_t*>ints(hashes)):
+            return None
+        ids = self._likely_ids(keys, <uint64_t*>ints(hashes))
+        for row in range(keys.size):
+            if ints(ids)[row] == UNSURE:
+                ints(ids)[row] = self._find(keys, row, ints(hashes)[row], False)
+        return ids
+
+    cdef Column _likely_ids(self, Column keys, const uint64_t* hashes):
+        """An id, ABSENT or UNSURE for each key. Separate passes let the cache misses of many rows overlap."""
+        cdef Column ids = new_column(INT, keys.size)
+        cdef Py_ssize_t row
+        cdef uint64_t slot, at, mask = ~(<uint64_t>0) >> self.shift
+        for row in range(keys.size):
+            if row + LOOKAHEAD < keys.size:
+                prefetch(self.slots + (hashes[row + LOOKAHEAD] >> self.shift))
+            at = hashes[row] >> self.shift
+            while (slot := self.slots[at]) != 0 and (slot ^ hashes[row]) & TOP_HALF != 0:
+                at = (at + 1) & mask
+            ints(ids)[row] = <int64_t><uint32_t>slot - 1
+        _confirm(keys, self.keys, ints(ids))
+        return ids
 
     cdef Py_ssize_t id_of(self, object key) except -1:
         cdef uint64_t hashed
@@ -55,7 +83,7 @@ cdef class KeyTable:
             self.probe.clear()
             self.probe.append(<PyObject*>key, False)
             if _hash_rows(self.probe, &hashed):
-                return self._find_or_add(self.probe, 0, hashed)
+                return self._find(self.probe, 0, hashed, True)
             self._use_dict()
         return self._id_in_dict(key)
 
@@ -64,12 +92,14 @@ cdef class KeyTable:
             return 2 * self.keys.held_bytes() + DICT_ENTRY_BYTES * self.keys.size
         return self.keys.held_bytes() + (<Py_ssize_t>12 << (64 - self.shift))
 
-    cdef inline Py_ssize_t _find_or_add(self, Column keys, int64_t row, uint64_t hashed) except -1:
+    cdef inline Py_ssize_t _find(self, Column keys, int64_t row, uint64_t hashed, bint add) except -2:
         cdef uint64_t slot, at = hashed >> self.shift, mask = ~(<uint64_t>0) >> self.shift
         while (slot := self.slots[at]) != 0:
             if (slot ^ hashed) & TOP_HALF == 0 and _equal(keys, row, self.keys, <uint32_t>slot - 1):
                 return <uint32_t>slot - 1
             at = (at + 1) & mask
+        if not add:
+            return ABSENT
         self.keys.append_rows(keys, &row, 1, False)
         self.slots[at] = hashed & TOP_HALF | <uint64_t>self.keys.size
         if 2 * <uint64_t>self.keys.size > mask:
@@ -108,12 +138,12 @@ cdef class KeyTable:
 cdef Column first_rows(Column ids, Py_ssize_t known):
     """The rows that brought a new key to a table that held `known` keys."""
     cdef Column rows = new_column(INT, ids.size)
-    cdef Py_ssize_t row
-    rows.size = 0
+    cdef Py_ssize_t row, count = 0
     for row in range(ids.size):
-        if ints(ids)[row] == known + rows.size:
-            ints(rows)[rows.size] = row
-            rows.size += 1
+        if ints(ids)[row] == known + count:
+            ints(rows)[count] = row
+            count += 1
+    rows.size = count
     return rows
 
 
@@ -122,6 +152,36 @@ cdef uint64_t* _empty_slots(int shift) except NULL:
     if slots == NULL:
         raise MemoryError
     return slots
+
+
+cdef void _confirm(Column keys, Column stored, int64_t* ids) noexcept:
+    """Set to UNSURE each id whose stored key is not plainly equal to the row's."""
+    cdef Py_ssize_t row, count = keys.size
+    cdef Text* x
+    cdef Text* y
+    if not keys.same_shape(stored) or keys.kind == LIST or keys.kind > TUPLE:
+        for row in range(count):
+            ids[row] = ids[row] if ids[row] < 0 else UNSURE
+    elif keys.kind == STR or keys.kind == BYTES:
+        for row in range(count):
+            if row + 2 * LOOKAHEAD < count:
+                prefetch(texts(stored) + max(ids[row + 2 * LOOKAHEAD], 0))
+                if ids[row + LOOKAHEAD] >= 0:
+                    prefetch(texts(stored)[ids[row + LOOKAHEAD]].data)
+            if ids[row] >= 0:
+                x, y = texts(keys) + row, texts(stored) + ids[row]
+                if x.size != y.size or not same_bytes(x.data, y.data, x.size):
+                    ids[row] = UNSURE
+    elif keys.kind == TUPLE:
+        for row in range(len(keys.children)):
+            _confirm(keys.children[row], stored.children[row], ids)
+    elif keys.kind != NONE:
+        for row in range(count):
+            if ids[row] >= 0 and ints(keys)[row] != ints(stored)[ids[row]]:
+                ids[row] = UNSURE
+    for row in range(count if keys.odd_count or stored.odd_count else 0):
+        if ids[row] >= 0 and (is_odd(keys, row) or is_odd(stored, ids[row])):
+            ids[row] = UNSURE
 
 
 cdef inline bint _equal(Column a, Py_ssize_t i, Column b, Py_ssize_t j) except -1:
@@ -211,6 +271,6 @@ cdef bint _hash_rows(Column keys, uint64_t* out) except -1:
             if is_odd(keys, row):
                 alone = Column.__new__(Column)
                 alone.append(keys.odd[row], False)
-                if alone.has_odd() or not _hash_rows(alone, out + row):
+                if alone.count_odd() or not _hash_rows(alone, out + row):
                     return False
     return True

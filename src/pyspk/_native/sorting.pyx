@@ -7,7 +7,10 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
 from pyspk._native.bits cimport byte_swap, leading_zeros, load_short, prefetch
-from pyspk._native.column cimport BOOL, BYTES, FLOAT, INT, STR, TUPLE, Column, Text, floats, ints, new_column, texts
+from pyspk._native.column cimport (
+    BOOL, BYTES, FLOAT, INT, STR, TUPLE, Column, Text, floats, ints, is_odd, new_column, texts,
+)
+from pyspk._native.kernels.scalars cimport is_exact_as_double
 
 from bisect import bisect_left
 
@@ -32,6 +35,11 @@ def sorted_rows(Column keys not None, bint ascending=True):
     return _RadixSort(leaves, keys.size, ascending).run()
 
 
+def is_typed_order(Column keys not None):
+    """Whether the keys can be sorted without Python's comparisons, which might raise."""
+    return _collect_leaves(keys, [])
+
+
 def range_partitions(Column keys not None, list bounds not None, bint ascending):
     """For each key, how many of the sorted bounds lie below it, or when descending how many do not."""
     cdef list leaves = [], bound_leaves = []
@@ -41,6 +49,7 @@ def range_partitions(Column keys not None, list bounds not None, bint ascending)
         _collect_leaves(keys, leaves)
         and _collect_leaves(typed_bounds, bound_leaves)
         and _same_layout(keys, typed_bounds)
+        and all([(<Column>a).kind == (<Column>b).kind for a, b in zip(leaves, bound_leaves)])
     )
     for row in range(keys.size):
         if typed:
@@ -60,7 +69,7 @@ def range_partitions(Column keys not None, list bounds not None, bint ascending)
 cdef bint _collect_leaves(Column keys, list leaves) except -1:
     """Flatten tuples into their scalar columns, or return False if Python has to compare these keys."""
     cdef Py_ssize_t row
-    if keys.odd_count:
+    if keys.odd_count and (keys := _mixed_numbers_as_floats(keys)) is None:
         return False
     if keys.kind == TUPLE:
         return all([_collect_leaves(child, leaves) for child in keys.children])
@@ -72,10 +81,31 @@ cdef bint _collect_leaves(Column keys, list leaves) except -1:
     return BOOL <= keys.kind <= BYTES
 
 
+cdef Column _mixed_numbers_as_floats(Column keys):
+    """Ints among floats, or floats among ints, as floats if that rounds none of them. Otherwise None."""
+    cdef Py_ssize_t row
+    if keys.kind != INT and keys.kind != FLOAT:
+        return None
+    cdef Column result = new_column(FLOAT, keys.size)
+    for row in range(keys.size):
+        if is_odd(keys, row):
+            number = keys.get(row)
+            if type(number) is not float and not (type(number) in (int, bool) and abs(number) <= 1LL << 53):
+                return None
+            floats(result)[row] = number
+        elif keys.kind == FLOAT:
+            floats(result)[row] = floats(keys)[row]
+        elif is_exact_as_double(ints(keys)[row]):
+            floats(result)[row] = ints(keys)[row]
+        else:
+            return None
+    return result
+
+
 cdef bint _same_layout(Column a, Column b) except -1:
     if a.kind == TUPLE and b.kind == TUPLE:
         return len(a.children) == len(b.children) and all([_same_layout(x, y) for x, y in zip(a.children, b.children)])
-    return a.kind == b.kind
+    return a.kind != TUPLE and b.kind != TUPLE
 
 
 cdef bint _precedes(list first, Py_ssize_t i, list second, Py_ssize_t j) noexcept:

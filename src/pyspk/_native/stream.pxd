@@ -4,7 +4,7 @@ cdef object END  # what next_record returns after the last record
 
 
 cdef class Stream:
-    cdef readonly bint columnar  # the records exist as batches, so reading ahead runs no user code out of turn
+    cdef public bint columnar  # the records exist as batches, so reading ahead runs no user code out of turn
     cdef public object original  # what mapPartitions gets in place of the stream, as PySpark passes a list or range on
     cdef Column current  # the batch that next_record is working through
     cdef Py_ssize_t position

@@ -4,7 +4,7 @@ cimport cython
 from cpython.object cimport PyObject
 
 from pyspk._native cimport capi
-from pyspk._native.column cimport BATCH_BYTES, BATCH_ROWS, TUPLE, Column, tuple_column
+from pyspk._native.column cimport BATCH_BYTES, BATCH_ROWS, TUPLE, Column, is_plain, tuple_column
 
 END = object()
 
@@ -142,6 +142,49 @@ cdef class Chain(Stream):
                 return batch
             self.active = next(self.streams, None)
         return None
+
+
+@cython.final
+cdef class Settled(Stream):
+    """Batches of records that called functions make, such that reading them ahead cannot show.
+
+    A batch ends at a record that holds an object, which its maker might change for the next one.
+    An exception waits until the records before it have been dealt with.
+    """
+
+    cdef Stream source
+    cdef object error
+
+    def __init__(self, Stream source not None):
+        self.source = source
+        self.columnar = True
+
+    def rest(self):
+        """The records that are not in a batch yet, one by one again."""
+        return self.source if self.error is None else self
+
+    cdef Column produce(self):
+        cdef Column batch = Column.__new__(Column)
+        cdef int visits
+        cdef bint plain
+        cdef Py_ssize_t odd_before
+        if self.error is not None:
+            raise self.error
+        while batch.size < BATCH_ROWS:
+            try:
+                record = self.source.next_record()
+            except Exception as error:
+                self.error = error
+                break
+            if record is END:
+                return batch if batch.size else None
+            visits = 256
+            plain = is_plain(<PyObject*>record, &visits)
+            odd_before = 0 if plain else batch.count_odd()
+            batch.append(<PyObject*>record, capi.references(<PyObject*>record) == 1)
+            if _is_full(batch) or (not plain and batch.count_odd() != odd_before):
+                break
+        return batch
 
 
 cdef class Pairs(Stream):

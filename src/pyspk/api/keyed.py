@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pyspk._native.column import is_immutable
 from pyspk._native.fused import Operation
 from pyspk._native.hashing import portable_hash
 from pyspk.api.application import Application, call_site
@@ -98,12 +99,6 @@ def starting_from(zero: Any, merge: Combiner) -> Function:
     from copy import deepcopy
 
     return lambda value: merge(deepcopy(zero), value)
-
-
-def is_immutable(value: Any) -> bool:
-    if type(value) is tuple:
-        return all(map(is_immutable, value))
-    return value is None or type(value) in (bool, int, float, str, bytes)
 
 
 def _are_partitioned_alike(nodes: Sequence[Node]) -> bool:

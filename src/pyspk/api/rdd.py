@@ -108,8 +108,8 @@ class RDD(Generic[T]):
         return self
 
     def toDebugString(self) -> bytes:
-        """The lineage, with the steps of each pipeline."""
-        return debug.lineage_text(self._node).encode()
+        """The lineage, with each step, whether its function is compiled, and why if it is not."""
+        return debug.lineage_text(self._node, settings.COMPILE.of(self.ctx._conf._values)).encode()
 
     def __repr__(self) -> str:
         return debug.node_title(self._node)
@@ -498,10 +498,8 @@ class RDD(Generic[T]):
 
     def lookup(self, key: Any) -> list[Any]:
         """A key's values. With a partitioner it reads only the key's partition."""
-        where, partitions = self.partitioner, None
-        # Any other function may rest on this process's hash seed.
-        if where and (isinstance(where.partitionFunc, KeyRanges) or where.partitionFunc is portable_hash):
-            partitions = [where(key)] if hashes_alike_everywhere(key) else None
+        where = self.partitioner  # a user's own function, or an unusual key, may rest on this process's hash seed
+        partitions = [where(key)] if where and not where.is_users_own and hashes_alike_everywhere(key) else None
         return self._run(RecordStep(Operation.FILTER, lambda pair: pair[0] == key), keyed.VALUES, partitions=partitions)
 
     # Actions that summarize. Partitions' results are merged in their order.

@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspk import settings
 from pyspk._native.blocks import BlockStore, BlockWriter
-from pyspk._native.column import Column
+from pyspk._native.column import MAX_BATCH_BYTES, MAX_BATCH_ROWS, Column
 from pyspk._native.frames import FrameFile, Framer
 from pyspk._native.memory import MemoryPool
 from pyspk._native.shuffle import ShuffleWriter, read_partition
@@ -19,7 +19,7 @@ from pyspk.executor.stack import allow_nesting
 from pyspk.plan.work import Computation, StageWork, Task
 from pyspk.runtime import failures
 from pyspk.runtime.accumulators import UpdateScope
-from pyspk.runtime.messages import MapOutput, PartitionId, Result, StoredFile, TaskReport, Updates, too_large
+from pyspk.runtime.messages import MapOutput, Metrics, PartitionId, Result, StoredFile, TaskReport, Updates, too_large
 from pyspk.runtime.node import NodeConfig, task_label
 
 INLINE_RESULT_BYTES = 1 << 17  # a larger result goes through a file, so that it does not hold up the driver's loop
@@ -35,6 +35,7 @@ class Slot:
         self.blocks = BlockStore(scratch.memory, scratch.disk, index, self.memory, settings.BLOCK_COMPRESS.of(conf))
         self.compress_shuffles = settings.SHUFFLE_COMPRESS.of(conf)
         self.compress_spills = settings.SPILL_COMPRESS.of(conf)
+        self.compiles = settings.COMPILE.of(conf)
         self.max_result_bytes = settings.MAX_RESULT_SIZE.of(conf)
 
 
@@ -43,6 +44,7 @@ class TaskRun:
         self.slot, self.work, self.task = slot, work, task
         self.cleanup = ExitStack()
         self.spills: list[FrameFile] = []
+        self.compiled_records = 0
         self._names = itertools.count()
         self._cached: dict[PartitionId, StoredFile] = {}
         self._lost: list[StoredFile] = []
@@ -75,7 +77,7 @@ class TaskRun:
             tuple((block, file) for block, file in self._cached.items() if file.name not in evicted),
             tuple(StoredFile(self.slot.node, name, 0) for name in evicted),
             updates,
-            sum(file.size for file in self.spills),
+            Metrics(sum(file.size for file in self.spills), self.compiled_records),
         )
 
     def new_name(self) -> str:
@@ -195,6 +197,20 @@ class TaskRun:
         return file
 
 
+def _gathered(batches: Iterable[Column]) -> Iterator[Column]:
+    """Join the small batches that many map tasks leave for one partition."""
+    joined, weight = Column(), 0
+    for batch in batches:
+        is_small = len(batch) < MAX_BATCH_ROWS // 16
+        if is_small:
+            joined.extend(batch, share=True)
+            weight += batch.weight()
+        if not is_small or len(joined) >= MAX_BATCH_ROWS // 2 or weight >= MAX_BATCH_BYTES // 2:
+            yield from [joined] if is_small else [joined, batch]
+            joined, weight = Column(), 0
+    yield joined
+
+
 @contextmanager
 def _discarded_on_error(file: FrameFile) -> Iterator[None]:
     try:
@@ -210,14 +226,18 @@ class _Scope:
     def __init__(self, run: TaskRun, block: PartitionId | None) -> None:
         self._run, self.block = run, block
         self.memory, self.cleanup, self.attempt_id = run.slot.memory, run.cleanup, run.task.id
+        self.compiles = run.slot.compiles
         self.updates = UpdateScope()
         self.is_complete = False
+
+    def count_compiled(self, records: int) -> None:
+        self._run.compiled_records += records
 
     def spill_file(self) -> FrameFile:
         return self._run.spill_file()
 
     def read_shuffle(self, shuffle: int, partition: int) -> Stream:
-        return Batches(self._run.read_shuffle(shuffle, partition))
+        return Batches(_gathered(self._run.read_shuffle(shuffle, partition)))
 
     def thaw(self, closure: bytes) -> Any:
         return self.updates.thaw(closure)

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from pyspk import settings
 from pyspk._native.classes import register_classes
+from pyspk._native.process import reuse_freed_memory
 from pyspk.executor.run import Slot, TaskRun
 from pyspk.plan.work import Environment, StageWork, Task
 from pyspk.runtime import broadcast
@@ -47,6 +48,7 @@ def serve(connection: "Connection[Any, Any]", config: NodeConfig, slot_index: in
     set_local_scratch(config.scratch)
     register_classes(settings.REGISTERED_CLASSES.of(config.conf))
     gc.set_threshold(YOUNG_OBJECTS)
+    reuse_freed_memory()
     slot, stages = Slot(config, slot_index), RecentStages[StageWork]()
     environment = Environment({})
     with suppress(EOFError, ConnectionError):  # the driver is gone

@@ -61,7 +61,11 @@ def list_files(paths: str, folder: str, *, recursive: bool = False, skip_folders
     """The files that a comma-separated list of files, folders and patterns names."""
     files: list[File] = []
     for pattern in _split_outside_braces(paths):
-        listing = _Listing(absolute(pattern, as_pattern(folder)), recursive, skip_folders)
+        url = absolute(pattern, as_pattern(folder))
+        if is_local(url) and as_pattern(url) == url and os.path.isfile(url) and not _is_hidden(url):
+            files.append(File(url, os.path.getsize(url)))  # loading fsspec would take longer than many jobs do
+            continue
+        listing = _Listing(url, recursive, skip_folders)
         try:
             files += listing.files()
         except OSError as error:

@@ -1,10 +1,12 @@
 """The recent jobs and stages, for programs that ask."""
 
+import operator
 import threading
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeVar
 
 from pyspk.runtime import events
+from pyspk.runtime.messages import Metrics
 
 T = TypeVar("T")
 
@@ -55,17 +57,17 @@ class StatusTracker:
         self._stages: dict[int, _StageRecord] = {}
         self._active_jobs: set[int] = set()
         self._active_stages: set[int] = set()
-        self._spilled_bytes = 0
+        self.totals = Metrics()  # of the finished tasks; PySpark has no such attribute
 
     def record(self, notice: events.Notice) -> None:
         with self._lock:
             match notice:
                 case events.TaskStarted(stage):
                     self._stages[stage].tasks["active"] += 1
-                case events.TaskEnded(stage, _, _, outcome, spilled_bytes):
+                case events.TaskEnded(stage, _, _, outcome, metrics):
                     self._stages[stage].tasks["active"] -= 1
                     self._stages[stage].tasks[outcome] += 1
-                    self._spilled_bytes += spilled_bytes
+                    self.totals = Metrics(*map(operator.add, self.totals, metrics))
                 case events.StageStarted(stage):
                     self._stages[stage] = _StageRecord(notice)
                     self._active_stages.add(stage)
@@ -78,11 +80,6 @@ class StatusTracker:
                     info, properties = self._jobs[job]
                     self._jobs[job] = info._replace(status="SUCCEEDED" if succeeded else "FAILED"), properties
                     _retire(job, self._jobs, self._active_jobs)
-
-    @property
-    def spilledBytes(self) -> int:
-        """What the application's finished tasks have written to temporary files. PySpark has no such property."""
-        return self._spilled_bytes
 
     def getJobIdsForGroup(self, jobGroup: str | None = None) -> list[int]:
         """The group's jobs, newest first; with None, the jobs of no group."""

@@ -46,7 +46,7 @@ class Recipe:
     def all_parents(self) -> Iterable["Node"]:
         return itertools.chain(self.parents, (shuffle.parent for shuffle in self.shuffles))
 
-    def describe(self) -> list[str]:
+    def describe(self, compiles: bool) -> list[str]:
         """Lines of detail for `toDebugString`."""
         return []
 

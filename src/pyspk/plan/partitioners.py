@@ -8,6 +8,7 @@ from typing import Any
 from pyspk._native.column import Column
 from pyspk._native.hashing import hash_partitions, portable_hash
 from pyspk._native.sorting import range_partitions
+from pyspk.operators.compiled import map_batch
 
 KeyFunction = Callable[[Any], Any]
 
@@ -20,6 +21,10 @@ class Partitioner:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Partitioner) and vars(self) == vars(other)
+
+    @property
+    def is_users_own(self) -> bool:
+        return self.partitionFunc is not portable_hash and not isinstance(self.partitionFunc, KeyRanges)
 
     def __call__(self, k: Any) -> int:
         return self.partitionFunc(k) % self.numPartitions
@@ -46,8 +51,5 @@ class KeyRanges:
         return below if self._ascending else len(self._last_keys) - below
 
     def partitions_of(self, keys: Column) -> Column:
-        return range_partitions(apply_to_keys(self._keyfunc, keys), self._bounds(), self._ascending)
-
-
-def apply_to_keys(keyfunc: KeyFunction | None, keys: Column) -> Column:
-    return keys if keyfunc is None else Column([keyfunc(key) for key in keys.tolist()])
+        ranked = keys if self._keyfunc is None else map_batch(self._keyfunc, None, keys)
+        return range_partitions(ranked, self._bounds(), self._ascending)

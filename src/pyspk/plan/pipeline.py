@@ -4,10 +4,13 @@ import functools
 from collections.abc import Sequence
 
 from pyspk._native.stream import Stream
+from pyspk.plan.execution import run_steps
 from pyspk.plan.node import Node, Operator, Recipe
-from pyspk.plan.steps import RecordStep, Step, describe_step, run_steps
+from pyspk.plan.steps import RecordStep, Step, describe_step
+from pyspk.plan.ways import choose_ways
 from pyspk.runtime.closures import Frozen, freeze
 from pyspk.runtime.workspace import Opener, Workspace
+from pyspk.settings import COMPILE
 
 
 class Pipeline(Recipe):
@@ -33,8 +36,14 @@ class Pipeline(Recipe):
     def operator(self) -> Operator:
         return functools.partial(_run, self.freeze().pickled)
 
-    def describe(self) -> list[str]:
-        return [describe_step(step) for step in self.steps]
+    def describe(self, compiles: bool) -> list[str]:
+        lines = []
+        for step, way in zip(self.steps, choose_ways(self.steps)):
+            reason = way.reason if compiles or way.program is None else f"runs with {COMPILE.key} off"
+            lines.append(
+                describe_step(step) + (f": called, as it {reason}" if reason else ": compiled" if way.program else "")
+            )
+        return lines
 
 
 def _run(closure: bytes, index: int, inputs: Sequence[Opener], task: Workspace) -> Stream:

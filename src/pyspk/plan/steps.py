@@ -7,13 +7,16 @@ from typing import Any, NamedTuple, Protocol
 
 from pyspk._native.column import Column, int_range, zip_columns
 from pyspk._native.combine import VALUES, CombineTable, DistinctTable, paired_with_none
-from pyspk._native.fused import Fused, Operation
+from pyspk._native.fused import Operation
 from pyspk._native.group import GroupTable
 from pyspk._native.hashing import hash_partitions
 from pyspk._native.stream import Batches, Pairs, Records, Stream, as_stream
+from pyspk.compiler.folding import Folder
+from pyspk.compiler.program import Program
 from pyspk.operators.aggregate import aggregate
+from pyspk.operators.compiled import map_batch
 from pyspk.operators.sort import Sorter
-from pyspk.plan.partitioners import KeyFunction, Partitioner, apply_to_keys
+from pyspk.plan.partitioners import KeyFunction, Partitioner
 from pyspk.runtime.workspace import Workspace
 
 Function = Callable[[Any], Any]
@@ -32,22 +35,12 @@ def map_step(function: Function) -> RecordStep:
 
 
 class PartitionStep(Protocol):
+    """One whose function can be compiled also has `compiled`, which takes the program before these arguments."""
+
     def apply(self, source: Stream, index: int, task: Workspace) -> Stream: ...
 
 
 Step = RecordStep | PartitionStep
-
-
-def run_steps(steps: Sequence[Step], source: Stream, index: int, task: Workspace) -> Stream:
-    for are_record_steps, run in itertools.groupby(steps, lambda step: isinstance(step, RecordStep)):
-        neighbours: list[Any] = list(run)
-        if are_record_steps:
-            source = Fused(source, *zip(*neighbours))
-        else:
-            for step in neighbours:
-                source = step.apply(source, index, task)
-    source.original = None
-    return source
 
 
 def describe_step(step: Step) -> str:
@@ -89,6 +82,16 @@ class Combine(NamedTuple):
     def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
         return Batches(aggregate(lambda: CombineTable(self.create, self.function), [(VALUES, lambda: source)], task))
 
+    def compiled(self, program: Program, source: Stream, index: int, task: Workspace) -> Stream:
+        new_table = functools.partial(CombineTable, self.create, self.function, counted_folder(program, task))
+        return Batches(aggregate(new_table, [(VALUES, lambda: source)], task))
+
+
+def counted_folder(program: Program, task: Workspace) -> Folder:
+    folder = Folder(program)
+    task.cleanup.callback(lambda: task.count_compiled(folder.records))
+    return folder
+
 
 class Distinct(NamedTuple):
     """Pairs each distinct record with None."""
@@ -111,8 +114,14 @@ class Sort(NamedTuple):
     ascending: bool
 
     def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
+        return self.compiled(None, source, index, task)
+
+    def compiled(self, program: Program | None, source: Stream, index: int, task: Workspace) -> Stream:
+        def key_of(batch: Column) -> Column:
+            return batch.field(0) if self.function is None else map_batch(self.function, program, batch.field(0))
+
         def ordered() -> Iterable[Column]:
-            sorter = Sorter(task, lambda batch: apply_to_keys(self.function, batch.field(0)), self.ascending)
+            sorter = Sorter(task, key_of, self.ascending)
             for batch in source.batches():
                 sorter.add(batch)
             yield from sorter.sorted()

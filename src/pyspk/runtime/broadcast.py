@@ -30,6 +30,8 @@ _in_driver: "weakref.WeakValueDictionary[str, Broadcast[Any]]" = weakref.WeakVal
 class Broadcast(Generic[T]):
     """A value as it was when `SparkContext.broadcast` was called."""
 
+    _constant_properties = ("value",)  # which the compiler may read ahead of time
+
     def __init__(self, name: str, extents: Extents) -> None:
         self._name, self._extents = name, extents
         self._destroyed = False

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pyspk.runtime.messages import Metrics
+
 
 class JobStarted(NamedTuple):
     job: int
@@ -37,7 +39,7 @@ class TaskEnded(NamedTuple):
     partition: int
     executor: int
     outcome: str  # "succeeded", "failed" or "killed"
-    spilled_bytes: int = 0
+    metrics: Metrics
 
 
 Notice = JobStarted | JobEnded | StageStarted | StageEnded | TaskStarted | TaskEnded

@@ -41,6 +41,11 @@ class Failure(NamedTuple):
     pickled: bytes | None
 
 
+class Metrics(NamedTuple):
+    spilled_bytes: int = 0
+    compiled_records: int = 0  # counted once for each step
+
+
 class TaskReport(NamedTuple):
     """How a task ended: with an output, a failure, or inputs that turned out to be lost."""
 
@@ -51,7 +56,7 @@ class TaskReport(NamedTuple):
     cached: tuple[tuple[PartitionId, StoredFile], ...] = ()
     evicted: tuple[StoredFile, ...] = ()
     updates: tuple[Updates, ...] = ()
-    spilled_bytes: int = 0
+    metrics: Metrics = Metrics()
 
 
 def size_of(result: Result) -> int:

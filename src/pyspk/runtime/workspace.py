@@ -15,6 +15,10 @@ class Workspace(Protocol):
     memory: MemoryPool
     cleanup: ExitStack  # unwound when the task ends
     attempt_id: int  # unique in the application
+    compiles: bool
+
+    def count_compiled(self, records: int) -> None:
+        """Note how many records a compiled function dealt with."""
 
     def spill_file(self) -> FrameFile:
         """A nameless file that goes when it is closed, or with the task."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from pyspk.plan.work import StageWork, Task
 from pyspk.runtime import events
-from pyspk.runtime.messages import MapOutput, StoredFile, TaskReport, size_of, too_large
+from pyspk.runtime.messages import MapOutput, Metrics, StoredFile, TaskReport, size_of, too_large
 from pyspk.scheduler.catalog import Catalog, Dataset, Output
 from pyspk.scheduler.placement import Backlog
 from pyspk.scheduler.protocol import (
@@ -226,7 +226,7 @@ class Scheduler:
                 if partition not in stage.backlog:
                     stage.backlog.add(partition, ())
 
-    def _end_attempt(self, attempt: Attempt, outcome: str, spilled_bytes: int = 0) -> None:
+    def _end_attempt(self, attempt: Attempt, outcome: str, metrics: Metrics | None = None) -> None:
         stage = attempt.stage
         del self.attempts[attempt.id]
         stage.running[attempt.partition].remove(attempt)
@@ -234,7 +234,7 @@ class Scheduler:
             del stage.running[attempt.partition]
         stage.backlog.discard(attempt.partition)
         self._commands.append(
-            events.TaskEnded(stage.id, attempt.partition, attempt.executor.id, outcome, spilled_bytes)
+            events.TaskEnded(stage.id, attempt.partition, attempt.executor.id, outcome, metrics or Metrics())
         )
 
     def _kill(self, attempt: Attempt) -> None:
@@ -249,7 +249,7 @@ class Scheduler:
             self._delete([*(file for _, file in report.cached), *_files_in(report.output)])
             return
         stage, partition = attempt.stage, attempt.partition
-        self._end_attempt(attempt, "failed" if report.output is None else "succeeded", report.spilled_bytes)
+        self._end_attempt(attempt, "failed" if report.output is None else "succeeded", report.metrics)
         self.idle[attempt.executor.id] = attempt.executor
         self._take_blocks(attempt, report)
         self._take_updates(attempt, report)

@@ -1,0 +1,1 @@
+"""What compiled functions are made of: operations over whole columns."""

@@ -1,0 +1,1 @@
+"""Turns a pure function's bytecode into a program over columns, whose results are CPython's."""
