@@ -86,5 +86,5 @@ with SparkContext() as context:
     peak.start()
     start = time.perf_counter()
     is_right = globals()[sys.argv[1]](context, int(sys.argv[2]))
-    seconds, spilled = time.perf_counter() - start, context.statusTracker().spilledBytes
+    seconds, spilled = time.perf_counter() - start, context.statusTracker().totals.spilled_bytes
     print(json.dumps({"right": is_right, "seconds": seconds, "peak": peak.bytes, "spilled": spilled}))

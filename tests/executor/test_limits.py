@@ -15,7 +15,7 @@ FEW_DESCRIPTORS = """
     wide = sc.range(20_000, numSlices=1500).keyBy(lambda n: -n).cache()
     print(wide.sortByKey(numPartitions=3).first(), wide.coalesce(1).count(), wide.coalesce(2).groupByKey(2000).count())
     print(sc.range(400_000, numSlices=1).sortBy(lambda n: f"{n * 7919 % 400_000:200}").first())
-    print(sc.statusTracker().spilledBytes > 0)
+    print(sc.statusTracker().totals.spilled_bytes > 0)
 """
 
 

@@ -64,10 +64,10 @@ def start_small(start):
 def test_spilling_changes_nothing(start, start_small, job):
     sc = start()
     expected = digest(JOBS[job](sc))
-    assert sc.statusTracker().spilledBytes == 0
+    assert sc.statusTracker().totals.spilled_bytes == 0
     sc = start_small()
     assert digest(JOBS[job](sc)) == expected
-    assert sc.statusTracker().spilledBytes > 0
+    assert sc.statusTracker().totals.spilled_bytes > 0
 
 
 @pytest.mark.parametrize("level", ["MEMORY_ONLY", "MEMORY_AND_DISK", "OFF_HEAP"])
