@@ -15,7 +15,7 @@ from pyspk._native.memory import MemoryPool
 from pyspk._native.shuffle import ShuffleWriter, read_partition
 from pyspk._native.stream import Batches, Stream
 from pyspk.errors import CorruptDataError, JobError
-from pyspk.executor.stack import allow_nesting
+from pyspk.executor.stack import SHALLOW, allow_nesting
 from pyspk.plan.work import Computation, StageWork, Task
 from pyspk.runtime import failures
 from pyspk.runtime.accumulators import UpdateScope
@@ -49,6 +49,8 @@ class TaskRun:
         self._cached: dict[PartitionId, StoredFile] = {}
         self._lost: list[StoredFile] = []
         self._scopes: list[_Scope] = []
+        self._opened: dict[PartitionId, Stream] = {}
+        self._block_scopes: dict[PartitionId, _Scope] = {}
 
     def run(self) -> TaskReport:
         output: MapOutput | Result | None = None
@@ -56,7 +58,7 @@ class TaskRun:
         try:
             with self.cleanup:
                 allow_nesting(self.work.nesting)
-                records = self._open((self.work.rdd, self.task.partition), self._new_scope(None))
+                records = self._open_from_below((self.work.rdd, self.task.partition))
                 partitions = self.work.shuffle_partitions
                 output = self._write_result(records) if partitions is None else self._write_shuffle(records, partitions)
             updates = self._updates(self._scopes)
@@ -99,7 +101,23 @@ class TaskRun:
 
     # Inputs
 
+    def _open_from_below(self, last: PartitionId) -> Stream:
+        """Open a long chain of first inputs from its far end, since Python bounds how deep C may call back into it."""
+        chain = [(last, self._new_scope(None))]
+        while self.work.nesting > SHALLOW:
+            partition, scope = chain[-1]
+            if not isinstance(how := self.task.partitions[partition], Computation) or not how.inputs:
+                break
+            if how.use_memory or how.use_disk:
+                scope = self._block_scopes[partition] = self._new_scope(partition)
+            chain.append((how.inputs[0], scope))
+        for partition, scope in reversed(chain):
+            self._opened[partition] = self._open(partition, scope)
+        return self._opened.pop(last)
+
     def _open(self, partition: PartitionId, scope: "_Scope") -> Stream:
+        if partition in self._opened:
+            return self._opened.pop(partition)
         source = self.task.partitions[partition]
         if isinstance(source, StoredFile):
             with self._reporting_loss(source):
@@ -116,7 +134,7 @@ class TaskRun:
 
     def _cache(self, partition: PartitionId, how: Computation) -> Iterator[Column]:
         """Store a partition and read it back, so that what the task does to the records cannot change the block."""
-        scope = self._new_scope(partition)
+        scope = self._block_scopes.pop(partition, None) or self._new_scope(partition)
         records = self._compute(partition, how, scope)
         writer = self.slot.blocks.writer(partition[0], f"{partition[1]}{self.new_name()}", how.use_memory, how.use_disk)
         self.cleanup.callback(self._discard_unless_kept, partition, writer)

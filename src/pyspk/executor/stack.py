@@ -6,7 +6,7 @@ import sys
 from pyspk.errors import JobError
 
 MAX_NESTING = 15_000
-SHALLOW = 20
+SHALLOW = 50
 FRAMES_PER_STREAM = 8
 BASE_RECURSION_LIMIT = sys.getrecursionlimit()
 STACK_BYTES = 120 << 20  # Linux leaves at least 128 MiB below a stack for it to grow into
