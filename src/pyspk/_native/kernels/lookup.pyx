@@ -2,7 +2,7 @@
 
 cimport cython
 
-from pyspk._native.column cimport BOOL, Column, ints
+from pyspk._native.column cimport BOOL, INT, Column, ints, is_odd
 from pyspk._native.kernels.frame cimport FAST, Frame, defer
 from pyspk._native.keytable cimport KeyTable
 
@@ -31,7 +31,9 @@ cdef class Lookup:
             self.table = KeyTable()
             self.table.ids_of(Column(self.container))
             self.values = None if self.method == "__contains__" else Column(self.container.values())
-        cdef Column ids = None if self.table is None else self.table.known_ids(keys), found = frame.blank(BOOL)
+        if self.table is None:
+            return None
+        cdef Column ids = self.table.known_ids(_without_odd_rows(frame, keys)), found = frame.blank(BOOL)
         if ids is None:
             return None
         for row in range(frame.size):
@@ -47,3 +49,18 @@ cdef class Lookup:
         result = frame.select(frame.guard_of_fast(), found, self.values.gather(ints(ids), frame.size), defaults)
         frame.restore_marks(marks)
         return result
+
+
+cdef Column _without_odd_rows(Frame frame, Column keys):
+    """Leave odd keys to Python, with an ordinary key in their place, so that they do not slow the other rows."""
+    cdef Py_ssize_t row, ordinary = 0
+    if keys.odd_count == 0 or keys.odd_count >= frame.size:
+        return keys
+    while is_odd(keys, ordinary):
+        ordinary += 1
+    cdef Column rows = frame.blank(INT)
+    for row in range(frame.size):
+        ints(rows)[row] = ordinary if is_odd(keys, row) else row
+        if is_odd(keys, row) and frame.todo[row] == FAST:
+            defer(frame, row)
+    return keys.gather(ints(rows), frame.size)
