@@ -62,6 +62,7 @@ def random_lineage(rng):
         else:
             route = Node(Model("route" if kind == "shuffle" else "scatter", parent.num_partitions, [parent]))
             recipe = Model("shuffled", count, shuffles=[Shuffle(route, count)])
+        recipe.is_threaded = rng.random() < 0.1
         nodes.append(Node(recipe))
         nodes[-1].resolve()
         nodes[-1].level = StorageLevel.MEMORY_ONLY if rng.random() < 0.3 else None
@@ -284,6 +285,7 @@ class World:
 def check_invariants(scheduler):
     stages = [*scheduler.jobs.values(), *scheduler.map_stages.values()]
     busy = [attempt.executor.id for attempt in scheduler.attempts.values()]
+    busy += [h.id for attempt in scheduler.attempts.values() for h in attempt.helpers if h.id in scheduler.executors]
     assert sorted([*busy, *scheduler.idle]) == sorted(scheduler.executors)
     assert sorted(scheduler.attempts) == sorted(a.id for stage in stages for a in stage.running_attempts())
     assert set(scheduler.runnable) == {stage for stage in stages if not stage.parents}

@@ -23,6 +23,7 @@ class Recipe:
     kind = "RDD"
     parents: Sequence["Node"] = ()  # narrow dependencies
     shuffles: Sequence["Shuffle"] = ()  # wide ones
+    is_threaded = False  # its operator can use the slots of all the idle executors of its node
     nesting = 1  # how many streams, each reading the next, its operator adds
     batch_size = 0  # in which PySpark would hold the records, or 0 for ever larger ones; it orders `cartesian`
 

@@ -44,3 +44,4 @@ class Task(NamedTuple):
     partition: int
     attempt: int
     partitions: Mapping[PartitionId, Computation | StoredFile]  # every one that the task reads
+    slots: int = 1

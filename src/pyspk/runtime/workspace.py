@@ -16,6 +16,7 @@ class Workspace(Protocol):
     cleanup: ExitStack  # unwound when the task ends
     attempt_id: int  # unique in the application
     compiles: bool
+    slots: int  # whose cores and memory the task may use
 
     def count_compiled(self, records: int) -> None:
         """Note how many records a compiled function dealt with."""

@@ -204,6 +204,8 @@ class Scheduler:
     def _launch(self) -> None:
         for stage in sorted(self.runnable, key=lambda stage: (stage.priority, stage.id)) if self.idle else ():
             for executor in list(self.idle.values()) if stage.backlog else ():
+                if executor.id not in self.idle:
+                    continue
                 partition = stage.backlog.take((executor.node, executor.host), self._now)
                 if partition is not None:
                     self._start_attempt(stage, partition, executor)
@@ -212,11 +214,15 @@ class Scheduler:
 
     def _start_attempt(self, stage: Stage, partition: int, executor: Executor) -> None:
         assert stage.survey and stage.work
-        attempt = Attempt(next(self._task_ids), stage, partition, executor, self._now, self.catalog.revision)
+        del self.idle[executor.id]
+        is_threaded = not stage.backlog and any(recipe.is_threaded for recipe in stage.survey.recipes.values())
+        neighbours = [other.id for other in self.idle.values() if other.node == executor.node] if is_threaded else []
+        helpers = tuple(self.idle.pop(other) for other in neighbours)
+        attempt = Attempt(next(self._task_ids), stage, partition, executor, self._now, self.catalog.revision, helpers)
         self.attempts[attempt.id] = attempt
         stage.running.setdefault(partition, []).append(attempt)
-        del self.idle[executor.id]
-        task = Task(attempt.id, partition, stage.attempts[partition], stage.survey.partitions_for(partition))
+        reads = stage.survey.partitions_for(partition)
+        task = Task(attempt.id, partition, stage.attempts[partition], reads, 1 + len(helpers))
         stage.attempts[partition] += 1
         self._commands += [Launch(executor.id, stage.work, task), events.TaskStarted(stage.id, partition, executor.id)]
 
@@ -229,6 +235,7 @@ class Scheduler:
     def _end_attempt(self, attempt: Attempt, outcome: str, metrics: Metrics | None = None) -> None:
         stage = attempt.stage
         del self.attempts[attempt.id]
+        self.idle.update((helper.id, helper) for helper in attempt.helpers if helper.id in self.executors)
         stage.running[attempt.partition].remove(attempt)
         if not stage.running[attempt.partition]:
             del stage.running[attempt.partition]

@@ -53,6 +53,7 @@ class Attempt(NamedTuple):
     executor: Executor
     started: float
     revision: int
+    helpers: tuple[Executor, ...] = ()  # kept idle, so that the task has their cores and memory
 
 
 class Stage:
