@@ -19,10 +19,11 @@ _HOMES = {
     "runtime.broadcast": ["Broadcast"],
     "runtime.storage_level": ["StorageLevel"],
     "runtime.task_context": ["TaskContext"],
+    "sql": ["HiveContext", "Row", "SQLContext"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
-__all__ = [*_HOME_OF, "__version__"]
+__all__ = [*(name for name, home in _HOME_OF.items() if home != "sql"), "__version__"]
 
 
 def __getattr__(name: str) -> Any:

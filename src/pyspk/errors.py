@@ -1,12 +1,87 @@
 """The exceptions that pyspk raises."""
 
+import re
+
 
 class PySparkException(Exception):
-    """The base of the errors that the engine reports."""
+    """The base of the errors that the engine reports. A message may start with Spark's `[CONDITION]`."""
+
+    def getCondition(self) -> str | None:
+        match = re.match(r"\[([A-Z_.]+)\]", str(self))
+        return match[1] if match else None
+
+    getErrorClass = getCondition
+
+    def getMessage(self) -> str:
+        return str(self)
+
+    @property
+    def desc(self) -> str:
+        return str(self)
 
 
 class PySparkRuntimeError(PySparkException, RuntimeError):
     """The API was used in a way that cannot work."""
+
+
+class PySparkValueError(PySparkException, ValueError):
+    pass
+
+
+class PySparkTypeError(PySparkException, TypeError):
+    pass
+
+
+class PySparkIndexError(PySparkException, IndexError):
+    pass
+
+
+class PySparkKeyError(PySparkException, KeyError):
+    pass
+
+
+class PySparkAttributeError(PySparkException, AttributeError):
+    pass
+
+
+class AnalysisException(PySparkException):
+    """A query names something that is not there, or combines types that do not go together."""
+
+
+class ParseException(AnalysisException):
+    pass
+
+
+class IllegalArgumentException(PySparkException):
+    pass
+
+
+class NumberFormatException(IllegalArgumentException):
+    pass
+
+
+class ArithmeticException(PySparkException):
+    pass
+
+
+class ArrayIndexOutOfBoundsException(PySparkException):
+    pass
+
+
+class DateTimeException(PySparkException):
+    pass
+
+
+class SparkRuntimeException(PySparkException):
+    """A query failed on its data."""
+
+
+class SparkNoSuchElementException(PySparkException):
+    pass
+
+
+class QueryExecutionException(PySparkException):
+    pass
 
 
 class NotSupportedError(PySparkException, NotImplementedError):
@@ -20,6 +95,9 @@ class NotSupportedError(PySparkException, NotImplementedError):
         return f"pyspk does not support {feature}. {advice}".rstrip()
 
 
+PySparkNotImplementedError = UnsupportedOperationException = NotSupportedError
+
+
 class JobError(PySparkException):
     """A job failed or was cancelled. Where a task raised, `__cause__` is that exception."""
 
@@ -28,10 +106,8 @@ class JobError(PySparkException):
         """Programs that catch `Py4JJavaError` look here for the details."""
         return self
 
-    def getMessage(self) -> str:
+    def toString(self) -> str:
         return str(self)
-
-    toString = getMessage
 
 
 class PathError(JobError):

@@ -137,3 +137,25 @@ PY_FILES = Setting("spark.submit.pyFiles", names, "", "Files to pass to `addPyFi
 FILES = Setting("spark.files", names, "", "Files to pass to `addFile` at the start.")
 ARCHIVES = Setting("spark.archives", names, "", "Files to pass to `addArchive` at the start.")
 CHECKPOINT_DIR = Setting("spark.checkpoint.dir", str, "", "The folder to pass to `setCheckpointDir` at the start.")
+ANSI = Setting(
+    "spark.sql.ansi.enabled",
+    boolean,
+    "true",
+    "Overflow, division by zero and bad casts raise. With false they wrap or give null, as in Spark 3.",
+)
+TIME_ZONE = Setting(
+    "spark.sql.session.timeZone", str, "", "The zone of dates and of timestamps as text. Unset: the machine's."
+)
+CASE_SENSITIVE = Setting("spark.sql.caseSensitive", boolean, "false", "Whether column names differ by case.")
+SHUFFLE_PARTITIONS = Setting(
+    "spark.sql.shuffle.partitions", positive, "200", "The partitions of a frame's `repartition` by columns alone."
+)
+PIVOT_MAX_VALUES = Setting(
+    "spark.sql.pivotMaxValues", positive, "10000", "The most values that `pivot` finds by itself."
+)
+ARROW_UDF = Setting(
+    "spark.sql.execution.pythonUDF.arrow.enabled",
+    boolean,
+    "true",
+    "A UDF's result is converted to its type. With false, as in Spark 3, one of the wrong class is null.",
+)

@@ -8,6 +8,10 @@ _BROADCAST = ("runtime.broadcast",)
 _FILES = ("api.user_files",)
 _STATUS = ("monitor.status",)
 _ERRORS = ("api.exceptions", "errors")
+_SQL_MODULES = (
+    *("catalog", "column", "conf", "context", "dataframe", "functions", "group", "observation", "readwriter"),
+    *("session", "tvf", "types", "udf", "window"),
+)
 _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark": ("",),
     "pyspark.accumulators": ("runtime.accumulators",),
@@ -30,6 +34,15 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.resource": ("api.unsupported",),
     "pyspark.resultiterable": ("_native.grouped",),
     "pyspark.serializers": ("api.serializers",),
+    "pyspark.sql": ("sql",),
+    **{f"pyspark.sql.{name}": (f"sql.{name}",) for name in _SQL_MODULES},
+    "pyspark.sql.classic": (),
+    "pyspark.sql.classic.column": ("sql.column",),
+    "pyspark.sql.classic.dataframe": ("sql.dataframe",),
+    "pyspark.sql.functions.builtin": ("sql.functions",),
+    "pyspark.sql.pandas": (),
+    "pyspark.sql.pandas.functions": ("sql.udf",),
+    "pyspark.sql.utils": _ERRORS,
     "pyspark.statcounter": ("api.statcounter",),
     "pyspark.status": _STATUS,
     "pyspark.storagelevel": ("runtime.storage_level",),

@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import importlib
 import itertools
 import math
 import operator
@@ -680,6 +681,11 @@ class RDD(Generic[T]):
     ) -> None:
         self._save_pairs(HadoopOutput(True, conf, (keyConverter, valueConverter)))
 
+    def toDF(self, schema: object = None, sampleRatio: float | None = None) -> Any:
+        """A DataFrame of the records, in the active SparkSession."""
+        session = importlib.import_module("pyspk.sql.session").SparkSession.active()
+        return session.createDataFrame(self, schema, sampleRatio)
+
     # What pyspk lacks
 
     def barrier(self) -> NoReturn:
@@ -690,9 +696,6 @@ class RDD(Generic[T]):
 
     def getResourceProfile(self) -> None:
         return None
-
-    def toDF(self, schema: object = None, sampleRatio: float | None = None) -> NoReturn:
-        raise NotSupportedError("DataFrames")
 
     @property
     def _jrdd(self) -> NoReturn:

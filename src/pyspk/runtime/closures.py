@@ -32,6 +32,18 @@ def freeze(value: Any) -> Frozen:
         _freezing.shared = None
 
 
+class Snapshot:
+    """A value as it is now. Pickled into a task's functions, it arrives as that value."""
+
+    def __init__(self, value: Any) -> None:
+        self._frozen = freeze(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        for variable in self._frozen.shared:
+            keep_alive(variable)
+        return pickle.loads, (self._frozen.pickled,)
+
+
 def keep_alive(variable: Any) -> None:
     """For a shared variable to call as it is pickled."""
     if getattr(_freezing, "shared", None) is not None:

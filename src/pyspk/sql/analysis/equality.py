@@ -1,0 +1,49 @@
+"""Relates plans that were built apart."""
+
+import dataclasses
+
+from pyspk.errors import AnalysisException
+from pyspk.sql import logical
+from pyspk.sql.expressions import Attribute, Expr
+from pyspk.sql.logical import Plan
+
+
+def meaning(plan: Plan) -> object:
+    """Equal for plans that differ only in the names and ids of their columns."""
+    numbers: dict[int, int] = {}
+
+    def of_expression(part: Expr) -> object:
+        if isinstance(part, Attribute):
+            return numbers.setdefault(part.id, len(numbers))
+        return *part.key[:3], *map(of_expression, part.args)
+
+    def of_plan(node: Plan) -> object:
+        others = [getattr(node, field.name) for field in dataclasses.fields(node)[len(dataclasses.fields(Plan)) :]]
+        details = [
+            each if isinstance(each, int | str | range) else id(each)
+            for each in others
+            if each or not isinstance(each, dict | tuple)
+        ]
+        return (
+            type(node),
+            *map(of_plan, node.children),
+            *details,
+            *map(of_expression, [*node.defined.values(), *node.output]),
+        )
+
+    with logical.deep_recursion():
+        return of_plan(plan)
+
+
+def side_by_side(left: Plan, right: Plan) -> Plan:
+    """The columns of two chains of projections over one plan."""
+    chains: list[list[Plan]] = [[left], [right]]
+    for chain in chains:
+        while isinstance(chain[-1], logical.Project):
+            chain.append(chain[-1].child)
+    if (plan := chains[0].pop()) is not chains[1].pop():
+        raise AnalysisException("[ZIP_PLANS_NOT_MERGEABLE] zip needs two frames that select from the same frame")
+    for step in (*reversed(chains[0]), *reversed(chains[1])):
+        added = [a for a in step.made if a.id not in logical.ids(plan.output)]
+        plan = logical.project(plan, [*plan.output, *added], {a.id: step.defined[a.id] for a in added})
+    return logical.project(plan, [*left.output, *right.output])

@@ -1,0 +1,164 @@
+"""Joins and set operations."""
+
+import functools
+from collections.abc import Sequence
+
+from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.sql import logical, syntax
+from pyspk.sql import types as t
+from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.analysis.windows import over
+from pyspk.sql.expressions import Attribute, Expr, attribute_for, literal, null, sort_key
+from pyspk.sql.library.coercion import wider_type
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan, ids, project
+
+KINDS = {
+    **dict.fromkeys(("inner", "cross"), "inner"),
+    **dict.fromkeys(("outer", "full", "fullouter"), "full"),
+    **{spelling: side for side in ("left", "right") for spelling in (side, f"{side}outer")},
+    **{spelling: kind for kind in ("semi", "anti") for spelling in (kind, f"left{kind}")},
+}
+
+
+def _kind(how: str) -> str:
+    if (kind := KINDS.get(how.lower().replace("_", ""))) is None:
+        raise AnalysisException(f"[UNSUPPORTED_JOIN_TYPE] {how!r} is not one of {', '.join(KINDS)}")
+    return kind
+
+
+def apart_from(left: Plan, right: Plan) -> Plan:
+    """The right side, with new ids for the columns that the left has too."""
+    taken = ids(left.output + left.hidden)
+    renewed = {a.id: a.renewed() for a in right.output if a.id in taken}
+    if not renewed and taken.isdisjoint(ids(right.hidden)):
+        return right
+    made = [renewed[a.id].but(text=a.name) if a.id in renewed else a for a in right.output]
+    defined = {renewed[a.id].id: a for a in right.output if a.id in renewed}
+    return project(right, made, defined, renames={old: new.id for old, new in renewed.items()}, is_opaque=True)
+
+
+def _joined(left: Plan, right: Plan, how: str, condition: Expr) -> Plan:
+    return logical.Join(children=(left, right), how=how, defined={0: condition})
+
+
+def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.Node | None) -> Plan:
+    product = _joined(left, apart_from(left, right), "inner", literal(True))
+    condition = literal(True) if node is None else selection.condition_of(Resolver(context, product), node)
+    wider, [condition] = selection.supply(context, product, [condition])
+    if condition.kinds & {"udf", "positional"}:
+        if _kind(how) != "inner":
+            raise NotSupportedError("a Python function in the condition of an outer, semi or anti join")
+        return selection.filtered(wider, condition)
+    joined = _joined(wider.children[0], wider.children[1], _kind(how), condition)
+    return joined if wider is product else project(joined, [a for a in joined.output if a.id in ids(product.output)])
+
+
+def join_using(context: Context, left: Plan, right: Plan, how: str, names: Sequence[str]) -> Plan:
+    """The keys come first, once. Each side's own key stays within reach."""
+    binder, right, kind = Binder(context.mode, f"USING ({', '.join(names)})"), apart_from(left, right), _kind(how)
+    pairs = [(_key(context, left, name, "left"), _key(context, right, name, "right")) for name in names]
+    joined = _joined(left, right, kind, _all_of(binder, [binder.call("=", *pair) for pair in pairs]))
+    final = {a.id: a for a in joined.output}
+    keys, defined = [], {}
+    for ours, theirs in pairs:
+        keys.append(final[(theirs if kind == "right" else ours).id])
+        if kind == "full":
+            either = binder.call("coalesce", final[ours.id], final[theirs.id])
+            keys[-1] = attribute_for(either, ours.name)
+            defined[keys[-1].id] = either
+    used = ids(key for pair in pairs for key in pair)
+    hides = tuple(a for a in joined.output if a.id in used - ids(keys))
+    return project(joined, [*keys, *(a for a in joined.output if a.id not in used)], defined, hides=hides)
+
+
+def _key(context: Context, side: Plan, name: str, which: str) -> Attribute:
+    for attribute in side.output:
+        if context.same(attribute.name, name):
+            return attribute
+    columns = ", ".join(f"`{a.name}`" for a in side.output)
+    raise AnalysisException(
+        f"[UNRESOLVED_USING_COLUMN_FOR_JOIN] The {which} side has no column `{name}`. It has [{columns}]."
+    )
+
+
+def _all_of(binder: Binder, conditions: Sequence[Expr]) -> Expr:
+    both = functools.reduce(functools.partial(binder.call, "and"), conditions) if conditions else literal(True)
+    return both.but(text=" AND ".join(f"({each.args[0].text} = {each.args[1].text})" for each in conditions))
+
+
+def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Plan]:
+    """The plans, with each column cast to the type that they all meet in."""
+    widths = [len(plan.output) for plan in plans]
+    if len(set(widths)) > 1:
+        raise AnalysisException(
+            f"[NUM_COLUMNS_MISMATCH] {operation} needs equal numbers of columns, not {widths[0]} and {widths[-1]}."
+        )
+    common = []
+    for position, column in enumerate(zip(*(plan.output for plan in plans)), 1):
+        if (to := wider_type(column[0].type, column[1].type, context.mode.ansi)) is None:
+            found = " and ".join(t.sql_name(each.type) for each in column)
+            raise AnalysisException(
+                f"[INCOMPATIBLE_COLUMN_TYPE] {operation} cannot put together {found} in column {position}."
+            )
+        common.append(to)
+    binder = Binder(context.mode)
+    return [
+        plan
+        if [a.type for a in plan.output] == common and len(ids(plan.output)) == len(common)
+        else selection.build(
+            context, plan, [Item(binder.cast(a, to), [a.name], a.metadata) for a, to in zip(plan.output, common)]
+        )
+        for plan in plans
+    ]
+
+
+def union(context: Context, left: Plan, right: Plan) -> Plan:
+    left, right = _aligned(context, [left, right], "UNION")
+    made = tuple(a.but(nullable=a.nullable or b.nullable, qualifier=()) for a, b in zip(left.output, right.output))
+    return logical.Union(children=(left, right), made=made)
+
+
+def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool) -> Plan:
+    def columns(plan: Plan, models: Sequence[Attribute]) -> Plan:
+        items = []
+        for model in models:
+            found = next((a for a in plan.output if context.same(a.name, model.name)), None)
+            if found is None and not allow_missing:
+                among = ", ".join(a.name for a in plan.output)
+                raise AnalysisException(
+                    f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{model.name}" among ({among}).'
+                )
+            if found is not None and _field_names(found.type) != _field_names(model.type):
+                raise NotSupportedError("unionByName of structs whose fields differ in name or order")
+            items.append(Item(null(model.type), [model.name]) if found is None else Item(found))
+        return selection.build(context, plan, items)
+
+    extra = [a for a in right.output if not any(context.same(a.name, b.name) for b in left.output)]
+    order = [*left.output, *extra]
+    return union(context, columns(left, order) if extra else left, columns(right, order))
+
+
+def _field_names(data_type: t.DataType) -> list[object]:
+    if isinstance(data_type, t.StructType):
+        return [(field.name.lower(), _field_names(field.dataType)) for field in data_type]
+    return _field_names(data_type.elementType) if isinstance(data_type, t.ArrayType) else []
+
+
+def intersect_or_except(context: Context, left: Plan, right: Plan, intersects: bool, keeps_copies: bool) -> Plan:
+    """A semi or anti join. With copies kept, each row also has to match on which copy of itself it is."""
+    left, right = _aligned(context, [left, right], "INTERSECT" if intersects else "EXCEPT")
+    binder, columns = Binder(context.mode), left.output
+    if keeps_copies:
+        left, right = (_with_copy_number(context, side) for side in (left, right))
+    right = apart_from(left, right)
+    condition = _all_of(binder, [binder.call("<=>", *pair) for pair in zip(left.output, right.output)])
+    kept = project(_joined(left, right, "semi" if intersects else "anti", condition), columns, is_opaque=True)
+    return kept if keeps_copies else selection.distinct(context, kept)
+
+
+def _with_copy_number(context: Context, plan: Plan) -> Plan:
+    binder = Binder(context.mode)
+    number = over(binder, binder.call("row_number"), plan.output, [sort_key(plan.output[0])], None, [])
+    return selection.build(context, plan, [*map(Item, plan.output), Item(number, ["copy"])])

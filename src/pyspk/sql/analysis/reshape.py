@@ -1,0 +1,122 @@
+"""Pivoting, unpivoting, sampling and repartitioning."""
+
+from collections.abc import Sequence
+
+from pyspk.errors import AnalysisException, IllegalArgumentException
+from pyspk.sql import logical, syntax
+from pyspk.sql import types as t
+from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.resolver import Context, Item, Resolver, restricted
+from pyspk.sql.analysis.windows import over
+from pyspk.sql.expressions import Expr, call, literal
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan, project
+
+
+def pivot(
+    context: Context,
+    plan: Plan,
+    keys: Sequence[Item] | None,
+    column: Expr,
+    values: Sequence[Item],
+    measures: Sequence[Item],
+) -> Plan:
+    """One column for each value and measure. With no `keys`, it groups by the columns that nothing else uses."""
+    binder = Binder(context.mode, column.text)
+    if keys is None:
+        used = column.references.union(*(measure.expression.references for measure in measures))
+        keys = [Item(attribute) for attribute in plan.output if attribute.id not in used]
+    if not all("aggregate" in measure.expression.kinds for measure in measures):
+        raise AnalysisException("[INVALID_PIVOT_AGGREGATE] each measure of a pivot needs an aggregate function")
+    # With only numbers to show, Spark leaves a missing combination null, even for a count.
+    nulls_gaps = all(isinstance(measure.expression.type, t.NumericType | t.BooleanType) for measure in measures)
+    items = list(keys)
+    for value in values:
+        matches = binder.call("<=>", column, binder.cast(value.expression, column.type))
+        title = value.names[0] if value.names else binder.constant(binder.cast(value.expression, t.STRING))
+        for measure, names, _ in measures:
+            cell = restricted(binder, measure, matches)
+            if nulls_gaps:
+                cell = call(
+                    "CASE WHEN {0} > 0 THEN {1} END", cell.type, binder.call("count_if", matches), cell, nullable=True
+                )
+            suffix = f"_{names[0] if names else measure.text}" if len(measures) > 1 else ""
+            items.append(Item(cell, [f"{'null' if title is None else title}{suffix}"]))
+    return selection.build(context, plan, items, [key.expression for key in keys])
+
+
+def unpivot(
+    context: Context,
+    plan: Plan,
+    keys: Sequence[Item] | None,
+    values: Sequence[Item] | None,
+    names: tuple[str, str],
+    keeps_nulls: bool,
+) -> Plan:
+    def others(items: Sequence[Item] | None) -> list[Item]:
+        used = frozenset[int]().union(*(item.expression.references for item in items or ()))
+        return [Item(attribute) for attribute in plan.output if attribute.id not in used]
+
+    keys, values = others(values) if keys is None else keys, others(keys) if values is None else values
+    if not values:
+        raise AnalysisException("[UNPIVOT_REQUIRES_VALUE_COLUMNS] there is no column to unpivot")
+    binder = Binder(context.mode, "UNPIVOT")
+    cells = binder.unify([item.expression for item in values], with_strings=False)
+    titles = [item.names[0] if item.names else item.expression.text for item in values]
+    rows = [binder.call("named_struct", "name", title, "value", cell) for title, cell in zip(titles, cells)]
+    long = selection.build(context, plan, [*keys, Item(binder.call("inline", binder.call("array", *rows)), names)])
+    return long if keeps_nulls else selection.filtered(long, binder.call("isnotnull", long.output[-1]))
+
+
+def sample(context: Context, plan: Plan, low: float, high: float, seed: int | None) -> Plan:
+    """The rows whose draw falls in a band."""
+    if not 0 <= low <= high <= 1 + 1e-6:
+        raise IllegalArgumentException(
+            f"the fraction of a sample without replacement must be from 0 to 1, not {high - low}"
+        )
+    binder = Binder(context.mode)
+    draw = binder.call("rand", *([] if seed is None else [seed]))
+    band = call("({0} >= {1} AND {0} < {2})", t.BOOLEAN, draw, literal(float(low)), literal(float(high)))
+    return selection.filtered(plan, band.but(text=f"sample({low}, {high})"))
+
+
+def repartition(context: Context, plan: Plan, how: str, partitions: int, nodes: Sequence[syntax.Node] = ()) -> Plan:
+    """`how` is "coalesce", "deal", "hash", "range" or "id"."""
+    if partitions < 1:
+        raise IllegalArgumentException(f"the number of partitions must be positive, not {partitions}")
+    if how in ("coalesce", "deal"):
+        return logical.Repartition(children=(plan,), how=how, partitions=partitions)
+    binder, resolver = Binder(context.mode, "repartition"), Resolver(context, plan, reaches_down=True)
+    wider, keys = selection.supply(context, plan, resolver.sort_keys(nodes))
+    if how == "range":  # equal keys have one rank, and so one partition
+        ranks = (
+            over(binder, binder.call("rank"), [], keys, None, []),
+            over(binder, binder.call("count", 1), [], [], None, []),
+        )
+        target = call("CAST((CAST({0} AS BIGINT) - 1) * {2} // {1} AS INTEGER)", t.INT, *ranks, literal(partitions))
+    else:
+        values = [key.args[0] for key in keys]
+        number = (
+            binder.call("hash", *values)
+            if how == "hash"
+            else binder.call("coalesce", binder.expect(values[0], t.INT), 0)
+        )
+        target = binder.call("pmod", number, partitions)
+    placed = selection.build(
+        context, wider, [*map(Item, plan.output), Item(target, [f"{how}({', '.join(key.text for key in keys)})"])]
+    )
+    return project(
+        logical.Repartition(children=(placed,), how="by", partitions=partitions, defined={0: placed.output[-1]}),
+        plan.output,
+    )
+
+
+def hinted(context: Context, plan: Plan, name: str, arguments: Sequence[syntax.Node], default_partitions: int) -> Plan:
+    """The hints about partitions take effect. DuckDB chooses how to join, so the others change nothing."""
+    how = {"coalesce": "coalesce", "repartition": "hash", "repartition_by_range": "range"}.get(name.lower())
+    if how is None:
+        return plan
+    first = arguments[0].expression if arguments and isinstance(arguments[0], syntax.Resolved) else None
+    has_count = first is not None and first.kind == "literal"
+    partitions, keys = first.detail if first and has_count else default_partitions, arguments[has_count:]
+    return repartition(context, plan, "deal" if how == "hash" and not keys else how, partitions, keys)

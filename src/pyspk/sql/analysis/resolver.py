@@ -1,0 +1,385 @@
+"""Turns written expressions into resolved ones, against the columns of a plan."""
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.sql import logical, syntax
+from pyspk.sql import types as t
+from pyspk.sql.analysis.windows import over
+from pyspk.sql.expressions import Attribute, Expr, Nested, call, literal, sort_key
+from pyspk.sql.library import registry
+from pyspk.sql.library.casts import Mode, cast, field_of
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan
+
+
+class OuterReference(AnalysisException):
+    """An expression needs the query around it, and there is none yet."""
+
+
+class Context(NamedTuple):
+    mode: Mode
+    functions: Mapping[str, Any]  # that users registered
+    outer: "Resolver | None" = None  # of the query around a subquery
+
+    def same(self, first: str, second: str) -> bool:
+        return first == second or (not self.mode.case_sensitive and first.lower() == second.lower())
+
+
+class Item(NamedTuple):
+    """One entry of a select list. Without `names`, an attribute passes through, and the rest is named by its text."""
+
+    expression: Expr
+    names: Sequence[str] = ()
+    metadata: Mapping[str, Any] | None = None
+
+
+class _Body:
+    def __init__(self, resolver: "Resolver", node: syntax.Lambda) -> None:
+        self._resolver, self._node, self.arity = resolver, node, len(node.parameters)
+        self.text, self.type = "lambdafunction()", t.NULL
+
+    def bind(self, *parameters: Expr) -> Expr:
+        resolver, shown = self._resolver, "namedlambdavariable()"
+        outer = resolver.variables
+        resolver.variables = {
+            **outer,
+            **{n.lower(): p.but(text=shown) for n, p in zip(self._node.parameters, parameters)},
+        }
+        try:
+            body = resolver.resolve(self._node.body)
+        finally:
+            resolver.variables = outer
+        self.text = f"lambdafunction({', '.join([body.text, *[shown] * self.arity])})"
+        return body
+
+
+class Resolver:
+    """With `reaches_down`, as for a filter or a sort, it also finds columns that the plan has dropped on the way."""
+
+    def __init__(self, context: Context, plan: Plan, reaches_down: bool = False) -> None:
+        self.context, self.plan, self._reaches_down = context, plan, reaches_down
+        self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
+        self.variables: Mapping[str, Expr] = {}
+        self._is_in_aggregate = False
+
+    # Columns
+
+    def _levels(self) -> Iterator[Sequence[Attribute]]:
+        plans = list(self._lower_plans()) if self._is_in_aggregate else []
+        if len(plans) > 1 and isinstance(plans[-2], logical.Aggregate):
+            yield plans[-1].output
+        yield self.plan.output
+        yield self.plan.hidden
+        yield from (plan.output for plan in self._lower_plans())
+
+    def _lower_plans(self) -> Iterator[Plan]:
+        plan = self.plan
+        yield plan
+        while self._reaches_down and isinstance(plan, logical.Passing | logical.Project | logical.Aggregate):
+            if getattr(plan, "is_opaque", False):
+                return
+            yield plan.child
+            if isinstance(plan, logical.Aggregate):
+                return
+            plan = plan.child
+
+    def _is_qualified_by(self, attribute: Attribute, qualifier: Sequence[str]) -> bool:
+        own = attribute.qualifier[len(attribute.qualifier) - len(qualifier) :]
+        return len(own) == len(qualifier) and all(map(self.context.same, own, qualifier))
+
+    def find(self, parts: Sequence[str]) -> tuple[Expr, Sequence[str]] | None:
+        """What a name's first parts stand for, and the parts that are left to be fields."""
+        if parts[0].lower() in self.variables:
+            return self.variables[parts[0].lower()], parts[1:]
+        for level in self._levels():
+            for cut in reversed(range(min(len(parts), 4))):
+                wanted = parts[cut].lower()
+                named = [a for a in level if a.text.lower() == wanted and self.context.same(a.text, parts[cut])]
+                found = {a.id: a for a in named if self._is_qualified_by(a, parts[:cut])}
+                if len(found) > 1:
+                    options = ", ".join(sorted(_shown((*a.qualifier, a.name)) for a in found.values()))
+                    raise AnalysisException(
+                        f"[AMBIGUOUS_REFERENCE] Reference {_shown(parts)} is ambiguous, could be: [{options}]."
+                    )
+                for attribute in found.values():
+                    return attribute if attribute.text == parts[cut] else attribute.but(text=parts[cut]), parts[
+                        cut + 1 :
+                    ]
+        if parts[0].lower() in self.aliases:
+            return self.aliases[parts[0].lower()], parts[1:]
+        return self.context.outer.find(parts) if self.context.outer else None
+
+    def _name(self, parts: Sequence[str]) -> Expr:
+        if (found := self.find(parts)) is None:
+            if len(parts) == 1 and parts[0].lower() in ("current_date", "current_timestamp"):
+                return self.resolve(syntax.Call(parts[0]))
+            raise self._unknown(parts)
+        expression, fields = found
+        for field in fields:
+            expression = Binder(self.context.mode).call("[]", expression, field)
+        return expression
+
+    def _unknown(self, parts: Sequence[str]) -> AnalysisException:
+        def distance(option: Sequence[str]) -> float:
+            return -difflib.SequenceMatcher(None, ".".join(option).lower(), ".".join(parts).lower()).ratio()
+
+        options = dict.fromkeys((*a.qualifier[-1:], a.name) if parts[1:] else (a.name,) for a in self.plan.output)
+        problem = f"A column, variable, or function parameter with name {_shown(parts)} cannot be resolved."
+        if not options:
+            return AnalysisException(f"[UNRESOLVED_COLUMN.WITHOUT_SUGGESTION] {problem}")
+        nearest = ", ".join(map(_shown, sorted(options, key=distance)[:5]))
+        return AnalysisException(
+            f"[UNRESOLVED_COLUMN.WITH_SUGGESTION] {problem} Did you mean one of the following? [{nearest}]."
+        )
+
+    def _own_column(self, attribute: Attribute, source: Plan | None) -> Expr:
+        """A column taken from a frame. Where that frame is joined with itself, the nearest use of it is meant."""
+        depths = _trace(self.plan, source, attribute.id, {}) if self.plan.has_renames and source else {}
+        for level in self._levels():
+            found = [each for each in level if each.detail in (depths or (attribute.id,))]
+            nearest = min((depths.get(each.id, 0) for each in found), default=0)
+            found = [each for each in found if depths.get(each.id, 0) == nearest]
+            if len(logical.ids(found)) > 1:
+                advice = 'Give the frames names, as in df.alias("a").join(df.alias("b"), col("a.id") == col("b.id")).'
+                raise AnalysisException(
+                    f"[AMBIGUOUS_COLUMN_REFERENCE] Column {attribute.name} is on both sides of a self-join. {advice}"
+                )
+            if found:
+                return found[0] if found[0].text == attribute.text else found[0].but(text=attribute.text)
+        if self.context.outer is not None:
+            return self.context.outer._own_column(attribute, source)
+        columns = ", ".join(f'"{each.name}"' for each in self.plan.output)
+        raise AnalysisException(
+            f'[MISSING_ATTRIBUTES] The column "{attribute.name}" belongs to another frame than this '
+            f"one, which has {columns}."
+        )
+
+    # Expressions
+
+    def resolve(self, node: syntax.Node) -> Expr:
+        match node:
+            case syntax.Name(parts):
+                return self._name(parts)
+            case syntax.Resolved(Expr() as expression, source):
+                if expression.kind == "literal":
+                    return expression
+                return expression.rewrite(
+                    lambda part: self._own_column(part, source) if isinstance(part, Attribute) and source else None
+                )
+            case syntax.Call():
+                return self._call(node)
+            case syntax.Cast(child, to, tries):
+                value = self.resolve(child)
+                text = f"{'TRY_' * tries}CAST({value.text} AS {t.sql_name(to)})"
+                return _named(cast(value, to, self.context.mode._replace(tries=tries)), text)
+            case syntax.Alias(child, [name]):
+                return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")
+            case syntax.Over(child, partition, order, frame):
+                reaches_down, self._reaches_down = self._reaches_down, False
+                function, keys = self.resolve(child), [self.resolve(key) for key in partition]
+                bounds = [
+                    self.resolve(bound) if bound else None for bound in ((frame.start, frame.end) if frame else ())
+                ]
+                self._reaches_down = reaches_down
+                return over(
+                    Binder(self.context.mode, function.text), function, keys, self.sort_keys(order), frame, bounds
+                )
+            case syntax.Outer(child):
+                if self.context.outer is None:
+                    raise OuterReference("[UNRESOLVED_COLUMN] outer() works only in a subquery's filter or select")
+                return self.resolve(child)
+            case syntax.Subquery():
+                return self._subquery(node)
+            case syntax.UserCall(function, args):
+                values = self._arguments(args)
+                text = f"{function.name}({', '.join(value.text for value in values)})"
+                if function.aggregates:
+                    binder, fields = (
+                        Binder(self.context.mode, text),
+                        [part for n, each in enumerate(values) for part in (f"_{n}", each)],
+                    )
+                    values = [binder.call("collect_list", binder.call("named_struct", *fields))]
+                return Expr("udf", function.return_type, True, tuple(values), function, text)
+        raise AnalysisException(f"[INVALID_USAGE] a {type(node).__name__.lower()} cannot stand here")
+
+    def _arguments(self, nodes: Sequence[syntax.Node]) -> list[Any]:
+        arguments: list[Any] = []
+        for node in nodes:
+            if isinstance(node, syntax.Star):
+                arguments += [item.expression for item in self.items([node])]
+            else:
+                arguments.append(_Body(self, node) if isinstance(node, syntax.Lambda) else self.resolve(node))
+        return arguments
+
+    def _call(self, node: syntax.Call) -> Expr:
+        name = node.name.lower()
+        if name in self.context.functions:
+            return self.resolve(syntax.UserCall(self.context.functions[name], node.args))
+        if name == "struct":
+            return self._struct(node.args)
+        if name in ("=", "<=>") and (sides := self._both_sides_of_self_join(node.args)):
+            node = syntax.Call(name, [syntax.Resolved(side) for side in sides])
+        entry = registry.entry_for(name)
+        was_in_aggregate = self._is_in_aggregate
+        self._is_in_aggregate |= entry.bind.__module__.endswith("aggregates")
+        try:
+            counts_rows = name == "count" and not node.distinct and [type(arg) for arg in node.args] == [syntax.Star]
+            given = registry.with_defaults(entry, [literal(1)] if counts_rows else self._arguments(node.args), literal)
+            condition = node.where and self.resolve(node.where)
+        finally:
+            self._is_in_aggregate = was_in_aggregate
+        binder = Binder(
+            self.context.mode, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
+        )
+        result = entry.bind(binder, *given)
+        text = registry.display(entry, [arg.text for arg in given], node.distinct)
+        if (condition or node.distinct) and "aggregate" not in result.kinds:
+            raise AnalysisException(
+                f"[INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX] {name} takes no DISTINCT or FILTER"
+            )
+        if condition:
+            result, text = (
+                restricted(binder, result, binder.expect(condition, t.BOOLEAN)),
+                f"{text} FILTER (WHERE {condition.text})",
+            )
+        return _named(result, result.text if name in ("[]", "sql.literal") else text)
+
+    def _both_sides_of_self_join(self, args: Sequence[syntax.Node]) -> list[Attribute]:
+        """In the condition of a self-join, `df.k == df.k` compares the left's with the right's."""
+        if not isinstance(self.plan, logical.Join) or not all(isinstance(arg, syntax.Resolved) for arg in args):
+            return []
+        keys = {vars(arg)["expression"].key for arg in args}
+        renames = getattr(self.plan.children[1], "renames", {})
+        if len(keys) > 1 or (key := keys.pop()) not in renames:
+            return []
+        return list({a.id: a for a in self.plan.output if a.id in (key, renames[key])}.values())
+
+    def _struct(self, args: Sequence[syntax.Node]) -> Expr:
+        fields: list[Any] = []
+        texts = []
+        for position, item in enumerate(self.items(args), 1):
+            value = item.expression
+            fields += [
+                item.names[0] if item.names else value.text if value.kind == "attribute" else f"col{position}",
+                value,
+            ]
+            is_aliased = item.metadata is not None
+            texts.append(f"{value.text} AS {t.quoted(item.names[0])}" if is_aliased else value.text)
+        return _named(Binder(self.context.mode).call("named_struct", *fields), f"struct({', '.join(texts)})")
+
+    def _subquery(self, node: syntax.Subquery) -> Expr:
+        plan = node.build(self.context._replace(outer=self))
+        values = [self.resolve(value) for value in node.values]
+        if node.kind != "exists" and len(plan.output) != (len(values) or 1):
+            raise AnalysisException(
+                f"[INVALID_SUBQUERY_EXPRESSION] the subquery has {len(plan.output)} columns, not {len(values) or 1}"
+            )
+        if values:
+            pairs = [Binder(self.context.mode, "IN (subquery)").unify(pair) for pair in zip(values, plan.output)]
+            values, made = (
+                [pair[0] for pair in pairs],
+                [a.renewed(type=pair[1].type) for a, pair in zip(plan.output, pairs)],
+            )
+            plan = logical.project(plan, made, {a.id: pair[1] for a, pair in zip(made, pairs)})
+            if len(values) > 1 and any(each.nullable for pair in pairs for each in pair) and node.kind == "not in":
+                raise NotSupportedError("NOT IN over several columns that may be null")
+        outer = [Attribute("attribute", t.NULL, True, (), reference) for reference in sorted(plan.outer_references)]
+        to = plan.output[0].type if node.kind == "scalar" else t.BOOLEAN
+        text = {"scalar": "scalarsubquery()", "exists": "exists()"}.get(
+            node.kind
+        ) or f"({values[0].text} IN (listquery()))"
+        return Expr(
+            "subquery", to, node.kind != "exists", (*values, *outer), Nested(node.kind, plan, len(values)), text
+        )
+
+    def sort_keys(self, nodes: Sequence[syntax.Node]) -> list[Expr]:
+        ordered = [node if isinstance(node, syntax.Ordered) else syntax.Ordered(node, True, True) for node in nodes]
+        return [sort_key(self.resolve(node.child), node.ascending, node.nulls_first) for node in ordered]
+
+    # Select lists
+
+    def items(self, nodes: Sequence[syntax.Node], lend_aliases: bool = False) -> list[Item]:
+        items: list[Item] = []
+        for node in nodes:
+            items += self._star(node) if isinstance(node, syntax.Star) else [self._item(node)]
+            if lend_aliases and isinstance(node, syntax.Alias) and items[-1].expression.kind != "generator":
+                value, name = items[-1].expression, node.names[0]
+                lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")
+                self.aliases.setdefault(name.lower(), lent)
+        return items
+
+    def _item(self, node: syntax.Node) -> Item:
+        if isinstance(node, syntax.Alias):
+            child = node.child
+            while isinstance(child, syntax.Alias):
+                child = child.child
+            value = self.resolve(child)
+            return Item(value, node.names, node.metadata or (value.metadata if isinstance(value, Attribute) else {}))
+        value, inner = self.resolve(node), node
+        while isinstance(inner, syntax.Cast):
+            inner = inner.child
+        if isinstance(inner, syntax.Alias):
+            return Item(value, inner.names)
+        if isinstance(inner, syntax.Name) and not value.text.endswith("()"):
+            return Item(value, () if value.kind == "attribute" else inner.parts[-1:])
+        if inner is not node and isinstance(inner, syntax.Resolved) and inner.expression.kind == "attribute":
+            return Item(value, [inner.expression.text])
+        return Item(value)
+
+    def _star(self, star: syntax.Star) -> list[Item]:
+        if star.columns is not None:
+            return self.items(star.columns)
+        candidates = itertools.chain(self.plan.hidden if star.of else (), self.plan.output)
+        columns = [attribute for attribute in candidates if self._is_qualified_by(attribute, star.of)]
+        if star.pattern is not None:
+            flags = 0 if self.context.mode.case_sensitive else re.IGNORECASE
+            columns = [attribute for attribute in columns if re.fullmatch(star.pattern, attribute.name, flags)]
+        if columns or not star.of:
+            unwanted = [self.resolve(node) for node in star.without]
+            if not all(isinstance(each, Attribute) for each in unwanted):
+                raise NotSupportedError("nested fields after * EXCEPT")
+            return [Item(column) for column in columns if all(column.key != each.key for each in unwanted)]
+        struct = self._name(star.of)
+        if not isinstance(struct.type, t.StructType):
+            raise AnalysisException(f"[CANNOT_RESOLVE_STAR_EXPAND] {_shown(star.of)} is neither a table nor a struct")
+        return [Item(field_of(struct, index).but(text=name), [name]) for index, name in enumerate(struct.type.names)]
+
+
+def _shown(parts: Sequence[str]) -> str:
+    return ".".join(f"`{part}`" for part in parts)
+
+
+def _named(expression: Expr, text: str) -> Expr:
+    """An attribute's text is its name, so one that a function passes on is wrapped."""
+    if isinstance(expression, Attribute):
+        expression = call("{0}", expression.type, expression)
+    return expression.but(text=text)
+
+
+def restricted(binder: Binder, expression: Expr, condition: Expr) -> Expr:
+    def restrict(part: Expr) -> Expr | None:
+        if part.kind != "aggregate":
+            return None
+        arity, is_filtered = part.detail.arity, part.detail.is_filtered
+        both = binder.call("and", part.args[arity], condition) if is_filtered else condition
+        return part.but(args=(*part.args[:arity], both), detail=part.detail._replace(is_filtered=True))
+
+    return expression.rewrite(restrict)
+
+
+def _trace(plan: Plan, source: Plan, attribute: int, seen: dict[int, dict[int, int]]) -> dict[int, int]:
+    """The ids that a frame's column has at the top of a plan, each with how far down that use of the frame is."""
+    if plan is source:
+        return {attribute: 0}
+    if id(plan) not in seen:
+        renames, depths = getattr(plan, "renames", {}), seen.setdefault(id(plan), {})
+        for child in plan.children:
+            for old, depth in _trace(child, source, attribute, seen).items():
+                new = renames.get(old, old)
+                depths[new] = min(depth + (not renames), depths.get(new, depth + 1))
+    return seen[id(plan)]

@@ -1,0 +1,263 @@
+"""Projections, aggregations, filters and sorts."""
+
+import itertools
+from collections.abc import Sequence
+
+from pyspk.errors import AnalysisException
+from pyspk.sql import logical, syntax
+from pyspk.sql import types as t
+from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.expressions import Attribute, Expr, attribute, attribute_for
+from pyspk.sql.library.coercion import is_orderable
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan, ids, project
+
+Sets = Sequence[Sequence[int]]
+MAX_CUBE_KEYS = 12
+
+
+def select(context: Context, plan: Plan, nodes: Sequence[syntax.Node]) -> Plan:
+    return build(context, plan, Resolver(context, plan).items(nodes, lend_aliases=True))
+
+
+def build(
+    context: Context,
+    plan: Plan,
+    items: Sequence[Item],
+    groups: Sequence[Expr] | None = None,
+    sets: Sets | None = None,
+    having: Expr | None = None,
+) -> Plan:
+    """A select list over a plan, with the aggregation, windows and generators that it calls for."""
+    expressions = [item.expression for item in items] + ([having] if having else [])
+    if groups is not None or any("aggregate" in each.kinds for each in expressions):
+        plan, keys = supply(context, plan, groups or [])
+        if plan.hidden:
+            plan = supply(
+                context, plan, [part for each in expressions for part in each.walk() if part.kind == "attribute"]
+            )[0]
+        plan = _grouped(plan, keys, sets)
+    plan, expressions = supply(context, plan, expressions)
+    if having:
+        plan = filtered(plan, expressions.pop())
+    plan, expressions = _with_windows(plan, expressions)
+    output: list[Attribute] = []
+    defined = {}
+    for item, expression in zip(items, expressions):
+        if expression.kind == "generator":
+            plan = generate(plan, expression, item.names)
+            output += plan.made
+        elif "generator" in expression.kinds or len(item.names) > 1:
+            raise AnalysisException(
+                "[UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS] only a generator by itself gives "
+                f"several rows or columns: {expression.text}"
+            )
+        elif (
+            isinstance(expression, Attribute)
+            and not item.names
+            and (context.outer is None or expression.id in ids(plan.output))
+        ):
+            output.append(expression)
+        else:
+            output.append(
+                attribute(
+                    item.names[0] if item.names else expression.text,
+                    expression.type,
+                    expression.nullable,
+                    item.metadata,
+                )
+            )
+            defined[output[-1].id] = expression
+    return project(plan, output, defined)
+
+
+def _grouped(plan: Plan, keys: Sequence[Expr], sets: Sets | None) -> logical.Aggregate:
+    for key in keys:
+        if key.kinds & {"aggregate", "window", "generator"}:
+            raise AnalysisException(f"[GROUP_BY_AGGREGATE] cannot group by {key.text}")
+    unique = {key.key: key for key in keys}
+    made = [key if isinstance(key, Attribute) else attribute_for(key) for key in unique.values()]
+    if sets is not None:
+        made = [each.but(nullable=True) for each in made]
+        sets = [list(dict.fromkeys(list(unique).index(keys[index].key) for index in chosen)) for chosen in sets]
+    defined = {each.id: key for each, key in zip(made, unique.values())}
+    return logical.Aggregate(children=(plan,), made=tuple(made), defined=defined, groups=len(made), sets=sets)
+
+
+def rollup(count: int) -> Sets:
+    return [range(size) for size in range(count, -1, -1)]
+
+
+def cube(count: int) -> Sets:
+    if count > MAX_CUBE_KEYS:
+        raise AnalysisException(f"[GROUPING_SIZE_LIMIT_EXCEEDED] a cube may have at most {MAX_CUBE_KEYS} keys")
+    return [list(itertools.compress(range(count), chosen)) for chosen in itertools.product((1, 0), repeat=count)]
+
+
+def supply(context: Context, plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
+    """Widen a plan until the expressions can be computed on top of it. Aggregates become columns on the way."""
+    known: frozenset[int] = frozenset()
+    outer = context.outer
+    while outer is not None:
+        known |= ids(outer.plan.output + outer.plan.hidden)
+        outer = outer.context.outer
+    with logical.deep_recursion():
+        return _supply(plan, list(expressions), known)
+
+
+def _supply(plan: Plan, expressions: list[Expr], known: frozenset[int]) -> tuple[Plan, list[Expr]]:
+    visible = known | ids(plan.output)
+    if all(each.references <= visible and "aggregate" not in each.kinds for each in expressions):
+        return plan, expressions
+    if isinstance(plan, logical.Aggregate):
+        return _from_aggregate(plan, expressions, visible)
+    if isinstance(plan, logical.Join):
+        needed = [part for each in expressions for part in each.walk() if isinstance(part, Attribute)]
+        sides = [_supply(side, [a for a in needed if a.id in ids(side.hidden)], known)[0] for side in plan.children]
+        if not any("aggregate" in each.kinds for each in expressions):
+            return plan.but(children=tuple(sides)), expressions
+    if not isinstance(plan, logical.Passing | logical.Project) or getattr(plan, "is_opaque", False):
+        misplaced = next((each for each in expressions if "aggregate" in each.kinds), expressions[0])
+        raise AnalysisException(f'[INVALID_WHERE_CONDITION] "{misplaced.text}" needs an aggregation below it.')
+    child, expressions = _supply(
+        plan.child, expressions, visible if isinstance(plan, logical.Project) else known | ids(plan.made)
+    )
+    if isinstance(plan, logical.Passing):
+        return plan.but(children=(child,)), expressions
+    missing = frozenset[int]().union(*(each.references for each in expressions)) - visible
+    return plan.but(children=(child,), made=plan.made + tuple(a for a in child.output if a.id in missing)), expressions
+
+
+def _from_aggregate(
+    plan: logical.Aggregate, expressions: list[Expr], visible: frozenset[int]
+) -> tuple[Plan, list[Expr]]:
+    made, defined = list(plan.made), dict(plan.defined)
+    by_key = {defined[each.id].key: each for each in made}
+
+    def column_for(part: Expr) -> Expr | None:
+        if part.kind == "aggregate" and part.detail.function == "grouping":
+            keys = tuple(by_key.get(arg.key) for arg in part.args) or plan.made[: plan.groups]
+            if plan.sets is None or None in keys:
+                raise AnalysisException(
+                    "[UNSUPPORTED_GROUPING_EXPRESSION] grouping goes with the keys of a rollup, a cube or grouping sets"
+                )
+            part = part.but(args=keys, detail=part.detail._replace(arity=len(keys)))
+        if part.kind == "aggregate" and part.key not in by_key:
+            if part.detail.needs_window:
+                raise AnalysisException(f"[WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE] {part.detail.function} needs a window.")
+            if any(arg.kinds & {"aggregate", "window"} for arg in part.args):
+                raise AnalysisException(
+                    "[NESTED_AGGREGATE_FUNCTION] An aggregate cannot take another, or a window function."
+                )
+            made.append(by_key.setdefault(part.key, attribute_for(part, part.text or part.detail.function)))
+            defined[made[-1].id] = part
+        if part.key in by_key and part.kind != "literal":
+            return by_key[part.key].but(text=part.text)
+        if isinstance(part, Attribute) and part.id not in visible and part.id in ids(plan.child.output):
+            condition = "MISSING_AGGREGATION" if plan.groups else "MISSING_GROUP_BY"
+            raise AnalysisException(
+                f'[{condition}] "{part.name}" is neither grouped by nor inside an aggregate function.'
+            )
+        return None
+
+    rewritten = [each.rewrite(column_for) for each in expressions]
+    return plan.but(made=tuple(made), defined=defined), rewritten
+
+
+def _with_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:
+    """One node for each partitioning and order, the innermost first."""
+    while ready := {p.key: p for e in expressions if "window" in e.kinds for p in e.walk() if _is_innermost_window(p)}:
+        first = next(iter(ready.values()))
+        made = {
+            key: attribute_for(window) for key, window in ready.items() if _arrangement(window) == _arrangement(first)
+        }
+        defined = {each.id: ready[key] for key, each in made.items()}
+        plan = logical.Window(children=(plan,), made=tuple(made.values()), defined=defined)
+        expressions = [each.substitute(made) for each in expressions]
+    return plan, expressions
+
+
+def _is_innermost_window(part: Expr) -> bool:
+    return part.kind == "window" and not any("window" in arg.kinds for arg in part.args)
+
+
+def _arrangement(window: Expr) -> object:
+    return window.detail[:2], [key.key for key in window.args[1 : 1 + window.detail.partitions + window.detail.orders]]
+
+
+def generate(plan: Plan, generator: Expr, names: Sequence[str], qualifier: tuple[str, ...] = ()) -> Plan:
+    if generator.kind != "generator":
+        raise AnalysisException(f"[UNSUPPORTED_GENERATOR.NOT_GENERATOR] {generator.text} does not generate rows")
+    columns = generator.detail.columns
+    if names and len(names) != len(columns):
+        raise AnalysisException(
+            f"[UDTF_ALIAS_NUMBER_MISMATCH] {generator.text} gives {len(columns)} columns, not {len(names)}"
+        )
+    titles = names or [name for name, _, _ in columns]
+    made = tuple(attribute(title, *column[1:]).but(qualifier=qualifier) for title, column in zip(titles, columns))
+    return logical.Generate(children=(plan,), made=made, defined={0: generator})
+
+
+def condition_of(resolver: Resolver, node: syntax.Node) -> Expr:
+    condition = resolver.resolve(node)
+    binder = Binder(resolver.context.mode, condition.text)
+    if condition.type not in (t.BOOLEAN, t.NULL):
+        raise binder.mismatch(f"a condition must be BOOLEAN, not {t.sql_name(condition.type)}", "FILTER_NOT_BOOLEAN")
+    if condition.kinds & {"window", "generator"}:
+        raise AnalysisException(
+            f'[INVALID_WHERE_CONDITION] "{condition.text}" uses a window or a generator; select it as a column first.'
+        )
+    return binder.cast(condition, t.BOOLEAN)
+
+
+def filtered(plan: Plan, condition: Expr) -> Plan:
+    return logical.Filter(children=(plan,), defined={0: condition})
+
+
+def _narrowed_again(plan: Plan, original: Plan) -> Plan:
+    return plan if len(plan.output) == len(original.output) else project(plan, original.output)
+
+
+def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = True) -> Plan:
+    wider, [condition] = supply(context, plan, [condition_of(Resolver(context, plan, reaches_down), node)])
+    return _narrowed_again(filtered(wider, condition), plan)
+
+
+def sort(context: Context, plan: Plan, nodes: Sequence[syntax.Node], is_global: bool = True) -> Plan:
+    wider, keys = _with_windows(*supply(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes)))
+    for key in keys:
+        if not is_orderable(key.type):
+            raise Binder(context.mode, key.text).mismatch(
+                f"{t.sql_name(key.type)} has no order", "INVALID_ORDERING_TYPE"
+            )
+    return _narrowed_again(logical.Sort(children=(wider,), defined=dict(enumerate(keys)), is_global=is_global), plan)
+
+
+def limit(plan: Plan, count: int | None, offset: int = 0) -> Plan:
+    if (count or 0) < 0 or offset < 0:
+        raise AnalysisException("[INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE] a limit or an offset cannot be negative")
+    return logical.Limit(children=(plan,), count=count, offset=offset)
+
+
+def distinct(context: Context, plan: Plan, keys: Sequence[Attribute] | None = None) -> Plan:
+    """The first row of each set with equal keys."""
+    grouped = _grouped(plan, plan.output if keys is None else keys, None)
+    others = [a for a in {a.id: a for a in plan.output}.values() if a.id not in grouped.defined]
+    firsts = {a.id: Binder(context.mode).call("first", a) for a in others}
+    result = grouped.but(made=grouped.made + tuple(others), defined={**grouped.defined, **firsts})
+    return project(result if grouped.groups else limit(plan, 1), plan.output, is_opaque=True)
+
+
+def aliased(plan: Plan, qualifier: Sequence[str], names: Sequence[str] = (), renews: bool = False) -> Plan:
+    """A plan under a table's name, and perhaps with other names for its columns."""
+    if names and len(names) != len(plan.output):
+        raise AnalysisException(
+            f"[ASSIGNMENT_ARITY_MISMATCH] {len(names)} names were given for {len(plan.output)} columns"
+        )
+    if not names and not renews:
+        return project(plan, [a.but(qualifier=tuple(qualifier)) for a in plan.output], is_opaque=True)
+    made = [
+        a.renewed(text=name, qualifier=tuple(qualifier))
+        for a, name in zip(plan.output, names or [a.name for a in plan.output])
+    ]
+    return project(plan, made, {new.id: old for new, old in zip(made, plan.output)}, is_opaque=True)

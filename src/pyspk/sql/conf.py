@@ -1,0 +1,68 @@
+"""A session's settings, which may change while it runs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pyspk import settings
+from pyspk.errors import AnalysisException, IllegalArgumentException, PySparkException, SparkNoSuchElementException
+from pyspk.sql import values
+
+_NO_DEFAULT: Any = object()
+SQL_SETTINGS = {setting.key: setting for setting in settings.ALL_SETTINGS if setting.key.startswith("spark.sql.")}
+UNUSED_DEFAULTS = {  # of settings that programs read, and that change nothing here
+    "spark.sql.adaptive.enabled": "true",
+    "spark.sql.autoBroadcastJoinThreshold": "10485760b",
+    "spark.sql.catalogImplementation": "in-memory",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.sql.files.maxPartitionBytes": "134217728b",
+    "spark.sql.sources.default": "parquet",
+    "spark.sql.sources.partitionOverwriteMode": "STATIC",
+}
+STATIC = ("spark.sql.warehouse.dir", "spark.sql.catalogImplementation", "spark.sql.extensions")
+
+
+def setting_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class RuntimeConfig:
+    def __init__(self, initial: Mapping[str, str]) -> None:
+        self._values = dict(initial)
+
+    def set(self, key: str, value: str | int | bool) -> None:
+        if key in STATIC:
+            raise AnalysisException(f"[CANNOT_MODIFY_STATIC_CONFIG] {key} can be set only before the session starts")
+        text = setting_text(value)
+        try:
+            if key in SQL_SETTINGS:
+                SQL_SETTINGS[key].of({key: text})
+            if key == settings.TIME_ZONE.key:
+                values.time_zone(text)
+        except (ValueError, PySparkException) as error:
+            raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {error}") from None
+        self._values[key] = text
+
+    def get(self, key: str, default: str | None = _NO_DEFAULT) -> Any:
+        if key in self._values or default is not _NO_DEFAULT:
+            return self._values.get(key, default)
+        if key == settings.TIME_ZONE.key:
+            import tzlocal
+
+            return tzlocal.get_localzone_name() or "UTC"
+        if key in SQL_SETTINGS:
+            return SQL_SETTINGS[key].default
+        if key in UNUSED_DEFAULTS:
+            return UNUSED_DEFAULTS[key]
+        raise SparkNoSuchElementException(
+            f"[SQL_CONF_NOT_FOUND] The setting {key} is not set, and has no default here."
+        )
+
+    @property
+    def getAll(self) -> dict[str, str]:
+        return dict(self._values)
+
+    def unset(self, key: str) -> None:
+        self._values.pop(key, None)
+
+    def isModifiable(self, key: str) -> bool:
+        return key.startswith("spark.sql.") and key not in STATIC

@@ -1,0 +1,637 @@
+"""A frame: a logical plan, and the methods that make others from it or run it."""
+
+import functools
+import itertools
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+import pyarrow as pa
+
+from pyspk.api.rdd import RDD
+from pyspk.errors import (
+    AnalysisException,
+    IllegalArgumentException,
+    NotSupportedError,
+    PySparkAttributeError,
+    PySparkIndexError,
+    PySparkRuntimeError,
+    PySparkTypeError,
+    PySparkValueError,
+)
+from pyspk.runtime.closures import Snapshot
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.sql import display, exchange, logical, statistics, syntax, values
+from pyspk.sql import types as t
+from pyspk.sql.analysis import equality, joins, reshape, selection
+from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.column import Column, column_node, column_nodes, literal_node, name_parts, spread
+from pyspk.sql.correlation import Subqueries, may_correlate
+from pyspk.sql.expressions import Attribute, attributes_of, null, schema_of
+from pyspk.sql.group import GroupedData, struct_schema
+from pyspk.sql.library.coercion import is_orderable
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan
+from pyspk.sql.missing import NO_VALUE, DataFrameNaFunctions, Subset
+from pyspk.sql.observation import Observation
+from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.physical import batches, user_functions
+from pyspk.sql.physical.planner import one_batch, unwrapping_errors
+from pyspk.sql.statistics import DataFrameStatFunctions
+
+if TYPE_CHECKING:
+    from pyspk.sql.session import SparkSession
+
+UNSUPPORTED = {
+    *("write", "writeTo", "writeStream", "mergeInto", "toJSON", "pandas_api", "plot", "asTable", "metadataColumn"),
+    *("withWatermark", "dropDuplicatesWithinWatermark", "executionInfo", "nearestByJoin"),
+}
+
+
+class DataFrame(Subqueries):
+    isStreaming = False
+    is_cached = False
+    _outer: Resolver | None = None  # of the query around a subquery
+
+    def __init__(self, jdf: Plan, sql_ctx: "SparkSession") -> None:
+        self._plan, self._session = jdf, getattr(sql_ctx, "sparkSession", sql_ctx)
+        self._state = self._session._state
+
+    def _of(self, plan: Plan) -> "DataFrame":
+        frame = DataFrame(plan, self._session)
+        frame._outer = self._outer
+        return frame
+
+    def _within(self, outer: Resolver | None) -> "DataFrame":
+        plan, around = self._plan, outer
+        while around is not None:
+            plan, around = joins.apart_from(around.plan, plan), around.context.outer
+        frame = self._of(plan)
+        frame._outer = outer
+        return frame
+
+    @property
+    def _context(self) -> Context:
+        return self._state.context()._replace(outer=self._outer)
+
+    def _resolver(self) -> Resolver:
+        return Resolver(self._context, self._plan)
+
+    def _built(self, items: Sequence[Item]) -> "DataFrame":
+        return self._of(selection.build(self._context, self._plan, items))
+
+    def _column(self, attribute: Attribute) -> Column:
+        return Column(syntax.Resolved(attribute, self._plan))
+
+    def _named(self, name: str) -> list[Attribute]:
+        same, wanted = self._context.same, name.lower()
+        return [a for a in self._plan.output if a.text.lower() == wanted and same(a.text, name)]
+
+    # Facts
+
+    @property
+    def _jdf(self) -> Plan:
+        """What a subclass hands to the constructor."""
+        return self._plan
+
+    @property
+    def sparkSession(self) -> "SparkSession":
+        return self._session
+
+    sql_ctx = sparkSession
+
+    @functools.cached_property
+    def schema(self) -> t.StructType:
+        return schema_of(self._plan.output)
+
+    @property
+    def columns(self) -> list[str]:
+        return [a.name for a in self._plan.output]
+
+    @property
+    def dtypes(self) -> list[tuple[str, str]]:
+        return [(a.name, a.type.simpleString()) for a in self._plan.output]
+
+    def printSchema(self, level: int | None = None) -> None:
+        print(schema_of(self._plan.output).treeString(level))
+
+    def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
+        mode = extended if isinstance(extended, str) else mode or ("extended" if extended else "simple")
+        if mode not in ("simple", "extended", "codegen", "cost", "formatted"):
+            raise IllegalArgumentException(f"Unknown explain mode: {mode}")
+        print(self._state.planner().explain(self._plan, mode))
+
+    def isLocal(self) -> bool:
+        return isinstance(self._plan, logical.LocalRelation) and self._plan.is_sized
+
+    def inputFiles(self) -> list[str]:
+        plans = [self._plan]
+        found: dict[str, None] = {}
+        while plans:
+            plans += (plan := plans.pop()).children
+            found |= {
+                file.url if "://" in file.url else f"file://{file.url}": None for file in getattr(plan, "files", ())
+            }
+        return list(found)
+
+    def __repr__(self) -> str:
+        return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
+
+    def __reduce__(self) -> NoReturn:
+        raise PySparkRuntimeError("a DataFrame can be used only in the driver, not in a function that tasks run")
+
+    def __copy__(self) -> "DataFrame":
+        return self._of(self._plan)
+
+    # Columns
+
+    def __getitem__(self, item: Any) -> Any:
+        if isinstance(item, str):
+            node = syntax.parse_name(item)
+            if isinstance(node, syntax.Star):
+                return Column(
+                    node if node.of else syntax.Star(columns=[self._column(a)._jc for a in self._plan.output])
+                )
+            value = self._resolver().resolve(node)
+            column = Column(syntax.Resolved(value, self._plan))
+            return column if isinstance(value, Attribute) else column.alias(name_parts(item)[-1])
+        if isinstance(item, int):
+            return self._column(self._plan.output[item])
+        if not isinstance(item, Column | list | tuple):
+            raise PySparkTypeError(
+                f"[NOT_COLUMN_OR_FLOAT_OR_INT_OR_LIST_OR_STR] a frame cannot be indexed by a {type(item).__name__}"
+            )
+        return self.filter(item) if isinstance(item, Column) else self.select(*item)
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "_plan" and name in self.columns:
+            return self[f"`{name.replace('`', '``')}`"]
+        if name in UNSUPPORTED:
+            raise NotSupportedError(f"DataFrame.{name}")
+        raise PySparkAttributeError(
+            f"[ATTRIBUTE_NOT_SUPPORTED] A DataFrame has no attribute `{name}`, and this one no such column."
+        )
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *filter(str.isidentifier, self.columns)})
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return self.columns
+
+    def colRegex(self, colName: str) -> Column:
+        is_pattern = len(colName) > 1 and colName[0] == colName[-1] == "`"
+        return Column(syntax.Star(pattern=colName[1:-1])) if is_pattern else self[colName]
+
+    @may_correlate
+    def select(self, *cols: Any) -> "DataFrame":
+        return self._of(selection.select(self._context, self._plan, column_nodes(cols)))
+
+    def selectExpr(self, *expr: Any) -> "DataFrame":
+        return self._of(selection.select(self._context, self._plan, [parse_expression(text) for text in spread(expr)]))
+
+    def withColumn(self, colName: str, col: Column) -> "DataFrame":
+        return self.withColumns({colName: col})
+
+    @may_correlate
+    def withColumns(self, colsMap: Mapping[str, Column]) -> "DataFrame":
+        for name, col in colsMap.items():
+            if not isinstance(col, Column) or not isinstance(name, str):
+                raise PySparkTypeError(
+                    f"[NOT_COLUMN] expected a name and a Column, not {name!r} and a "
+                    f"{type(col).__name__}; lit() makes one"
+                )
+        made = self._resolver().items(
+            [syntax.Alias(col._jc, [name]) for name, col in colsMap.items()], lend_aliases=True
+        )
+        replaced = {a.detail: item for name, item in zip(colsMap, made) for a in self._named(name)}
+        added = [item for item in made if not any(item is each for each in replaced.values())]
+        return self._built([*(replaced.get(a.detail) or Item(a) for a in self._plan.output), *added])
+
+    def withColumnRenamed(self, existing: str, new: str) -> "DataFrame":
+        return self.withColumnsRenamed({existing: new})
+
+    def withColumnsRenamed(self, colsMap: Mapping[str, str]) -> "DataFrame":
+        names, same = self.columns, self._context.same
+        for old, new in colsMap.items():
+            names = [new if same(name, old) else name for name in names]
+        return self._built(
+            [Item(a) if a.name == name else Item(a, [name], a.metadata) for a, name in zip(self._plan.output, names)]
+        )
+
+    def withMetadata(self, columnName: str, metadata: Mapping[str, Any]) -> "DataFrame":
+        chosen = self._resolver().resolve(column_node(columnName))
+        return self._built([Item(a, [a.name], metadata) if a.key == chosen.key else Item(a) for a in self._plan.output])
+
+    def toDF(self, *cols: str) -> "DataFrame":
+        if len(cols) != len(self._plan.output):
+            raise IllegalArgumentException(
+                f"The number of columns doesn't match: {list(cols)} were given for {self.columns}"
+            )
+        return self._built([Item(a, [name], a.metadata) for a, name in zip(self._plan.output, cols)])
+
+    def drop(self, *cols: Any) -> "DataFrame":
+        unwanted = set()
+        for col in cols:
+            if isinstance(col, str):
+                unwanted |= {a.key for a in self._named(col)}
+                continue
+            try:
+                unwanted.add(self._resolver().resolve(column_node(col)).key)
+            except AnalysisException as error:  # a column that is not there is no mistake
+                if "AMBIGUOUS" in (error.getCondition() or ""):
+                    raise
+        return self._built([Item(a) for a in self._plan.output if a.key not in unwanted])
+
+    def to(self, schema: t.StructType) -> "DataFrame":
+        binder, items = Binder(self._context.mode._replace(ansi=True), "to"), []
+        for field in schema:
+            found = self._named(field.name)
+            if len(found) > 1 or (not field.nullable and (not found or found[0].nullable)):
+                raise AnalysisException(
+                    f"[NULLABLE_COLUMN_OR_FIELD] the column `{field.name}` is ambiguous, missing, or may be null"
+                )
+            if (
+                found
+                and found[0].type != field.dataType
+                and (found[0].type == t.STRING or "struct<" in field.simpleString())
+            ):
+                raise AnalysisException(
+                    f"[INVALID_COLUMN_OR_FIELD_DATA_TYPE] the column `{field.name}` is not {t.sql_name(field.dataType)}"
+                )
+            items.append(
+                Item(
+                    binder.cast(found[0], field.dataType) if found else null(field.dataType),
+                    [field.name],
+                    field.metadata,
+                )
+            )
+        return self._built(items)
+
+    def alias(self, alias: str) -> "DataFrame":
+        return self._of(selection.aliased(self._plan, [alias]))
+
+    def transform(self, func: Callable[..., "DataFrame"], *args: Any, **kwargs: Any) -> "DataFrame":
+        return func(self, *args, **kwargs)
+
+    def zipWithIndex(self, indexColName: str = "index") -> "DataFrame":
+        schema = schema_of(self._plan.output).add(indexColName, t.LONG, False)
+        return self._session.createDataFrame(self.rdd.zipWithIndex().map(lambda pair: (*pair[0], pair[1])), schema)
+
+    # Rows
+
+    @may_correlate
+    def filter(self, condition: Column | str) -> "DataFrame":
+        node = parse_expression(condition) if isinstance(condition, str) else column_node(condition)
+        return self._of(selection.where(self._context, self._plan, node))
+
+    where = filter
+
+    def _by_position(self, cols: Sequence[Any]) -> list[syntax.Node]:
+        """Numbers count columns from one. To sort by, a negative one is descending."""
+        if any(isinstance(col, int) and not 0 < abs(col) <= len(self._plan.output) for col in spread(cols)):
+            raise PySparkIndexError(f"[INDEX_OUT_OF_RANGE] positions go from 1 to {len(self._plan.output)}")
+        return [
+            (self[col - 1] if col > 0 else self[-col - 1].desc())._jc if isinstance(col, int) else column_node(col)
+            for col in spread(cols)
+        ]
+
+    def _sorted(self, cols: Sequence[Any], ascending: Any, is_global: bool) -> "DataFrame":
+        if not (keys := self._by_position(cols)):
+            raise PySparkValueError("[CANNOT_BE_EMPTY] At least one column must be specified.")
+        directions = ascending if isinstance(ascending, list | tuple) else itertools.repeat(ascending)
+        keys = [key if direction else Column(key).desc()._jc for key, direction in zip(keys, directions)]
+        return self._of(selection.sort(self._context, self._plan, keys, is_global))
+
+    def sort(self, *cols: Any, ascending: Any = True, **_: object) -> "DataFrame":
+        return self._sorted(cols, ascending, is_global=True)
+
+    orderBy = sort
+
+    def sortWithinPartitions(self, *cols: Any, ascending: Any = True) -> "DataFrame":
+        return self._sorted(cols, ascending, is_global=False)
+
+    def limit(self, num: int) -> "DataFrame":
+        return self._of(selection.limit(self._plan, num))
+
+    def offset(self, num: int) -> "DataFrame":
+        return self._of(selection.limit(self._plan, None, num))
+
+    def distinct(self) -> "DataFrame":
+        return self.dropDuplicates()
+
+    def dropDuplicates(self, subset: Sequence[str] | None = None) -> "DataFrame":
+        if isinstance(subset, str):
+            raise PySparkTypeError("[NOT_LIST_OR_TUPLE] subset is a list of names")
+        for name in subset or ():
+            if not self._named(name):
+                raise AnalysisException(
+                    f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{name}" '
+                    f"among ({', '.join(self.columns)})."
+                )
+        return self._of(
+            selection.distinct(
+                self._context, self._plan, None if subset is None else [a for name in subset for a in self._named(name)]
+            )
+        )
+
+    drop_duplicates = dropDuplicates
+
+    def sample(self, withReplacement: Any = None, fraction: Any = None, seed: int | None = None) -> "DataFrame":
+        if isinstance(withReplacement, float):
+            withReplacement, fraction, seed = False, withReplacement, seed if fraction is None else fraction
+        if not isinstance(fraction, float):
+            raise PySparkTypeError(f"[NOT_FLOAT] the fraction of a sample is a float, not {fraction!r}")
+        if not withReplacement:
+            return self._of(reshape.sample(self._context, self._plan, 0, fraction, seed))
+        if seed is not None:
+            raise NotSupportedError("a frame's seeded sample with replacement", "df.rdd.sample has one.")
+        return self._session.createDataFrame(self.rdd.sample(True, fraction), self.schema)
+
+    def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["DataFrame"]:
+        if any(weight < 0 for weight in weights) or not sum(weights):
+            raise PySparkValueError(f"[VALUE_NOT_POSITIVE] weights must be positive, not {weights}")
+        keys = [self._column(a) for a in self._plan.output if is_orderable(a.type)]
+        plan, seed = (
+            (self.sortWithinPartitions(*keys) if keys else self)._plan,
+            random.SystemRandom().getrandbits(63) if seed is None else seed,
+        )
+        bounds = itertools.accumulate((weight / sum(weights) for weight in weights), initial=0.0)
+        return [
+            self._of(reshape.sample(self._context, plan, low, high, seed)) for low, high in itertools.pairwise(bounds)
+        ]
+
+    # Several frames
+
+    def join(self, other: "DataFrame", on: Any = None, how: str | None = None) -> "DataFrame":
+        keys = list(on) if isinstance(on, list | tuple) else [] if on is None else [on]
+        if keys and all(isinstance(key, str) for key in keys):
+            return self._of(joins.join_using(self._context, self._plan, other._plan, how or "inner", keys))
+        condition = functools.reduce(lambda a, b: syntax.Call("and", [a, b]), column_nodes(keys)) if keys else None
+        return self._of(joins.join_on(self._context, self._plan, other._plan, how or "inner", condition))
+
+    def crossJoin(self, other: "DataFrame") -> "DataFrame":
+        return self.join(other)
+
+    def union(self, other: "DataFrame") -> "DataFrame":
+        return self._of(joins.union(self._context, self._plan, other._plan))
+
+    unionAll = union
+
+    def unionByName(self, other: "DataFrame", allowMissingColumns: bool = False) -> "DataFrame":
+        return self._of(joins.union_by_name(self._context, self._plan, other._plan, allowMissingColumns))
+
+    def _compared(self, other: "DataFrame", intersects: bool, keeps_copies: bool) -> "DataFrame":
+        return self._of(joins.intersect_or_except(self._context, self._plan, other._plan, intersects, keeps_copies))
+
+    intersect = functools.partialmethod(_compared, intersects=True, keeps_copies=False)
+    intersectAll = functools.partialmethod(_compared, intersects=True, keeps_copies=True)
+    subtract = functools.partialmethod(_compared, intersects=False, keeps_copies=False)
+    exceptAll = functools.partialmethod(_compared, intersects=False, keeps_copies=True)
+
+    def lateralJoin(self, other: "DataFrame", on: Column | None = None, how: str | None = None) -> "DataFrame":
+        right = other._within(self._resolver())._plan
+        return self._of(joins.join_on(self._context, self._plan, right, how or "inner", None if on is None else on._jc))
+
+    def zip(self, other: "DataFrame") -> "DataFrame":
+        return self._of(equality.side_by_side(self._plan, other._plan))
+
+    def sameSemantics(self, other: "DataFrame") -> bool:
+        return equality.meaning(self._plan) == equality.meaning(other._plan)
+
+    def semanticHash(self) -> int:
+        return hash(equality.meaning(self._plan)) % (1 << 31)
+
+    # Groups and summaries
+
+    def groupBy(self, *cols: Any) -> GroupedData:
+        return GroupedData(self, self._by_position(cols))
+
+    groupby = groupBy
+
+    def rollup(self, *cols: Any) -> GroupedData:
+        return GroupedData(self, keys := self._by_position(cols), selection.rollup(len(keys)))
+
+    def cube(self, *cols: Any) -> GroupedData:
+        return GroupedData(self, keys := self._by_position(cols), selection.cube(len(keys)))
+
+    def groupingSets(self, groupingSets: Sequence[Sequence[Any]], *cols: Any) -> GroupedData:
+        resolve, keys = self._resolver().resolve, column_nodes(cols)
+        positions = {resolve(key).key: index for index, key in enumerate(keys)}
+        sets = [[resolve(node).key for node in column_nodes(chosen)] for chosen in groupingSets]
+        if not all(key in positions for chosen in sets for key in chosen):
+            raise AnalysisException("[GROUPING_COLUMN_MISMATCH] each column of a grouping set has to be among the keys")
+        return GroupedData(self, keys, [[positions[key] for key in chosen] for chosen in sets])
+
+    @may_correlate
+    def agg(self, *exprs: Any) -> "DataFrame":
+        return self.groupBy().agg(*exprs)
+
+    def unpivot(self, ids: Any, values: Any, variableColumnName: str, valueColumnName: str) -> "DataFrame":
+        keys, cells = (None if cols is None else self._resolver().items(column_nodes([cols])) for cols in (ids, values))
+        return self._of(
+            reshape.unpivot(
+                self._context, self._plan, keys, cells, (variableColumnName, valueColumnName), keeps_nulls=True
+            )
+        )
+
+    melt = unpivot
+
+    def transpose(self, indexColumn: Any = None) -> "DataFrame":
+        return statistics.transposed(self, self[0] if indexColumn is None else Column(column_node(indexColumn)))
+
+    def observe(self, observation: Observation | str, *exprs: Column) -> "DataFrame":
+        if not isinstance(observation, Observation):
+            raise NotSupportedError("metrics for query listeners", "Pass an Observation.")
+        observation._attach(self.agg(*exprs))
+        return self._of(self._plan)
+
+    def describe(self, *cols: Any) -> "DataFrame":
+        return statistics.summary(self.select(*cols) if spread(cols) else self, statistics.DESCRIPTION)
+
+    def summary(self, *names: Any) -> "DataFrame":
+        return statistics.summary(self, spread(names) or statistics.SUMMARY)
+
+    @property
+    def na(self) -> DataFrameNaFunctions:
+        return DataFrameNaFunctions(self)
+
+    def dropna(self, how: str = "any", thresh: int | None = None, subset: Subset = None) -> "DataFrame":
+        return self.na.drop(how, thresh, subset)
+
+    def fillna(self, value: Any, subset: Subset = None) -> "DataFrame":
+        return self.na.fill(value, subset)
+
+    def replace(self, to_replace: Any, value: Any = NO_VALUE, subset: Subset = None) -> "DataFrame":
+        return self.na.replace(to_replace, value, subset)
+
+    @property
+    def stat(self) -> DataFrameStatFunctions:
+        return DataFrameStatFunctions(self)
+
+    def _statistic(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        return getattr(self.stat, name)(*args, **kwargs)
+
+    approxQuantile = functools.partialmethod(_statistic, "approxQuantile")
+    corr = functools.partialmethod(_statistic, "corr")
+    cov = functools.partialmethod(_statistic, "cov")
+    crosstab = functools.partialmethod(_statistic, "crosstab")
+    freqItems = functools.partialmethod(_statistic, "freqItems")
+    sampleBy = functools.partialmethod(_statistic, "sampleBy")
+
+    # Partitions and storage
+
+    def _repartitioned(self, how: str, first: Any, cols: Sequence[Any]) -> "DataFrame":
+        count, keys = (
+            (first, column_nodes(cols))
+            if isinstance(first, int)
+            else (self._state.shuffle_partitions, column_nodes([first, *cols]))
+        )
+        if not keys and how != "hash":
+            raise PySparkValueError("[CANNOT_BE_EMPTY] At least one column must be specified.")
+        return self._of(reshape.repartition(self._context, self._plan, how if keys else "deal", count, keys))
+
+    def repartition(self, numPartitions: Any, *cols: Any) -> "DataFrame":
+        return self._repartitioned("hash", numPartitions, cols)
+
+    def repartitionByRange(self, numPartitions: Any, *cols: Any) -> "DataFrame":
+        return self._repartitioned("range", numPartitions, cols)
+
+    def repartitionById(self, numPartitions: int, partitionIdCol: Any) -> "DataFrame":
+        return self._repartitioned("id", numPartitions, [partitionIdCol])
+
+    def coalesce(self, numPartitions: int) -> "DataFrame":
+        return self._of(reshape.repartition(self._context, self._plan, "coalesce", numPartitions))
+
+    def hint(self, name: str, *parameters: Any) -> "DataFrame":
+        arguments = [column_node(each) if isinstance(each, str) else literal_node(each) for each in spread(parameters)]
+        return self._of(reshape.hinted(self._context, self._plan, name, arguments, self._state.shuffle_partitions))
+
+    def persist(self, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> Self:
+        self._state.cache(self._plan, storageLevel)
+        self.is_cached = True
+        return self
+
+    def cache(self) -> Self:
+        return self.persist()
+
+    def unpersist(self, blocking: bool = False) -> Self:
+        self._state.uncache(self._plan, blocking)
+        self.is_cached = False
+        return self
+
+    @property
+    def storageLevel(self) -> StorageLevel:
+        return self._state.storage_level(self._plan)
+
+    def _checkpointed(self, mark: Callable[[RDD[Any]], None], eager: bool) -> "DataFrame":
+        stored = self._state.planner().batches(self._plan)
+        mark(stored)
+        with unwrapping_errors():
+            size = stored.map(lambda batch: batch.nbytes).sum() if eager else logical.UNKNOWN_SIZE
+        return self._of(
+            logical.ExistingRDD(made=self._plan.output, batches=stored._node, is_stored=eager, known_size=size)
+        )
+
+    def checkpoint(self, eager: bool = True) -> "DataFrame":
+        return self._checkpointed(RDD.checkpoint, eager)
+
+    def localCheckpoint(self, eager: bool = True, storageLevel: StorageLevel | None = None) -> "DataFrame":
+        return self._checkpointed(
+            lambda stored: (stored.persist(storageLevel) if storageLevel else stored).localCheckpoint(), eager
+        )
+
+    # Views
+
+    def _view(self, name: str, is_global: bool, replace: bool) -> None:
+        if len(parts := name_parts(name)) > 1:
+            raise AnalysisException(
+                f"[TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS] a temporary view's name has no dots, and {name} has"
+            )
+        self._state.add_view(parts[0], self._plan, is_global, replace)
+
+    createTempView = functools.partialmethod(_view, is_global=False, replace=False)
+    createOrReplaceTempView = registerTempTable = functools.partialmethod(_view, is_global=False, replace=True)
+    createGlobalTempView = functools.partialmethod(_view, is_global=True, replace=False)
+    createOrReplaceGlobalTempView = functools.partialmethod(_view, is_global=True, replace=True)
+
+    # Python functions over partitions
+
+    def _mapped(
+        self, run: Callable[..., Iterator[Any]], func: Callable[..., Any], schema: t.StructType | str, barrier: bool
+    ) -> "DataFrame":
+        if barrier:
+            raise NotSupportedError("barrier stages")
+        gives = struct_schema(schema)
+        function = functools.partial(run, Snapshot(func), schema_of(self._plan.output), gives, self._state.zone)
+        return self._of(
+            logical.MapBatches(children=(self._plan,), made=attributes_of(gives), function=function, name=run.__name__)
+        )
+
+    def mapInPandas(self, func: Callable[..., Any], schema: t.StructType | str, barrier: bool = False) -> "DataFrame":
+        return self._mapped(user_functions.map_in_pandas, func, schema, barrier)
+
+    def mapInArrow(self, func: Callable[..., Any], schema: t.StructType | str, barrier: bool = False) -> "DataFrame":
+        return self._mapped(user_functions.map_in_arrow, func, schema, barrier)
+
+    @functools.cached_property
+    def rdd(self) -> RDD[t.Row]:
+        return (
+            self._state.planner()
+            .batches(self._plan)
+            .mapPartitions(functools.partial(batches.to_rows, schema_of(self._plan.output)))
+        )
+
+    # Actions
+
+    def _batch(self) -> Any:
+        return one_batch(self._state.planner().collect(self._plan), self._plan)
+
+    def collect(self) -> list[t.Row]:
+        schema = schema_of(self._plan.output)
+        return [row for batch in self._state.planner().collect(self._plan) for row in values.rows_of(batch, schema)]
+
+    def count(self) -> int:
+        return int(self.groupBy().count().collect()[0][0])
+
+    def isEmpty(self) -> bool:
+        return not self.select().take(1)
+
+    def take(self, num: int) -> list[t.Row]:
+        return self.limit(num).collect()
+
+    def head(self, n: int | None = None) -> Any:
+        return next(iter(self.take(1)), None) if n is None else self.take(n)
+
+    def first(self) -> Any:
+        return self.head()
+
+    def tail(self, num: int) -> list[t.Row]:
+        return self.offset(max(0, self.count() - num)).collect()
+
+    def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[t.Row]:
+        return self.rdd.toLocalIterator(prefetchPartitions)
+
+    def foreach(self, f: Callable[[t.Row], object]) -> None:
+        self.rdd.foreach(f)
+
+    def foreachPartition(self, f: Callable[[Any], object]) -> None:
+        self.rdd.foreachPartition(f)
+
+    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
+        if type(n) is not int or not isinstance(vertical, bool):
+            raise PySparkTypeError(f"[NOT_INT] n is an int and vertical a bool, not {n!r} and {vertical!r}")
+        count, limit = max(n, 0), 20 if truncate is True else int(truncate)
+        print(
+            display.drawn(
+                self.limit(count + 1)._batch(), schema_of(self._plan.output), self._state.zone, count, limit, vertical
+            )
+        )
+
+    def toArrow(self) -> Any:
+        schema, parts = schema_of(self._plan.output), self._state.planner().collect(self._plan)
+        return pa.Table.from_batches(
+            [exchange.to_arrow(batch, schema) for batch in parts or [one_batch([], self._plan)]]
+        )
+
+    def toPandas(self) -> Any:
+        return exchange.to_pandas(self._batch().columns, schema_of(self._plan.output), self._state.zone)

@@ -1,0 +1,67 @@
+"""Draws rows as `show` does."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pyspk.sql import types as t
+from pyspk.sql import values
+
+WIDE = re.compile(
+    "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe10-\ufe19\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6]"
+)
+ESCAPES = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f", "\b": r"\b", "\v": r"\v", "\a": r"\a"})
+MIN_WIDTH = 3
+
+
+def _width(text: str) -> int:
+    """Java counts a character beyond 16 bits as two."""
+    return len(text.encode("utf-16-le", "replace")) // 2 + len(WIDE.findall(text))
+
+
+def _padded(text: str, width: int, to_right: bool = False) -> str:
+    blanks = " " * (width - _width(text))
+    return blanks + text if to_right else text + blanks
+
+
+def _cut(text: str, limit: int) -> str:
+    text = text.translate(ESCAPES)
+    if limit <= 0 or len(text) <= limit:
+        return text
+    return text[:limit] if limit <= MIN_WIDTH else f"{text[: limit - MIN_WIDTH]}..."
+
+
+def drawn(batch: Any, schema: t.StructType, zone: str, count: int, limit: int, vertical: bool) -> str:
+    """The batch has one row more than `count` if the frame has."""
+    tzinfo, shown = values.time_zone(zone), batch.slice(0, count)
+    columns = [
+        [_cut(values.as_text(value, field.dataType, tzinfo, pretty=True), limit) for value in array.to_pylist()]
+        for array, field in zip(shown.columns, schema)
+    ]
+    names, rows = (
+        [name.translate(ESCAPES) for name in schema.names],
+        list(zip(*columns)) if columns else [()] * shown.num_rows,
+    )
+    text = _records(names, rows) if vertical else _table(names, rows, limit > 0)
+    if vertical and not rows:
+        return "(0 rows)"
+    return text + f"only showing top {count} row{'s' * (count != 1)}" * bool(batch.num_rows > count)
+
+
+def _table(names: Sequence[str], rows: Sequence[Sequence[str]], to_right: bool) -> str:
+    widths = [max(MIN_WIDTH, *map(_width, column)) for column in zip(names, *rows)]
+    rule = f"+{'+'.join('-' * width for width in widths)}+\n"
+    header, *lines = (
+        f"|{'|'.join(_padded(cell, width, to_right) for cell, width in zip(row, widths))}|\n" for row in (names, *rows)
+    )
+    return "".join([rule, header, rule, *lines, rule])
+
+
+def _records(names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    left = max([MIN_WIDTH, *map(_width, names)])
+    right = max([MIN_WIDTH, *(_width(cell) for row in rows for cell in row)])
+    lines = []
+    for number, row in enumerate(rows):
+        lines.append(f"-RECORD {number}".ljust(left + right + 5, "-"))
+        lines += [f" {_padded(name, left)} | {_padded(cell, right)} " for name, cell in zip(names, row)]
+    return "".join(f"{line}\n" for line in lines)

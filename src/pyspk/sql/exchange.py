@@ -1,0 +1,99 @@
+"""Frames to and from Arrow's tables and pandas' frames, as users see them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from pyspk.errors import PySparkTypeError, PySparkValueError
+from pyspk.sql import inference, values
+from pyspk.sql import types as t
+
+
+def to_arrow(batch: Any, schema: t.StructType) -> Any:
+    fields = [
+        pa.field(each.name, values.arrow_type(each.dataType, public=True), each.nullable or each.dataType == t.NULL)
+        for each in schema
+    ]
+    return pa.RecordBatch.from_arrays(
+        [values.retyped(array, field.type) for array, field in zip(batch.columns, fields)], schema=pa.schema(fields)
+    )
+
+
+def from_arrow(array: Any, data_type: t.DataType, zone: str) -> Any:
+    """A timestamp with no zone of its own is in the session's."""
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if data_type == t.TIMESTAMP and pa.types.is_timestamp(array.type) and array.type.tz is None:
+        tzinfo, moments = values.time_zone(zone), array.cast(pa.timestamp("us"), safe=False).to_pylist()
+        return (
+            array.cast(pa.timestamp("us"), safe=False)
+            if zone == "UTC"
+            else values.array_of([each and each.replace(tzinfo=tzinfo) for each in moments], data_type)
+        )
+    try:
+        return values.retyped(array, values.arrow_type(data_type))
+    except pa.ArrowException as error:
+        raise PySparkTypeError(
+            f"[CANNOT_CONVERT_TYPE] values of {array.type} do not fit {data_type.simpleString()}: {error}"
+        ) from None
+
+
+def to_series(array: Any, data_type: t.DataType, zone: str) -> Any:
+    import pandas as pd
+
+    if "map<" in data_type.simpleString() or "struct<" in data_type.simpleString():
+        return pd.Series([t._plain(value) for value in values.python_values(array, data_type)], dtype=object)
+    series = values.retyped(array, values.arrow_type(data_type, public=True)).to_pandas(
+        coerce_temporal_nanoseconds=True
+    )
+    return series.dt.tz_convert(values.time_zone(zone)).dt.tz_localize(None) if data_type == t.TIMESTAMP else series
+
+
+def to_pandas(arrays: Sequence[Any], schema: t.StructType, zone: str) -> Any:
+    import pandas as pd
+
+    frame = pd.DataFrame(
+        {index: to_series(array, each.dataType, zone) for index, (array, each) in enumerate(zip(arrays, schema))}
+    )
+    return frame.set_axis(schema.names, axis=1)
+
+
+def _inferred_array(series: Any) -> Any:
+    try:
+        return pa.array(series, from_pandas=True)
+    except pa.ArrowException:  # mixed objects go by the rules for Python rows
+        items = _objects(series)
+        return values.array_of(items, inference.common_type(items))
+
+
+def _objects(series: Any) -> list[Any]:
+    return [None if is_missing else item for item, is_missing in zip(series.tolist(), series.isna())]
+
+
+def type_of_series(series: Any) -> t.DataType:
+    return values.spark_type(_inferred_array(series).type)
+
+
+def from_series(series: Any, data_type: t.DataType, zone: str) -> Any:
+    if hasattr(series, "columns") and isinstance(data_type, t.StructType):
+        return pa.StructArray.from_arrays(
+            from_pandas(series, data_type, zone, True).columns, fields=list(values.arrow_type(data_type))
+        )
+    if data_type == t.STRING or isinstance(data_type, t.ArrayType | t.MapType | t.StructType):
+        return values.array_of(_objects(series), data_type)
+    return from_arrow(_inferred_array(series), data_type, zone)
+
+
+def from_pandas(frame: Any, schema: t.StructType, zone: str, by_name: bool) -> Any:
+    if frame.empty and not len(frame.columns):
+        return pa.RecordBatch.from_pylist([], values.batch_schema([field.dataType for field in schema]))
+    by_name = by_name and any(isinstance(label, str) for label in frame.columns)
+    if len(frame.columns) != len(schema) or (by_name and set(frame.columns) != set(schema.names)):
+        raise PySparkValueError(
+            f"[RESULT_COLUMNS_MISMATCH] the pandas frame has the columns {list(frame.columns)}, and "
+            f"the schema {schema.names}"
+        )
+    columns = [frame[field.name] if by_name else frame.iloc[:, index] for index, field in enumerate(schema)]
+    return values.batch_of(
+        [from_series(column, field.dataType, zone) for column, field in zip(columns, schema)], len(frame)
+    )

@@ -1,0 +1,119 @@
+"""`pyspark.sql.functions`. Most are made from the library's entries; the rest differ from their SQL forms."""
+
+import inspect
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from pyspk.errors import PySparkTypeError
+from pyspk.sql import syntax
+from pyspk.sql.column import Column, column_node, column_nodes, literal_node, spread
+from pyspk.sql.dataframe import DataFrame
+from pyspk.sql.library import registry
+from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.types import ArrayType, DataType, MapType, StringType, StructType
+from pyspk.sql.udf import PandasUDFType, UserDefinedFunction, pandas_udf, udf
+
+# SQL has these, and `import *` must not hide Python's own with them.
+_SQL_ONLY = {"and", "or", "not", "in", "if", "case", "map", "len", "div", "mod", "between", "random"}
+_variables = itertools.count()
+
+
+def col(col: str) -> Column:
+    if not isinstance(col, str):
+        raise PySparkTypeError(f"[NOT_STR] a column's name is text, not a {type(col).__name__}")
+    return Column(syntax.parse_name(col))
+
+
+def lit(col: Any) -> Column:
+    return Column(literal_node(col))
+
+
+def expr(str: str) -> Column:
+    return Column(parse_expression(str))
+
+
+def when(condition: Column, value: Any) -> Column:
+    return Column(syntax.Call("case")).when(condition, value)
+
+
+def struct(*cols: Any) -> Column:
+    return Column(syntax.Call("struct", column_nodes(cols)))
+
+
+def broadcast(df: DataFrame) -> DataFrame:
+    return df.hint("broadcast")
+
+
+def count_distinct(col: Any, *cols: Any) -> Column:
+    return Column(syntax.Call("count", column_nodes([col, *cols]), distinct=True))
+
+
+def sum_distinct(col: Any) -> Column:
+    return Column(syntax.Call("sum", [column_node(col)], distinct=True))
+
+
+def call_function(funcName: str, *cols: Any) -> Column:
+    return Column(syntax.Call(funcName, column_nodes(cols)))
+
+
+def _ordering(name: str) -> Callable[[Any], Column]:
+    return lambda col: getattr(Column, name)(Column(column_node(col)))
+
+
+def _trimming(name: str) -> Callable[..., Column]:
+    return lambda col, trim=None: call_function(name, *([col] if trim is None else [trim, col]))
+
+
+def _argument(parameter: inspect.Parameter, value: Any) -> syntax.Node:
+    if inspect.isroutine(value):
+        names = [f"x_{next(_variables)}" for _ in inspect.signature(value).parameters]
+        return syntax.Lambda(names, column_node(value(*(Column(syntax.Name([name])) for name in names))))
+    return column_node(value) if isinstance(value, str) and not parameter.name.endswith("_") else literal_node(value)
+
+
+def _wrapper(entry: registry.Entry) -> Callable[..., Column]:
+    signature = inspect.Signature([p.replace(name=p.name.rstrip("_"), annotation=p.empty) for p in entry.parameters])
+
+    def function(*args: Any, **kwargs: Any) -> Column:
+        if entry.parameters and entry.parameters[-1].kind == inspect.Parameter.VAR_POSITIONAL:
+            args = tuple(spread(args))
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        nodes = []
+        for parameter, value in zip(entry.parameters, bound.arguments.values()):
+            if parameter.kind == parameter.VAR_POSITIONAL:
+                nodes += [_argument(parameter, item) for item in value]
+            elif value is not None or parameter.default is parameter.empty:
+                nodes.append(_argument(parameter, value))
+            elif parameter.default is not None:
+                nodes.append(literal_node(parameter.default))
+        return Column(syntax.Call(entry.name, nodes))
+
+    function.__name__ = function.__qualname__ = entry.name
+    vars(function)["__signature__"] = signature
+    return function
+
+
+_MADE: dict[str, Callable[..., Any]] = {
+    **{
+        name: _wrapper(entry)
+        for name, entry in registry.entries().items()
+        if name.isidentifier() and name not in _SQL_ONLY
+    },
+    **{name: _ordering(name) for name in dir(Column) if name.startswith(("asc", "desc"))},
+    **{name: _trimming(name) for name in ("trim", "ltrim", "rtrim")},
+    "column": col,
+    "countDistinct": count_distinct,
+    "sumDistinct": sum_distinct,
+    "call_udf": call_function,
+}
+__all__ = ["ArrayType", "Column", "DataFrame", "DataType", "MapType", "StringType", "StructType"]
+__all__ += ["PandasUDFType", "UserDefinedFunction", "pandas_udf", "udf"]
+__all__ += ["broadcast", "call_function", "col", "count_distinct", "expr", "lit", "struct", "sum_distinct", "when"]
+__all__ += [*_MADE]
+globals().update(_MADE)
+
+
+def __getattr__(name: str) -> Any:
+    raise AttributeError(f"pyspk has no function {name!r}; docs/functions.md lists those that it has")

@@ -1,0 +1,325 @@
+"""Casts between Spark's types. A bad value raises in ANSI mode, and is null otherwise and under `try_cast`."""
+
+import datetime as dt
+import decimal
+import functools
+from typing import NamedTuple
+
+from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.expressions import (
+    Expr,
+    attribute,
+    call,
+    convert,
+    failure,
+    in_python,
+    joined,
+    literal,
+    name_token,
+    null,
+    type_token,
+    typed_literal,
+)
+from pyspk.sql.library import moments
+from pyspk.sql.library.coercion import as_decimal
+
+BLANKS = "".join(map(chr, [*range(1, 33), 127]))
+WHOLE = r"[+-]?[0-9]+"
+REAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+class Mode(NamedTuple):
+    """The session's settings that decide what an expression means."""
+
+    ansi: bool
+    zone: str
+    case_sensitive: bool = False
+    tries: bool = False  # ANSI's rules, with null for each error
+
+
+def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
+    source = value.type
+    to = t.STRING if isinstance(to, t.VarcharType) else to
+    if source == to:
+        return value
+    if source == t.NULL:
+        return null(to)
+    if value.kind == "literal" and (folded := _fold(value, to)) is not None:
+        return folded
+    converted = _Caster(value, to, mode).build()
+    if converted is None:
+        problem = f'Cannot cast {value.text} from "{t.sql_name(source)}" to "{t.sql_name(to)}"'
+        raise AnalysisException(f"[DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION] {problem}")
+    return converted.but(type=to, nullable=value.nullable or mode.tries or _may_become_null(source, to))
+
+
+def _fold(value: Expr, to: t.DataType) -> Expr | None:
+    """Numbers that plainly fit stay literals, for the functions that need to read them."""
+    number = value.detail
+    if number is None or not isinstance(value.type, t.IntegralType | t.DecimalType):
+        return None
+    if isinstance(to, t.IntegralType) and isinstance(number, int) and abs(number) < 2 ** (to._bits - 1):
+        return typed_literal(number, to, value.text)
+    if isinstance(to, t.DecimalType) and _widens(value.type, to):
+        return typed_literal(values.rescaled(decimal.Decimal(number), to.scale), to, value.text)
+    return typed_literal(float(number), to, value.text) if to == t.DOUBLE else None
+
+
+def _widens(source: t.DataType, to: t.DecimalType) -> bool:
+    if not isinstance(source, t.IntegralType | t.DecimalType):
+        return False
+    exact = as_decimal(source)
+    return to.precision - to.scale >= exact.precision - exact.scale + (to.scale < exact.scale)
+
+
+def _may_become_null(source: t.DataType, to: t.DataType) -> bool:
+    if source == t.STRING or to == t.STRING:
+        return to not in (t.STRING, t.BINARY)
+    if isinstance(to, t.DecimalType):
+        return not _widens(source, to)
+    return isinstance(source, t.FractionalType) and isinstance(to, t.IntegralType | t.TimestampType)
+
+
+def wrapped(wide: Expr, to: t.IntegralType) -> Expr:
+    """The low bits of a whole number, as Java's narrowing keeps them."""
+    half, span = 2 ** (to._bits - 1), 2**to._bits
+    template = f"CAST(((CAST({{0}} AS HUGEINT) + {half}) & {span - 1}) - {half} AS {{1}})"
+    return call(template, to, wide, type_token(to))
+
+
+def each_item(items: Expr, item_type: t.DataType, body: "functools.partial[Expr]") -> Expr:
+    item = attribute("item", item_type)
+    result = body(item)
+    function = Expr("lambda", result.type, result.nullable, (result,), (item,))
+    return call("list_transform({0}, {1})", t.ArrayType(result.type), items, function, nullable=items.nullable)
+
+
+def field_of(struct: Expr, index: int) -> Expr:
+    assert isinstance(struct.type, t.StructType)
+    field = struct.type.fields[index]
+    nullable = struct.nullable or field.nullable
+    return call(f"struct_extract_at({{0}}, {index + 1})", field.dataType, struct, nullable=nullable)
+
+
+def struct_of(struct_type: t.StructType, fields: list[Expr]) -> Expr:
+    parts = [
+        call("{0} := {1}", t.NULL, name_token(name), field)
+        for name, field in zip(values.stored_names(struct_type), fields)
+    ]
+    return call("struct_pack({0})", struct_type, joined(", ", parts), nullable=False)
+
+
+def unless_null(tested: Expr, result: Expr) -> Expr:
+    return call("CASE WHEN {0} IS NOT NULL THEN {1} END", result.type, tested, result) if tested.nullable else result
+
+
+def to_local(moment: Expr, zone: str) -> Expr:
+    """The wall clock of a zone at a timestamp."""
+    if (offset := values.time_zone(zone).utcoffset(None)) is not None:
+        return _shifted(moment, offset, t.TIMESTAMP_NTZ)
+    return call("timezone({1}, timezone('UTC', {0}))", t.TIMESTAMP_NTZ, moment, literal(str(values.time_zone(zone))))
+
+
+def from_local(clock: Expr, zone: str) -> Expr:
+    if (offset := values.time_zone(zone).utcoffset(None)) is not None:
+        return _shifted(clock, -offset, t.TIMESTAMP)
+    # Of an hour that comes twice, Java takes the first and ICU the second, so look at the offset of a day before.
+    earlier = "timezone('UTC', timezone({1}, {0} - INTERVAL 1 DAY)) + INTERVAL 1 DAY"
+    template = (
+        f"CASE WHEN timezone({{1}}, timezone('UTC', {earlier})) = {{0}} THEN {earlier} ELSE "
+        f"timezone('UTC', timezone({{1}}, {{0}})) END"
+    )
+    return call(template, t.TIMESTAMP, clock, literal(str(values.time_zone(zone))))
+
+
+def _shifted(moment: Expr, offset: dt.timedelta, to: t.DataType) -> Expr:
+    return (
+        call("({0} + to_seconds({1}))", to, moment, literal(int(offset.total_seconds())))
+        if offset
+        else call("{0}", to, moment)
+    )
+
+
+class _Caster:
+    def __init__(self, value: Expr, to: t.DataType, mode: Mode) -> None:
+        self.value, self.source, self.to, self.mode = value, value.type, to, mode
+        self.is_strict = mode.ansi or mode.tries
+
+    def _checked(self, attempt: Expr, condition: str = "CAST_OVERFLOW") -> Expr:
+        """`attempt` is null for a bad value."""
+        if not self.mode.ansi or self.mode.tries:
+            return attempt
+        what = (
+            f"' of the type {t.sql_name(self.source)} cannot be cast to {t.sql_name(self.to)}. try_cast "
+            "gives null instead."
+        )
+        error = failure(condition, self.to, "The value '", self.value, what)
+        return call("coalesce({0}, CASE WHEN {1} IS NOT NULL THEN {2} END)", self.to, attempt, self.value, error)
+
+    def _sql(self, template: str, *others: Expr) -> Expr:
+        return call(template, self.to, self.value, type_token(self.to), *others)
+
+    def _via(self, middle: t.DataType) -> Expr:
+        return cast(cast(self.value, middle, self.mode), self.to, self.mode)
+
+    def build(self) -> Expr | None:
+        source, to = self.source, self.to
+        if to == t.STRING:
+            return self._to_text()
+        if source == t.STRING:
+            return self._from_text()
+        if isinstance(source, t.NumericType | t.BooleanType) and isinstance(to, t.NumericType | t.BooleanType):
+            return self._between_numbers()
+        if isinstance(source, t.DatetimeType) and isinstance(to, t.DatetimeType):
+            clock = (
+                to_local(self.value, self.mode.zone) if source == t.TIMESTAMP else convert(self.value, t.TIMESTAMP_NTZ)
+            )
+            return from_local(clock, self.mode.zone) if to == t.TIMESTAMP else convert(clock, to)
+        if source == t.TIMESTAMP and isinstance(to, t.NumericType):
+            whole = call(
+                "((epoch_us({0}) - (epoch_us({0}) % 1000000 + 1000000) % 1000000) // 1000000)", t.LONG, self.value
+            )
+            real = call("(epoch_us({0}) / 1e6)", t.DOUBLE, self.value)
+            return cast(whole if isinstance(to, t.IntegralType) else real, to, self.mode)
+        if isinstance(source, t.NumericType) and to == t.TIMESTAMP:
+            scaled = "CAST({0} AS HUGEINT) * 1000000" if isinstance(source, t.IntegralType) else "trunc({0} * 1000000)"
+            return self._checked(self._sql(f"make_timestamp(TRY_CAST({scaled} AS BIGINT))"))
+        if source == t.DATE and isinstance(to, t.NumericType | t.BooleanType) and not self.is_strict:
+            return null(to)
+        if isinstance(source, t.AnsiIntervalType) or isinstance(to, t.AnsiIntervalType):
+            return self._with_interval()
+        return self._between_nested()
+
+    def _to_text(self) -> Expr:
+        source = self.source
+        write = functools.partial(values.as_text, data_type=source, zone=values.time_zone(self.mode.zone))
+        slow = in_python(write, t.STRING, self.value)
+        if source == t.DOUBLE:
+            return self._sql("CASE WHEN abs({0}) >= 1e-3 AND abs({0}) < 1e7 THEN CAST({0} AS {1}) ELSE {2} END", slow)
+        if isinstance(source, t.DecimalType):
+            return self._sql(
+                "CAST({0} AS {1})" if source.precision > source.scale else "replace(CAST({0} AS {1}), '.', '0.')"
+            )
+        if isinstance(source, t.IntegralType | t.BooleanType | t.DateType | t.TimestampNTZType):
+            return self._sql("CAST({0} AS {1})")
+        return self._via(t.TIMESTAMP_NTZ) if source == t.TIMESTAMP else slow
+
+    def _from_text(self) -> Expr | None:
+        to, trimmed = self.to, call("trim({0}, {1})", t.STRING, self.value, literal(BLANKS))
+
+        def matching(pattern: str) -> Expr:
+            found = call("regexp_extract({0}, {1}, 1)", t.STRING, trimmed, literal(f"^{pattern}$"))
+            return call("TRY_CAST({0} AS {1})", to, found, type_token(to))
+
+        if to == t.BINARY:
+            return self._sql("encode({0})")
+        if isinstance(to, t.IntegralType):
+            attempt = matching(f"({WHOLE})" if self.is_strict else rf"({WHOLE})(?:\.[0-9]*)?")
+            if not self.is_strict:
+                attempt = call(
+                    r"CASE WHEN regexp_full_match({0}, '[+-]?\.[0-9]*') THEN 0 ELSE {1} END", to, trimmed, attempt
+                )
+        elif isinstance(to, t.DecimalType):
+            attempt = matching(f"({REAL})")
+        elif isinstance(to, t.FractionalType):
+            attempt = call(
+                "coalesce({0}, {1})", to, matching(f"({REAL})[dDfF]?"), matching("(?i)([+-]?inf|[+-]?infinity|nan)")
+            )
+        elif to == t.BOOLEAN:
+            words = (
+                "CASE WHEN lower({0}) IN ('t', 'true', 'y', 'yes', '1') THEN true WHEN lower({0}) IN "
+                "('f', 'false', 'n', 'no', '0') THEN false END"
+            )
+            attempt = call(words, to, trimmed)
+        elif isinstance(to, t.DatetimeType):
+            attempt = self._moment_from_text()
+        elif isinstance(to, t.AnsiIntervalType):
+            raise NotSupportedError("casting text to an interval")
+        else:
+            return None
+        if attempt.kind == "literal" and attempt.detail is not None:
+            return attempt
+        return self._checked(convert(attempt, to), "CAST_INVALID_INPUT")
+
+    def _moment_from_text(self) -> Expr:
+        """The usual spelling is DuckDB's too, and the others are read in Python."""
+        to, zone = self.to, self.mode.zone
+        read = functools.partial(moments.read_moment, to, values.time_zone(zone))
+        if self.value.kind == "literal" and self.value.detail is not None:
+            return typed_literal(read(self.value.detail), to)
+        clock = "" if to == t.DATE else r"(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?)?"
+        usual = call("TRY_CAST({0} AS {1})", to, self.value, type_token(to))
+        usual = from_local(usual, zone) if to == t.TIMESTAMP else usual
+        template = "CASE WHEN regexp_full_match({0}, {1}) THEN {2} ELSE {3} END"
+        return call(
+            template, to, self.value, literal(rf"\d{{4}}-\d\d-\d\d{clock}"), usual, in_python(read, to, self.value)
+        )
+
+    def _between_numbers(self) -> Expr:
+        source, to = self.source, self.to
+        if to == t.BOOLEAN:
+            return self._sql("({0} <> 0)")
+        if source == t.BOOLEAN:
+            return cast(convert(self.value, t.BYTE), to, self.mode)
+        if to == t.FLOAT and source == t.DOUBLE:
+            return self._sql("coalesce(TRY_CAST({0} AS {1}), CAST(sign({0}) * 'inf'::DOUBLE AS {1}))")
+        if to in (t.FLOAT, t.DOUBLE):  # through text, a wide decimal is rounded only once
+            is_wide = isinstance(source, t.DecimalType) and source.precision > 15
+            return self._sql("CAST(CAST({0} AS VARCHAR) AS {1})" if is_wide else "CAST({0} AS {1})")
+        if isinstance(to, t.DecimalType):
+            if _widens(source, to):
+                return self._sql("CAST({0} AS {1})")
+            if source in (t.FLOAT, t.DOUBLE):  # Spark rounds the digits that the number prints with
+                attempt = self._sql("TRY_CAST(CAST(CAST({0} AS DOUBLE) AS VARCHAR) AS {1})")
+                return self._sql(
+                    "CASE WHEN isfinite({0}) THEN {2} END", self._checked(attempt, "NUMERIC_VALUE_OUT_OF_RANGE")
+                )
+            return self._checked(self._sql("TRY_CAST({0} AS {1})"), "NUMERIC_VALUE_OUT_OF_RANGE")
+        assert isinstance(to, t.IntegralType)
+        if isinstance(source, t.IntegralType) and source._bits < to._bits:
+            return self._sql("CAST({0} AS {1})")
+        whole = self.value if isinstance(source, t.IntegralType) else call("trunc({0})", source, self.value)
+        if self.is_strict:
+            return self._checked(call("TRY_CAST({0} AS {1})", to, whole, type_token(to)))
+        if source in (t.FLOAT, t.DOUBLE):  # Java saturates to an int or a long, and then narrows
+            middle = t.LONG if to == t.LONG else t.INT
+            most = 2 ** (middle._bits - 1) - 1
+            limit = f"CASE WHEN isnan({{0}}) THEN 0 WHEN {{0}} > 0 THEN {most} WHEN {{0}} < 0 THEN {-most} - 1 END"
+            whole = call(f"coalesce(TRY_CAST({{0}} AS {{1}}), {limit})", middle, whole, type_token(middle))
+        return wrapped(whole, to)
+
+    def _with_interval(self) -> Expr | None:
+        source, to = self.source, self.to
+        interval = to if isinstance(to, t.AnsiIntervalType) else source
+        assert isinstance(interval, t.AnsiIntervalType)
+        unit = values.UNIT_SIZES[interval._units[interval.endField]]
+        if type(source) is type(to):
+            return self._sql("{0}" if interval._units[interval.endField] == "second" else f"({{0}} - {{0}} % {unit})")
+        if isinstance(source, t.IntegralType):
+            return self._sql(f"CAST(CAST({{0}} AS BIGINT) * {unit} AS {{1}})")
+        if isinstance(to, t.IntegralType):
+            return cast(call(f"(CAST({{0}} AS BIGINT) // {unit})", t.LONG, self.value), to, self.mode)
+        return None
+
+    def _between_nested(self) -> Expr | None:
+        source, to = self.source, self.to
+        if type(source) is not type(to):
+            return None
+        if (
+            values.duck_type(source) == values.duck_type(to)
+            and source.toNullable().simpleString() == to.toNullable().simpleString()
+        ):
+            return self._sql("{0}")
+        if isinstance(source, t.ArrayType) and isinstance(to, t.ArrayType):
+            return each_item(self.value, source.elementType, functools.partial(cast, to=to.elementType, mode=self.mode))
+        if isinstance(source, t.MapType) and isinstance(to, t.MapType):
+            keys = call("map_keys({0})", t.ArrayType(source.keyType), self.value)
+            items = call("map_values({0})", t.ArrayType(source.valueType), self.value)
+            parts = cast(keys, t.ArrayType(to.keyType), self.mode), cast(items, t.ArrayType(to.valueType), self.mode)
+            return call("map({0}, {1})", to, *parts)
+        if isinstance(source, t.StructType) and isinstance(to, t.StructType) and len(source) == len(to):
+            fields = [cast(field_of(self.value, index), field.dataType, self.mode) for index, field in enumerate(to)]
+            return unless_null(self.value, struct_of(to, fields))
+        return None

@@ -1,0 +1,149 @@
+"""Mathematical functions and hashes."""
+
+import decimal
+import functools
+import math
+
+from pyspk.errors import NotSupportedError
+from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.expressions import Expr, call, convert, in_python, literal, null
+from pyspk.sql.library import java
+from pyspk.sql.library.casts import struct_of, wrapped
+from pyspk.sql.library.coercion import MAX_PRECISION, is_orderable
+from pyspk.sql.library.registry import Binder, function, template
+
+
+@function("abs")
+def absolute(b: Binder, col: Expr) -> Expr:
+    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
+    if isinstance(col.type, t.IntegralType) and not b.ansi:
+        return wrapped(call("abs(CAST({0} AS HUGEINT))", col.type, col), col.type)
+    return call("abs({0})", col.type, col)
+
+
+def _rounded(mode: str, places: int, number: float | int | decimal.Decimal) -> float | int | decimal.Decimal:
+    """A float is rounded by the digits that it prints with."""
+    if isinstance(number, float) and not math.isfinite(number):
+        return number
+    exact = decimal.Decimal(repr(number) if isinstance(number, float) else number)
+    unit = decimal.Decimal(1).scaleb(-places)
+    rounded = exact if int(exact.as_tuple().exponent) >= -places else exact.quantize(unit, mode, values.EXACT)
+    return (
+        values.rescaled(rounded, max(0, min(places, 38)))
+        if isinstance(number, decimal.Decimal)
+        else type(number)(rounded) + 0
+    )
+
+
+def _register_rounding(name: str, mode: str) -> None:
+    @function(name)
+    def rounded(b: Binder, col: Expr, scale: Expr | int = 0) -> Expr:
+        assert isinstance(scale, Expr)
+        col, places = b.number(col), b.constant(scale, t.INT)
+        to = col.type
+        if places is None:
+            return null(to)
+        if isinstance(to, t.DecimalType):
+            places, whole = min(places, to.scale), to.precision - to.scale + 1
+            to = t.DecimalType(
+                min(MAX_PRECISION, max(whole, 1 - places) if places < 0 else whole + places), max(places, 0)
+            )
+        exact = in_python(functools.partial(_rounded, mode, places), to, col, nullable=True)
+        if isinstance(to, t.IntegralType) and places >= 0:
+            return call("{0}", to, col, nullable=True)
+        if isinstance(to, t.DecimalType) and places >= 0 and name == "round":
+            return convert(col, to, nullable=True)
+        if to == t.DOUBLE and 0 <= places <= 15:  # scaling rounds rightly unless it lands beside a tie
+            scaled = f"({{0}} * 1e{places})"
+            is_clear = f"abs({scaled}) < 1e12 AND abs({scaled} - round({scaled})) < 0.499"
+            return call(f"CASE WHEN {is_clear} THEN round({scaled}) / 1e{places} + 0e0 ELSE {{1}} END", to, col, exact)
+        return exact
+
+
+def _register_whole(names: tuple[str, ...], sql: str) -> None:
+    @function(*names, shown=sql.upper())
+    def whole(b: Binder, col: Expr, scale: Expr | None = None) -> Expr:
+        if scale is not None:
+            raise NotSupportedError(f"{sql} with a scale")
+        col = b.number(col)
+        if isinstance(col.type, t.DecimalType):
+            to = t.DecimalType(col.type.precision - col.type.scale + (col.type.scale > 0), 0)
+            return convert(call(f"{sql}({{0}})", to, col), to, nullable=True)
+        if isinstance(col.type, t.IntegralType):
+            return convert(col, t.LONG, nullable=True)
+        return Binder(b.mode._replace(ansi=False)).cast(call(f"{sql}({{0}})", t.DOUBLE, b.cast(col, t.DOUBLE)), t.LONG)
+
+
+@function("log", shown=lambda *texts: f"ln({texts[0]})" if len(texts) == 1 else f"LOG({', '.join(texts)})")
+def logarithm(b: Binder, arg1: Expr, arg2: Expr | None = None) -> Expr:
+    return b.call("ln", arg1) if arg2 is None else call("({0} / {1})", t.DOUBLE, b.call("ln", arg2), b.call("ln", arg1))
+
+
+@function("pi", shown="PI")
+def pi(b: Binder) -> Expr:
+    return literal(math.pi)
+
+
+@function("e", shown="E")
+def euler(b: Binder) -> Expr:
+    return literal(math.e)
+
+
+def _register_hash(name: str, to: t.DataType) -> None:
+    @function(name)
+    def hashed(b: Binder, col: Expr, *cols: Expr) -> Expr:
+        row_type = t.StructType([t.StructField(f"f{index}", each.type) for index, each in enumerate((col, *cols))])
+        if not is_orderable(row_type):
+            raise b.mismatch("maps cannot be hashed", "HASH_MAP_TYPE")
+        return in_python(
+            functools.partial(java.hash_row, to == t.LONG, row_type), to, struct_of(row_type, [col, *cols])
+        )
+
+
+def _register_all() -> None:
+    _register_rounding("round", decimal.ROUND_HALF_UP)
+    _register_rounding("bround", decimal.ROUND_HALF_EVEN)
+    _register_whole(("floor",), "floor")
+    _register_whole(("ceil", "ceiling"), "ceil")
+    _register_hash("hash", t.INT)
+    _register_hash("xxhash64", t.LONG)
+    for name in (
+        "sqrt",
+        "cbrt",
+        "exp",
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "sinh",
+        "cosh",
+        "tanh",
+        "degrees",
+        "radians",
+    ):
+        template(name, [t.DOUBLE], t.DOUBLE, f"{name}({{0}})", True, name.upper())
+    for name in ("ln", "log2", "log10"):
+        template(
+            name,
+            [t.DOUBLE],
+            t.DOUBLE,
+            f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END",
+            True,
+            "ln" if name == "ln" else name.upper(),
+        )
+    template(
+        "signum sign",
+        [t.DOUBLE],
+        t.DOUBLE,
+        "CASE WHEN isnan({0}) OR {0} = 0 THEN {0} ELSE sign({0}) END",
+        True,
+        "SIGNUM",
+    )
+    template("pow power(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, "pow({0}, {1})", shown="POWER")
+    template("atan2(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, "atan2({0} + 0e0, {1} + 0e0)", shown="ATAN2")
+
+
+_register_all()

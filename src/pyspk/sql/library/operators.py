@@ -1,0 +1,310 @@
+"""Arithmetic and comparison."""
+
+import decimal
+import functools
+
+from pyspk.errors import ArithmeticException
+from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.expressions import Expr, call, convert, failure, in_python, joined, literal, type_token
+from pyspk.sql.library.casts import wrapped
+from pyspk.sql.library.coercion import MAX_PRECISION, as_decimal, fitted_decimal, is_orderable, wider_type
+from pyspk.sql.library.registry import Binder, function, template
+
+EXACT_OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
+
+
+def _operands(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    """Two numbers of one type, or two decimals."""
+    if t.STRING in (left.type, right.type) and not b.ansi:
+        left, right = b.number(left), b.number(right)
+    if wider_type(left.type, right.type, b.ansi) is None:
+        raise b.mismatch(
+            f"{t.sql_name(left.type)} and {t.sql_name(right.type)} do not go together", "BINARY_OP_DIFF_TYPES"
+        )
+    if isinstance(b.common_type([left.type, right.type]), t.DecimalType) and t.NULL not in (left.type, right.type):
+        return _to_decimal(b, left), _to_decimal(b, right)
+    left, right = map(b.number, b.unify([left, right]))
+    return left, right
+
+
+def _to_decimal(b: Binder, value: Expr) -> Expr:
+    """A whole literal takes only the digits that it has."""
+    if value.kind == "literal" and isinstance(value.detail, int):
+        return literal(decimal.Decimal(value.detail))
+    return b.cast(value, as_decimal(value.type))
+
+
+def decimal_result(symbol: str, a: t.DecimalType, b: t.DecimalType) -> tuple[int, int]:
+    """The precision and scale before they are fitted into 38 digits."""
+    whole_a, whole_b, scale = a.precision - a.scale, b.precision - b.scale, max(a.scale, b.scale)
+    if symbol == "*":
+        return a.precision + b.precision + 1, a.scale + b.scale
+    if symbol == "/":
+        scale = max(6, a.scale + b.precision + 1)
+        return whole_a + b.scale + scale, scale
+    return (min(whole_a, whole_b) if symbol == "%" else max(whole_a, whole_b) + 1) + scale, scale
+
+
+def _exactly(
+    symbol: str, to: t.DecimalType, ansi: bool, a: decimal.Decimal, b: decimal.Decimal
+) -> decimal.Decimal | None:
+    result = values.rescaled(getattr(values.EXACT, EXACT_OPERATIONS[symbol])(a, b), to.scale)
+    if result.adjusted() < to.precision - to.scale or not result:
+        return result
+    if ansi:
+        raise ArithmeticException(f"[NUMERIC_VALUE_OUT_OF_RANGE] {result} does not fit {t.sql_name(to)}")
+    return None
+
+
+def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
+    x, y = as_decimal(left.type), as_decimal(right.type)
+    precision, scale = decimal_result(symbol, x, y)
+    to = fitted_decimal(precision, scale)
+    if symbol == "/":
+        return decimal_quotient(b, left, right, to)
+    whole = max(x.precision - x.scale, y.precision - y.scale)
+    if (
+        to.scale != scale
+        or (precision > MAX_PRECISION and not b.ansi)
+        or (symbol != "*" and whole + scale > MAX_PRECISION)
+    ):
+        return in_python(functools.partial(_exactly, symbol, to, b.ansi), to, left, right, nullable=True)
+    # DuckDB keeps narrow operands in 64 bits, and would overflow where Spark does not.
+    widened = t.DecimalType(min(MAX_PRECISION, max(to.precision, whole + scale)), x.scale if symbol == "*" else scale)
+    result = call(f"({{0}} {symbol} {{1}})", to, convert(left, widened), right)
+    return convert(result, to, nullable=result.nullable or not b.ansi)
+
+
+def decimal_quotient(b: Binder, left: Expr, right: Expr, to: t.DecimalType) -> Expr:
+    """DuckDB divides decimals as floats, so this divides their digits as whole numbers. Halves round outwards."""
+    x, y = as_decimal(left.type), as_decimal(right.type)
+    shift = to.scale + y.scale - x.scale
+    if shift < 0 or max(x.precision + max(shift, x.scale), y.precision + y.scale) >= MAX_PRECISION:
+        return in_python(functools.partial(_exactly, "/", to, b.ansi), to, left, right, nullable=True)
+
+    def digits(value: Expr, of: t.DecimalType, extra: int) -> Expr:
+        scaled = f"CAST(CAST({{0}} AS DECIMAL(38,{of.scale})) * CAST('{10**of.scale}' AS DECIMAL(38,0)) AS HUGEINT)"
+        return call(f"({scaled} * CAST('{10**extra}' AS HUGEINT))", t.NULL, value)
+
+    quotient = "sign({0}) * sign({1}) * ((2 * abs({0}) + abs({1})) // (2 * abs({1})))"
+    unit = literal(decimal.Decimal(1).scaleb(-to.scale))
+    scaled = call(f"(CAST({quotient} AS DECIMAL(38,0)) * {{2}})", to, digits(left, x, shift), digits(right, y, 0), unit)
+    return convert(scaled, to, nullable=True)
+
+
+def _plain(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
+    left, right = _operands(b, left, right)
+    if isinstance(left.type, t.DecimalType):
+        return _decimal_operation(b, symbol, left, right)
+    if isinstance(left.type, t.IntegralType) and not b.ansi:
+        wide = "HUGEINT" if left.type == t.LONG else "BIGINT"
+        return wrapped(call(f"(CAST({{0}} AS {wide}) {symbol} {{1}})", left.type, left, right), left.type)
+    return call(f"({{0}} {symbol} {{1}})", left.type, left, right)
+
+
+def _unless_zero(b: Binder, dividend: Expr, divisor: Expr, result: Expr, condition: str = "DIVIDE_BY_ZERO") -> Expr:
+    if divisor.kind == "literal" and divisor.detail:
+        return result.but(nullable=True)
+    error = b.or_fail(failure(condition, result.type, "Division by zero. try_divide and try_mod give null instead."))
+    return call(
+        "CASE WHEN {1} <> 0 THEN {2} WHEN {1} = 0 AND {0} IS NOT NULL THEN {3} END",
+        result.type,
+        dividend,
+        divisor,
+        result,
+        error,
+        nullable=True,
+    )
+
+
+def _is_temporal(*operands: Expr) -> bool:
+    return any(isinstance(operand.type, t.DatetimeType | t.AnsiIntervalType) for operand in operands)
+
+
+@function("+", shown="({0} + {1})")
+def add(b: Binder, left: Expr, right: Expr) -> Expr:
+    return b.call("+temporal", left, right) if _is_temporal(left, right) else _plain(b, "+", left, right)
+
+
+@function("-", shown="({0} - {1})")
+def subtract(b: Binder, left: Expr, right: Expr) -> Expr:
+    return b.call("-temporal", left, right) if _is_temporal(left, right) else _plain(b, "-", left, right)
+
+
+@function("*", shown="({0} * {1})")
+def multiply(b: Binder, left: Expr, right: Expr) -> Expr:
+    for interval, factor in ((left, right), (right, left)):
+        if isinstance(interval.type, t.AnsiIntervalType):
+            scaled = call("round({0} * {1})", t.DOUBLE, interval, b.number(factor))
+            return convert(scaled, type(interval.type)())
+    return _plain(b, "*", left, right)
+
+
+@function("/", shown="({0} / {1})")
+def divide(b: Binder, left: Expr, right: Expr) -> Expr:
+    if isinstance(left.type, t.AnsiIntervalType):
+        quotient = call("round({0} / {1})", t.DOUBLE, left, right := b.number(right))
+        return _unless_zero(b, left, right, convert(quotient, type(left.type)()))
+    left, right = _operands(b, left, right)
+    if isinstance(left.type, t.DecimalType):
+        return _unless_zero(b, left, right, _decimal_operation(b, "/", left, right))
+    return _unless_zero(b, left, right, call("({0} / {1})", t.DOUBLE, b.cast(left, t.DOUBLE), b.cast(right, t.DOUBLE)))
+
+
+@function("div", shown="({0} div {1})")
+def whole_quotient(b: Binder, left: Expr, right: Expr) -> Expr:
+    left, right = _operands(b, left, right)
+    if isinstance(left.type, t.DecimalType):
+        return b.cast(divide(b, b.call("-", left, b.call("%", left, right)), right), t.LONG)
+    if not isinstance(left.type, t.IntegralType):
+        raise b.wrong_type(left, "whole numbers or decimals")
+    return _unless_zero(b, left, right, call("(CAST({0} AS BIGINT) // {1})", t.LONG, left, right))
+
+
+@function("%", shown="({0} % {1})")
+@function("mod")
+def remainder(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
+    left, right = _operands(b, dividend, divisor)
+    is_decimal = isinstance(left.type, t.DecimalType)
+    result = _decimal_operation(b, "%", left, right) if is_decimal else call("({0} % {1})", left.type, left, right)
+    return _unless_zero(b, left, right, result, "REMAINDER_BY_ZERO")
+
+
+@function("pmod")
+def pmod(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
+    rest = remainder(b, dividend, divisor)
+    template = "CAST(CASE WHEN {0} < 0 THEN ({0} + {1}) % {1} ELSE {0} END AS {2})"
+    return call(template, rest.type, rest, b.number(divisor), type_token(rest.type))
+
+
+@function("unary-", shown="(- {0})")
+@function("negative")
+def negative(b: Binder, col: Expr) -> Expr:
+    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
+    if isinstance(col.type, t.IntegralType) and not b.ansi:
+        return wrapped(call("(- CAST({0} AS HUGEINT))", col.type, col), col.type)
+    return call("(- {0})", col.type, col)
+
+
+@function("positive", shown="(+ {0})")
+def positive(b: Binder, col: Expr) -> Expr:
+    return call("{0}", b.number(col).type, b.number(col))
+
+
+def _register_attempt(name: str, symbol: str) -> None:
+    @function(name)
+    def attempt(b: Binder, left: Expr, right: Expr) -> Expr:
+        left, right = _operands(b, left, right)
+        if isinstance(left.type, t.IntegralType) and symbol in "+-*":
+            return call(
+                f"TRY_CAST(CAST({{0}} AS HUGEINT) {symbol} {{1}} AS {{2}})",
+                left.type,
+                left,
+                right,
+                type_token(left.type),
+                nullable=True,
+            )
+        return Binder(b.mode._replace(ansi=False), b.where).call(symbol, left, right).but(nullable=True)
+
+
+def _register_bitwise(symbol: str, sql: str) -> None:
+    @function(symbol, shown=f"({{0}} {symbol} {{1}})")
+    def bitwise(b: Binder, left: Expr, right: Expr) -> Expr:
+        left, right = b.unify([left, right])
+        if not isinstance(left.type, t.IntegralType):
+            raise b.wrong_type(left, "whole numbers")
+        return call(sql, left.type, left, right)
+
+
+@function("~", "bitwise_not", shown="~{0}")
+def bitwise_not(b: Binder, col: Expr) -> Expr:
+    if not isinstance(col.type, t.IntegralType):
+        raise b.wrong_type(col, "a whole number")
+    return call("(~ {0})", col.type, col)
+
+
+def _register_shift(names: tuple[str, ...], sql: str) -> None:
+    @function(*names)
+    def shift(b: Binder, col: Expr, numBits: Expr) -> Expr:
+        to = t.LONG if col.type == t.LONG else t.INT
+        count = call(f"({{0}} & {to._bits - 1})", t.INT, b.expect(numBits, t.INT))
+        value = call("CAST({0} AS HUGEINT)", to, b.expect(col, to))
+        return wrapped(call(sql.replace("MASK", str(2**to._bits - 1)), to, value, count), to)
+
+
+def comparable(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    if not b.ansi and {left.type, right.type} >= {t.STRING} and left.type != right.type:
+        other = right.type if left.type == t.STRING else left.type
+        to = t.DOUBLE if isinstance(other, t.DecimalType) else t.STRING if other == t.NULL else other
+    elif (
+        not b.ansi
+        and t.BOOLEAN in (left.type, right.type)
+        and isinstance(number := right.type if left.type == t.BOOLEAN else left.type, t.NumericType)
+    ):
+        to = number
+    elif (wider := wider_type(left.type, right.type, b.ansi)) is not None:
+        to = wider
+    else:
+        raise b.mismatch(
+            f"{t.sql_name(left.type)} and {t.sql_name(right.type)} cannot be compared", "BINARY_OP_DIFF_TYPES"
+        )
+    if not is_orderable(to):
+        raise b.mismatch(f"{t.sql_name(to)} has no order", "INVALID_ORDERING_TYPE")
+    if isinstance(to, t.DecimalType) and t.NULL not in (left.type, right.type) and to.precision < MAX_PRECISION:
+        return _to_decimal(b, left), _to_decimal(b, right)  # DuckDB compares these exactly, and can still skip files
+    return b.cast(left, to), b.cast(right, to)
+
+
+def _register_comparison(names: tuple[str, ...], sql: str, shown: str) -> None:
+    @function(*names, shown=shown)
+    def compare(b: Binder, col1: Expr, col2: Expr) -> Expr:
+        return call(
+            f"({{0}} {sql} {{1}})", t.BOOLEAN, *comparable(b, col1, col2), nullable=False if "DISTINCT" in sql else None
+        )
+
+
+@function("in", shown=lambda value, *options: f"({value} IN ({', '.join(options)}))")
+def is_in(b: Binder, value: Expr, *options: Expr) -> Expr:
+    if not options:
+        return call("{0}", t.BOOLEAN, literal(False), nullable=value.nullable)
+    value, *rest = b.unify([value, *options])
+    if len(rest) > 5 and all(
+        option.kind == "literal" for option in rest
+    ):  # a long IN would become a join, and reorder rows
+        known = [option for option in rest if option.detail is not None] or rest
+        missed = "NULL" if len(known) < len(rest) else "false"
+        return call(
+            f"(list_contains([{{1}}], {{0}}) OR {missed})",
+            t.BOOLEAN,
+            value,
+            joined(", ", known),
+            nullable=value.nullable or missed == "NULL",
+        )
+    return call("({0} IN ({1}))", t.BOOLEAN, value, joined(", ", rest))
+
+
+@function("between")
+def between(b: Binder, value: Expr, low: Expr, high: Expr) -> Expr:
+    return b.call("and", b.call(">=", value, low), b.call("<=", value, high))
+
+
+def _register_all() -> None:
+    for name, symbol in {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "mod": "%"}.items():
+        _register_attempt(f"try_{name}", symbol)
+    for symbol, sql in {"&": "({0} & {1})", "|": "({0} | {1})", "^": "xor({0}, {1})"}.items():
+        _register_bitwise(symbol, sql)
+    _register_shift(("shiftleft",), "({0} * (CAST(1 AS HUGEINT) << {1}))")
+    _register_shift(("shiftright",), "({0} >> {1})")
+    _register_shift(("shiftrightunsigned",), "(({0} & MASK) >> {1})")
+    for symbol in ("=", "<", "<=", ">", ">="):
+        _register_comparison((symbol,), symbol, f"({{0}} {symbol} {{1}})")
+    _register_comparison(("!=",), "<>", "(NOT ({0} = {1}))")
+    _register_comparison(("<=>",), "IS NOT DISTINCT FROM", "({0} <=> {1})")
+    _register_comparison(("equal_null",), "IS NOT DISTINCT FROM", "equal_null")
+    template("and", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} AND {1})", shown="({0} AND {1})")
+    template("or", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} OR {1})", shown="({0} OR {1})")
+    template("not", [t.BOOLEAN], t.BOOLEAN, "(NOT {0})", shown="(NOT {0})")
+
+
+_register_all()

@@ -1,0 +1,273 @@
+"""The logical plan. API calls and SQL text build the same nodes, resolved as they are made."""
+
+import dataclasses
+import functools
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from pyspk.files.paths import File
+from pyspk.plan.node import Node
+from pyspk.sql.expressions import Attribute, Expr
+
+Attributes = tuple[Attribute, ...]
+Definitions = Mapping[int, Expr]  # by the id of the attribute that each makes
+
+UNKNOWN_SIZE = 1 << 40
+RECURSION_LIMIT = 20_000  # plans are as deep as programs are long
+
+
+def ids(attributes: Iterable[Attribute]) -> frozenset[int]:
+    return frozenset(attribute.detail for attribute in attributes)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plan:
+    children: tuple["Plan", ...] = ()
+    defined: Definitions = field(default_factory=dict)
+    made: Attributes = ()  # what it adds to its children's columns, or for most nodes all its columns
+
+    def __post_init__(self) -> None:
+        for name in ("output", "hidden", "size", "has_renames"):  # now, so that none recurses down a long plan later
+            getattr(self, name)
+
+    @property
+    def child(self) -> "Plan":
+        return self.children[0]
+
+    @functools.cached_property
+    def output(self) -> Attributes:
+        return self.made
+
+    @functools.cached_property
+    def hidden(self) -> Attributes:
+        """The join keys that a USING join below left out, which can still be asked for by their table or frame."""
+        return ()
+
+    @functools.cached_property
+    def size(self) -> int:
+        """Roughly the bytes that it reads."""
+        return sum(child.size for child in self.children)
+
+    @functools.cached_property
+    def has_renames(self) -> bool:
+        return bool(getattr(self, "renames", None)) or any(child.has_renames for child in self.children)
+
+    @functools.cached_property
+    def outer_references(self) -> frozenset[int]:
+        used = frozenset[int]().union(*(each.references for each in self.defined.values()))
+        used = used.union(*(child.outer_references for child in self.children))
+        return used - ids(attribute for child in self.children for attribute in child.output) - ids(self.output)
+
+    def but(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def describe(self) -> str:
+        return f"{type(self).__name__} [{', '.join(self._details())}]"
+
+    def _details(self) -> list[str]:
+        named = {a.id: f"{self.defined[a.id].text} AS {a.name}#{a.id}" for a in self.made if a.id in self.defined}
+        others = [each.text for key, each in self.defined.items() if key not in named]
+        return [*(named.get(a.id, f"{a.name}#{a.id}") for a in self.made), *others]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Passing(Plan):
+    """Its columns are its child's, and then its own."""
+
+    @functools.cached_property
+    def output(self) -> Attributes:
+        return self.child.output + self.made
+
+    @functools.cached_property
+    def hidden(self) -> Attributes:
+        return self.child.hidden
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LocalRelation(Plan):
+    batch: Any
+    bounds: Sequence[int]  # of its partitions
+    is_sized: bool = True  # whether Spark would know its size, and so broadcast it in a join
+
+    @functools.cached_property
+    def size(self) -> int:
+        return int(self.batch.get_total_buffer_size())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Range(Plan):
+    numbers: range
+    partitions: int
+
+    @functools.cached_property
+    def size(self) -> int:
+        return 8 * len(self.numbers)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FileRelation(Plan):
+    format: str
+    files: Sequence[File]
+    names: Mapping[int, str | None]  # in the files, of each attribute; None for one that they lack
+    options: Mapping[str, str]
+
+    @functools.cached_property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def describe(self) -> str:
+        return f"Relation [{', '.join(self._details())}] {self.format}, {len(self.files)} files"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExistingRDD(Plan):
+    batches: Node
+    is_stored: bool = False
+    is_cache: bool = False
+    known_size: int = UNKNOWN_SIZE
+
+    @functools.cached_property
+    def size(self) -> int:
+        return self.known_size
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Project(Plan):
+    hides: Attributes = ()
+    renames: Mapping[int, int] = field(default_factory=dict)  # for a join of a frame with itself
+    is_opaque: bool = False  # a named subquery, which names cannot reach into
+
+    @functools.cached_property
+    def hidden(self) -> Attributes:
+        return () if self.is_opaque else self.hides + self.child.hidden
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Filter(Passing):
+    @property
+    def condition(self) -> Expr:
+        return self.defined[0]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sort(Passing):
+    """`defined` holds the keys."""
+
+    is_global: bool = True
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Limit(Passing):
+    count: int | None
+    offset: int = 0
+
+    def _details(self) -> list[str]:
+        return [f"{self.count}", *([f"offset {self.offset}"] if self.offset else [])]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Window(Passing):
+    """Its definitions share one partitioning and order."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Generate(Passing):
+    @property
+    def generator(self) -> Expr:
+        return self.defined[0]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Evaluate(Passing):
+    """Columns that are computed in Python, from arguments that are its child's columns."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Repartition(Passing):
+    """`how` is "coalesce", "deal", or "by": then `defined[0]` is each row's partition."""
+
+    how: str
+    partitions: int
+
+    def _details(self) -> list[str]:
+        return [self.how, str(self.partitions), *super()._details()]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MapBatches(Plan):
+    function: Callable[[Iterator[Any]], Iterator[Any]]
+    name: str
+
+    def _details(self) -> list[str]:
+        return [self.name, *super()._details()]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Aggregate(Plan):
+    """The first `groups` of its columns are keys. `sets` picks some of those for each grouping set."""
+
+    groups: int
+    sets: Sequence[Sequence[int]] | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Join(Plan):
+    """`defined[0]` is its condition."""
+
+    how: str  # inner, left, right, full, semi or anti
+
+    @functools.cached_property
+    def output(self) -> Attributes:
+        sides = self.children[:1] if self.how in ("semi", "anti") else self.children
+        return tuple(attribute for index, side in enumerate(sides) for attribute in self._as_joined(side.output, index))
+
+    @functools.cached_property
+    def hidden(self) -> Attributes:
+        sides = self.children[:1] if self.how in ("semi", "anti") else self.children
+        return tuple(attribute for index, side in enumerate(sides) for attribute in self._as_joined(side.hidden, index))
+
+    def _as_joined(self, attributes: Attributes, side: int) -> Attributes:
+        may_be_missing = self.how in ("full", "left" if side else "right")
+        return tuple(a if a.nullable else a.but(nullable=True) for a in attributes) if may_be_missing else attributes
+
+    def _details(self) -> list[str]:
+        return [self.how, *super()._details()]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Union(Plan):
+    """Its children's columns go by position."""
+
+
+def project(child: Plan, output: Iterable[Attribute], defined: Definitions | None = None, **options: Any) -> Project:
+    return Project(children=(child,), made=tuple(output), defined=defined or {}, **options)
+
+
+def tree_text(root: Any) -> str:
+    """A plan, or anything with `describe` and `children`, as Spark draws it."""
+    lines, stack = [], [(root, "", "")]
+    while stack:
+        plan, lead, indent = stack.pop()
+        lines.append(lead + plan.describe())
+        for position, child in reversed(list(enumerate(plan.children))):
+            is_last = position == len(plan.children) - 1
+            stack.append((child, indent + ("+- " if is_last else ":- "), indent + ("   " if is_last else ":  ")))
+    return "\n".join(lines)
+
+
+_deep_lock = threading.RLock()
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    with _deep_lock:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)

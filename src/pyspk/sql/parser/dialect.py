@@ -1,0 +1,122 @@
+"""sqlglot's parser for Spark, kept from rewriting function calls, and with Spark's precedence of operators."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from sqlglot import TokenType, exp
+from sqlglot.dialects.spark import Spark
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.parsers.spark import SparkParser
+
+from pyspk.errors import ParseException
+from pyspk.sql.logical import deep_recursion
+
+OWN_SYNTAX = (
+    "CAST",
+    "TRY_CAST",
+    "EXTRACT",
+    "TRIM",
+    "SUBSTRING",
+    "POSITION",
+    "BROADCAST",
+    "BROADCASTJOIN",
+    "MAPJOIN",
+    "MERGE",
+)
+HINTS = ("SHUFFLEMERGE", "MERGEJOIN", "SHUFFLE_HASH", "SHUFFLE_REPLICATE_NL")
+DIALECT = Spark()
+
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
+
+
+class _Tokenizer(Spark.Tokenizer):
+    STRING_ESCAPES: ClassVar[list[str]] = ["\\", "'", '"']  # a doubled quote is a quote
+
+
+class _Parser(SparkParser):
+    FUNCTIONS: ClassVar[dict[str, Any]] = {}
+    FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
+        name: parse for name, parse in SparkParser.FUNCTION_PARSERS.items() if name in OWN_SYNTAX + HINTS
+    }
+    ARRAY_CONSTRUCTORS: ClassVar[dict[str, Any]] = {}
+    NO_PAREN_FUNCTIONS: ClassVar[dict[Any, Any]] = {}
+    TERM: ClassVar[dict[Any, Any]] = {**SparkParser.TERM, TokenType.DPIPE: exp.DPipe}
+
+    def _parse_cast(self, *args: Any, **kwargs: Any) -> Any:
+        """Marked, since sqlglot also makes casts of literals such as `1L`."""
+        node = super()._parse_cast(*args, **kwargs)
+        node.meta["written"] = True
+        return node
+
+    def _parse_column_ops(self, this: Any) -> Any:
+        node = super()._parse_column_ops(this)
+        is_suffix = isinstance(this, exp.Literal) and self._prev.text.upper() in _Tokenizer.NUMERIC_LITERALS
+        if isinstance(node, exp.Cast) and node is not this and not is_suffix:
+            node.meta["written"] = True  # with `::`
+        return node
+
+    def _parse_placeholder(self) -> Any:
+        node = super()._parse_placeholder()
+        if isinstance(node, exp.Placeholder) and not node.this:
+            node.meta["position"] = (
+                sum(token.token_type == TokenType.PLACEHOLDER for token in self._tokens[: self._index]) - 1
+            )
+        return node
+
+    def _parse_pivot_aggregation(self) -> Any:
+        return self._parse_alias(self._parse_function())
+
+    def _chain(self, operand: Callable[[], Any], operators: dict[tuple[TokenType, ...], Any]) -> Any:
+        left = operand()
+        while cls := next((cls for tokens, cls in operators.items() if self._match_all(tokens)), None):
+            left = self.expression(cls(this=left, expression=operand()))
+        return left
+
+    def _match_all(self, tokens: tuple[TokenType, ...]) -> bool:
+        return bool(self._match_pair(*tokens) if len(tokens) == 2 else self._match(tokens[0]))
+
+    def _parse_bitwise(self) -> Any:
+        """sqlglot puts these on one level."""
+        shifts: dict[tuple[TokenType, ...], Any] = {
+            (TokenType.LT,) * 2: exp.BitwiseLeftShift,
+            (TokenType.GT,) * 2: exp.BitwiseRightShift,
+        }
+
+        def conjunction() -> Any:
+            return self._chain(lambda: self._chain(self._parse_term, shifts), {(TokenType.AMP,): exp.BitwiseAnd})
+
+        return self._chain(
+            lambda: self._chain(conjunction, {(TokenType.CARET,): exp.BitwiseXor}), {(TokenType.PIPE,): exp.BitwiseOr}
+        )
+
+
+def parse(text: str) -> Any:
+    try:
+        with deep_recursion():
+            statements = [
+                each
+                for each in _Parser(dialect=DIALECT).parse(_Tokenizer(DIALECT).tokenize(text), text)
+                if each is not None
+            ]
+    except TokenError:
+        raise ParseException(f"[PARSE_SYNTAX_ERROR] A quote or a comment is not closed.\n\n== SQL ==\n{text}") from None
+    except ParseError as error:
+        place: Any = error.errors[0] if error.errors else {"line": 1, "col": 1, "highlight": ""}
+        raise syntax_error(text, place["line"], place["col"] - len(place["highlight"]), place["highlight"]) from None
+    statements = [each for each in statements if not isinstance(each, exp.Semicolon)]
+    if len(statements) != 1:
+        raise ParseException(
+            f"[{'PARSE_SYNTAX_ERROR' if statements else 'PARSE_EMPTY_STATEMENT'}] Expected one "
+            f"statement, not {len(statements)}."
+        )
+    return statements[0]
+
+
+def syntax_error(text: str, line: int, position: int, near: str) -> ParseException:
+    lines = text.split("\n")
+    marked = "\n".join([*lines[:line], "-" * max(position, 0) + "^^^", *lines[line:]])
+    return ParseException(
+        f"[PARSE_SYNTAX_ERROR] Syntax error at or near {near!r}. (line {line}, pos "
+        f"{max(position, 0)})\n\n== SQL ==\n{marked}"
+    )

@@ -1,0 +1,357 @@
+"""From sqlglot's expressions to ours."""
+
+import decimal
+import functools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sqlglot import exp
+
+from pyspk.errors import AnalysisException, NotSupportedError, ParseException
+from pyspk.sql import syntax, values
+from pyspk.sql import types as t
+from pyspk.sql.ddl import parse_type
+from pyspk.sql.expressions import literal, typed_literal
+from pyspk.sql.library.registry import entries
+from pyspk.sql.parser.dialect import DIALECT
+from pyspk.sql.syntax import Call, Node
+
+OPERATORS = {
+    "Add": "+",
+    "Sub": "-",
+    "Mul": "*",
+    "Div": "/",
+    "IntDiv": "div",
+    "Mod": "%",
+    "DPipe": "||",
+    "And": "and",
+    "Or": "or",
+    "EQ": "=",
+    "NEQ": "!=",
+    "LT": "<",
+    "LTE": "<=",
+    "GT": ">",
+    "GTE": ">=",
+    "NullSafeEQ": "<=>",
+    "Not": "not",
+    "BitwiseAnd": "&",
+    "BitwiseOr": "|",
+    "BitwiseXor": "^",
+    "BitwiseNot": "~",
+    "RegexpLike": "rlike",
+    "BitwiseLeftShift": "shiftleft",
+    "BitwiseRightShift": "shiftright",
+    "Transform": "transform",
+}
+
+
+def constant(value: Any) -> Node:
+    return syntax.Resolved(literal(value))
+
+
+def unsupported(node: Any) -> NotSupportedError:
+    return NotSupportedError(f"this SQL: {node.sql(DIALECT)[:200]}")
+
+
+def data_type(node: Any) -> t.DataType:
+    return parse_type(node.sql(DIALECT))
+
+
+class Scalars:
+    def __init__(self, build_query: Callable[[Any, Any], Any], parameters: Mapping[Any, Node]) -> None:
+        self._build_query, self._parameters = build_query, parameters
+        self.windows: dict[str, Any] = {}
+
+    def each(self, nodes: Sequence[Any]) -> list[Node]:
+        return [self(node) for node in nodes]
+
+    def __call__(self, node: Any) -> Node:
+        kind = type(node).__name__
+        if kind in OPERATORS:
+            return Call(
+                OPERATORS[kind],
+                self.each([part for part in (node.this, node.args.get("expression")) if part is not None]),
+            )
+        if (method := getattr(self, f"_{kind.lower()}", None)) is None:
+            raise unsupported(node)
+        result: Node = method(node)
+        return result
+
+    def _null(self, node: Any) -> Node:
+        return constant(None)
+
+    def _boolean(self, node: Any) -> Node:
+        return constant(bool(node.this))
+
+    def _rawstring(self, node: Any) -> Node:
+        return constant(node.this)
+
+    def _hexstring(self, node: Any) -> Node:
+        return constant(bytes.fromhex(node.this.zfill(len(node.this) + len(node.this) % 2)))
+
+    def _concat(self, node: Any) -> Node:
+        return constant("".join(part.this for part in node.expressions))
+
+    def _literal(self, node: Any, sign: str = "") -> Node:
+        text = sign + node.this
+        return constant(
+            text
+            if node.is_string
+            else float(text)
+            if "e" in text.lower()
+            else decimal.Decimal(text)
+            if "." in text
+            else int(text)
+        )
+
+    def _neg(self, node: Any) -> Node:
+        if isinstance(node.this, exp.Literal) and not node.this.is_string:
+            return self._literal(node.this, "-")
+        if isinstance(node.this, exp.Cast) and _is_typed_literal(node.this):
+            return self._cast(node.this, "-")
+        return Call("unary-", [self(node.this)])
+
+    def _paren(self, node: Any) -> Node:
+        return self(node.this)
+
+    def _identifier(self, node: Any) -> Node:
+        return syntax.Name([node.name])
+
+    _var = _identifier
+
+    def _column(self, node: Any) -> Node:
+        parts = [part.name for part in node.parts]
+        return self._star(node.this, parts[:-1]) if isinstance(node.this, exp.Star) else syntax.Name(parts)
+
+    def _star(self, node: Any, of: Sequence[str] = ()) -> Node:
+        return syntax.Star(of, self.each(node.args.get("except_") or ()))
+
+    def _dot(self, node: Any) -> Node:
+        owner = self(node.this)
+        if isinstance(owner, syntax.Name):
+            is_star = isinstance(node.expression, exp.Star)
+            return syntax.Star(owner.parts) if is_star else syntax.Name([*owner.parts, node.expression.name])
+        return Call("[]", [owner, constant(node.expression.name)])
+
+    def _bracket(self, node: Any) -> Node:
+        return Call("[]", self.each([node.this, *node.expressions]))
+
+    def _alias(self, node: Any) -> Node:
+        return syntax.Alias(self(node.this), [node.alias])
+
+    _pivotalias = _alias
+
+    def _aliases(self, node: Any) -> Node:
+        return syntax.Alias(self(node.this), [name.name for name in node.expressions])
+
+    def _placeholder(self, node: Any) -> Node:
+        key = node.meta.get("position", node.name)
+        if key not in self._parameters:
+            raise AnalysisException(f"[UNBOUND_SQL_PARAMETER] no value was given for the parameter {key}")
+        return self._parameters[key]
+
+    def _tuple(self, node: Any) -> Node:
+        return Call("struct", self.each(node.expressions))
+
+    def _lambda(self, node: Any) -> Node:
+        return syntax.Lambda([name.name for name in node.expressions], self(node.this))
+
+    def _ordered(self, node: Any) -> Node:
+        return syntax.Ordered(self(node.this), not node.args.get("desc"), bool(node.args.get("nulls_first")))
+
+    def _cast(self, node: Any, sign: str = "") -> Node:
+        to = data_type(node.to)
+        if not _is_typed_literal(node):
+            return syntax.Cast(self(node.this), to, bool(node.args.get("safe")))
+        if isinstance(to, t.DatetimeType):
+            return Call("sql.literal", [syntax.Cast(constant(node.name), to, tries=True), constant(node.name)])
+        number = (
+            int if isinstance(to, t.IntegralType) else decimal.Decimal if isinstance(to, t.DecimalType) else float
+        )(sign + node.name)
+        if isinstance(to, t.IntegralType) and not -(2 ** (to._bits - 1)) <= number < 2 ** (to._bits - 1):
+            raise ParseException(f"[INVALID_NUMERIC_LITERAL_RANGE] {number} does not fit {t.sql_name(to)}")
+        return syntax.Resolved(typed_literal(number, to))
+
+    _trycast = _cast
+
+    def _interval(self, node: Any) -> Node:
+        unit = node.args.get("unit")
+        words = (
+            [unit.this.name, unit.expression.name]
+            if isinstance(unit, exp.IntervalSpan)
+            else [unit.name]
+            if unit
+            else []
+        )
+        if not isinstance(node.this, exp.Literal):
+            raise unsupported(node)
+        return syntax.Resolved(interval_literal(node.name, [word.lower().removesuffix("s") for word in words]))
+
+    def _anonymous(self, node: Any, **options: Any) -> Node:
+        name, args = node.name.lower(), node.expressions
+        if args and isinstance(args[-1], exp.IgnoreNulls | exp.RespectNulls):
+            options["ignore_nulls"], args = isinstance(args[-1], exp.IgnoreNulls), [*args[:-1], args[-1].this]
+        if args and isinstance(args[0], exp.Distinct):
+            options["distinct"], args = True, [*args[0].expressions, *args[1:]]
+        if name == "exists" and len(args) == 1:
+            return self._nested("exists", args[0])
+        return Call(f"sql.{name}" if f"sql.{name}" in entries() else name, self.each(args), **options)
+
+    def _modified(self, node: Any, **options: Any) -> Node:
+        inner = self(node.this)
+        if not isinstance(inner, Call):
+            raise unsupported(node)
+        return Call(**{**vars(inner), **options})
+
+    def _ignorenulls(self, node: Any) -> Node:
+        return self._modified(node, ignore_nulls=True)
+
+    _respectnulls = _paren
+
+    def _filter(self, node: Any) -> Node:
+        return self._modified(node, where=self(node.expression.this))
+
+    def _window(self, node: Any) -> Node:
+        spec = node
+        if name := node.alias:
+            if name.lower() not in self.windows:
+                raise AnalysisException(f"[MISSING_WINDOW_SPECIFICATION] no window is named {name}")
+            spec = self.windows[name.lower()]
+        order, frame = spec.args.get("order"), spec.args.get("spec")
+        if frame is not None:
+            frame = syntax.Frame(
+                frame.args["kind"].lower() == "rows", self._frame_bound(frame, "start"), self._frame_bound(frame, "end")
+            )
+        return syntax.Over(
+            self(node.this),
+            self.each(spec.args.get("partition_by") or ()),
+            self.each(order.expressions if order else ()),
+            frame,
+        )
+
+    def _frame_bound(self, frame: Any, which: str) -> Node | None:
+        bound = frame.args.get(which) or "CURRENT ROW"
+        if isinstance(bound, str):
+            return None if bound.upper() == "UNBOUNDED" else constant(0)
+        return Call("unary-", [self(bound)]) if frame.args[f"{which}_side"].lower() == "preceding" else self(bound)
+
+    def _case(self, node: Any) -> Node:
+        parts: list[Node] = []
+        for branch in node.args["ifs"]:
+            parts += [
+                self(branch.this) if node.this is None else Call("=", self.each([node.this, branch.this])),
+                self(branch.args["true"]),
+            ]
+        return Call("case", parts + self.each([node.args["default"]] if node.args.get("default") else []))
+
+    def _if(self, node: Any) -> Node:
+        return Call("if", self.each([node.args[part] for part in ("this", "true", "false") if node.args.get(part)]))
+
+    def _is(self, node: Any) -> Node:
+        test = (
+            Call("isnull", [self(node.this)])
+            if isinstance(node.expression, exp.Null)
+            else Call("<=>", self.each([node.this, node.expression]))
+        )
+        return Call("not", [test]) if node.args.get("negate") else test
+
+    def _nullsafeneq(self, node: Any) -> Node:
+        return Call("not", [Call("<=>", self.each([node.this, node.expression]))])
+
+    def _between(self, node: Any) -> Node:
+        return Call("between", self.each([node.this, node.args["low"], node.args["high"]]))
+
+    def _like(self, node: Any, *escape: Node) -> Node:
+        patterns, joiner = [node.expression], "or"
+        if isinstance(node.expression, exp.Any | exp.All):
+            inner = node.expression.this
+            patterns, joiner = (
+                inner.expressions or [inner.this],
+                "or" if isinstance(node.expression, exp.Any) else "and",
+            )
+        tests: list[Node] = [
+            Call(type(node).__name__, [self(node.this), self(pattern), *escape]) for pattern in patterns
+        ]
+        tests = [Call("not", [test]) for test in tests] if node.args.get("negate") else tests
+        return functools.reduce(lambda left, right: Call(joiner, [left, right]), tests)
+
+    _ilike = _like
+
+    def _escape(self, node: Any) -> Node:
+        return self._like(node.this, self(node.expression))
+
+    def _any(self, node: Any) -> Node:
+        return Call("any", [self(node.this)])
+
+    def _in(self, node: Any) -> Node:
+        if node.args.get("query") is None:
+            return Call("in", self.each([node.this, *node.expressions]))
+        tested = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
+        return self._nested(
+            "not in" if isinstance(node.parent, exp.Not) else "in", node.args["query"], self.each(tested)
+        )
+
+    def _nested(self, kind: str, query: Any, tested: Sequence[Node] = ()) -> Node:
+        return syntax.Subquery(kind, functools.partial(self._build_query, query), tested)
+
+    def _subquery(self, node: Any) -> Node:
+        scalar = self._nested("scalar", node.this)
+        return syntax.Alias(scalar, [node.alias]) if node.alias else scalar
+
+    def _exists(self, node: Any) -> Node:
+        return self._nested("exists", node.this)
+
+    def _extract(self, node: Any) -> Node:
+        return Call("extract", [constant(node.this.name.lower()), self(node.expression)])
+
+    def _substring(self, node: Any) -> Node:
+        return Call(
+            "substring", self.each([node.args[part] for part in ("this", "start", "length") if node.args.get(part)])
+        )
+
+    def _trim(self, node: Any) -> Node:
+        name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")).upper(), "trim")
+        return Call(name, self.each([part for part in (node.expression, node.this) if part is not None]))
+
+    def _strposition(self, node: Any) -> Node:
+        if node.args.get("position"):
+            raise unsupported(node)
+        return Call("instr", self.each([node.this, node.args["substr"]]))
+
+
+def _is_typed_literal(node: Any) -> bool:
+    """Such as `1L` or `date'2020-01-01'`, which sqlglot reads as casts."""
+    return isinstance(node.this, exp.Literal) and not node.meta.get("written")
+
+
+def interval_literal(text: str, units: Sequence[str]) -> Any:
+    """From `'1-2'` with two units, from `'3'` with one, or from `'1 day 2 hours'` with none."""
+    sizes = values.UNIT_SIZES | {"week": 7 * values.UNIT_SIZES["day"], "millisecond": 1000, "microsecond": 1}
+    cls: Any = (
+        t.YearMonthIntervalType
+        if {"year", "month"} & {*units, *re.findall("year|month", text.lower())}
+        else t.DayTimeIntervalType
+    )
+    if len(units) == 2 and set(units) <= set(cls._units):
+        numbers = ["-" * text.strip().startswith("-") + number for number in re.findall(r"[\d.]+", text)]
+        units = cls._units[cls._units.index(units[0]) : cls._units.index(units[1]) + 1]
+    elif units:
+        numbers = [text.strip()]
+    else:
+        numbers, units = text.split()[::2], [word.lower().removesuffix("s") for word in text.split()[1::2]]
+    if (
+        not numbers
+        or len(numbers) != len(units)
+        or not set(units) <= sizes.keys()
+        or not all(re.fullmatch(r"[+-]?\d+(\.\d+)?", n) for n in numbers)
+    ):
+        raise ParseException(f"[INVALID_INTERVAL_FORMAT] {text!r} is not an interval")
+    fields = [{"week": "day", "millisecond": "second", "microsecond": "second"}.get(unit, unit) for unit in units]
+    if not set(fields) <= set(cls._units):
+        raise ParseException(f"[INVALID_INTERVAL_FORMAT] {text!r} mixes months with days or times")
+    positions = [cls._units.index(field) for field in fields]
+    return typed_literal(
+        int(sum(decimal.Decimal(n) * sizes[unit] for n, unit in zip(numbers, units))),
+        cls(min(positions), max(positions)),
+    )

@@ -1,0 +1,139 @@
+"""The work that executors do on Arrow batches between fragments."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+
+from pyspk._native.stream import Records, Stream
+from pyspk.files.splits import Split, naming_errors
+from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.library.java import XorShift
+
+ROWS = 10_000  # in a batch that is made in Python
+PARTITION_SHIFT = 33  # of `monotonically_increasing_id`
+
+
+def chunks(records: Iterable[Any]) -> Iterator[list[Any]]:
+    iterator = iter(records)
+    return iter(lambda: list(itertools.islice(iterator, ROWS)), [])
+
+
+def compact(batch: Any) -> Any:
+    """A slice would take all of its parent's buffers along when it is pickled."""
+    return batch.take(pa.array(range(batch.num_rows), pa.int64()))
+
+
+def numbers(ranges: Iterable[range]) -> Iterator[Any]:
+    import numpy as np
+
+    for whole in ranges:
+        for start in range(0, len(whole), 8 * ROWS):
+            part = whole[start : start + 8 * ROWS]
+            yield values.batch_of([pa.array(np.arange(len(part), dtype=np.int64) * part.step + part.start)], len(part))
+
+
+def lines(texts: Iterable[str]) -> Iterator[Any]:
+    return (values.batch_of([pa.array(chunk, pa.string())], len(chunk)) for chunk in chunks(texts))
+
+
+def without_columns(batches: Iterable[Any]) -> Iterator[Any]:
+    return (values.batch_of([], batch.num_rows) for batch in batches)
+
+
+def to_rows(schema: t.StructType, batches: Iterable[Any]) -> Iterator[t.Row]:
+    return (row for batch in batches for row in values.rows_of(batch, schema))
+
+
+def to_one(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    return ((0, batch) for batch in batches)
+
+
+def dealt(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    turn = index
+    for batch in batches:
+        for offset in range(min(partitions, batch.num_rows)):
+            yield (
+                (turn + offset) % partitions,
+                batch.take(pa.array(range(offset, batch.num_rows, partitions), pa.int64())),
+            )
+        turn += batch.num_rows
+
+
+def routed(column: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    """By the partition that a column gives each row."""
+    import numpy as np
+
+    for batch in batches:
+        targets = batch.column(column).to_numpy()
+        order = np.argsort(targets, kind="stable")
+        found, starts = np.unique(targets[order], return_index=True)
+        for target, rows in zip(found.tolist(), np.split(order, starts[1:])):
+            yield target, batch.take(rows)
+
+
+class ParquetReader(NamedTuple):
+    """A split has the row groups whose middle lies in it."""
+
+    columns: Sequence[tuple[str | None, t.DataType]]
+    decompresses: bool = False
+
+    def read(self, file: IO[bytes], split: Split, on_replace: Callable[[], object]) -> Stream:
+        return Records(self._batches(split))
+
+    def _batches(self, split: Split) -> Iterator[Any]:
+        import pyarrow.parquet as pq
+
+        with naming_errors(split.file.url), pq.ParquetFile(split.file.url, coerce_int96_timestamp_unit="us") as file:
+            groups = [
+                index
+                for index in range(file.num_row_groups)
+                if split.start <= _middle(file.metadata.row_group(index)) < split.stop
+            ]
+            present = [name for name, _ in self.columns if name in file.schema_arrow.names]
+            for batch in file.iter_batches(4 * ROWS, groups, present, use_threads=False) if groups else ():
+                arrays = [
+                    batch.column(name) if name in present else pa.nulls(batch.num_rows) for name, _ in self.columns
+                ]
+                yield values.batch_of(
+                    [values.retyped(array, values.arrow_type(to)) for array, (_, to) in zip(arrays, self.columns)],
+                    batch.num_rows,
+                )
+
+
+def _middle(group: Any) -> int:
+    first = group.column(0)
+    size = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
+    return int((first.dictionary_page_offset or first.data_page_offset) + size // 2)
+
+
+class Computed(NamedTuple):
+    """A column to add: a user's function of the columns at some positions, or a kind of positional value and a seed."""
+
+    how: Any
+    positions: Sequence[int]
+    takes: Sequence[t.DataType]
+
+
+def evaluate(columns: Sequence[Computed], width: int, zone: str, index: int, batches: Iterable[Any]) -> Iterator[Any]:
+    makers = [
+        _positional(each.how[0], each.how[1], index) if type(each.how) is tuple else each.how.bound(each.takes, zone)
+        for each in columns
+    ]
+    for batch in batches:
+        made = [
+            make([batch.column(at) for at in each.positions], batch.num_rows) for make, each in zip(makers, columns)
+        ]
+        yield values.batch_of([*batch.columns[:width], *made], batch.num_rows)
+
+
+def _positional(name: str, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:
+    generator, numbering = XorShift(seed + partition), itertools.count(partition << PARTITION_SHIFT)
+    return {
+        "rand": lambda _, rows: pa.array(generator.uniforms(rows), pa.float64()),
+        "randn": lambda _, rows: pa.array([generator.normal() for _ in range(rows)], pa.float64()),
+        "monotonically_increasing_id": lambda _, rows: pa.array(itertools.islice(numbering, rows), pa.int64()),
+        "spark_partition_id": lambda _, rows: pa.repeat(pa.scalar(partition, pa.int32()), rows),
+    }[name]

@@ -1,0 +1,261 @@
+"""Turns a part of a plan into one query for DuckDB.
+
+DuckDB keeps no row order through joins, aggregates and sorts. Where Spark's order can be seen, a
+relation carries hidden columns that it is ordered by, and only what needs the order asks for them.
+"""
+
+import datetime as dt
+import glob
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from pyspk.sql import logical, values
+from pyspk.sql.expressions import Attribute, Expr, null
+from pyspk.sql.logical import Plan, ids
+from pyspk.sql.optimizer.push_filters import conjuncts
+from pyspk.sql.physical.rendering import Key, Renderer, breaks_ties, order_by, quoted
+
+JOINS = {
+    "inner": "JOIN",
+    "left": "LEFT JOIN",
+    "right": "RIGHT JOIN",
+    "full": "FULL JOIN",
+    "semi": "SEMI JOIN",
+    "anti": "ANTI JOIN",
+}
+
+
+class Relation(NamedTuple):
+    """A query with a column `c<id>` for each attribute, and those of its order."""
+
+    sql: str
+    order: Sequence[Key] = ()
+
+
+def _columns(attributes: Sequence[Attribute], sources: Sequence[str]) -> list[str]:
+    return [f"{source} AS c{key}" for key, source in {a.id: source for a, source in zip(attributes, sources)}.items()]
+
+
+class Lowering:
+    """`outside` says which nodes are another fragment's, given whether their order matters. They become inputs."""
+
+    def __init__(self, outside: Callable[[Plan, bool], bool], is_small: bool, now: dt.datetime) -> None:
+        self._outside, self._is_small = outside, is_small
+        self.render = Renderer(self._subquery, now)
+        self.inputs: list[Plan] = []
+        self._names = itertools.count()
+
+    def query(self, plan: Plan) -> str:
+        """All the rows of a plan, in order, with its columns by position."""
+        relation = self._lower(plan, ordered=not self.streams(plan))
+        columns = [f"CAST(c{a.id} AS {values.duck_type(a.type)}) AS p{index}" for index, a in enumerate(plan.output)]
+        return f"SELECT {', '.join(columns) or 'CAST(NULL AS INTEGER)'} FROM ({relation.sql}){order_by(relation.order)}"
+
+    def streams(self, plan: Plan) -> bool:
+        """Whether DuckDB keeps its rows' order by itself."""
+        while plan.children and not self._outside(plan, False):
+            is_plain = isinstance(plan, logical.Project | logical.Filter | logical.Limit | logical.Generate)
+            if not is_plain or any("subquery" in each.kinds for each in plan.defined.values()):
+                return False
+            plan = plan.child
+        return True
+
+    def _subquery(self, plan: Plan) -> str:
+        row_order = self.render.row_order
+        sql = f"SELECT {', '.join(map(self.render, plan.output)) or 1} FROM ({self._lower(plan, False).sql})"
+        self.render.row_order = row_order
+        return sql
+
+    def _lower(self, plan: Plan, ordered: bool) -> Relation:
+        method: Any = self._input if self._outside(plan, ordered) else getattr(self, f"_{type(plan).__name__.lower()}")
+        relation: Relation = method(plan, ordered)
+        return relation
+
+    def _select(self, columns: Sequence[str], source: str, order: Sequence[Key] = (), tail: str = "") -> Relation:
+        """`order` holds expressions over the source, which become columns."""
+        names = [f"o{next(self._names)}" for _ in order]
+        columns = [*columns, *(f"{key.sql} AS {name}" for key, name in zip(order, names))]
+        sql = f"SELECT {', '.join(columns) or f'1 AS n{next(self._names)}'} FROM {source}{tail}"
+        return Relation(sql, [key._replace(sql=name) for key, name in zip(order, names)])
+
+    def _ranked(self, relation: Relation) -> Relation:
+        """With its order as one ascending column."""
+        if len(relation.order) == 1 and relation.order[0][1:] == (True, True):
+            return relation
+        return self._select(["*"], f"({relation.sql})", [Key(f"row_number() OVER ({order_by(relation.order)})")])
+
+    # Sources
+
+    def _input(self, plan: Plan, ordered: bool) -> Relation:
+        self.inputs.append(plan)
+        columns = _columns(plan.output, [f"p{index}" for index in range(len(plan.output))])
+        return self._select(columns, f"input{len(self.inputs) - 1}", [Key("row_number() OVER ()")] * ordered)
+
+    def _range(self, plan: logical.Range, ordered: bool) -> Relation:
+        numbers = plan.numbers
+        source = f"range({numbers.start:d}, {numbers.stop:d}, {numbers.step:d})" if numbers else "range(0)"
+        return self._select(_columns(plan.output, ['"range"']), source, [Key('"range"', numbers.step > 0)] * ordered)
+
+    def _filerelation(self, plan: logical.FileRelation, ordered: bool) -> Relation:
+        paths = ", ".join(quoted(glob.escape(file.url)) for file in plan.files)
+        names = [plan.names[a.id] for a in plan.output]
+        read = [
+            self.render(null(a.type))
+            if name is None
+            else f"CAST({values.identifier(name)} AS {values.duck_type(a.type)})"
+            for a, name in zip(plan.output, names)
+        ]
+        source = f"read_parquet([{paths}], hive_partitioning = false{', union_by_name = true' * (len(plan.files) > 1)})"
+        return self._select(_columns(plan.output, read), source, [Key("file_index"), Key("file_row_number")] * ordered)
+
+    # Row by row
+
+    def _project(self, plan: logical.Project, ordered: bool) -> Relation:
+        child = self._lower(plan.child, ordered)
+        columns = _columns(plan.output, [self.render(plan.defined.get(a.id, a)) for a in plan.output])
+        return self._select(columns, f"({child.sql})", child.order)
+
+    def _filter(self, plan: logical.Filter, ordered: bool) -> Relation:
+        child = self._lower(plan.child, ordered)
+        return Relation(f"SELECT * FROM ({child.sql}) WHERE {self.render(plan.condition)}", child.order)
+
+    def _generate(self, plan: logical.Generate, ordered: bool) -> Relation:
+        child, spec = self._lower(plan.child, ordered), plan.generator.detail
+        name = f"g{next(self._names)}"
+        padded = f"CASE WHEN len({name}) > 0 THEN {name} ELSE [NULL] END" if spec.outer else name
+        listed = f"SELECT *, {self.render(plan.generator.args[0])} AS {name} FROM ({child.sql})"
+        spread = (
+            f"SELECT *, unnest({padded}) AS {name}item, generate_subscripts({padded}, 1) AS {name}place FROM ({listed})"
+        )
+        fields = len(plan.made) - spec.with_position
+        parts = (
+            [f"struct_extract_at({name}item, {index + 1})" for index in range(fields)]
+            if spec.spreads
+            else [f"{name}item"]
+        )
+        parts = [f"CASE WHEN len({name}) > 0 THEN CAST({name}place - 1 AS INTEGER) END"] * spec.with_position + parts
+        columns = _columns(plan.output, [*map(self.render, plan.child.output), *parts])
+        return self._select(columns, f"({spread})", [*child.order, Key(f"{name}place")] if child.order else ())
+
+    def _repartition(self, plan: logical.Repartition, ordered: bool) -> Relation:
+        """Within one fragment only the order shows."""
+        child = self._lower(plan.child, ordered)
+        return (
+            Relation(child.sql, [Key(self.render(plan.defined[0])), *child.order])
+            if ordered and plan.how == "by"
+            else child
+        )
+
+    def _sort(self, plan: logical.Sort, ordered: bool) -> Relation:
+        child = self._lower(plan.child, ordered)
+        return (
+            self._select(["*"], f"({child.sql})", [*map(self.render.key, plan.defined.values()), *child.order])
+            if ordered
+            else child
+        )
+
+    def _limit(self, plan: logical.Limit, ordered: bool) -> Relation:
+        streams = self.streams(plan.child)
+        child = self._lower(plan.child, not streams)
+        sql = (
+            f"SELECT * FROM ({child.sql}){order_by(child.order)}"
+            f"{f' LIMIT {plan.count:d}' if plan.count is not None else ''} OFFSET {plan.offset:d}"
+        )
+        return (
+            self._select(["*"], f"({sql})", [Key("row_number() OVER ()")])
+            if streams and ordered
+            else Relation(sql, child.order)
+        )
+
+    # Across rows
+
+    def _window(self, plan: logical.Window, ordered: bool) -> Relation:
+        child = self._lower(plan.child, ordered or any(map(breaks_ties, plan.defined.values())))
+        self.render.row_order = child.order
+        columns = ["*", *_columns(plan.made, [self.render(plan.defined[a.id]) for a in plan.made])]
+        order = child.order if ordered else ()
+        for window in list(plan.defined.values())[: int(ordered)]:  # Spark leaves the rows as it sorted them
+            keys = window.args[1 : 1 + window.detail.partitions + window.detail.orders]
+            order = [*(self.render.key(key) if key.kind == "sort" else Key(self.render(key)) for key in keys), *order]
+        return self._select(columns, f"({child.sql})", order)
+
+    def _aggregate(self, plan: logical.Aggregate, ordered: bool) -> Relation:
+        keys, measures = plan.made[: plan.groups], [plan.defined[a.id] for a in plan.made[plan.groups :]]
+        by_first_row = ordered and self._is_small and bool(keys)
+        child = self._lower(plan.child, by_first_row or any(each.detail.follows_order for each in measures))
+        child = self._ranked(child) if by_first_row else child
+        names = {key.id: f"k{key.id}" for key in keys}
+        keyed = self._select(
+            ["*", *(f"{self.render(plan.defined[key])} AS {name}" for key, name in names.items())], f"({child.sql})"
+        )
+        self.render.row_order = child.order
+        results = [
+            f"GROUPING({', '.join(names[arg.detail] for arg in each.args)})"
+            if each.detail.function == "grouping"
+            else self.render(each)
+            for each in measures
+        ]
+        order = [Key(f"min({child.order[0].sql})")] if by_first_row else []
+        grouping = ", ".join(names.values()) or "()"
+        if plan.sets is not None:
+            sets = [f"({', '.join(names[keys[index].id] for index in chosen)})" for chosen in plan.sets]
+            grouping, order = (
+                f"GROUPING SETS ({', '.join(sets)})",
+                [*order, *(Key(name, nulls_first=False) for name in names.values() if order)],
+            )
+        return self._select(
+            _columns(plan.made, [*names.values(), *results]) or ["count(*)"],
+            f"({keyed.sql})",
+            order,
+            f" GROUP BY {grouping}",
+        )
+
+    def _join(self, plan: logical.Join, ordered: bool) -> Relation:
+        ordered = ordered and self._is_small
+        keeps_right = plan.how not in ("semi", "anti")
+        left = self._lower(plan.children[0], ordered)
+        right = self._lower(plan.children[1], ordered and keeps_right and not plan.children[1].outer_references)
+        source = f"({left.sql}) {JOINS[plan.how]} ({right.sql}) ON {self.render(plan.defined[0])}"
+        sides = [
+            key._replace(nulls_first=False) if key[1:] == (True, True) else key for key in (*right.order, *left.order)
+        ]
+        order = sides if plan.how == "right" else [*sides[len(right.order) :], *sides[: len(right.order)]]
+        return self._select(["*"], source, [*self._merge_keys(plan), *order] if ordered else ())
+
+    def _merge_keys(self, plan: logical.Join) -> list[Key]:
+        """Spark sorts both sides by the keys, unless it knows one to be small enough to broadcast."""
+        broadcastable = {"left": [1], "semi": [1], "anti": [1], "right": [0], "full": [], "inner": [0, 1]}[plan.how]
+        if any(_is_sized(plan.children[side]) for side in broadcastable):
+            return []
+        keys, left = [], ids(plan.children[0].output)
+        for test in conjuncts(plan.defined[0]):
+            if test.detail == "({0} = {1})" and all(arg.references for arg in test.args):
+                pair: list[Expr] = sorted(test.args, key=lambda arg: not arg.references <= left)
+                if pair[0].references <= left and pair[1].references.isdisjoint(left):
+                    sides = {"right": pair[1:], "full": pair}.get(plan.how, pair[:1])
+                    keys.append(Key(f"coalesce({', '.join(map(self.render, sides))})"))
+        return keys
+
+    def _union(self, plan: logical.Union, ordered: bool) -> Relation:
+        branches: list[str] = []
+        stack: list[Plan] = [plan]
+        name = f"o{next(self._names)}"
+        while stack:  # one built in a loop is as deep as it is long
+            branch = stack.pop()
+            if isinstance(branch, logical.Union):
+                stack += reversed(branch.children)
+                continue
+            child = self._lower(branch, ordered)
+            columns = _columns(plan.output, [self.render(a) for a in branch.output])
+            if ordered:
+                child = self._ranked(child) if child.order else child
+                columns += [f"{len(branches)} AS {name}", f"{child.order[0].sql if child.order else 0} AS {name}row"]
+            branches.append(f"(SELECT {', '.join(columns) or 1} FROM ({child.sql}))")
+        return Relation(" UNION ALL ".join(branches), [Key(name), Key(f"{name}row")] * ordered)
+
+
+def _is_sized(plan: Plan) -> bool:
+    if isinstance(plan, logical.Limit) or (isinstance(plan, logical.Aggregate) and not plan.groups):
+        return True
+    return getattr(plan, "is_sized", True) and all(map(_is_sized, plan.children)) and plan.size < logical.UNKNOWN_SIZE

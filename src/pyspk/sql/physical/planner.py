@@ -1,0 +1,309 @@
+"""Cuts a plan into fragments, and makes an RDD of Arrow batches of them.
+
+A plan stays whole as far as it can, and then runs as one task on all the idle slots, or if it is small in the
+driver. It is cut where Python runs and where partitions show. Those parts have the partitions that Spark's have.
+"""
+
+import datetime as dt
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from pyspk.api import keyed
+from pyspk.api.application import call_site
+from pyspk.api.context import SparkContext
+from pyspk.api.rdd import RDD
+from pyspk.errors import JobError, PySparkException
+from pyspk.files import plain
+from pyspk.plan import combinations, sources
+from pyspk.plan.node import Node, Operator, Recipe
+from pyspk.plan.pipeline import piped
+from pyspk.plan.steps import MapPartitions
+from pyspk.sql import logical, values
+from pyspk.sql.expressions import Expr, attribute_for
+from pyspk.sql.logical import Plan, deep_recursion, tree_text
+from pyspk.sql.optimizer import optimize
+from pyspk.sql.physical import batches, database
+from pyspk.sql.physical.lowering import Lowering
+from pyspk.sql.sources import file_partitions, one_row
+
+SMALL_BYTES = 1 << 20
+
+
+class Physical(NamedTuple):
+    node: Node
+    title: str
+    children: Sequence["Physical"] = ()
+    is_stored: bool = False  # reading it takes no work worth spreading over executors
+
+    def describe(self) -> str:
+        return self.title
+
+
+class _Whole(Recipe):
+    kind = "FragmentRDD"
+    is_threaded = True
+
+    def __init__(self, fragment: database.Fragment, parents: Sequence[Node]) -> None:
+        self._fragment, self.parents = fragment, parents
+
+    def count_partitions(self) -> int:
+        return 1
+
+    def operator(self) -> Operator:
+        return functools.partial(database.run_in_task, self._fragment)
+
+
+def _is_outside(plan: Plan, ordered: bool) -> bool:
+    """Whether a whole fragment has to get a node's rows from elsewhere."""
+    if isinstance(plan, logical.FileRelation):
+        return plan.format != "parquet" or not plan.files
+    if isinstance(plan, logical.Sort):
+        return ordered and not plan.is_global
+    return isinstance(plan, logical.LocalRelation | logical.ExistingRDD | logical.Evaluate | logical.MapBatches)
+
+
+def _is_narrow(plan: Plan) -> bool:
+    is_local_sort = isinstance(plan, logical.Sort) and not plan.is_global
+    is_row_by_row = isinstance(plan, logical.Project | logical.Filter | logical.Generate)
+    return (is_local_sort or is_row_by_row) and not any("subquery" in each.kinds for each in plan.defined.values())
+
+
+def _lowered(
+    plan: Plan, outside: Callable[[Plan, bool], bool], now: dt.datetime
+) -> tuple[database.Fragment, list[Plan]]:
+    """A fragment, and the plans that have to stream into it."""
+    lowering = Lowering(outside, plan.size <= SMALL_BYTES, now)
+    sql = lowering.query(plan)
+    carries = outside is _is_outside
+    streamed = [each for each in lowering.inputs if not (carries and isinstance(each, logical.LocalRelation))]
+    inputs = [
+        values.batch_schema([a.type for a in each.output]) if each in streamed else vars(each)["batch"]
+        for each in lowering.inputs
+    ]
+    return database.Fragment(sql, inputs, lowering.render.functions, [a.type for a in plan.output]), streamed
+
+
+def _now() -> dt.datetime:
+    return values.to_utc(dt.datetime.now(dt.UTC))
+
+
+def evaluate_constants(expressions: Sequence[Expr]) -> Any:
+    """One row."""
+    made = [attribute_for(each) for each in expressions]
+    plan = logical.project(one_row(), made, {a.id: each for a, each in zip(made, expressions)})
+    return database.run_in_driver(_lowered(plan, _is_outside, _now())[0])[0]
+
+
+def evaluate_constant(expression: Expr) -> Any:
+    return evaluate_constants([expression]).column(0)[0].as_py()
+
+
+@contextmanager
+def unwrapping_errors() -> Iterator[None]:
+    """A query's own error is raised as what it is, wherever it ran."""
+    try:
+        yield
+    except JobError as error:
+        if (
+            isinstance(error.__cause__, PySparkException)
+            and not isinstance(error.__cause__, JobError)
+            and error.__cause__.getCondition()
+        ):
+            raise type(error.__cause__)(*error.__cause__.args) from None
+        raise
+
+
+class Planner:
+    """For one query."""
+
+    def __init__(self, context: SparkContext, zone: str, cached: Mapping[Plan, Plan]) -> None:
+        self._context, self._application, self._zone, self._cached = context, context._application, zone, cached
+        self._now = _now()
+
+    def collect(self, plan: Plan) -> list[Any]:
+        with deep_recursion():
+            plan = optimize(plan, self._cached)
+            if isinstance(plan, logical.LocalRelation):
+                return [plan.batch]
+            fragment, streamed = _lowered(plan, _is_outside, self._now)
+            is_here = plan.size <= SMALL_BYTES and not streamed
+            physical = (
+                None
+                if is_here
+                else self._partitioned(plan)
+                if streamed and self._is_spread(plan)
+                else self._whole(plan)
+            )
+        if physical is None:
+            return database.run_in_driver(fragment)
+        with unwrapping_errors():
+            return RDD(physical.node, self._context).collect()
+
+    def _is_spread(self, plan: Plan) -> bool:
+        while _is_narrow(plan):
+            plan = plan.child
+        return _is_outside(plan, True)
+
+    def batches(self, plan: Plan) -> RDD[Any]:
+        """A new RDD, which can be stored without storing those that it reads."""
+        with deep_recursion():
+            node = self._partitioned(optimize(plan, self._cached)).node
+        return RDD(piped(node, MapPartitions(iter), site=call_site()), self._context)
+
+    def explain(self, plan: Plan, mode: str) -> str:
+        with deep_recursion():
+            optimized = optimize(plan, self._cached)
+            physical = self._partitioned(optimized) if self._is_spread(optimized) else self._whole(optimized)
+        columns = ", ".join(f"{a.name}: {a.type.simpleString()}" for a in plan.output)
+        sections = {
+            "Parsed Logical Plan": tree_text(plan),
+            "Analyzed Logical Plan": f"{columns}\n{tree_text(plan)}",
+            "Optimized Logical Plan": tree_text(optimized),
+        }
+        sized = {"Optimized Logical Plan": f"{tree_text(optimized)}\nStatistics(sizeInBytes={optimized.size})"}
+        sections = {**{"extended": sections, "cost": sized}.get(mode, {}), "Physical Plan": tree_text(physical)}
+        return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
+
+    def _whole(self, plan: Plan) -> Physical:
+        fragment, streamed = _lowered(plan, _is_outside, self._now)
+        stops_early = isinstance(plan, logical.Limit) and Lowering(_is_outside, False, self._now).streams(plan)
+        inputs = [self._gathered(self._partitioned(each), stops_early) for each in streamed]
+        return Physical(
+            Node(_Whole(fragment, [each.node for each in inputs]), site=call_site()), _title(plan, streamed), inputs
+        )
+
+    def _gathered(self, source: Physical, lazily: bool) -> Physical:
+        count = source.node.num_partitions
+        if count and (count == 1 or source.is_stored or lazily):
+            return source._replace(node=Node(combinations.Coalesced(source.node, 1), site=call_site()))
+        return self._exchanged(source, MapPartitions(batches.to_one), 1, "SinglePartition")
+
+    def _exchanged(self, source: Physical, route: MapPartitions, partitions: int, how: str) -> Physical:
+        node = keyed.shuffle(self._application, source.node, route, partitions=partitions, partitioner=None)
+        return Physical(node, f"Exchange {how}", [source], is_stored=True)
+
+    def _dealt(self, source: Physical, partitions: int) -> Physical:
+        route = MapPartitions(functools.partial(batches.dealt, partitions), with_index=True)
+        return self._exchanged(source, route, partitions, f"RoundRobinPartitioning({partitions})")
+
+    def _partitioned(self, plan: Plan) -> Physical:
+        if not plan.children:
+            return Physical(
+                self._scan(plan),
+                f"{'InMemoryTableScan' if getattr(plan, 'is_cache', False) else 'Scan'} {plan.describe()}",
+                (),
+                isinstance(plan, logical.LocalRelation) or getattr(plan, "is_stored", False),
+            )
+        if _is_narrow(plan):
+            bottom = plan
+            while _is_narrow(bottom):
+                bottom = bottom.child
+            source, (fragment, _) = self._partitioned(bottom), _lowered(plan, lambda each, _: each is bottom, self._now)
+            recipe = combinations.Aligned(
+                "FragmentRDD", [source.node], functools.partial(database.run_in_task, fragment)
+            )
+            return Physical(Node(recipe, site=call_site()), f"{_title(plan, [bottom])} for each partition", [source])
+        if isinstance(plan, logical.Union):
+            parts = [self._partitioned(child) for child in plan.children]
+            return Physical(Node(combinations.Union(part.node for part in parts), site=call_site()), "Union", parts)
+        if isinstance(plan, logical.Repartition):
+            return self._repartitioned(plan, self._partitioned(plan.child))
+        if isinstance(plan, logical.Evaluate | logical.MapBatches):
+            source = self._partitioned(plan.child)
+            return Physical(piped(source.node, self._step(plan), site=call_site()), plan.describe(), [source])
+        whole = self._whole(plan)
+        is_unordered = (
+            isinstance(plan, logical.Join | logical.Aggregate)
+            and plan.size > SMALL_BYTES
+            and bool(getattr(plan, "groups", 1))
+        )
+        return self._dealt(whole, self._context.defaultParallelism) if is_unordered else whole
+
+    def _repartitioned(self, plan: logical.Repartition, source: Physical) -> Physical:
+        if plan.how == "coalesce":
+            return Physical(
+                Node(combinations.Coalesced(source.node, plan.partitions), site=call_site()),
+                f"Coalesce {plan.partitions}",
+                [source],
+            )
+        if plan.how == "deal":
+            return self._dealt(source, plan.partitions)
+        position = [a.id for a in plan.child.output].index(plan.defined[0].detail)
+        return self._exchanged(
+            source,
+            MapPartitions(functools.partial(batches.routed, position)),
+            plan.partitions,
+            f"{plan.defined[0].text}, {plan.partitions}",
+        )
+
+    def _step(self, plan: Plan) -> MapPartitions:
+        if isinstance(plan, logical.MapBatches):
+            return MapPartitions(plan.function)
+        positions = {a.id: index for index, a in enumerate(plan.child.output)}
+        calls = [plan.defined[a.id] for a in plan.made]
+        columns = [
+            batches.Computed(call.detail, [positions[arg.detail] for arg in call.args], [arg.type for arg in call.args])
+            for call in calls
+        ]
+        return MapPartitions(
+            functools.partial(batches.evaluate, columns, len(plan.child.output), self._zone), with_index=True
+        )
+
+    def _scan(self, plan: Plan) -> Node:
+        def made_of(items: Sequence[Any]) -> Node:
+            return Node(sources.Collection(items, len(items)) if items else sources.Empty(), site=call_site())
+
+        if isinstance(plan, logical.ExistingRDD):
+            return plan.batches
+        if isinstance(plan, logical.LocalRelation):
+            return made_of(
+                [
+                    batches.compact(plan.batch.slice(start, stop - start))
+                    for start, stop in itertools.pairwise(plan.bounds)
+                ]
+            )
+        if isinstance(plan, logical.Range):
+            bounds = [index * len(plan.numbers) // plan.partitions for index in range(plan.partitions + 1)]
+            slices = [plan.numbers[start:stop] for start, stop in itertools.pairwise(bounds) if plan.numbers]
+            return piped(made_of(slices), MapPartitions(batches.numbers), site=call_site())
+        assert isinstance(plan, logical.FileRelation)
+        partitions = functools.partial(file_partitions, plan, self._context.defaultParallelism)
+        if plan.format == "parquet":
+            return Node(
+                sources.FileScan(partitions, batches.ParquetReader([(plan.names[a.id], a.type) for a in plan.output])),
+                site=call_site(),
+            )
+        is_whole = plan.options.get("wholetext", "").lower() == "true"
+        reader = (
+            plain.WholeFiles(is_text=True)
+            if is_whole
+            else plain.Lines(plan.options.get("linesep", "").encode() or None)
+        )
+        steps = (
+            [keyed.VALUES] * is_whole
+            + [MapPartitions(batches.lines)]
+            + [MapPartitions(batches.without_columns)] * (not plan.output)
+        )
+        return piped(Node(sources.FileScan(partitions, reader), site=call_site()), *steps, site=call_site())
+
+
+def _title(plan: Plan, inputs: Sequence[Plan]) -> str:
+    names, stack = [], [plan]
+    while stack:
+        if (each := stack.pop()) not in inputs:
+            names.append(each.describe() if not each.children else type(each).__name__)
+            stack += reversed(each.children)
+    return f"Fragment ({' < '.join(names)})"
+
+
+def one_batch(parts: Sequence[Any], plan: Plan) -> Any:
+    return (
+        pa.concat_batches(parts)
+        if parts
+        else pa.RecordBatch.from_pylist([], values.batch_schema([a.type for a in plan.output]))
+    )

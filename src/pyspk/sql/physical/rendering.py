@@ -1,0 +1,155 @@
+"""Writes expressions out as DuckDB's SQL. This is the one place where users' values become text."""
+
+import datetime as dt
+import pickle
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.expressions import Expr
+from pyspk.sql.logical import Plan
+
+MAX_REPEATED_TEXT = 600  # a longer argument that a template uses twice is bound once, or nesting would double it
+
+
+class Key(NamedTuple):
+    """Something that rows are ordered by."""
+
+    sql: str
+    ascending: bool = True
+    nulls_first: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.sql} {'ASC' if self.ascending else 'DESC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
+
+
+def order_by(keys: Sequence[Key]) -> str:
+    return f" ORDER BY {', '.join(map(str, keys))}" if keys else ""
+
+
+class PythonCall(NamedTuple):
+    function: Callable[..., Any]
+    takes: tuple[t.DataType, ...]
+    gives: t.DataType
+
+
+def quoted(text: str) -> str:
+    pieces = ["'" + piece.replace("'", "''") + "'" for piece in text.encode(errors="replace").decode().split("\0")]
+    return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
+
+
+def _literal(value: Any, data_type: t.DataType) -> str:
+    if value is None:
+        return f"CAST(NULL AS {values.duck_type(data_type)})"
+    if data_type == t.STRING:
+        return quoted(value)
+    if data_type == t.BINARY:
+        return f"unhex({quoted(value.hex())})"
+    if data_type == t.INT and value >= 0:
+        return f"{value:d}"
+    text = f"{value:f}" if isinstance(data_type, t.DecimalType) else str(value)
+    return f"CAST({quoted(text)} AS {values.duck_type(data_type)})"
+
+
+class Renderer:
+    def __init__(self, subquery: Callable[[Plan], str], now: dt.datetime) -> None:
+        self._subquery, self._now = subquery, now
+        self.functions: dict[str, PythonCall] = {}
+        self.row_order: Sequence[Key] = ()  # of the input, for the aggregates and windows being written
+
+    def __call__(self, expression: Expr) -> str:
+        kind, detail = expression.kind, expression.detail
+        if kind == "attribute":
+            return f"c{detail}"
+        if kind == "literal":
+            return _literal(detail, expression.type)
+        if kind == "window":
+            return self._window(expression)
+        args = [self(arg) for arg in expression.args]
+        match kind:
+            case "call":
+                return _filled(detail, args, expression)
+            case "token":
+                return str(detail)
+            case "now":
+                return _literal(self._now, t.TIMESTAMP)
+            case "lambda":
+                return f"lambda {', '.join(map(self, detail))}: {args[0]}"
+            case "python":
+                function = PythonCall(detail, tuple(arg.type for arg in expression.args), expression.type)
+                name = f"py_{xxh3_64_hexdigest(pickle.dumps(function))}"
+                self.functions[name] = function
+                return f"{name}({', '.join(args)})"
+            case "aggregate":
+                present = [f"{args[0]} IS NOT NULL"] if detail.ignore_nulls else []
+                return _aggregate(
+                    detail.function, expression, args, self.row_order if detail.follows_order else (), present
+                )
+            case "subquery":
+                query, tested = self._subquery(detail.plan), ", ".join(args[: detail.values])
+                return f"(({tested}) IN ({query}))" if tested else f"{'EXISTS' * (detail.kind == 'exists')}({query})"
+        raise AssertionError(f"a {kind} is left in a fragment")
+
+    def key(self, sort: Expr) -> Key:
+        return Key(self(sort.args[0]), *sort.detail)
+
+    def _window(self, window: Expr) -> str:
+        (function, *rest), spec = window.args, window.detail
+        partition = ", ".join(self(each) for each in rest[: spec.partitions])
+        keys = [self.key(each) for each in rest[spec.partitions : spec.partitions + spec.orders]]
+        frame = f"BETWEEN {spec.start} AND {spec.end}".format(*map(self, rest[spec.partitions + spec.orders :]))
+        detail, by_rows = function.detail, spec.by_rows or frame.count("UNBOUNDED") == 2
+        within: list[Key] = []
+        if breaks_ties(window) and by_rows:
+            keys += self.row_order
+        elif breaks_ties(window):
+            within = [*keys, *self.row_order]
+        name = {"first": "first_value", "last": "last_value"}.get(detail.function, detail.function)
+        text = _aggregate(
+            name, function, [self(arg) for arg in function.args], within, [], " IGNORE NULLS" * detail.ignore_nulls
+        )
+        return (
+            f"{text} OVER ({f'PARTITION BY {partition}' * bool(partition)}{order_by(keys)} "
+            f"{'ROWS' if by_rows else 'RANGE'} {frame})"
+        )
+
+
+def breaks_ties(window: Expr) -> bool:
+    """Whether a window function's result depends on the order of rows with equal keys."""
+    function, spec = window.args[0].detail, window.detail
+    if function.function in ("rank", "dense_rank", "percent_rank", "cume_dist"):
+        return False
+    is_whole = spec.start.startswith("UNBOUNDED") and spec.end.startswith("UNBOUNDED")
+    return bool(function.follows_order or function.needs_window or (spec.by_rows and not is_whole))
+
+
+def _aggregate(
+    name: str, function: Expr, args: Sequence[str], order: Sequence[Key], conditions: Sequence[str], suffix: str = ""
+) -> str:
+    arity, conditions = function.detail.arity, [*conditions, *args[function.detail.arity :]]
+    inside = (
+        f"{'DISTINCT ' * function.detail.distinct}{', '.join(args[:arity]) or '*' * (name == 'count')}"
+        f"{order_by(order)}{suffix}"
+    )
+    return f"{name}({inside}){f' FILTER (WHERE {joined})' if (joined := ' AND '.join(conditions)) else ''}"
+
+
+def _filled(template: str, args: list[str], expression: Expr) -> str:
+    long = [
+        index
+        for index, arg in enumerate(args)
+        if len(arg) > MAX_REPEATED_TEXT and expression.args[index].kind != "lambda"
+    ]
+    uses = Counter(map(int, re.findall(r"\{(\d+)\}", template))) if long else Counter()
+    repeated = [index for index in long if uses[index] > 1]
+    if not repeated or "subquery" in expression.kinds:
+        return template.format(*args)
+    variable = f"v{len(args[repeated[0]])}"
+    bound = ", ".join(f"a{index} := {args[index]}" for index in repeated)
+    body = template.format(*(f"{variable}.a{index}" if index in repeated else arg for index, arg in enumerate(args)))
+    return f"list_transform([struct_pack({bound})], lambda {variable}: {body})[1]"

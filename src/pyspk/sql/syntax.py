@@ -1,0 +1,120 @@
+"""Expressions as users write them, through the API or in SQL, before names and types are resolved."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspk.errors import AnalysisException
+from pyspk.sql.types import DataType
+
+UNBOUNDED = object()
+
+
+class Node:
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Name(Node):
+    parts: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Star(Node):
+    of: Sequence[str] = ()  # a table or a struct
+    without: Sequence[Node] = ()
+    pattern: str | None = None
+    columns: Sequence[Node] | None = None  # those of one frame
+
+
+@dataclass(frozen=True, eq=False)
+class Resolved(Node):
+    """An expression that is resolved already. For a frame's own column, `source` is that frame's plan."""
+
+    expression: Any
+    source: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Node):
+    name: str
+    args: Sequence[Node] = ()
+    distinct: bool = False
+    ignore_nulls: bool = False
+    where: Node | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cast(Node):
+    child: Node
+    to: DataType
+    tries: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Alias(Node):
+    child: Node
+    names: Sequence[str]
+    metadata: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Ordered(Node):
+    child: Node
+    ascending: bool
+    nulls_first: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Bounds count from the current row, and are negative before it. None is unbounded."""
+
+    by_rows: bool
+    start: Node | None
+    end: Node | None
+
+
+@dataclass(frozen=True, eq=False)
+class Over(Node):
+    child: Node
+    partition: Sequence[Node]
+    order: Sequence[Node]
+    frame: Frame | None
+
+
+@dataclass(frozen=True, eq=False)
+class Outer(Node):
+    """It may name a column of the query around this one."""
+
+    child: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Lambda(Node):
+    parameters: Sequence[str]
+    body: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Subquery(Node):
+    kind: str  # "scalar", "exists" or "in"
+    build: Callable[[Any], Any]  # makes the plan, given the resolver of the query around it
+    values: Sequence[Node] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class UserCall(Node):
+    function: Any
+    args: Sequence[Node]
+
+
+def parse_name(text: str) -> Node:
+    """A column's name as the API takes it: dots go into structs, unless they are within backticks."""
+    if "`" not in text:
+        parts = text.split(".")
+    elif re.fullmatch(r"(?:`(?:[^`]|``)*`|[^.`]+)(?:\.(?:`(?:[^`]|``)*`|[^.`]+))*", text):
+        parts = [quoted.replace("``", "`") or bare for quoted, bare in re.findall(r"`((?:[^`]|``)*)`|([^.`]+)", text)]
+    else:
+        raise AnalysisException(f"[INVALID_ATTRIBUTE_NAME_SYNTAX] the backticks in {text!r} do not enclose whole names")
+    return Star(parts[:-1]) if text == "*" or text.endswith(".*") else Name(parts)

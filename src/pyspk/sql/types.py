@@ -1,0 +1,464 @@
+"""Spark's data types, with their DDL and JSON forms, and the row."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from pyspk.errors import (
+    NotSupportedError,
+    PySparkAttributeError,
+    PySparkIndexError,
+    PySparkKeyError,
+    PySparkRuntimeError,
+    PySparkTypeError,
+    PySparkValueError,
+)
+
+
+class DataType:
+    _sql_name: ClassVar[str | None] = None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, vars(self).values()))})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(self.simpleString())
+
+    @classmethod
+    def typeName(cls) -> str:
+        return cls.__name__.removesuffix("Type").lower()
+
+    def simpleString(self) -> str:
+        return self._sql_name or self.typeName()
+
+    def jsonValue(self) -> Any:
+        return self.simpleString() if vars(self) else self.typeName()
+
+    def json(self) -> str:
+        return json.dumps(self.jsonValue(), separators=(",", ":"), sort_keys=True)
+
+    def toNullable(self) -> "DataType":
+        """The same type with null allowed at every level."""
+        return self
+
+    @classmethod
+    def fromDDL(cls, ddl: str) -> "DataType":
+        """A type such as `array<int>`, or a struct from fields such as `a int, b string`."""
+        from pyspk.sql.ddl import parse_type
+
+        return parse_type(ddl)
+
+
+class NullType(DataType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "void"
+
+
+class AtomicType(DataType):
+    pass
+
+
+class NumericType(AtomicType):
+    pass
+
+
+class IntegralType(NumericType):
+    _bits: ClassVar[int]
+
+
+class FractionalType(NumericType):
+    pass
+
+
+class ByteType(IntegralType):
+    _sql_name, _bits = "tinyint", 8
+
+
+class ShortType(IntegralType):
+    _sql_name, _bits = "smallint", 16
+
+
+class IntegerType(IntegralType):
+    _sql_name, _bits = "int", 32
+
+
+class LongType(IntegralType):
+    _sql_name, _bits = "bigint", 64
+
+
+class FloatType(FractionalType):
+    pass
+
+
+class DoubleType(FractionalType):
+    pass
+
+
+class DecimalType(FractionalType):
+    def __init__(self, precision: int = 10, scale: int = 0) -> None:
+        self.precision, self.scale = precision, scale
+
+    def simpleString(self) -> str:
+        return f"decimal({self.precision},{self.scale})"
+
+    def __repr__(self) -> str:
+        return f"DecimalType({self.precision},{self.scale})"
+
+
+class StringType(AtomicType):
+    def __init__(self, collation: str = "UTF8_BINARY") -> None:
+        if collation.upper() != "UTF8_BINARY":
+            raise NotSupportedError("collations")
+
+
+class VarcharType(AtomicType):
+    def __init__(self, length: int) -> None:
+        self.length = length
+
+    def simpleString(self) -> str:
+        return f"{self.typeName()}({self.length})"
+
+
+class CharType(VarcharType):
+    pass
+
+
+class BinaryType(AtomicType):
+    pass
+
+
+class BooleanType(AtomicType):
+    pass
+
+
+class DatetimeType(AtomicType):
+    pass
+
+
+class DateType(DatetimeType):
+    pass
+
+
+class TimestampType(DatetimeType):
+    pass
+
+
+class TimestampNTZType(DatetimeType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "timestamp_ntz"
+
+
+class AnsiIntervalType(AtomicType):
+    _units: ClassVar[tuple[str, ...]]
+
+    def __init__(self, startField: int | None = None, endField: int | None = None) -> None:
+        self.startField = startField or 0
+        self.endField = endField if endField is not None else len(self._units) - 1 if startField is None else startField
+        if not 0 <= self.startField <= self.endField < len(self._units):
+            raise PySparkRuntimeError(f"[INVALID_INTERVAL_CASTING] no interval goes from {startField} to {endField}")
+
+    def simpleString(self) -> str:
+        return "interval " + " to ".join(dict.fromkeys([self._units[self.startField], self._units[self.endField]]))
+
+
+class DayTimeIntervalType(AnsiIntervalType):
+    _units = ("day", "hour", "minute", "second")
+    DAY, HOUR, MINUTE, SECOND = range(4)
+
+
+class YearMonthIntervalType(AnsiIntervalType):
+    _units = ("year", "month")
+    YEAR, MONTH = range(2)
+
+
+class CalendarIntervalType(DataType):
+    @classmethod
+    def typeName(cls) -> str:
+        return "interval"
+
+
+class ArrayType(DataType):
+    def __init__(self, elementType: DataType, containsNull: bool = True) -> None:
+        self.elementType, self.containsNull = _checked(elementType), containsNull
+
+    def simpleString(self) -> str:
+        return f"array<{self.elementType.simpleString()}>"
+
+    def jsonValue(self) -> Any:
+        return {"type": "array", "elementType": self.elementType.jsonValue(), "containsNull": self.containsNull}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "ArrayType":
+        return cls(_parse_datatype_json_value(json["elementType"]), json["containsNull"])
+
+    def toNullable(self) -> "ArrayType":
+        return ArrayType(self.elementType.toNullable())
+
+
+class MapType(DataType):
+    def __init__(self, keyType: DataType, valueType: DataType, valueContainsNull: bool = True) -> None:
+        self.keyType, self.valueType, self.valueContainsNull = _checked(keyType), _checked(valueType), valueContainsNull
+
+    def simpleString(self) -> str:
+        return f"map<{self.keyType.simpleString()},{self.valueType.simpleString()}>"
+
+    def jsonValue(self) -> Any:
+        types = {"keyType": self.keyType.jsonValue(), "valueType": self.valueType.jsonValue()}
+        return {"type": "map", **types, "valueContainsNull": self.valueContainsNull}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "MapType":
+        key, value = (_parse_datatype_json_value(json[part]) for part in ("keyType", "valueType"))
+        return cls(key, value, json["valueContainsNull"])
+
+    def toNullable(self) -> "MapType":
+        return MapType(self.keyType.toNullable(), self.valueType.toNullable())
+
+
+class StructField(DataType):
+    def __init__(
+        self, name: str, dataType: DataType, nullable: bool = True, metadata: dict[str, Any] | None = None
+    ) -> None:
+        if not isinstance(name, str):
+            raise PySparkTypeError(f"[NOT_STR] a field's name must be text, not {name!r}")
+        self.name, self.dataType, self.nullable, self.metadata = name, _checked(dataType), nullable, metadata or {}
+
+    def simpleString(self) -> str:
+        return f"{self.name}:{self.dataType.simpleString()}"
+
+    def __repr__(self) -> str:
+        return f"StructField('{self.name}', {self.dataType!r}, {self.nullable})"
+
+    def jsonValue(self) -> Any:
+        return {
+            "name": self.name,
+            "type": self.dataType.jsonValue(),
+            "nullable": self.nullable,
+            "metadata": self.metadata,
+        }
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "StructField":
+        return cls(
+            json["name"], _parse_datatype_json_value(json["type"]), json.get("nullable", True), json.get("metadata")
+        )
+
+
+class StructType(DataType):
+    def __init__(self, fields: Sequence[StructField] | None = None) -> None:
+        self.fields = list(fields or ())
+        if not all(isinstance(field, StructField) for field in self.fields):
+            raise PySparkTypeError("[NOT_LIST_OF_STRUCTFIELD] a struct's fields must be StructFields")
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def fieldNames(self) -> list[str]:
+        return self.names
+
+    def add(
+        self,
+        field: str | StructField,
+        data_type: str | DataType | None = None,
+        nullable: bool = True,
+        metadata: dict[str, Any] | None = None,
+    ) -> "StructType":
+        if not isinstance(field, StructField):
+            if data_type is None:
+                raise PySparkValueError(f"[ARGUMENT_REQUIRED] the field {field} needs a type")
+            parsed = _parse_datatype_json_value(data_type) if isinstance(data_type, str) else data_type
+            field = StructField(field, parsed, nullable, metadata)
+        self.fields.append(field)
+        return self
+
+    def __iter__(self) -> Iterator[StructField]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __getitem__(self, key: str | int | slice) -> Any:
+        if isinstance(key, slice):
+            return StructType(self.fields[key])
+        if isinstance(key, str) and key not in self.names:
+            raise PySparkKeyError(f"[KEY_NOT_EXISTS] there is no field {key}")
+        if isinstance(key, int) and not -len(self) <= key < len(self):
+            raise PySparkIndexError(f"[INDEX_OUT_OF_RANGE] there is no field {key}")
+        return self.fields[self.names.index(key) if isinstance(key, str) else key]
+
+    def simpleString(self) -> str:
+        return f"struct<{','.join(field.simpleString() for field in self.fields)}>"
+
+    def jsonValue(self) -> Any:
+        return {"type": "struct", "fields": [field.jsonValue() for field in self.fields]}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "StructType":
+        return cls([StructField.fromJson(field) for field in json["fields"]])
+
+    def toNullable(self) -> "StructType":
+        return StructType([StructField(f.name, f.dataType.toNullable(), True, f.metadata) for f in self.fields])
+
+    def toDDL(self) -> str:
+        return ",".join(_field_ddl(field, " ") for field in self.fields)
+
+    def treeString(self, maxDepth: int | None = None) -> str:
+        depth = maxDepth if maxDepth and maxDepth > 0 else 1 << 30
+        return "".join(f"{line}\n" for line in ["root", *_branches(self, " |", depth)])
+
+
+class UserDefinedType(DataType):
+    def __init__(self) -> None:
+        raise NotSupportedError("user-defined types")
+
+
+class VariantType(AtomicType):
+    def __init__(self) -> None:
+        raise NotSupportedError("the variant type")
+
+
+def _checked(data_type: DataType) -> DataType:
+    if not isinstance(data_type, DataType):
+        raise PySparkTypeError(f"[NOT_DATATYPE] expected an instance of a type such as StringType(), not {data_type!r}")
+    return data_type
+
+
+def _branches(parent: DataType, indent: str, depth: int) -> Iterator[str]:
+    parts: list[tuple[str, DataType, str]] = []
+    if isinstance(parent, StructType):
+        parts = [(field.name, field.dataType, f"nullable = {field.nullable}") for field in parent]
+    elif isinstance(parent, ArrayType):
+        parts = [("element", parent.elementType, f"containsNull = {parent.containsNull}")]
+    elif isinstance(parent, MapType):
+        parts = [
+            ("key", parent.keyType, ""),
+            ("value", parent.valueType, f"valueContainsNull = {parent.valueContainsNull}"),
+        ]
+    for name, child, nulls in parts if depth else ():
+        shown = child.jsonValue() if isinstance(child, AtomicType) else child.typeName()
+        note = f" ({nulls.replace('True', 'true').replace('False', 'false')})" if nulls else ""
+        yield f"{indent}-- {name}: {shown}{note}"
+        yield from _branches(child, f"{indent}    |", depth - 1)
+
+
+def quoted(name: str) -> str:
+    """A name as SQL has to write it."""
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else f"`{name.replace('`', '``')}`"
+
+
+def sql_name(data_type: DataType) -> str:
+    """A type as Spark writes it in SQL and in messages."""
+    if isinstance(data_type, ArrayType):
+        return f"ARRAY<{sql_name(data_type.elementType)}>"
+    if isinstance(data_type, MapType):
+        return f"MAP<{sql_name(data_type.keyType)}, {sql_name(data_type.valueType)}>"
+    if isinstance(data_type, StructType):
+        return f"STRUCT<{', '.join(_field_ddl(field, ': ') for field in data_type)}>"
+    return data_type.simpleString().upper()
+
+
+def _field_ddl(field: StructField, separator: str) -> str:
+    return f"{quoted(field.name)}{separator}{sql_name(field.dataType)}{'' if field.nullable else ' NOT NULL'}"
+
+
+def _parse_datatype_json_value(value: Any) -> DataType:
+    if isinstance(value, str):
+        return DataType.fromDDL(value)
+    if value["type"] == "udt":
+        raise NotSupportedError("user-defined types")
+    readers: dict[str, Any] = {"array": ArrayType, "map": MapType, "struct": StructType}
+    parsed: DataType = readers[value["type"]].fromJson(value)
+    return parsed
+
+
+def _parse_datatype_json_string(text: str) -> DataType:
+    return _parse_datatype_json_value(json.loads(text))
+
+
+_parse_datatype_string = DataType.fromDDL
+
+
+class Row(tuple[Any, ...]):
+    """A tuple whose values have names. `Row("a", "b")` holds only names, and calling it makes rows."""
+
+    __fields__: Sequence[str]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> "Row":
+        if args and kwargs:
+            raise PySparkValueError("[CANNOT_SET_TOGETHER] a Row takes positional or keyword arguments, not both")
+        row = tuple.__new__(cls, args or kwargs.values())
+        if kwargs:
+            vars(row)["__fields__"] = list(kwargs)
+        return row
+
+    def __call__(self, *args: Any) -> "Row":
+        if len(args) > len(self):
+            raise PySparkValueError(
+                f"[TOO_MANY_VALUES] {self} has {len(self)} fields, and was given {len(args)} values"
+            )
+        return _create_row(self, args)
+
+    def _names(self) -> Sequence[str] | None:
+        return vars(self).get("__fields__")
+
+    def asDict(self, recursive: bool = False) -> dict[str, Any]:
+        if self._names() is None:
+            raise PySparkTypeError("[CANNOT_CONVERT_TYPE] a Row without field names cannot become a dict")
+        return dict(zip(self.__fields__, map(_plain, self) if recursive else self))
+
+    def __contains__(self, item: object) -> bool:
+        names = self._names()
+        return super().__contains__(item) if names is None else item in names
+
+    def __getitem__(self, item: Any) -> Any:
+        if isinstance(item, int | slice):
+            return super().__getitem__(item)
+        if item not in self.__fields__:
+            raise PySparkValueError(item)
+        return super().__getitem__(self.__fields__.index(item))
+
+    def __getattr__(self, item: str) -> Any:
+        try:
+            return tuple.__getitem__(self, vars(self)["__fields__"].index(item))
+        except (KeyError, ValueError, IndexError):
+            raise PySparkAttributeError(f"[ATTRIBUTE_NOT_SUPPORTED] the row has no field `{item}`") from None
+
+    def __setattr__(self, key: str, value: Any) -> None:
+        if key != "__fields__":
+            raise PySparkRuntimeError("[READ_ONLY] a Row cannot be changed")
+        vars(self)[key] = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (Row, tuple(self)) if self._names() is None else (_create_row, (self.__fields__, tuple(self)))
+
+    def __repr__(self) -> str:
+        if self._names() is None:
+            return f"<Row({', '.join(map(repr, self))})>"
+        return f"Row({', '.join(f'{name}={value!r}' for name, value in zip(self.__fields__, self))})"
+
+
+def _create_row(fields: Sequence[str], values: Sequence[Any]) -> Row:
+    row = tuple.__new__(Row, values)
+    row.__dict__["__fields__"] = fields
+    return row
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Row):
+        return value.asDict(recursive=True)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+NULL, BOOLEAN, STRING, BINARY = NullType(), BooleanType(), StringType(), BinaryType()
+BYTE, SHORT, INT, LONG, FLOAT, DOUBLE = ByteType(), ShortType(), IntegerType(), LongType(), FloatType(), DoubleType()
+DATE, TIMESTAMP, TIMESTAMP_NTZ = DateType(), TimestampType(), TimestampNTZType()
+DAY_TIME, YEAR_MONTH = DayTimeIntervalType(), YearMonthIntervalType()

@@ -1,0 +1,113 @@
+"""Users' Python functions as column expressions."""
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from pyspk import settings
+from pyspk.errors import NotSupportedError, PySparkTypeError
+from pyspk.sql import syntax
+from pyspk.sql import types as t
+from pyspk.sql.column import Column, as_type, column_node
+from pyspk.sql.physical.user_functions import Kind, UserFunction
+
+if TYPE_CHECKING:
+    from pyspk.sql.session import SparkSession
+
+
+class PandasUDFType:
+    SCALAR, GROUPED_MAP, GROUPED_AGG, SCALAR_ITER = Kind.SERIES, Kind.GROUPS, Kind.AGGREGATE, Kind.SERIES_ITERATOR
+
+
+class UserDefinedFunction:
+    def __init__(
+        self,
+        func: Callable[..., Any],
+        returnType: t.DataType | str = t.STRING,
+        name: str | None = None,
+        evalType: int | None = None,
+        deterministic: bool = True,
+    ) -> None:
+        if not callable(func):
+            raise PySparkTypeError(f"[NOT_CALLABLE] a UDF needs a function, not a {type(func).__name__}")
+        functools.update_wrapper(self, func, updated=())
+        self.func, self.returnType, self.evalType, self.deterministic = (
+            func,
+            as_type(returnType),
+            evalType,
+            deterministic,
+        )
+        self.__name__ = name or getattr(func, "__name__", type(func).__name__)
+        self._captured: UserFunction | None = None
+
+    def _capture(self) -> UserFunction:
+        """The function's variables are taken at its first use, as in PySpark."""
+        if self._captured is None:
+            from pyspk.sql.session import SparkSession
+
+            default = Kind.COERCED if SparkSession.active()._state.setting(settings.ARROW_UDF) else Kind.STRICT
+            self._captured = UserFunction(self.__name__, self.func, self.returnType, Kind(self.evalType or default))
+        return self._captured if self.deterministic else copy.copy(self._captured)  # so that two calls are not merged
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Column:
+        bound = inspect.signature(self.func).bind(*args, **kwargs) if kwargs else None
+        if bound and bound.kwargs:
+            raise NotSupportedError("keyword arguments of a UDF that cannot go by position")
+        return Column(syntax.UserCall(self._capture(), [column_node(arg) for arg in (bound.args if bound else args)]))
+
+    def asNondeterministic(self) -> "UserDefinedFunction":
+        self.deterministic = False
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_captured": None}
+
+
+def udf(f: Any = None, returnType: t.DataType | str = t.STRING, *, useArrow: bool | None = None) -> Any:
+    if f is None or isinstance(f, str | t.DataType):
+        return functools.partial(udf, returnType=returnType if f is None else f, useArrow=useArrow)
+    kind = None if useArrow is None else Kind.COERCED if useArrow else Kind.STRICT
+    takes_series = callable(f) and any("Series" in str(hint) for hint in getattr(f, "__annotations__", {}).values())
+    return UserDefinedFunction(f, returnType, evalType=_hinted_kind(f) if takes_series and kind is None else kind)
+
+
+def _hinted_kind(function: Callable[..., Any]) -> Kind:
+    gives = str(getattr(function, "__annotations__", {}).get("return", "Series"))
+    return (
+        Kind.SERIES_ITERATOR
+        if "Iterator" in gives
+        else Kind.SERIES
+        if "Series" in gives or "DataFrame" in gives
+        else Kind.AGGREGATE
+    )
+
+
+def pandas_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
+    if f is None or isinstance(f, str | t.DataType):
+        kind = returnType if isinstance(returnType, int) else functionType
+        return functools.partial(pandas_udf, returnType=returnType if f is None else f, functionType=kind)
+    return UserDefinedFunction(f, returnType, evalType=functionType or _hinted_kind(f))
+
+
+class UDFRegistration:
+    def __init__(self, sparkSession: "SparkSession") -> None:
+        self.sparkSession = sparkSession
+
+    def register(
+        self, name: str, f: Callable[..., Any], returnType: t.DataType | str | None = None
+    ) -> UserDefinedFunction:
+        if not isinstance(f, UserDefinedFunction):
+            f = UserDefinedFunction(f, t.STRING if returnType is None else returnType, name)
+        elif returnType is not None:
+            raise PySparkTypeError("[CANNOT_SPECIFY_RETURN_TYPE_FOR_UDF] a UDF has its return type already")
+        self.sparkSession._state.functions[name.lower()] = UserDefinedFunction(
+            f.func, f.returnType, name, f.evalType
+        )._capture()
+        return f
+
+    def registerJavaFunction(self, *args: object, **kwargs: object) -> None:
+        raise NotSupportedError("Java functions", "There is no JVM.")
+
+    registerJavaUDAF = registerJavaFunction

@@ -1,0 +1,314 @@
+"""Moves values between Python, Arrow and text.
+
+Inside the engine a timestamp is UTC with no zone, an interval is a count of microseconds or months,
+a column of nulls is one of ints, and struct fields that DuckDB could not tell apart are numbered.
+*Stored* values are the Python forms of these.
+"""
+
+import datetime as dt
+import decimal
+import re
+import struct
+import zoneinfo
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from pyspk.errors import DateTimeException, NotSupportedError, PySparkValueError
+from pyspk.files.writables import java_double
+from pyspk.sql import types as t
+
+Converter = Callable[[Any], Any]
+
+MICROSECOND = dt.timedelta(microseconds=1)
+EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_HALF_UP)
+SCALARS: dict[type, tuple[Any, str]] = {  # in Arrow, and in DuckDB
+    t.NullType: (pa.int32(), "INTEGER"),
+    t.BooleanType: (pa.bool_(), "BOOLEAN"),
+    t.ByteType: (pa.int8(), "TINYINT"),
+    t.ShortType: (pa.int16(), "SMALLINT"),
+    t.IntegerType: (pa.int32(), "INTEGER"),
+    t.LongType: (pa.int64(), "BIGINT"),
+    t.FloatType: (pa.float32(), "FLOAT"),
+    t.DoubleType: (pa.float64(), "DOUBLE"),
+    t.StringType: (pa.string(), "VARCHAR"),
+    t.BinaryType: (pa.binary(), "BLOB"),
+    t.DateType: (pa.date32(), "DATE"),
+    t.TimestampType: (pa.timestamp("us"), "TIMESTAMP"),
+    t.TimestampNTZType: (pa.timestamp("us"), "TIMESTAMP"),
+    t.DayTimeIntervalType: (pa.int64(), "BIGINT"),
+    t.YearMonthIntervalType: (pa.int32(), "INTEGER"),
+}
+PUBLIC_SCALARS = {
+    t.NullType: pa.null(),
+    t.TimestampType: pa.timestamp("us", "UTC"),
+    t.DayTimeIntervalType: pa.duration("us"),
+}
+
+
+def _scalar(data_type: t.DataType) -> tuple[Any, str]:
+    if isinstance(data_type, t.DecimalType):
+        return pa.decimal128(
+            data_type.precision, data_type.scale
+        ), f"DECIMAL({data_type.precision:d},{data_type.scale:d})"
+    if type(data_type) not in SCALARS:
+        raise NotSupportedError(f"columns of the type {data_type.simpleString()}")
+    return SCALARS[type(data_type)]
+
+
+def stored_names(struct_type: t.StructType) -> list[str]:
+    names = struct_type.names
+    if not names:
+        raise NotSupportedError("structs with no fields")
+    are_usable = len({name.lower() for name in names}) == len(names) and all(
+        name and "\0" not in name for name in names
+    )
+    return names if are_usable else [f"f{index}" for index in range(len(names))]
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def duck_type(data_type: t.DataType) -> str:
+    if isinstance(data_type, t.ArrayType):
+        return f"{duck_type(data_type.elementType)}[]"
+    if isinstance(data_type, t.MapType):
+        return f"MAP({duck_type(data_type.keyType)}, {duck_type(data_type.valueType)})"
+    if isinstance(data_type, t.StructType):
+        fields = zip(stored_names(data_type), data_type)
+        return f"STRUCT({', '.join(f'{identifier(name)} {duck_type(field.dataType)}' for name, field in fields)})"
+    return _scalar(data_type)[1]
+
+
+def arrow_type(data_type: t.DataType, public: bool = False) -> Any:
+    """Its form inside the engine, or the one that users get."""
+    if isinstance(data_type, t.ArrayType):
+        return pa.list_(pa.field("element", arrow_type(data_type.elementType, public)))
+    if isinstance(data_type, t.MapType):
+        return pa.map_(arrow_type(data_type.keyType, public), arrow_type(data_type.valueType, public))
+    if isinstance(data_type, t.StructType):
+        names = data_type.names if public else stored_names(data_type)
+        return pa.struct([(name, arrow_type(field.dataType, public)) for name, field in zip(names, data_type)])
+    return (public and PUBLIC_SCALARS.get(type(data_type))) or _scalar(data_type)[0]
+
+
+def spark_type(arrow: Any) -> t.DataType:
+    if pa.types.is_dictionary(arrow):
+        return spark_type(arrow.value_type)
+    if pa.types.is_map(arrow):
+        return t.MapType(spark_type(arrow.key_type), spark_type(arrow.item_type))
+    if pa.types.is_list(arrow) or pa.types.is_large_list(arrow) or pa.types.is_fixed_size_list(arrow):
+        return t.ArrayType(spark_type(arrow.value_type))
+    if isinstance(arrow, pa.Schema | pa.StructType):
+        return spark_schema(arrow)
+    if pa.types.is_decimal(arrow):
+        return t.DecimalType(arrow.precision, arrow.scale)
+    name = str(arrow).partition("[")[0].removeprefix("large_").removeprefix("fixed_size_").removesuffix("_view")
+    known = {"null": t.NULL, "bool": t.BOOLEAN, "int8": t.BYTE, "int16": t.SHORT, "int32": t.INT, "int64": t.LONG}
+    known |= {"uint8": t.SHORT, "uint16": t.INT, "uint32": t.LONG, "uint64": t.DecimalType(20, 0), "float": t.FLOAT}
+    known |= {"double": t.DOUBLE, "string": t.STRING, "binary": t.BINARY, "date32": t.DATE, "date64": t.DATE}
+    known |= {"timestamp": t.TIMESTAMP, "duration": t.DAY_TIME}
+    if name not in known:
+        raise NotSupportedError(f"the Arrow type {arrow}")
+    return known[name]
+
+
+def spark_schema(fields: Iterable[Any]) -> t.StructType:
+    return t.StructType([t.StructField(field.name, spark_type(field.type), field.nullable) for field in fields])
+
+
+def retyped(array: Any, target: Any) -> Any:
+    """An array as another Arrow type of the same meaning. Struct fields go by position."""
+    if isinstance(array, pa.ChunkedArray):
+        return pa.chunked_array([retyped(chunk, target) for chunk in array.chunks], target)
+    if array.type == target:
+        return array
+    if array.null_count == len(array):
+        return pa.nulls(len(array), target)
+    if pa.types.is_struct(target):
+        children = [retyped(array.field(index), field.type) for index, field in enumerate(target)]
+        return pa.StructArray.from_arrays(children, fields=list(target), mask=array.is_null())
+    if pa.types.is_nested(target) and hasattr(array, "offsets"):
+        array = pa.concat_arrays([array]) if array.offset else array
+        offsets, mask = array.offsets.cast(pa.int32()), array.is_null()
+        if pa.types.is_list(target):
+            return pa.ListArray.from_arrays(offsets, retyped(array.values, target.value_type), target, mask=mask)
+        keys, items = retyped(array.keys, target.key_type), retyped(array.items, target.item_type)
+        return pa.MapArray.from_arrays(offsets, keys, items, target, mask=mask)
+    if pa.types.is_duration(array.type):
+        array = array.cast(pa.duration("us"), safe=False)
+    return array.cast(target, safe=not pa.types.is_timestamp(target))
+
+
+def batch_of(arrays: Sequence[Any], rows: int) -> Any:
+    """A batch as the engine passes them. A frame with no columns has one of nulls, to keep its length."""
+    arrays = arrays or [pa.nulls(rows, pa.int32())]
+    return pa.RecordBatch.from_arrays(list(arrays), [f"p{index}" for index in range(len(arrays))])
+
+
+def batch_schema(column_types: Sequence[t.DataType]) -> Any:
+    return pa.schema([(f"p{index}", arrow_type(each)) for index, each in enumerate(column_types or [t.NULL])])
+
+
+def time_zone(name: str) -> dt.tzinfo:
+    if match := re.fullmatch(r"(?:UTC?|GMT)?(?:([+-])(\d\d?)(?::?(\d\d))?)?|Z", name):
+        offset = dt.timedelta(hours=int(match[2] or 0), minutes=int(match[3] or 0))
+        return dt.timezone(-offset if match[1] == "-" else offset)
+    short = {"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo"}
+    try:
+        return zoneinfo.ZoneInfo(short.get(name, name))
+    except (KeyError, ValueError, OSError):
+        raise DateTimeException(f"[INVALID_TIMEZONE] there is no time zone {name!r}") from None
+
+
+def to_utc(moment: dt.datetime) -> dt.datetime:
+    """With no zone of its own, a datetime is in the machine's."""
+    return moment.astimezone(dt.UTC).replace(tzinfo=None)
+
+
+def _nested(data_type: t.DataType, inner: Callable[[t.DataType], Converter | None]) -> list[Converter]:
+    parts = [field.dataType for field in data_type] if isinstance(data_type, t.StructType) else vars(data_type).values()
+    return [skipping_none(inner(part)) for part in parts if isinstance(part, t.DataType)]
+
+
+def skipping_none(convert: Converter | None) -> Converter:
+    return (lambda value: value) if convert is None else lambda value: None if value is None else convert(value)
+
+
+def loader(data_type: t.DataType) -> Converter | None:
+    """From a stored value to what users get, or None if they are the same."""
+    if isinstance(data_type, t.TimestampType):
+        return lambda value: value.replace(tzinfo=dt.UTC).astimezone().replace(tzinfo=None)
+    if isinstance(data_type, t.DayTimeIntervalType):
+        return lambda value: value * MICROSECOND
+    parts = _nested(data_type, loader)
+    if isinstance(data_type, t.ArrayType) and loader(data_type.elementType):
+        return lambda items: list(map(parts[0], items))
+    if isinstance(data_type, t.MapType):
+        return lambda pairs: {parts[0](key): parts[1](value) for key, value in pairs}
+    if isinstance(data_type, t.StructType):
+        names = data_type.names
+        return lambda fields: t._create_row(names, [part(value) for part, value in zip(parts, fields.values())])
+    return None
+
+
+def storer(data_type: t.DataType) -> Converter | None:
+    """From a user's value to one that Arrow takes for this type."""
+    match data_type:
+        case t.StringType():
+            return lambda value: (
+                value if type(value) is str else str(value).lower() if type(value) is bool else str(value)
+            )
+        case t.TimestampType():
+            return to_utc
+        case t.TimestampNTZType():
+            return lambda value: value.replace(tzinfo=None)
+        case t.DateType():
+            return lambda value: value.date() if isinstance(value, dt.datetime) else value
+        case t.DayTimeIntervalType():
+            return lambda value: value // MICROSECOND
+        case t.DecimalType(scale=scale):
+            return lambda value: rescaled(decimal.Decimal(value), scale) if value == value else None
+    parts = _nested(data_type, storer)
+    if isinstance(data_type, t.ArrayType):
+        return lambda items: list(map(parts[0], items))
+    if isinstance(data_type, t.MapType):
+        return lambda table: [(parts[0](key), parts[1](value)) for key, value in dict(table).items()]
+    if isinstance(data_type, t.StructType):
+        names = data_type.names
+        return lambda row: tuple(part(value) for part, value in zip(parts, fields_of(row, names)))
+    return None
+
+
+def rescaled(number: decimal.Decimal, scale: int) -> decimal.Decimal:
+    return number.quantize(decimal.Decimal(1).scaleb(-scale), context=EXACT)
+
+
+def fields_of(row: Any, names: Sequence[str]) -> Sequence[Any]:
+    if isinstance(row, tuple | list):
+        if len(row) != len(names):
+            raise PySparkValueError(f"[FIELD_STRUCT_LENGTH_MISMATCH] {row!r:.200} does not have {len(names)} fields")
+        return row
+    fields = row if isinstance(row, dict) else vars(row)
+    return [fields.get(name) for name in names]
+
+
+def array_of(values: Iterable[Any], data_type: t.DataType) -> Any:
+    convert = storer(data_type)
+    return pa.array(
+        values if convert is None else [None if v is None else convert(v) for v in values], arrow_type(data_type)
+    )
+
+
+def python_values(array: Any, data_type: t.DataType) -> list[Any]:
+    convert, stored = loader(data_type), array.to_pylist()
+    return list(stored) if convert is None else [None if value is None else convert(value) for value in stored]
+
+
+def rows_of(batch: Any, schema: t.StructType) -> list[t.Row]:
+    columns = [python_values(batch.column(index), field.dataType) for index, field in enumerate(schema)]
+    names = schema.names
+    return [t._create_row(names, values) for values in (zip(*columns) if columns else [()] * batch.num_rows)]
+
+
+def float_text(number: float) -> str:
+    """The shortest digits that give back the same 32-bit float."""
+    packed = struct.pack("f", number)
+    shortest = (float(f"{number:.{digits}g}") for digits in range(1, 10))
+    return java_double(
+        next((each for each in shortest if abs(each) < 3.5e38 and struct.pack("f", each) == packed), number)
+    )
+
+
+def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = False) -> str:
+    """A stored value as a cast to string gives it, or with `pretty` as `show` does."""
+
+    def inner(item: Any, item_type: t.DataType) -> str:
+        return as_text(item, item_type, zone, pretty)
+
+    if value is None:
+        return "NULL" if pretty else "null"
+    match data_type:
+        case t.BooleanType():
+            return "true" if value else "false"
+        case t.DoubleType():
+            return java_double(value)
+        case t.FloatType():
+            return float_text(value)
+        case t.DecimalType():
+            return f"{value:f}"
+        case t.BinaryType():
+            return f"[{value.hex(' ').upper()}]" if pretty else str(value, "utf-8", "replace")
+        case t.TimestampType() | t.TimestampNTZType():
+            local = value.replace(tzinfo=dt.UTC).astimezone(zone) if data_type == t.TIMESTAMP else value
+            return str(local.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip("."))
+        case t.AnsiIntervalType():
+            return f"INTERVAL '{_interval_text(value, data_type)}' {t.sql_name(data_type).removeprefix('INTERVAL ')}"
+        case t.ArrayType(elementType=element):
+            return f"[{', '.join(inner(item, element) for item in value)}]"
+        case t.MapType(keyType=key_type, valueType=value_type):
+            return "{" + ", ".join(f"{inner(key, key_type)} -> {inner(item, value_type)}" for key, item in value) + "}"
+        case t.StructType():
+            return "{" + ", ".join(inner(item, field.dataType) for item, field in zip(value.values(), data_type)) + "}"
+    return str(value)
+
+
+UNIT_SIZES = {
+    "year": 12,
+    "month": 1,
+    "day": 86_400_000_000,
+    "hour": 3_600_000_000,
+    "minute": 60_000_000,
+    "second": 10**6,
+}
+
+
+def _interval_text(value: int, data_type: t.AnsiIntervalType) -> str:
+    text, rest = "-" * (value < 0), abs(value)
+    for position, unit in enumerate(data_type._units[data_type.startField : data_type.endField + 1]):
+        count, rest = divmod(rest, UNIT_SIZES[unit])
+        text += {"month": "-", "hour": " "}.get(unit, ":") * (position > 0)
+        text += str(count) if unit in ("year", "month", "day") else f"{count:02}"
+    return text + f".{rest:06}".rstrip("0").rstrip(".") * (unit == "second")

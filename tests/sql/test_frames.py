@@ -1,0 +1,128 @@
+"""What recorded answers cannot show: messages, files, limits and long plans."""
+
+import datetime as dt
+import decimal
+import functools
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pyspark.errors import AnalysisException, ArithmeticException, ParseException, PythonException
+from pyspark.sql import DataFrame, Observation, SparkSession
+from pyspark.sql import functions as F
+
+
+@pytest.fixture
+def spark(sc):
+    return SparkSession.builder.getOrCreate().newSession()
+
+
+def test_an_unknown_column_lists_the_nearest_names(spark):
+    with pytest.raises(AnalysisException, match=r"`amont` cannot be resolved.*\[`amount`, ") as caught:
+        spark.createDataFrame([(1, 2)], ["id", "amount"]).select("amont")
+    assert caught.value.getCondition() == "UNRESOLVED_COLUMN.WITH_SUGGESTION"
+
+
+def test_a_syntax_error_points_at_the_place(spark):
+    with pytest.raises(ParseException, match=r"line 2, pos \d+"):
+        spark.sql("select 1\nfrom range(3) where (id > ) and true")
+
+
+@pytest.mark.parametrize("rows", [3, 1_000_000])
+def test_an_error_in_the_data_is_sparks_wherever_it_runs(spark, rows):
+    with pytest.raises(ArithmeticException, match=r"^\[DIVIDE_BY_ZERO\]") as caught:
+        spark.range(rows).select(F.sum(1 / F.col("id"))).collect()
+    assert "SELECT" not in str(caught.value)
+
+
+def test_a_udfs_exception_reaches_the_driver(spark):
+    with pytest.raises(PythonException, match="KeyError: 1"):
+        spark.range(2).groupBy(F.udf(lambda n: {0: "a"}[n])("id")).count().collect()
+
+
+def test_what_is_missing_says_so(spark):
+    for act in (lambda: spark.range(1).write, lambda: spark.read.csv("x"), lambda: spark.sql("select soundex('a')")):
+        with pytest.raises(NotImplementedError, match="pyspk does not support"):
+            act()
+
+
+def test_names_and_values_stay_text(spark):
+    @settings(max_examples=40)
+    @given(st.text("'\"`\\{}%;-$?:.\0 aé\n", min_size=1, max_size=8))
+    def check(text):
+        frame = spark.createDataFrame([(text,), ("other",)], [text])
+        column = frame[0]
+        found = frame.filter(column == text).select(column, F.struct(F.lit(text).alias(text)).alias("s")).collect()
+        assert [row.asDict(recursive=True) for row in found] == [{text: text, "s": {text: text}}]
+        assert spark.sql("select {value} a", value=text).first().a == text
+
+    check()
+
+
+def test_parquet_is_read_in_order_with_its_types(spark, tmp_path):
+    columns = {
+        "n": list(range(200_000)),
+        "price": [decimal.Decimal("1.25")] * 200_000,
+        "day": [dt.date(2024, 2, 29)] * 200_000,
+        "it's": [["a", None]] * 200_000,
+    }
+    pq.write_table(pa.table(columns), tmp_path / "o'clock.parquet", row_group_size=30_000, compression="none")
+    frame = spark.read.parquet(str(tmp_path))
+    assert frame.dtypes == [("n", "bigint"), ("price", "decimal(3,2)"), ("day", "date"), ("it's", "array<string>")]
+    assert frame.toArrow().to_pydict() == columns
+    assert frame.rdd.map(lambda row: row.n).collect() == columns["n"]
+    assert tuple(frame.agg(F.sum("price"), F.first("n"), F.last("n")).first()) == (250_000, 0, 199_999)
+
+
+def test_bad_input_names_its_path(spark, tmp_path):
+    with pytest.raises(AnalysisException, match=r"PATH_NOT_FOUND.*absent"):
+        spark.read.text(str(tmp_path / "absent"))
+    (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
+    with pytest.raises(Exception, match=r"cut\.parquet"):
+        spark.read.parquet(str(tmp_path)).collect()
+
+
+def test_text_is_read_as_people_save_it(spark, tmp_path):
+    (tmp_path / "a,b.txt").write_bytes(b"\xef\xbb\xbfone\r\n\r\ntwo")
+    frame = spark.read.text(str(tmp_path / "a,b.txt"))
+    assert [row.value for row in frame.collect()] == ["one", "", "two"]
+    assert frame.count() == 3
+
+
+def test_a_fragment_spills_within_its_budget(start):
+    spark = SparkSession(start(spark_executor_memory="200m"))
+    keys = spark.range(6_000_000).select(F.concat(F.lit("k" * 50), F.col("id") % 5_000_000).alias("key"))
+    assert tuple(keys.groupBy("key").count().agg(F.count("key"), F.sum("count")).first()) == (5_000_000, 6_000_000)
+
+
+def test_long_plans_run(spark):
+    frame = spark.range(2)
+    for step in range(300):
+        frame = frame.withColumn(f"c{step}", F.col(f"c{step - 1}" if step else "id") + 1)
+    assert [row.c299 for row in frame.collect()] == [300, 301]
+    parts = [spark.range(n, n + 1) for n in range(200)]
+    assert [row.id for row in functools.reduce(DataFrame.union, parts).collect()] == list(range(200))
+
+
+def test_explain_prints_four_plans(spark, capsys):
+    spark.range(3).filter("id > 1").explain(True)
+    titles = [line for line in capsys.readouterr().out.splitlines() if line.startswith("==")]
+    assert [title.split()[1] for title in titles] == ["Parsed", "Analyzed", "Optimized", "Physical"]
+
+
+def test_a_patched_method_is_on_every_frame(spark, monkeypatch):
+    monkeypatch.setattr(DataFrame, "evens", lambda self: self.filter("id % 2 = 0"), raising=False)
+    observation = Observation()
+    assert spark.range(5).observe(observation, F.max("id").alias("top")).evens().count() == 3
+    assert observation.get == {"top": 4}
+
+
+def test_a_checkpoint_is_not_computed_again(spark, tmp_path):
+    spark.sparkContext.setCheckpointDir(str(tmp_path))
+    calls = spark.sparkContext.accumulator(0)
+    saved = spark.range(4).select(F.udf(lambda n: calls.add(1) or n, "long")("id").alias("n")).checkpoint()
+    before = calls.value
+    assert saved.join(saved, "n").count() == 4
+    assert calls.value == before
