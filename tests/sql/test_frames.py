@@ -76,6 +76,13 @@ def test_parquet_is_read_in_order_with_its_types(spark, tmp_path):
     assert tuple(frame.agg(F.sum("price"), F.first("n"), F.last("n")).first()) == (250_000, 0, 199_999)
 
 
+def test_a_schema_may_widen_a_parquet_column_but_not_narrow_it(spark, tmp_path):
+    pq.write_table(pa.table({"n": pa.array([1], pa.int32()), "x": [1.5]}), tmp_path / "a.parquet")
+    assert tuple(spark.read.schema("N long, absent string").parquet(str(tmp_path)).first()) == (1, None)
+    with pytest.raises(Exception, match="x holds DOUBLE, which cannot be read as INT"):
+        spark.read.schema("x int").parquet(str(tmp_path))
+
+
 def test_bad_input_names_its_path(spark, tmp_path):
     with pytest.raises(AnalysisException, match=r"PATH_NOT_FOUND.*absent"):
         spark.read.text(str(tmp_path / "absent"))

@@ -13,6 +13,7 @@ from pyspk.files.splits import Split, naming_errors
 from pyspk.sql import logical, values
 from pyspk.sql import types as t
 from pyspk.sql.expressions import attribute, attributes_of
+from pyspk.sql.library.coercion import wider_type
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from pyspk.sql.analysis.resolver import Context, Item
 
 OPEN_COST, MAX_PARTITION_BYTES = 4 << 20, 128 << 20
+READ_ALIKE = ({t.STRING, t.BINARY}, {t.TIMESTAMP, t.TIMESTAMP_NTZ})
 SPARK_SCHEMA_KEY = b"org.apache.spark.sql.parquet.row.metadata"
 
 
@@ -91,8 +93,22 @@ def files(
         raise AnalysisException(f"[UNABLE_TO_INFER_SCHEMA] there is no Parquet file in {', '.join(paths)}")
     made = attributes_of((stored if schema is None else schema).toNullable())
     names = {a.id: next((name for name in stored.names if name.lower() == a.name.lower()), None) for a in made}
+    for column, name in zip(made, names.values()):
+        if name is not None:
+            _require_readable(name, stored[name].dataType, column.type)
     found.sort(key=lambda file: -file.size)  # as Spark reads them
     return logical.FileRelation(made=made, format=kind, files=found, names=names, options=options)
+
+
+def _require_readable(name: str, stored: t.DataType, wanted: t.DataType) -> None:
+    """A schema may widen a file's column, but not narrow or convert it."""
+    if stored.simpleString().lower() == wanted.simpleString().lower() or {stored, wanted} in READ_ALIKE:
+        return
+    if "struct<" in stored.simpleString():
+        raise NotSupportedError(f"reading the Parquet column {name} with other fields than it has")
+    if wider_type(stored, wanted, ansi=True, with_strings=False) != wanted:
+        problem = f"the column {name} holds {t.sql_name(stored)}, which cannot be read as {t.sql_name(wanted)}"
+        raise PathError(f"[FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH] {problem}")
 
 
 def _parquet_schema(file: File) -> t.StructType:
@@ -113,6 +129,8 @@ def _parquet_schema(file: File) -> t.StructType:
         for field, stored in zip(schema, arrow):
             if pa.types.is_timestamp(stored.type) and stored.type.tz is None and stored.name not in int96:
                 field.dataType = t.TIMESTAMP_NTZ
+            elif field.dataType == t.NULL:
+                field.dataType = t.INT
     if "interval" in schema.simpleString():
         raise NotSupportedError("intervals in Parquet files")
     return schema

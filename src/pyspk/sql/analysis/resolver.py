@@ -176,6 +176,7 @@ class Resolver:
             case syntax.Cast(child, to, tries):
                 value = self.resolve(child)
                 text = f"{'TRY_' * tries}CAST({value.text} AS {t.sql_name(to)})"
+                text = value.text if isinstance(to, t.ArrayType | t.MapType | t.StructType) else text
                 return _named(cast(value, to, self.context.mode._replace(tries=tries)), text)
             case syntax.Alias(child, [name]):
                 return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")

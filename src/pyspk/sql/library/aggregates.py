@@ -9,6 +9,7 @@ from pyspk.sql.expressions import Aggregation, Expr, call, convert, literal, nul
 from pyspk.sql.library.casts import struct_of, wrapped
 from pyspk.sql.library.coercion import MAX_PRECISION, is_orderable
 from pyspk.sql.library.operators import decimal_quotient
+from pyspk.sql.library.ordering import is_nested, rank_of
 from pyspk.sql.library.registry import Binder, function
 
 
@@ -72,11 +73,15 @@ def _register_extreme(name: str) -> None:
     def extreme(b: Binder, col: Expr) -> Expr:
         if not is_orderable(col.type):
             raise b.mismatch(f"{t.sql_name(col.type)} has no order", "INVALID_ORDERING_TYPE")
-        return aggregate(b, name, col.type, col)
+        return (
+            aggregate(b, f"arg_{name}", col.type, col, rank_of(col))
+            if is_nested(col)
+            else aggregate(b, name, col.type, col)
+        )
 
     @function(f"{name}_by")
     def value_at_extreme(b: Binder, col: Expr, ord: Expr) -> Expr:
-        return aggregate(b, f"arg_{name}_null", col.type, col, ord)
+        return aggregate(b, f"arg_{name}_null", col.type, col, rank_of(ord))
 
 
 def _register_pick(names: tuple[str, ...], which: str) -> None:

@@ -8,6 +8,7 @@ from pyspk.sql import types as t
 from pyspk.sql.expressions import Attribute, Expr, Generating, attribute, call, convert, failure, joined, literal, null
 from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
 from pyspk.sql.library.coercion import is_orderable
+from pyspk.sql.library.ordering import sorted_items
 from pyspk.sql.library.registry import Binder, function
 
 
@@ -199,8 +200,7 @@ def array_contains(b: Binder, col: Expr, value_: Expr) -> Expr:
 def sort_array(b: Binder, col: Expr, asc: Any = True) -> Expr:
     if not is_orderable(_array(b, col)):
         raise b.wrong_type(col, "an array whose items have an order")
-    order = "'ASC', 'NULLS FIRST'" if b.constant(asc, t.BOOLEAN) else "'DESC', 'NULLS LAST'"
-    return call(f"list_sort({{0}}, {order})", col.type, col)
+    return sorted_items(col, _array(b, col).elementType, b.constant(asc, t.BOOLEAN))
 
 
 @function("array_distinct")
@@ -226,7 +226,10 @@ def array_join(b: Binder, col: Expr, delimiter_: Expr) -> Expr:
 def _register_extreme(name: str) -> None:
     @function(f"array_{name}")
     def extreme(b: Binder, col: Expr) -> Expr:
-        return call(f"list_{name}({{0}})", _array(b, col).elementType, col, nullable=True)
+        if not isinstance(element := _array(b, col).elementType, t.StructType | t.ArrayType):
+            return call(f"list_{name}({{0}})", element, col, nullable=True)
+        present = call("list_filter({0}, lambda item: item IS NOT NULL)", col.type, col)
+        return call("list_extract({0}, 1)", element, sorted_items(present, element, name == "min"), nullable=True)
 
 
 @function("sequence")

@@ -8,6 +8,7 @@ from pyspk.sql import values
 from pyspk.sql.ddl import SIMPLE
 from pyspk.sql.expressions import Expr, call, failure, joined, literal, null, typed_literal
 from pyspk.sql.library.casts import cast
+from pyspk.sql.library.ordering import is_nested
 from pyspk.sql.library.registry import Binder, function, template
 
 
@@ -79,6 +80,8 @@ def _register_extreme(name: str) -> None:
     @function(name)
     def extreme(b: Binder, col1: Expr, col2: Expr, *cols: Expr) -> Expr:
         options = b.unify([col1, col2, *cols], with_strings=False)
+        if is_nested(options[0]):
+            return b.call("array_max" if name == "greatest" else "array_min", b.call("array", *options))
         return call(
             f"{name}({{0}})", options[0].type, joined(", ", options), nullable=all(each.nullable for each in options)
         )

@@ -9,6 +9,7 @@ from pyspk.sql import values
 from pyspk.sql.expressions import Expr, call, convert, failure, in_python, joined, literal, type_token
 from pyspk.sql.library.casts import wrapped
 from pyspk.sql.library.coercion import MAX_PRECISION, as_decimal, fitted_decimal, is_orderable, wider_type
+from pyspk.sql.library.ordering import rank_of
 from pyspk.sql.library.registry import Binder, function, template
 
 EXACT_OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
@@ -259,9 +260,8 @@ def comparable(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
 def _register_comparison(names: tuple[str, ...], sql: str, shown: str) -> None:
     @function(*names, shown=shown)
     def compare(b: Binder, col1: Expr, col2: Expr) -> Expr:
-        return call(
-            f"({{0}} {sql} {{1}})", t.BOOLEAN, *comparable(b, col1, col2), nullable=False if "DISTINCT" in sql else None
-        )
+        sides = [rank_of(side) if sql in ("<", "<=", ">", ">=") else side for side in comparable(b, col1, col2)]
+        return call(f"({{0}} {sql} {{1}})", t.BOOLEAN, *sides, nullable=False if "DISTINCT" in sql else None)
 
 
 @function("in", shown=lambda value, *options: f"({value} IN ({', '.join(options)}))")

@@ -56,6 +56,15 @@ class _Parser(SparkParser):
             node.meta["written"] = True  # with `::`
         return node
 
+    def _parse_types(self, *args: Any, **kwargs: Any) -> Any:
+        """A nested type takes angle brackets. With round ones it is a function."""
+        is_call = self._curr and self._next and self._next.token_type == TokenType.L_PAREN
+        return (
+            None
+            if is_call and self._curr.token_type in self.NESTED_TYPE_TOKENS
+            else super()._parse_types(*args, **kwargs)
+        )
+
     def _parse_placeholder(self) -> Any:
         node = super()._parse_placeholder()
         if isinstance(node, exp.Placeholder) and not node.this:

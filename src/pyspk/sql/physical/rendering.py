@@ -12,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr
+from pyspk.sql.library.ordering import rank_of
 from pyspk.sql.logical import Plan
 
 MAX_REPEATED_TEXT = 600  # a longer argument that a template uses twice is bound once, or nesting would double it
@@ -96,7 +97,7 @@ class Renderer:
         raise AssertionError(f"a {kind} is left in a fragment")
 
     def key(self, sort: Expr) -> Key:
-        return Key(self(sort.args[0]), *sort.detail)
+        return Key(self(rank_of(sort.args[0])), *sort.detail)
 
     def _window(self, window: Expr) -> str:
         (function, *rest), spec = window.args, window.detail

@@ -1,0 +1,36 @@
+"""Within a struct or an array, Spark puts a null first and DuckDB last."""
+
+import functools
+
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Expr, call
+from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
+
+
+def is_nested(value: Expr) -> bool:
+    return isinstance(value.type, t.StructType | t.ArrayType)
+
+
+def packed(*parts: Expr) -> Expr:
+    return struct_of(t.StructType([t.StructField(f"f{n}", part.type) for n, part in enumerate(parts)]), list(parts))
+
+
+def _flagged(value: Expr) -> Expr:
+    return packed(call("({0} IS NOT NULL)", t.BOOLEAN, value, nullable=False), rank_of(value))
+
+
+def rank_of(value: Expr) -> Expr:
+    """Something that DuckDB orders as Spark does the value."""
+    if isinstance(value.type, t.StructType):
+        return unless_null(value, packed(*(_flagged(field_of(value, n)) for n in range(len(value.type)))))
+    if isinstance(value.type, t.ArrayType):
+        return each_item(value, value.type.elementType, functools.partial(_flagged))
+    return value
+
+
+def sorted_items(items: Expr, element: t.DataType, ascending: bool) -> Expr:
+    order = "'ASC', 'NULLS FIRST'" if ascending else "'DESC', 'NULLS LAST'"
+    if not isinstance(element, t.StructType | t.ArrayType):
+        return call(f"list_sort({{0}}, {order})", items.type, items)
+    pairs = each_item(items, element, functools.partial(lambda item: packed(_flagged(item), item)))
+    return call(f"list_transform(list_sort({{0}}, {order}), lambda pair: pair.f1)", items.type, pairs)
