@@ -2,9 +2,11 @@
 
 import os
 import re
+import textwrap
 from pathlib import Path
 
 from pyspk.settings import ALL_SETTINGS
+from pyspk.sql.library.registry import entries
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -21,3 +23,8 @@ def check_generated(page, text):
 def test_the_settings_page_lists_each_setting():
     rows = [f"| `{s.key}` | {f'`{s.default}`' if s.default else ''} | {s.meaning} |" for s in ALL_SETTINGS]
     check_generated("settings.md", "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]))
+
+
+def test_the_functions_page_lists_each_function():
+    names = ", ".join(f"`{name}`" for name in sorted(entries()) if name.isidentifier())
+    check_generated("functions.md", textwrap.fill(names, 120))
