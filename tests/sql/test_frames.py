@@ -3,6 +3,7 @@
 import datetime as dt
 import decimal
 import functools
+import operator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -111,6 +112,20 @@ def test_long_plans_run(spark):
     assert [row.c299 for row in frame.collect()] == [300, 301]
     parts = [spark.range(n, n + 1) for n in range(200)]
     assert [row.id for row in functools.reduce(DataFrame.union, parts).collect()] == list(range(200))
+
+
+def test_expressions_nest_up_to_the_limit(spark):
+    frame = spark.range(1, 2)
+    assert frame.select(sum([frame.id] * 1000).alias("n")).first().n == 1000
+    assert frame.filter(functools.reduce(operator.or_, [frame.id == n for n in range(1000)])).count() == 1
+    with pytest.raises(AnalysisException, match="may nest 1200 deep"):
+        frame.select(sum([frame.id] * 5000))
+
+
+def test_a_pivot_of_many_values(spark):
+    wide = spark.range(50_000).groupBy((F.col("id") % 2).alias("odd"), (F.col("id") % 1000).alias("k")).count()
+    row = wide.groupBy("odd").pivot("k").sum("count").filter("odd = 1").first()
+    assert tuple(row) == (1, *[None, 50] * 500)
 
 
 def test_explain_prints_four_plans(spark, capsys):

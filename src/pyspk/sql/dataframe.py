@@ -343,9 +343,8 @@ class DataFrame(Subqueries):
             raise PySparkTypeError(f"[NOT_FLOAT] the fraction of a sample is a float, not {fraction!r}")
         if not withReplacement:
             return self._of(reshape.sample(self._context, self._plan, 0, fraction, seed))
-        if seed is not None:
-            raise NotSupportedError("a frame's seeded sample with replacement", "df.rdd.sample has one.")
-        return self._session.createDataFrame(self.rdd.sample(True, fraction), self.schema)
+        seed = random.SystemRandom().getrandbits(63) if seed is None else seed
+        return self._of(reshape.sample_with_replacement(self._plan, fraction, seed))
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["DataFrame"]:
         if any(weight < 0 for weight in weights) or not sum(weights):

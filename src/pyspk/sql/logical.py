@@ -16,6 +16,7 @@ from pyspk.sql.expressions import Attribute, Expr
 Attributes = tuple[Attribute, ...]
 Definitions = Mapping[int, Expr]  # by the id of the attribute that each makes
 
+EQUALITIES = ("({0} = {1})", "({0} IS NOT DISTINCT FROM {1})")
 UNKNOWN_SIZE = 1 << 40
 RECURSION_LIMIT = 20_000  # plans are as deep as programs are long
 
@@ -219,6 +220,13 @@ class Join(Plan):
     """`defined[0]` is its condition."""
 
     how: str  # inner, left, right, full, semi or anti
+
+    @functools.cached_property
+    def size(self) -> int:
+        """With no equality to match by, it looks at every pair of rows."""
+        left, right = (child.size for child in self.children)
+        is_keyed = any(part.kind == "call" and part.detail in EQUALITIES for part in self.defined[0].walk())
+        return left + right if is_keyed else max(left + right, min(left * right // 64, UNKNOWN_SIZE - 1))
 
     @functools.cached_property
     def output(self) -> Attributes:

@@ -8,8 +8,6 @@ from typing import Any
 from pyspk.errors import AnalysisException
 from pyspk.sql.types import DataType
 
-UNBOUNDED = object()
-
 
 class Node:
     pass

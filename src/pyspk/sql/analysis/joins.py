@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import logical, syntax
@@ -9,7 +10,8 @@ from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Attribute, Expr, attribute_for, literal, null, sort_key
+from pyspk.sql.expressions import Attribute, Expr, attribute_for, literal, null, schema_of, sort_key
+from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
 from pyspk.sql.library.coercion import wider_type
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan, ids, project
@@ -43,6 +45,7 @@ def _joined(left: Plan, right: Plan, how: str, condition: Expr) -> Plan:
     return logical.Join(children=(left, right), how=how, defined={0: condition})
 
 
+@logical.deep_recursion()
 def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.Node | None) -> Plan:
     product = _joined(left, apart_from(left, right), "inner", literal(True))
     condition = literal(True) if node is None else selection.condition_of(Resolver(context, product), node)
@@ -121,29 +124,54 @@ def union(context: Context, left: Plan, right: Plan) -> Plan:
 
 
 def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool) -> Plan:
-    def columns(plan: Plan, models: Sequence[Attribute]) -> Plan:
-        items = []
-        for model in models:
-            found = next((a for a in plan.output if context.same(a.name, model.name)), None)
-            if found is None and not allow_missing:
-                among = ", ".join(a.name for a in plan.output)
-                raise AnalysisException(
-                    f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{model.name}" among ({among}).'
-                )
-            if found is not None and _field_names(found.type) != _field_names(model.type):
-                raise NotSupportedError("unionByName of structs whose fields differ in name or order")
-            items.append(Item(null(model.type), [model.name]) if found is None else Item(found))
-        return selection.build(context, plan, items)
+    def find(name: str, schema: t.StructType) -> int | None:
+        index = next((index for index, each in enumerate(schema.names) if context.same(each, name)), None)
+        if index is None and not allow_missing:
+            raise AnalysisException(
+                f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{name}" among '
+                f"({', '.join(schema.names)})."
+            )
+        return index
 
-    extra = [a for a in right.output if not any(context.same(a.name, b.name) for b in left.output)]
-    order = [*left.output, *extra]
-    return union(context, columns(left, order) if extra else left, columns(right, order))
+    def layout(ours: t.DataType, theirs: t.DataType) -> Any:
+        """Our fields and then those that only they have, at each level."""
+        if isinstance(ours, t.ArrayType) and isinstance(theirs, t.ArrayType):
+            return t.ArrayType(layout(ours.elementType, theirs.elementType))
+        if not isinstance(ours, t.StructType) or not isinstance(theirs, t.StructType):
+            return ours
+        pairs = [(field, find(field.name, theirs)) for field in ours]
+        shared = [
+            field if at is None else t.StructField(field.name, layout(field.dataType, theirs[at].dataType))
+            for field, at in pairs
+        ]
+        return t.StructType([*shared, *(field for field in theirs if find(field.name, ours) is None)])
 
+    def picked(parts: Sequence[Expr], own: t.StructType, model: t.StructType) -> list[Expr]:
+        places = [(find(field.name, own), field.dataType) for field in model]
+        return [null(to) if at is None else arranged(to, parts[at]) for at, to in places]
 
-def _field_names(data_type: t.DataType) -> list[object]:
-    if isinstance(data_type, t.StructType):
-        return [(field.name.lower(), _field_names(field.dataType)) for field in data_type]
-    return _field_names(data_type.elementType) if isinstance(data_type, t.ArrayType) else []
+    def arranged(model: t.DataType, value: Expr) -> Expr:
+        if isinstance(model, t.ArrayType) and isinstance(value.type, t.ArrayType) and "struct<" in model.simpleString():
+            return each_item(value, value.type.elementType, functools.partial(arranged, model.elementType))
+        if not isinstance(model, t.StructType) or not isinstance(value.type, t.StructType) or value.type == model:
+            return value
+        fields = picked([field_of(value, index) for index in range(len(value.type))], value.type, model)
+        return unless_null(
+            value,
+            struct_of(
+                t.StructType([t.StructField(name, each.type) for name, each in zip(model.names, fields)]), fields
+            ),
+        )
+
+    whole, sides = layout(schema_of(left.output), schema_of(right.output)), []
+    for plan in (left, right):
+        columns = zip(picked(plan.output, schema_of(plan.output), whole), whole.names)
+        sides.append(
+            selection.build(
+                context, plan, [Item(each, () if isinstance(each, Attribute) else [name]) for each, name in columns]
+            )
+        )
+    return union(context, *sides)
 
 
 def intersect_or_except(context: Context, left: Plan, right: Plan, intersects: bool, keeps_copies: bool) -> Plan:

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 
-from pyspk.errors import AnalysisException, IllegalArgumentException
+from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, restricted
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Expr, call, literal
+from pyspk.sql.expressions import Expr, Generating, call, literal
+from pyspk.sql.library import poisson
+from pyspk.sql.library.aggregates import aggregate
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan, project
+
+PICKS = ("first", "last", "min", "max")  # which give null for no rows
 
 
 def pivot(
@@ -28,21 +32,36 @@ def pivot(
         keys = [Item(attribute) for attribute in plan.output if attribute.id not in used]
     if not all("aggregate" in measure.expression.kinds for measure in measures):
         raise AnalysisException("[INVALID_PIVOT_AGGREGATE] each measure of a pivot needs an aggregate function")
-    # With only numbers to show, Spark leaves a missing combination null, even for a count.
-    nulls_gaps = all(isinstance(measure.expression.type, t.NumericType | t.BooleanType) for measure in measures)
-    items = list(keys)
+    cells, titles = [], []
+    for value in values:
+        title = value.names[0] if value.names else binder.constant(binder.cast(value.expression, t.STRING))
+        suffixes = [f"_{names[0] if names else each.text}" * (len(measures) > 1) for each, names, _ in measures]
+        titles += [f"{'null' if title is None else title}{suffix}" for suffix in suffixes]
+    # With only numbers to show, Spark leaves a missing combination null, even for a count. Otherwise it skips nulls.
+    are_numbers = all(isinstance(measure.expression.type, t.NumericType | t.BooleanType) for measure in measures)
+    results = [
+        measure.expression if are_numbers else measure.expression.rewrite(_skipping_nulls) for measure in measures
+    ]
+    in_two_steps = are_numbers or all(each.kind == "aggregate" and each.detail.function in PICKS for each in results)
+    if in_two_steps:  # DuckDB's cost for filtered aggregates grows with the square of their number
+        groups = [*(key.expression for key in keys), column]
+        plan = selection.build(context, plan, [*keys, *(Item(each, ["pivot"]) for each in (column, *results))], groups)
+        column, results = plan.output[len(keys)], [*plan.output[len(keys) + 1 :]]
+        keys = [Item(a) for a in plan.output[: len(keys)]]
     for value in values:
         matches = binder.call("<=>", column, binder.cast(value.expression, column.type))
-        title = value.names[0] if value.names else binder.constant(binder.cast(value.expression, t.STRING))
-        for measure, names, _ in measures:
-            cell = restricted(binder, measure, matches)
-            if nulls_gaps:
-                cell = call(
-                    "CASE WHEN {0} > 0 THEN {1} END", cell.type, binder.call("count_if", matches), cell, nullable=True
-                )
-            suffix = f"_{names[0] if names else measure.text}" if len(measures) > 1 else ""
-            items.append(Item(cell, [f"{'null' if title is None else title}{suffix}"]))
+        for each in results:
+            chosen = call("CASE WHEN {0} THEN {1} END", each.type, matches, each, nullable=True)
+            cells.append(
+                aggregate(binder, "any_value", each.type, chosen) if in_two_steps else restricted(binder, each, matches)
+            )
+    items = [*keys, *(Item(cell, [title]) for cell, title in zip(cells, titles))]
     return selection.build(context, plan, items, [key.expression for key in keys])
+
+
+def _skipping_nulls(part: Expr) -> Expr | None:
+    is_positional = part.kind == "aggregate" and part.detail.function in ("first", "last")
+    return part.but(detail=part.detail._replace(ignore_nulls=True)) if is_positional else None
 
 
 def unpivot(
@@ -78,6 +97,18 @@ def sample(context: Context, plan: Plan, low: float, high: float, seed: int | No
     draw = binder.call("rand", *([] if seed is None else [seed]))
     band = call("({0} >= {1} AND {0} < {2})", t.BOOLEAN, draw, literal(float(low)), literal(float(high)))
     return selection.filtered(plan, band.but(text=f"sample({low}, {high})"))
+
+
+def sample_with_replacement(plan: Plan, mean: float, seed: int) -> Plan:
+    if mean < 0:
+        raise IllegalArgumentException(f"the fraction of a sample cannot be negative, as {mean} is")
+    if mean >= poisson.MAX_MEAN:
+        raise NotSupportedError(f"a frame's sample with a fraction of {poisson.MAX_MEAN} or more")
+    copies = call("range({0})", t.ArrayType(t.LONG), Expr("positional", t.INT, False, (), (mean, seed)))
+    spec = Generating((("copy", t.LONG, False),), spreads=False, with_position=False, outer=False)
+    return project(
+        selection.generate(plan, Expr("generator", t.NULL, False, (copies,), spec, f"sample({mean})"), ()), plan.output
+    )
 
 
 def repartition(context: Context, plan: Plan, how: str, partitions: int, nodes: Sequence[syntax.Node] = ()) -> Plan:

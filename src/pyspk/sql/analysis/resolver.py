@@ -1,5 +1,6 @@
 """Turns written expressions into resolved ones, against the columns of a plan."""
 
+import contextlib
 import difflib
 import itertools
 import re
@@ -15,6 +16,8 @@ from pyspk.sql.library import registry
 from pyspk.sql.library.casts import Mode, cast, field_of
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
+
+MAX_DEPTH = 1200
 
 
 class OuterReference(AnalysisException):
@@ -65,7 +68,7 @@ class Resolver:
         self.context, self.plan, self._reaches_down = context, plan, reaches_down
         self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
         self.variables: Mapping[str, Expr] = {}
-        self._is_in_aggregate = False
+        self._is_in_aggregate, self._depth = False, 0
 
     # Columns
 
@@ -162,6 +165,20 @@ class Resolver:
     # Expressions
 
     def resolve(self, node: syntax.Node) -> Expr:
+        if self._depth >= MAX_DEPTH:
+            raise AnalysisException(
+                f"[EXPRESSION_TOO_DEEP] An expression may nest {MAX_DEPTH} deep. Make its parts columns first."
+            )
+        self._depth += 1
+        try:
+            with logical.deep_recursion() if self._depth == 1 else contextlib.nullcontext():
+                result = self._resolve(node)
+                _ = result.kinds, result.references  # now, so that neither recurses later
+                return result
+        finally:
+            self._depth -= 1
+
+    def _resolve(self, node: syntax.Node) -> Expr:
         match node:
             case syntax.Name(parts):
                 return self._name(parts)

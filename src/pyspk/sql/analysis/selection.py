@@ -20,6 +20,7 @@ def select(context: Context, plan: Plan, nodes: Sequence[syntax.Node]) -> Plan:
     return build(context, plan, Resolver(context, plan).items(nodes, lend_aliases=True))
 
 
+@logical.deep_recursion()
 def build(
     context: Context,
     plan: Plan,
@@ -218,11 +219,13 @@ def _narrowed_again(plan: Plan, original: Plan) -> Plan:
     return plan if len(plan.output) == len(original.output) else project(plan, original.output)
 
 
+@logical.deep_recursion()
 def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = True) -> Plan:
     wider, [condition] = supply(context, plan, [condition_of(Resolver(context, plan, reaches_down), node)])
     return _narrowed_again(filtered(wider, condition), plan)
 
 
+@logical.deep_recursion()
 def sort(context: Context, plan: Plan, nodes: Sequence[syntax.Node], is_global: bool = True) -> Plan:
     wider, keys = _with_windows(*supply(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes)))
     for key in keys:

@@ -10,6 +10,7 @@ from pyspk._native.stream import Records, Stream
 from pyspk.files.splits import Split, naming_errors
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.library import poisson
 from pyspk.sql.library.java import XorShift
 
 ROWS = 10_000  # in a batch that is made in Python
@@ -129,7 +130,11 @@ def evaluate(columns: Sequence[Computed], width: int, zone: str, index: int, bat
         yield values.batch_of([*batch.columns[:width], *made], batch.num_rows)
 
 
-def _positional(name: str, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:
+def _positional(name: str | float, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:
+    """A number for a name is the mean of a sample's copies."""
+    if not isinstance(name, str):
+        counts = poisson.copies(name, seed, partition)
+        return lambda _, rows: pa.array(itertools.islice(counts, rows), pa.int32())
     generator, numbering = XorShift(seed + partition), itertools.count(partition << PARTITION_SHIFT)
     return {
         "rand": lambda _, rows: pa.array(generator.uniforms(rows), pa.float64()),

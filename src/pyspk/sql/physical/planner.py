@@ -17,7 +17,7 @@ from pyspk.api import keyed
 from pyspk.api.application import call_site
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
-from pyspk.errors import JobError, PySparkException
+from pyspk.errors import JobError, NotSupportedError, PySparkException
 from pyspk.files import plain
 from pyspk.plan import combinations, sources
 from pyspk.plan.node import Node, Operator, Recipe
@@ -79,6 +79,8 @@ def _lowered(
     """A fragment, and the plans that have to stream into it."""
     lowering = Lowering(outside, plan.size <= SMALL_BYTES, now)
     sql = lowering.query(plan)
+    if any(each.outer_references for each in lowering.inputs):
+        raise NotSupportedError("a Python function in a subquery, on or after a use of the outer query's columns")
     carries = outside is _is_outside
     streamed = [each for each in lowering.inputs if not (carries and isinstance(each, logical.LocalRelation))]
     inputs = [
