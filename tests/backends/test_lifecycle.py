@@ -67,6 +67,28 @@ def test_after_ctrl_c_the_next_job_runs(command, tmp_path, eventually):
     assert (out.splitlines()[-1], err) == ("100", "")
 
 
+def test_ctrl_c_while_a_job_is_handed_over_cancels_it(start, tmp_path, eventually, monkeypatch):
+    sc = start("local[1]")
+    backend = sc._application.backend
+
+    def spin(_):
+        (tmp_path / "spinning").touch()
+        while True:
+            pass
+
+    def interrupted():
+        monkeypatch.undo()
+        backend.wake()
+        eventually((tmp_path / "spinning").exists)
+        raise KeyboardInterrupt
+
+    job = sc.range(1).map(spin)
+    monkeypatch.setattr(backend, "wake", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        job.collect()
+    assert sc.range(3).count() == 3
+
+
 def test_scratch_that_nobody_could_remove_goes_at_a_later_start(command, start, eventually):
     with command("submit", "job.py", script=f"{SCRIPT}\n    time.sleep(60)", wait=False) as driver:
         pids, folders = json.loads(driver.stdout.readline())

@@ -12,7 +12,7 @@ from pyspk._native.column import Column
 from pyspk._native.frames import batches_in
 from pyspk.api.threads import local_properties
 from pyspk.backends.base import Backend
-from pyspk.backends.dispatcher import Dispatcher, PendingJob
+from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.backends.local.backend import LocalBackend
 from pyspk.errors import JobError
 from pyspk.monitor.status import StatusTracker
@@ -77,12 +77,15 @@ class Job:
     def __init__(self, application: Application, pending: PendingJob, partitions: Sequence[int]) -> None:
         self._dispatcher, self._backend = application.dispatcher, application.backend
         self._pending, self._partitions = pending, partitions
+        self._if_dropped = weakref.finalize(self, self._dispatcher.post, abandoned(pending))  # by Ctrl-C, before `with`
+        self._if_dropped.atexit = False
 
     def __enter__(self) -> "Job":
         return self
 
     def __exit__(self, *_: object) -> None:
         finish = self._cancel("because its caller stopped waiting")
+        self._if_dropped.detach()
         self._backend.delete([result for result in finish.results.values() if isinstance(result, StoredFile)])
 
     def _cancel(self, why: str) -> Finish:

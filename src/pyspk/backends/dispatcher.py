@@ -47,6 +47,10 @@ class PendingJob:
         return self._done.wait(timeout)
 
 
+def abandoned(job: PendingJob) -> JobCancelled:
+    return JobCancelled(job.id, f"Job {job.id} cancelled because its caller stopped waiting.")
+
+
 class Dispatcher:
     def __init__(self, backend: Backend, policy: Policy, listener: Callable[[Notice], None]) -> None:
         self.backend = backend
@@ -77,8 +81,13 @@ class Dispatcher:
                 raise JobError(f"The job cannot run: {self._closed_because}.")
             job = PendingJob(next(self._job_ids), environment.properties)
             self._jobs[job.id] = job
-            self.post(JobSubmitted(job.id, node, partitions, environment, continues))
-        return job
+            self._inbox.put(JobSubmitted(job.id, node, partitions, environment, continues))
+        try:
+            self.backend.wake()
+            return job
+        except BaseException:  # Ctrl-C, when the job may be running already and nobody holds it yet
+            self.post(abandoned(job))
+            raise
 
     def cancel(self, chosen: Callable[[PendingJob], bool], why: str) -> None:
         with self._jobs_lock:
