@@ -22,7 +22,7 @@ from pyspk.sql import types as t
 Converter = Callable[[Any], Any]
 
 MICROSECOND = dt.timedelta(microseconds=1)
-EXACT = decimal.Context(prec=200, rounding=decimal.ROUND_HALF_UP)
+EXACT = decimal.Context(prec=700, rounding=decimal.ROUND_HALF_UP)
 SCALARS: dict[type, tuple[Any, str]] = {  # in Arrow, and in DuckDB
     t.NullType: (pa.int32(), "INTEGER"),
     t.BooleanType: (pa.bool_(), "BOOLEAN"),

@@ -52,6 +52,9 @@ def _register_rounding(name: str, mode: str) -> None:
         exact = in_python(functools.partial(_rounded, mode, places), to, col, nullable=True)
         if isinstance(to, t.IntegralType) and places >= 0:
             return call("{0}", to, col, nullable=True)
+        if isinstance(to, t.IntegralType):  # rounding up can overflow
+            wide = t.DecimalType(MAX_PRECISION, 0)
+            return b.cast(exact.but(type=wide, args=(convert(col, wide),)), to)
         if isinstance(to, t.DecimalType) and places >= 0 and name == "round":
             return convert(col, to, nullable=True)
         if to == t.DOUBLE and 0 <= places <= 15:  # scaling rounds rightly unless it lands beside a tie
@@ -142,7 +145,8 @@ def _register_all() -> None:
         True,
         "SIGNUM",
     )
-    template("pow power(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, "pow({0}, {1})", shown="POWER")
+    in_java = "CASE WHEN abs({0}) = 1 AND NOT isfinite({1}) THEN CAST('nan' AS DOUBLE) ELSE pow({0}, {1}) END"
+    template("pow power(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, in_java, shown="POWER")
     template("atan2(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, "atan2({0} + 0e0, {1} + 0e0)", shown="ATAN2")
 
 

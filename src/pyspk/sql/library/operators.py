@@ -160,7 +160,8 @@ def whole_quotient(b: Binder, left: Expr, right: Expr) -> Expr:
         return b.cast(divide(b, b.call("-", left, b.call("%", left, right)), right), t.LONG)
     if not isinstance(left.type, t.IntegralType):
         raise b.wrong_type(left, "whole numbers or decimals")
-    return _unless_zero(b, left, right, call("(CAST({0} AS BIGINT) // {1})", t.LONG, left, right))
+    quotient = call(f"(CAST({{0}} AS {'BIGINT' if b.ansi else 'HUGEINT'}) // {{1}})", t.LONG, left, right)
+    return _unless_zero(b, left, right, quotient if b.ansi else wrapped(quotient, t.LONG))
 
 
 @function("%", shown="({0} % {1})")

@@ -94,8 +94,11 @@ def concat_ws(b: Binder, sep_: Expr, *cols: Expr) -> Expr:
         for col in cols or [literal("")]
     ]
     present = "list_filter(flatten([{1}]), lambda word: word IS NOT NULL)"
-    template = f"CASE WHEN {{0}} IS NOT NULL THEN coalesce(array_to_string({present}, {{0}}), '') END"
-    return call(template, t.STRING, sep := _text(b, sep_), joined(", ", lists), nullable=sep.nullable)
+    sep = _text(b, sep_)
+    folded = f"CASE WHEN len({present}) > 0 THEN list_reduce({present}, lambda head, word: head || {{0}} || word) END"
+    whole = f"array_to_string({present}, {{0}})" if sep.kind == "literal" else folded
+    template = f"CASE WHEN {{0}} IS NOT NULL THEN coalesce({whole}, '') END"
+    return call(template, t.STRING, sep, joined(", ", lists), nullable=sep.nullable)
 
 
 def _register_trim(name: str, side: str) -> None:
@@ -113,8 +116,8 @@ def _register_pad(name: str) -> None:
     @function(name)
     def pad(b: Binder, col: Expr, len: Expr, pad_: Any = " ") -> Expr:
         template = (
-            f"CASE WHEN {{1}} <= 0 OR {{2}} = '' THEN left({{0}}, greatest({{1}}, 0)) ELSE {name}({{0}}, "
-            f"{{1}}, {{2}}) END"
+            "CASE WHEN {1} IS NULL OR {2} IS NULL THEN NULL "
+            f"WHEN {{1}} <= 0 OR {{2}} = '' THEN left({{0}}, greatest({{1}}, 0)) ELSE {name}({{0}}, {{1}}, {{2}}) END"
         )
         return call(template, t.STRING, _text(b, col), b.expect(len, t.INT), _text(b, pad_))
 
@@ -212,6 +215,7 @@ def _grouped_digits(places: int, number: Any) -> str | None:
     if isinstance(number, float) and not math.isfinite(number):
         return "NaN" if number != number else "∞" if number > 0 else "-∞"
     unit = decimal.Decimal(1).scaleb(-places)
+    number = str(number) if abs(number) >= 1e15 else number  # Java pads a float's shortest digits with zeros
     return (
         f"{decimal.Decimal(number).quantize(unit, decimal.ROUND_HALF_EVEN, values.EXACT):,f}" if places >= 0 else None
     )
