@@ -24,12 +24,10 @@ def from_arrow(array: Any, data_type: t.DataType, zone: str) -> Any:
     """A timestamp with no zone of its own is in the session's."""
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     if data_type == t.TIMESTAMP and pa.types.is_timestamp(array.type) and array.type.tz is None:
-        tzinfo, moments = values.time_zone(zone), array.cast(pa.timestamp("us"), safe=False).to_pylist()
-        return (
-            array.cast(pa.timestamp("us"), safe=False)
-            if zone == "UTC"
-            else values.array_of([each and each.replace(tzinfo=tzinfo) for each in moments], data_type)
-        )
+        moments, tzinfo = array.cast(pa.timestamp("us"), safe=False), values.time_zone(zone)
+        if zone == "UTC":
+            return moments
+        return values.array_of([each and each.replace(tzinfo=tzinfo) for each in moments.to_pylist()], data_type)
     try:
         return values.retyped(array, values.arrow_type(data_type))
     except pa.ArrowException as error:
@@ -86,7 +84,7 @@ def from_series(series: Any, data_type: t.DataType, zone: str) -> Any:
 
 def from_pandas(frame: Any, schema: t.StructType, zone: str, by_name: bool) -> Any:
     if frame.empty and not len(frame.columns):
-        return pa.RecordBatch.from_pylist([], values.batch_schema([field.dataType for field in schema]))
+        return values.empty_batch([field.dataType for field in schema])
     by_name = by_name and any(isinstance(label, str) for label in frame.columns)
     if len(frame.columns) != len(schema) or (by_name and set(frame.columns) != set(schema.names)):
         raise PySparkValueError(

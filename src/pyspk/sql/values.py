@@ -152,6 +152,10 @@ def batch_schema(column_types: Sequence[t.DataType]) -> Any:
     return pa.schema([(f"p{index}", arrow_type(each)) for index, each in enumerate(column_types or [t.NULL])])
 
 
+def empty_batch(column_types: Sequence[t.DataType]) -> Any:
+    return pa.RecordBatch.from_pylist([], batch_schema(column_types))
+
+
 def time_zone(name: str) -> dt.tzinfo:
     if match := re.fullmatch(r"(?:UTC?|GMT)?(?:([+-])(\d\d?)(?::?(\d\d))?)?|Z", name):
         offset = dt.timedelta(hours=int(match[2] or 0), minutes=int(match[3] or 0))

@@ -3,6 +3,7 @@
 import datetime as dt
 import decimal
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pyspk.errors import AnalysisException, NotSupportedError
@@ -89,7 +90,7 @@ def wrapped(wide: Expr, to: t.IntegralType) -> Expr:
     return call(template, to, wide, type_token(to))
 
 
-def each_item(items: Expr, item_type: t.DataType, body: "functools.partial[Expr]") -> Expr:
+def each_item(items: Expr, item_type: t.DataType, body: Callable[[Expr], Expr]) -> Expr:
     item = attribute("item", item_type)
     result = body(item)
     function = Expr("lambda", result.type, result.nullable, (result,), (item,))

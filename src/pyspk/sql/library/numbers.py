@@ -9,17 +9,15 @@ from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr, call, convert, in_python, literal, null
 from pyspk.sql.library import java
-from pyspk.sql.library.casts import struct_of, wrapped
+from pyspk.sql.library.casts import struct_of
 from pyspk.sql.library.coercion import MAX_PRECISION, is_orderable
+from pyspk.sql.library.operators import change_sign
 from pyspk.sql.library.registry import Binder, function, template
 
 
 @function("abs")
 def absolute(b: Binder, col: Expr) -> Expr:
-    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
-    if isinstance(col.type, t.IntegralType) and not b.ansi:
-        return wrapped(call("abs(CAST({0} AS HUGEINT))", col.type, col), col.type)
-    return call("abs({0})", col.type, col)
+    return change_sign(b, "abs({0})", col)
 
 
 def _rounded(mode: str, places: int, number: float | int | decimal.Decimal) -> float | int | decimal.Decimal:

@@ -180,13 +180,18 @@ def pmod(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
     return call(template, rest.type, rest, b.number(divisor), type_token(rest.type))
 
 
+def change_sign(b: Binder, sql: str, col: Expr) -> Expr:
+    """The least whole number has no opposite, so outside ANSI mode it wraps around."""
+    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
+    if isinstance(col.type, t.IntegralType) and not b.ansi:
+        return wrapped(call(sql.format("CAST({0} AS HUGEINT)"), col.type, col), col.type)
+    return call(sql, col.type, col)
+
+
 @function("unary-", shown="(- {0})")
 @function("negative")
 def negative(b: Binder, col: Expr) -> Expr:
-    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
-    if isinstance(col.type, t.IntegralType) and not b.ansi:
-        return wrapped(call("(- CAST({0} AS HUGEINT))", col.type, col), col.type)
-    return call("(- {0})", col.type, col)
+    return change_sign(b, "(- {0})", col)
 
 
 @function("positive", shown="(+ {0})")

@@ -1,7 +1,5 @@
 """Within a struct or an array, Spark puts a null first and DuckDB last."""
 
-import functools
-
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call
 from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
@@ -24,7 +22,7 @@ def rank_of(value: Expr) -> Expr:
     if isinstance(value.type, t.StructType):
         return unless_null(value, packed(*(_flagged(field_of(value, n)) for n in range(len(value.type)))))
     if isinstance(value.type, t.ArrayType):
-        return each_item(value, value.type.elementType, functools.partial(_flagged))
+        return each_item(value, value.type.elementType, _flagged)
     return value
 
 
@@ -32,5 +30,5 @@ def sorted_items(items: Expr, element: t.DataType, ascending: bool) -> Expr:
     order = "'ASC', 'NULLS FIRST'" if ascending else "'DESC', 'NULLS LAST'"
     if not isinstance(element, t.StructType | t.ArrayType):
         return call(f"list_sort({{0}}, {order})", items.type, items)
-    pairs = each_item(items, element, functools.partial(lambda item: packed(_flagged(item), item)))
+    pairs = each_item(items, element, lambda item: packed(_flagged(item), item))
     return call(f"list_transform(list_sort({{0}}, {order}), lambda pair: pair.f1)", items.type, pairs)

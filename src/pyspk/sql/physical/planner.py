@@ -73,6 +73,16 @@ def _is_narrow(plan: Plan) -> bool:
     return (is_local_sort or is_row_by_row) and not any("subquery" in each.kinds for each in plan.defined.values())
 
 
+def _below_narrow(plan: Plan) -> Plan:
+    while _is_narrow(plan):
+        plan = plan.child
+    return plan
+
+
+def _is_spread(plan: Plan) -> bool:
+    return _is_outside(_below_narrow(plan), True)
+
+
 def _lowered(
     plan: Plan, outside: Callable[[Plan, bool], bool], now: dt.datetime
 ) -> tuple[database.Fragment, list[Plan]]:
@@ -133,23 +143,16 @@ class Planner:
             if isinstance(plan, logical.LocalRelation):
                 return [plan.batch]
             fragment, streamed = _lowered(plan, _is_outside, self._now)
-            is_here = plan.size <= SMALL_BYTES and not streamed
-            physical = (
-                None
-                if is_here
-                else self._partitioned(plan)
-                if streamed and self._is_spread(plan)
-                else self._whole(plan)
-            )
+            if streamed and _is_spread(plan):
+                physical = self._partitioned(plan)
+            elif streamed or plan.size > SMALL_BYTES:
+                physical = self._as_one_task(plan, fragment, streamed)
+            else:
+                physical = None
         if physical is None:
             return database.run_in_driver(fragment)
         with unwrapping_errors():
             return RDD(physical.node, self._context).collect()
-
-    def _is_spread(self, plan: Plan) -> bool:
-        while _is_narrow(plan):
-            plan = plan.child
-        return _is_outside(plan, True)
 
     def batches(self, plan: Plan) -> RDD[Any]:
         """A new RDD, which can be stored without storing those that it reads."""
@@ -160,7 +163,7 @@ class Planner:
     def explain(self, plan: Plan, mode: str) -> str:
         with deep_recursion():
             optimized = optimize(plan, self._cached)
-            physical = self._partitioned(optimized) if self._is_spread(optimized) else self._whole(optimized)
+            physical = self._partitioned(optimized) if _is_spread(optimized) else self._whole(optimized)
         columns = ", ".join(f"{a.name}: {a.type.simpleString()}" for a in plan.output)
         sections = {
             "Parsed Logical Plan": tree_text(plan),
@@ -172,7 +175,9 @@ class Planner:
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
 
     def _whole(self, plan: Plan) -> Physical:
-        fragment, streamed = _lowered(plan, _is_outside, self._now)
+        return self._as_one_task(plan, *_lowered(plan, _is_outside, self._now))
+
+    def _as_one_task(self, plan: Plan, fragment: database.Fragment, streamed: Sequence[Plan]) -> Physical:
         stops_early = isinstance(plan, logical.Limit) and Lowering(_is_outside, False, self._now).streams(plan)
         inputs = [self._gathered(self._partitioned(each), stops_early) for each in streamed]
         return Physical(
@@ -202,9 +207,7 @@ class Planner:
                 isinstance(plan, logical.LocalRelation) or getattr(plan, "is_stored", False),
             )
         if _is_narrow(plan):
-            bottom = plan
-            while _is_narrow(bottom):
-                bottom = bottom.child
+            bottom = _below_narrow(plan)
             source, (fragment, _) = self._partitioned(bottom), _lowered(plan, lambda each, _: each is bottom, self._now)
             recipe = combinations.Aligned(
                 "FragmentRDD", [source.node], functools.partial(database.run_in_task, fragment)
@@ -304,8 +307,4 @@ def _title(plan: Plan, inputs: Sequence[Plan]) -> str:
 
 
 def one_batch(parts: Sequence[Any], plan: Plan) -> Any:
-    return (
-        pa.concat_batches(parts)
-        if parts
-        else pa.RecordBatch.from_pylist([], values.batch_schema([a.type for a in plan.output]))
-    )
+    return pa.concat_batches(parts) if parts else values.empty_batch([a.type for a in plan.output])
