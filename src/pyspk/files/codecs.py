@@ -55,6 +55,15 @@ def codec_of_file(url: str) -> Codec | None:
     return next((codec for codec in CODECS if url.lower().endswith(codec.ending)), None)
 
 
+def codec_of_name(name: str) -> Codec | None:
+    """By a writer's `compression` option."""
+    if name.lower() in ("none", "uncompressed"):
+        return None
+    short = {"gzip": "GzipCodec", "bzip2": "BZip2Codec", "deflate": "DeflateCodec", "zstd": "ZStandardCodec"}
+    short |= {"snappy": "SnappyCodec", "lz4": "Lz4Codec"}
+    return codec_of_class(HADOOP_PACKAGE + short[name.lower()] if name.lower() in short else name)
+
+
 def codec_of_class(name: str) -> Codec:
     for codec in CODECS:
         if name == codec.hadoop_class:

@@ -173,6 +173,15 @@ def in_python(function: Callable[..., Any], data_type: t.DataType, *args: Expr, 
     return call("", data_type, *args, nullable=nullable).but(kind="python", detail=function)
 
 
+class OverArrays(NamedTuple):
+    function: Callable[..., Any]
+
+
+def in_arrow(function: Callable[..., Any], data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
+    """A function of ours from whole Arrow arrays, nulls included, to one."""
+    return call("", data_type, *args, nullable=nullable).but(kind="python", detail=OverArrays(function))
+
+
 def type_token(data_type: t.DataType) -> Expr:
     return Expr("token", data_type, False, (), values.duck_type(data_type))
 

@@ -3,10 +3,12 @@
 import functools
 import importlib
 import inspect
+import pkgutil
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.sql import library
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, literal
 from pyspk.sql.library.casts import Mode, cast
@@ -14,7 +16,6 @@ from pyspk.sql.library.coercion import casts_implicitly, wider_type
 
 Definition = TypeVar("Definition", bound=Callable[..., Expr])
 Shown = str | Callable[..., str]
-FAMILIES = ("operators", "conditions", "numbers", "strings", "dates", "collections", "aggregates")
 
 
 class Entry(NamedTuple):
@@ -63,8 +64,8 @@ def template(
 
 @functools.cache
 def entries() -> dict[str, Entry]:
-    for family in FAMILIES:
-        importlib.import_module(f"{__package__}.{family}")
+    for module in pkgutil.walk_packages(library.__path__, f"{library.__name__}."):
+        importlib.import_module(module.name)
     return _entries
 
 

@@ -17,6 +17,7 @@ from pyspk.runtime.node import local_scratch, task_label
 from pyspk.runtime.workspace import Opener, Workspace
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.expressions import OverArrays
 from pyspk.sql.physical.rendering import PythonCall, quoted
 
 BATCH_ROWS = 1 << 15
@@ -147,6 +148,9 @@ class _Database:
 
 def _over_arrays(call: PythonCall) -> Callable[..., Any]:
     def over_arrays(*arrays: Any) -> Any:
+        if isinstance(call.function, OverArrays):
+            result = call.function.function(*(array.combine_chunks() for array in arrays))
+            return values.retyped(result, values.arrow_type(call.gives))
         rows = zip(*(array.to_pylist() for array in arrays))
         return pa.array([None if None in row else call.function(*row) for row in rows], values.arrow_type(call.gives))
 

@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest
 
 from pyspk.sql import types as t
 from pyspk.sql import values
-from pyspk.sql.expressions import Expr
+from pyspk.sql.expressions import Expr, OverArrays
 from pyspk.sql.library.ordering import rank_of
 from pyspk.sql.logical import Plan
 
@@ -34,7 +34,7 @@ def order_by(keys: Sequence[Key]) -> str:
 
 
 class PythonCall(NamedTuple):
-    function: Callable[..., Any]
+    function: Callable[..., Any] | OverArrays
     takes: tuple[t.DataType, ...]
     gives: t.DataType
 

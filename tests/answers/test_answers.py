@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-ANSWERS = Path(__file__).parent / "answers"
+ANSWERS = Path(__file__).parent
 
 
-@pytest.mark.parametrize("cases", sorted(ANSWERS.glob("*.txt")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("cases", sorted(ANSWERS.glob("*/*.txt")), ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_the_answers_are_pysparks(cases, sc, tmp_path):
     found = runpy.run_path(str(ANSWERS / "evaluate.py"))["answers"](cases, sc, tmp_path)
     recorded = json.loads(cases.with_suffix(".json").read_text("utf-8"))

@@ -1,0 +1,1 @@
+"""Frames in files: finding and reading them, writing them, and each format."""
