@@ -5,6 +5,8 @@ import functools
 import re
 from typing import Any
 
+import pyarrow as pa
+
 from pyspk.errors import DateTimeException, IllegalArgumentException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql import values
@@ -130,3 +132,16 @@ def parse_moment(zone: dt.tzinfo, text: str, pattern: str) -> dt.datetime | None
         return values.to_utc(moment) if moment.year == year else None
     except (ValueError, OverflowError, DateTimeException):
         return None
+
+
+def parse_array(texts: Any, pattern: str | None, to: t.DataType, zone: str) -> Any:
+    """Arrow texts as stored dates or timestamps, null where they do not parse. With no pattern, as a cast reads."""
+    tzinfo = values.time_zone(zone) if to == t.TIMESTAMP else dt.UTC
+
+    def read(text: str) -> Any:
+        if pattern is None:
+            return read_moment(to, tzinfo, text)
+        moment = parse_moment(tzinfo, text, pattern)
+        return moment.date() if moment and to == t.DATE else moment
+
+    return pa.array([(text and read(text)) or None for text in texts.to_pylist()], values.arrow_type(to))
