@@ -1,11 +1,10 @@
 """Hadoop's basic Writable types, as bytes and as text."""
 
-import math
 import struct
 from collections.abc import Callable
-from decimal import Decimal
 from typing import IO, Any
 
+from pyspk._native.float_text import java_text
 from pyspk._native.text import decode_text
 from pyspk.errors import NotSupportedError
 
@@ -143,7 +142,7 @@ def as_text(value: Any) -> str:
         case "BooleanWritable":
             return "true" if value else "false"
         case "DoubleWritable":
-            return java_double(value)
+            return java_text(value)
         case "BytesWritable":
             return str(value.hex(" "))
         case "NullWritable":
@@ -151,12 +150,3 @@ def as_text(value: Any) -> str:
         case "MapWritable":
             return "{" + ", ".join(f"{as_text(key)}={as_text(item)}" for key, item in value.items()) + "}"
     return str(value)
-
-
-def java_double(number: float) -> str:
-    if not math.isfinite(number):
-        return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
-    if number == 0 or 1e-3 <= abs(number) < 1e7:
-        return repr(number)
-    digits, exponent = f"{Decimal(repr(number)).normalize():E}".split("E")
-    return f"{digits if '.' in digits else digits + '.0'}E{int(exponent)}"

@@ -8,15 +8,14 @@ a column of nulls is one of ints, and struct fields that DuckDB could not tell a
 import datetime as dt
 import decimal
 import re
-import struct
 import zoneinfo
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from pyspk._native.float_text import java_text, java_texts
 from pyspk.errors import DateTimeException, NotSupportedError, PySparkValueError
-from pyspk.files.writables import java_double
 from pyspk.sql import types as t
 
 Converter = Callable[[Any], Any]
@@ -257,13 +256,11 @@ def rows_of(batch: Any, schema: t.StructType) -> list[t.Row]:
     return [t._create_row(names, values) for values in (zip(*columns) if columns else [()] * batch.num_rows)]
 
 
-def float_text(number: float) -> str:
-    """The shortest digits that give back the same 32-bit float."""
-    packed = struct.pack("f", number)
-    shortest = (float(f"{number:.{digits}g}") for digits in range(1, 10))
-    return java_double(
-        next((each for each in shortest if abs(each) < 3.5e38 and struct.pack("f", each) == packed), number)
-    )
+def float_texts(numbers: Any) -> Any:
+    """An array of doubles or floats as a cast to string gives it."""
+    offsets, data = java_texts(numbers.to_numpy(zero_copy_only=False))
+    validity = numbers.is_valid().buffers()[1] if numbers.null_count else None
+    return pa.StringArray.from_buffers(len(numbers), pa.py_buffer(offsets), pa.py_buffer(data), validity)
 
 
 def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = False) -> str:
@@ -277,10 +274,8 @@ def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = F
     match data_type:
         case t.BooleanType():
             return "true" if value else "false"
-        case t.DoubleType():
-            return java_double(value)
-        case t.FloatType():
-            return float_text(value)
+        case t.DoubleType() | t.FloatType():
+            return java_text(value, data_type == t.FLOAT)
         case t.DecimalType():
             return f"{value:f}"
         case t.BinaryType():

@@ -15,6 +15,7 @@ from pyspk.sql.expressions import (
     call,
     convert,
     failure,
+    in_arrow,
     in_python,
     joined,
     literal,
@@ -143,6 +144,15 @@ def _shifted(moment: Expr, offset: dt.timedelta, to: t.DataType) -> Expr:
     )
 
 
+def _float_to_text(number: Expr) -> Expr:
+    """DuckDB prints a double as Java does where neither takes an exponent."""
+    in_java = in_arrow(values.float_texts, t.STRING, number)
+    if number.type == t.FLOAT:
+        return in_java
+    plain = "abs({0}) >= 1e-3 AND abs({0}) < 1e7 OR {0} = 0 AND NOT signbit({0}) OR {0} IS NULL"
+    return call(f"CASE WHEN {plain} THEN CAST({{0}} AS VARCHAR) ELSE {{1}} END", t.STRING, number, in_java)
+
+
 class _Caster:
     def __init__(self, value: Expr, to: t.DataType, mode: Mode) -> None:
         self.value, self.source, self.to, self.mode = value, value.type, to, mode
@@ -197,8 +207,8 @@ class _Caster:
         source = self.source
         write = functools.partial(values.as_text, data_type=source, zone=values.time_zone(self.mode.zone))
         slow = in_python(write, t.STRING, self.value)
-        if source == t.DOUBLE:
-            return self._sql("CASE WHEN abs({0}) >= 1e-3 AND abs({0}) < 1e7 THEN CAST({0} AS {1}) ELSE {2} END", slow)
+        if source in (t.DOUBLE, t.FLOAT):
+            return _float_to_text(self.value)
         if isinstance(source, t.DecimalType):
             return self._sql(
                 "CAST({0} AS {1})" if source.precision > source.scale else "replace(CAST({0} AS {1}), '.', '0.')"

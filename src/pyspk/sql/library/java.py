@@ -1,21 +1,15 @@
 """What Spark takes from Java and has to be matched bit for bit: hashes, random numbers and regular expressions."""
 
-import datetime as dt
 import functools
 import math
 import re
 import struct
 import warnings
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from pyspk.errors import NotSupportedError, SparkRuntimeException
-from pyspk.sql import types as t
-from pyspk.sql import values
 
 LOW_32, LOW_64 = 2**32 - 1, 2**64 - 1
-HASH_SEED = 42
-EPOCH = dt.datetime(1970, 1, 1)
 CLASSES = {"Alpha": "a-zA-Z", "Digit": "0-9", "Alnum": "a-zA-Z0-9", "Lower": "a-z", "Upper": "A-Z", "Space": r"\s"}
 CLASSES |= {"Punct": r"!-/:-@\[-`{-~", "ASCII": r"\x00-\x7f", "Blank": r" \t", "XDigit": "0-9a-fA-F"}
 GENERAL_CATEGORY = re.compile(r"[LMNPSZC][a-z]?")
@@ -31,47 +25,6 @@ def _murmur_words(words: Sequence[int], size: int, seed: int) -> int:
     state = (state ^ state >> 16) * 0x85EBCA6B & LOW_32
     state = (state ^ state >> 13) * 0xC2B2AE35 & LOW_32
     return state ^ state >> 16
-
-
-def _murmur(data: bytes, seed: int) -> int:
-    """MurmurHash3, but for Spark's taking each trailing byte as a word of its own."""
-    return _murmur_words(struct.unpack(f"<{len(data) // 4}i{len(data) % 4}b", data), len(data), seed)
-
-
-def _hashed_bytes(value: Any, data_type: t.DataType) -> Iterator[bytes]:
-    match data_type:
-        case _ if value is None:
-            return
-        case t.ArrayType(elementType=element):
-            yield from (data for item in value for data in _hashed_bytes(item, element))
-        case t.StructType():
-            yield from (
-                data for item, field in zip(value.values(), data_type) for data in _hashed_bytes(item, field.dataType)
-            )
-        case t.StringType() | t.BinaryType():
-            yield value.encode() if isinstance(value, str) else value
-        case t.FloatType() | t.DoubleType():
-            yield struct.pack("<f" if data_type == t.FLOAT else "<d", math.nan if value != value else value + 0.0)
-        case t.DecimalType(precision=precision, scale=scale):
-            digits = int(value.scaleb(scale, values.EXACT))
-            size = (~digits if digits < 0 else digits).bit_length() // 8 + 1
-            yield struct.pack("<q", digits) if precision <= 18 else digits.to_bytes(size, signed=True)
-        case t.DateType():
-            yield struct.pack("<i", (value - EPOCH.date()).days)
-        case t.DatetimeType():
-            yield struct.pack("<q", (value - EPOCH) // values.MICROSECOND)
-        case _:
-            yield struct.pack("<q" if isinstance(data_type, t.LongType | t.DayTimeIntervalType) else "<i", value)
-
-
-def hash_row(wide: bool, row_type: t.StructType, row: Any) -> int:
-    """Spark's `xxhash64` or `hash`. Each value's hash seeds the next."""
-    from xxhash import xxh64_intdigest
-
-    state, bits = HASH_SEED, 64 if wide else 32
-    for data in _hashed_bytes(row, row_type):
-        state = xxh64_intdigest(data, state) if wide else _murmur(data, state)
-    return state - (state >> (bits - 1) << bits)
 
 
 class XorShift:

@@ -1,4 +1,4 @@
-"""Mathematical functions and hashes."""
+"""Mathematical functions."""
 
 import decimal
 import functools
@@ -8,9 +8,7 @@ from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr, call, convert, in_python, literal, null
-from pyspk.sql.library import java
-from pyspk.sql.library.casts import struct_of
-from pyspk.sql.library.coercion import MAX_PRECISION, is_orderable
+from pyspk.sql.library.coercion import MAX_PRECISION
 from pyspk.sql.library.operators import change_sign
 from pyspk.sql.library.registry import Binder, function, template
 
@@ -91,24 +89,11 @@ def euler(b: Binder) -> Expr:
     return literal(math.e)
 
 
-def _register_hash(name: str, to: t.DataType) -> None:
-    @function(name)
-    def hashed(b: Binder, col: Expr, *cols: Expr) -> Expr:
-        row_type = t.StructType([t.StructField(f"f{index}", each.type) for index, each in enumerate((col, *cols))])
-        if not is_orderable(row_type):
-            raise b.mismatch("maps cannot be hashed", "HASH_MAP_TYPE")
-        return in_python(
-            functools.partial(java.hash_row, to == t.LONG, row_type), to, struct_of(row_type, [col, *cols])
-        )
-
-
 def _register_all() -> None:
     _register_rounding("round", decimal.ROUND_HALF_UP)
     _register_rounding("bround", decimal.ROUND_HALF_EVEN)
     _register_whole(("floor",), "floor")
     _register_whole(("ceil", "ceiling"), "ceil")
-    _register_hash("hash", t.INT)
-    _register_hash("xxhash64", t.LONG)
     for name in (
         "sqrt",
         "cbrt",

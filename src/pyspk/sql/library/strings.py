@@ -228,13 +228,6 @@ def format_number(b: Binder, col: Expr, d: Expr) -> Expr:
     return in_python(functools.partial(_grouped_digits, b.constant(d, t.INT)), t.STRING, b.number(col), nullable=True)
 
 
-@function("sha2")
-def sha2(b: Binder, col: Expr, numBits: Expr) -> Expr:
-    if b.constant(numBits, t.INT) not in (0, 256):
-        raise NotSupportedError("sha2 with other than 256 bits")
-    return call("sha256({0})", t.STRING, b.expect(col, t.BINARY), nullable=True)
-
-
 @function("reverse")
 def reverse(b: Binder, col: Expr) -> Expr:
     if isinstance(col.type, t.ArrayType):
@@ -264,8 +257,6 @@ def _register_all() -> None:
     for name in ("left", "right"):
         template(f"{name}(str, len)", [text, number], text, f"{name}({{0}}, CASE WHEN {{1}} < 0 THEN 0 ELSE {{1}} END)")
     template("ascii", [text], number, "CASE WHEN {0} = '' THEN 0 ELSE unicode({0}) END")
-    template("md5", [t.BINARY], text, "md5({0})")
-    template("sha1 sha", [t.BINARY], text, "sha1({0})")
 
 
 _register_all()

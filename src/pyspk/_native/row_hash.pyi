@@ -1,0 +1,3 @@
+from typing import Any
+
+def mix_in(states: Any, array: Any, wide: bool) -> None: ...
