@@ -44,6 +44,20 @@ class PySparkAttributeError(PySparkException, AttributeError):
     pass
 
 
+class PySparkAssertionError(PySparkException, AssertionError):
+    """`data` holds the rows that differ, where they were asked for."""
+
+    def __init__(self, condition: str, details: str = "", data: object = None) -> None:
+        super().__init__(condition, details)
+        self.data = data
+
+    def __str__(self) -> str:
+        return "[{}] {}".format(*self.args) if self.args[1] else str(self.args[0])
+
+    def getMessageParameters(self) -> dict[str, str]:
+        return {"error_msg": self.args[1]}
+
+
 class AnalysisException(PySparkException):
     """A query names something that is not there, or combines types that do not go together."""
 

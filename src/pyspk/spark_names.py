@@ -47,6 +47,8 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.status": _STATUS,
     "pyspark.storagelevel": ("runtime.storage_level",),
     "pyspark.taskcontext": ("runtime.task_context", "api.unsupported"),
+    "pyspark.testing": ("sql.testing",),
+    "pyspark.testing.utils": ("sql.testing",),
     "pyspark.util": ("api.threads",),
     "pyspark.version": ("",),
     "py4j": (),

@@ -58,11 +58,12 @@ def create(state: State, data: Any, schema: Any, ratio: float | None, verifies: 
 
 
 def _from_columns(state: State, table: Any, schema: t.StructType | None) -> Plan:
-    if not isinstance(table, pa.Table):
-        if schema is None:
-            schema = t.StructType(
-                [t.StructField(str(name), exchange.type_of_series(series)) for name, series in table.items()]
-            )
+    if not isinstance(table, pa.Table) and schema is None:
+        columns = [(str(name), *exchange.inferred(series)) for name, series in table.items()]
+        schema = t.StructType([t.StructField(name, data_type) for name, _, data_type in columns])
+        arrays = [exchange.from_arrow(array, data_type, state.zone) for _, array, data_type in columns]
+        batch = values.batch_of(arrays, len(table) if arrays else 0)
+    elif not isinstance(table, pa.Table) and schema is not None:
         batch = exchange.from_pandas(table, schema, state.zone, by_name=False)
     else:
         schema = values.spark_schema(table.schema) if schema is None else schema

@@ -113,7 +113,7 @@ class DataFrame(Subqueries):
         return [(a.name, a.type.simpleString()) for a in self._plan.output]
 
     def printSchema(self, level: int | None = None) -> None:
-        print(schema_of(self._plan.output).treeString(level))
+        print(t.schema_tree(schema_of(self._plan.output), level))
 
     def explain(self, extended: bool | str | None = None, mode: str | None = None) -> None:
         mode = extended if isinstance(extended, str) else mode or ("extended" if extended else "simple")
@@ -253,7 +253,7 @@ class DataFrame(Subqueries):
             if (
                 found
                 and found[0].type != field.dataType
-                and (found[0].type == t.STRING or "struct<" in field.simpleString())
+                and (found[0].type == t.STRING or t.holds(field.dataType, t.StructType))
             ):
                 raise AnalysisException(
                     f"[INVALID_COLUMN_OR_FIELD_DATA_TYPE] the column `{field.name}` is not {t.sql_name(field.dataType)}"

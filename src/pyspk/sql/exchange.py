@@ -39,12 +39,20 @@ def from_arrow(array: Any, data_type: t.DataType, zone: str) -> Any:
 def to_series(array: Any, data_type: t.DataType, zone: str) -> Any:
     import pandas as pd
 
-    if "map<" in data_type.simpleString() or "struct<" in data_type.simpleString():
-        return pd.Series([t._plain(value) for value in values.python_values(array, data_type)], dtype=object)
+    if t.holds(data_type, t.MapType | t.StructType | t.UserDefinedType):
+        items = map(t._plain, values.python_values(array, data_type))
+        is_array = isinstance(data_type, t.ArrayType)
+        return pd.Series([*map(values.skipping_none(_object_array), items)] if is_array else [*items], dtype=object)
     series = values.retyped(array, values.arrow_type(data_type, public=True)).to_pandas(
         coerce_temporal_nanoseconds=True
     )
     return series.dt.tz_convert(values.time_zone(zone)).dt.tz_localize(None) if data_type == t.TIMESTAMP else series
+
+
+def _object_array(items: Sequence[Any]) -> Any:
+    import numpy as np
+
+    return np.fromiter(items, object, len(items))
 
 
 def to_pandas(arrays: Sequence[Any], schema: t.StructType, zone: str) -> Any:
@@ -56,20 +64,19 @@ def to_pandas(arrays: Sequence[Any], schema: t.StructType, zone: str) -> Any:
     return frame.set_axis(schema.names, axis=1)
 
 
-def _inferred_array(series: Any) -> Any:
+def inferred(series: Any) -> tuple[Any, t.DataType]:
+    """A series as an Arrow array, and its type."""
     try:
-        return pa.array(series, from_pandas=True)
+        array = pa.array(series, from_pandas=True)
     except pa.ArrowException:  # mixed objects go by the rules for Python rows
         items = _objects(series)
-        return values.array_of(items, inference.common_type(items))
+        data_type = inference.common_type(items)
+        return values.retyped(values.array_of(items, data_type), values.arrow_type(data_type, public=True)), data_type
+    return array, values.spark_type(array.type)
 
 
 def _objects(series: Any) -> list[Any]:
     return [None if is_missing else item for item, is_missing in zip(series.tolist(), series.isna())]
-
-
-def type_of_series(series: Any) -> t.DataType:
-    return values.spark_type(_inferred_array(series).type)
 
 
 def from_series(series: Any, data_type: t.DataType, zone: str) -> Any:
@@ -77,9 +84,9 @@ def from_series(series: Any, data_type: t.DataType, zone: str) -> Any:
         return pa.StructArray.from_arrays(
             from_pandas(series, data_type, zone, True).columns, fields=list(values.arrow_type(data_type))
         )
-    if data_type == t.STRING or isinstance(data_type, t.ArrayType | t.MapType | t.StructType):
+    if data_type == t.STRING or isinstance(data_type, t.ArrayType | t.MapType | t.StructType | t.UserDefinedType):
         return values.array_of(_objects(series), data_type)
-    return from_arrow(_inferred_array(series), data_type, zone)
+    return from_arrow(inferred(series)[0], data_type, zone)
 
 
 def from_pandas(frame: Any, schema: t.StructType, zone: str, by_name: bool) -> Any:

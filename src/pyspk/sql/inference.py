@@ -52,6 +52,8 @@ ACCEPTED: Sequence[tuple[Any, Any]] = (
 def type_of(value: Any) -> t.DataType:
     if type(value) in SCALARS:
         return SCALARS[type(value)]
+    if isinstance(udt := getattr(value, "__UDT__", None), t.UserDefinedType):
+        return udt
     if isinstance(value, dict):
         return t.MapType(common_type(value), common_type(value.values()))
     if isinstance(value, list):
@@ -108,8 +110,7 @@ def merged(a: t.DataType, b: t.DataType, where: str = "") -> Any:
 
 
 def is_undetermined(data_type: t.DataType) -> bool:
-    parts = [field.dataType for field in data_type] if isinstance(data_type, t.StructType) else vars(data_type).values()
-    return data_type == t.NULL or any(is_undetermined(part) for part in parts if isinstance(part, t.DataType))
+    return t.holds(data_type, t.NullType)
 
 
 def infer_schema(rows: Iterable[Any], names: Sequence[str]) -> t.StructType:
@@ -150,7 +151,12 @@ def check(items: Sequence[Any], data_type: t.DataType, nullable: bool, where: st
         raise PySparkValueError(
             f"[VALUE_OUT_OF_BOUNDS] {where}: a value is out of the range of {data_type.simpleString()}"
         )
-    if isinstance(data_type, t.ArrayType):
+    if isinstance(data_type, t.UserDefinedType):
+        for item in present:
+            if getattr(item, "__UDT__", None) != data_type:
+                raise PySparkValueError(f"[FIELD_TYPE_MISMATCH_WITH_NAME] {where}: {item!r:.200} is not a {data_type}")
+        check([*map(data_type.serialize, present)], data_type.sqlType(), True, where)
+    elif isinstance(data_type, t.ArrayType):
         check(
             [item for each in present for item in each],
             data_type.elementType,
@@ -172,7 +178,7 @@ def check(items: Sequence[Any], data_type: t.DataType, nullable: bool, where: st
 
 def _columns(rows: Sequence[Any], schema: t.StructType) -> list[Sequence[Any]]:
     names = schema.names
-    return list(zip(*(values.fields_of(row, names) for row in rows))) or [()] * len(schema)
+    return list(zip(*(t.fields_of(row, names) for row in rows))) or [()] * len(schema)
 
 
 def lenient(data_type: t.DataType) -> Callable[[Any], Any]:
@@ -192,7 +198,7 @@ def lenient(data_type: t.DataType) -> Callable[[Any], Any]:
     if isinstance(data_type, t.StructType):
         names, fields = data_type.names, [lenient(field.dataType) for field in data_type]
         return values.skipping_none(
-            lambda row: tuple(field(each) for field, each in zip(fields, values.fields_of(row, names)))
+            lambda row: tuple(field(each) for field, each in zip(fields, t.fields_of(row, names)))
         )
     return lambda value: value if isinstance(value, accepted) else None
 

@@ -1,10 +1,14 @@
 """Spark's data types, with their DDL and JSON forms, and the row."""
 
+import base64
+import datetime as dt
+import importlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
+from pyspk import spark_names
 from pyspk.errors import (
     NotSupportedError,
     PySparkAttributeError,
@@ -14,6 +18,8 @@ from pyspk.errors import (
     PySparkTypeError,
     PySparkValueError,
 )
+
+EPOCH, MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
 
 
 class DataType:
@@ -44,6 +50,22 @@ class DataType:
     def toNullable(self) -> "DataType":
         """The same type with null allowed at every level."""
         return self
+
+    def needConversion(self) -> bool:
+        """Whether a value differs from its internal form. Those forms are PySpark's; the engine does not use them."""
+        return type(self)._to_internal is not DataType._to_internal
+
+    def toInternal(self, obj: Any) -> Any:
+        return None if obj is None else self._to_internal(obj)
+
+    def fromInternal(self, obj: Any) -> Any:
+        return None if obj is None else self._from_internal(obj)
+
+    def _to_internal(self, value: Any) -> Any:
+        return value
+
+    def _from_internal(self, value: Any) -> Any:
+        return value
 
     @classmethod
     def fromDDL(cls, ddl: str) -> "DataType":
@@ -141,17 +163,31 @@ class DatetimeType(AtomicType):
 
 
 class DateType(DatetimeType):
-    pass
+    def _to_internal(self, value: Any) -> Any:
+        return value.toordinal() - EPOCH.toordinal()
+
+    def _from_internal(self, value: Any) -> Any:
+        return EPOCH.date() + dt.timedelta(value)
 
 
 class TimestampType(DatetimeType):
-    pass
+    def _to_internal(self, value: Any) -> Any:
+        return (value.astimezone(dt.UTC).replace(tzinfo=None) - EPOCH) // MICROSECOND
+
+    def _from_internal(self, value: Any) -> Any:
+        return (EPOCH + value * MICROSECOND).replace(tzinfo=dt.UTC).astimezone().replace(tzinfo=None)
 
 
 class TimestampNTZType(DatetimeType):
     @classmethod
     def typeName(cls) -> str:
         return "timestamp_ntz"
+
+    def _to_internal(self, value: Any) -> Any:
+        return (value.replace(tzinfo=None) - EPOCH) // MICROSECOND
+
+    def _from_internal(self, value: Any) -> Any:
+        return EPOCH + value * MICROSECOND
 
 
 class AnsiIntervalType(AtomicType):
@@ -170,6 +206,12 @@ class AnsiIntervalType(AtomicType):
 class DayTimeIntervalType(AnsiIntervalType):
     _units = ("day", "hour", "minute", "second")
     DAY, HOUR, MINUTE, SECOND = range(4)
+
+    def _to_internal(self, value: Any) -> Any:
+        return value // MICROSECOND
+
+    def _from_internal(self, value: Any) -> Any:
+        return value * MICROSECOND
 
 
 class YearMonthIntervalType(AnsiIntervalType):
@@ -200,6 +242,15 @@ class ArrayType(DataType):
     def toNullable(self) -> "ArrayType":
         return ArrayType(self.elementType.toNullable())
 
+    def needConversion(self) -> bool:
+        return self.elementType.needConversion()
+
+    def _to_internal(self, value: Any) -> Any:
+        return [*map(self.elementType.toInternal, value)]
+
+    def _from_internal(self, value: Any) -> Any:
+        return [*map(self.elementType.fromInternal, value)]
+
 
 class MapType(DataType):
     def __init__(self, keyType: DataType, valueType: DataType, valueContainsNull: bool = True) -> None:
@@ -219,6 +270,15 @@ class MapType(DataType):
 
     def toNullable(self) -> "MapType":
         return MapType(self.keyType.toNullable(), self.valueType.toNullable())
+
+    def needConversion(self) -> bool:
+        return self.keyType.needConversion() or self.valueType.needConversion()
+
+    def _to_internal(self, value: Any) -> Any:
+        return {self.keyType.toInternal(key): self.valueType.toInternal(item) for key, item in value.items()}
+
+    def _from_internal(self, value: Any) -> Any:
+        return {self.keyType.fromInternal(key): self.valueType.fromInternal(item) for key, item in value.items()}
 
 
 class StructField(DataType):
@@ -248,6 +308,15 @@ class StructField(DataType):
         return cls(
             json["name"], _parse_datatype_json_value(json["type"]), json.get("nullable", True), json.get("metadata")
         )
+
+    def needConversion(self) -> bool:
+        return self.dataType.needConversion()
+
+    def _to_internal(self, value: Any) -> Any:
+        return self.dataType.toInternal(value)
+
+    def _from_internal(self, value: Any) -> Any:
+        return self.dataType.fromInternal(value)
 
 
 class StructType(DataType):
@@ -310,13 +379,84 @@ class StructType(DataType):
         return ",".join(_field_ddl(field, " ") for field in self.fields)
 
     def treeString(self, maxDepth: int | None = None) -> str:
-        depth = maxDepth if maxDepth and maxDepth > 0 else 1 << 30
-        return "".join(f"{line}\n" for line in ["root", *_branches(self, " |", depth)])
+        return schema_tree(self, maxDepth, lambda udt: udt.typeName())
+
+    def _to_internal(self, value: Any) -> Any:
+        return tuple(field.toInternal(item) for field, item in zip(self, fields_of(value, self.names)))
+
+    def _from_internal(self, value: Any) -> Any:
+        return _create_row(self.names, [field.fromInternal(item) for field, item in zip(self, value)])
 
 
 class UserDefinedType(DataType):
-    def __init__(self) -> None:
-        raise NotSupportedError("user-defined types")
+    """A class of values that the engine carries as its `sqlType`."""
+
+    _jvm_text: ClassVar[Callable[..., str] | None] = None  # a method from a value to its text in `show` and casts
+
+    @classmethod
+    def typeName(cls) -> str:
+        return cls.__name__.lower()
+
+    @classmethod
+    def sqlType(cls) -> DataType:
+        raise NotImplementedError(f"{cls.__name__} has to define sqlType")
+
+    @classmethod
+    def module(cls) -> str:
+        raise NotImplementedError(f"{cls.__name__} has to define module")
+
+    @classmethod
+    def scalaUDT(cls) -> str:
+        return ""
+
+    def serialize(self, obj: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} has to define serialize")
+
+    def deserialize(self, datum: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} has to define deserialize")
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self)
+
+    __hash__ = DataType.__hash__
+
+    def simpleString(self) -> str:
+        return "udt"
+
+    def jsonValue(self) -> Any:
+        import cloudpickle
+
+        own = {
+            "type": "udt",
+            "pyClass": f"{self.module()}.{type(self).__name__}",
+            "sqlType": self.sqlType().jsonValue(),
+        }
+        if self.scalaUDT():
+            return {**own, "class": self.scalaUDT()}
+        return {**own, "serializedClass": base64.b64encode(cloudpickle.dumps(type(self))).decode()}
+
+    @classmethod
+    def fromJson(cls, json: dict[str, Any]) -> "UserDefinedType":
+        """The class is found by its name. A schema may come from a file, so its pickle is never loaded."""
+        module, _, name = str(json.get("pyClass")).rpartition(".")
+        try:
+            is_ours = module in spark_names.MODULES
+            found = spark_names.look_up(module, name) if is_ours else getattr(importlib.import_module(module), name)
+        except (ImportError, AttributeError, ValueError):
+            found = None
+        if not (isinstance(found, type) and issubclass(found, UserDefinedType)):
+            wanted = json.get("pyClass") or json.get("class")
+            raise NotSupportedError(f"the user-defined type {wanted}", "It is not a Python class that can be imported.")
+        return found()
+
+    def _to_internal(self, value: Any) -> Any:
+        return self.sqlType().toInternal(self.serialize(value))
+
+    def _from_internal(self, value: Any) -> Any:
+        return self.deserialize(self.sqlType().fromInternal(value))
 
 
 class VariantType(AtomicType):
@@ -330,7 +470,61 @@ def _checked(data_type: DataType) -> DataType:
     return data_type
 
 
-def _branches(parent: DataType, indent: str, depth: int) -> Iterator[str]:
+def parts_of(data_type: DataType) -> list[DataType]:
+    """The types directly within a type."""
+    match data_type:
+        case StructType():
+            return [field.dataType for field in data_type]
+        case ArrayType():
+            return [data_type.elementType]
+        case MapType():
+            return [data_type.keyType, data_type.valueType]
+        case UserDefinedType():
+            return [data_type.sqlType()]
+    return []
+
+
+def walk(data_type: DataType) -> Iterator[DataType]:
+    yield data_type
+    for part in parts_of(data_type):
+        yield from walk(part)
+
+
+def holds(data_type: DataType, kinds: Any) -> bool:
+    """Whether a type, or one at any depth within it, is an instance of `kinds`."""
+    return any(isinstance(part, kinds) for part in walk(data_type))
+
+
+def storage_type(data_type: DataType) -> DataType:
+    """The type with each user-defined type replaced by its `sqlType`. The engine's arrays are the same for both."""
+    match data_type:
+        case UserDefinedType():
+            return storage_type(data_type.sqlType())
+        case StructType():
+            return StructType(
+                [StructField(f.name, storage_type(f.dataType), f.nullable, f.metadata) for f in data_type]
+            )
+        case ArrayType():
+            return ArrayType(storage_type(data_type.elementType), data_type.containsNull)
+        case MapType():
+            return MapType(
+                storage_type(data_type.keyType), storage_type(data_type.valueType), data_type.valueContainsNull
+            )
+    return data_type
+
+
+def _name_in_jvm(udt: UserDefinedType) -> str:
+    return udt.simpleString() if udt.scalaUDT() else "pythonuserdefined"
+
+
+def schema_tree(
+    schema: StructType, depth: int | None, udt_name: Callable[[UserDefinedType], str] = _name_in_jvm
+) -> str:
+    lines = _branches(schema, " |", depth if depth and depth > 0 else 1 << 30, udt_name)
+    return "".join(f"{line}\n" for line in ["root", *lines])
+
+
+def _branches(parent: DataType, indent: str, depth: int, udt_name: Callable[[UserDefinedType], str]) -> Iterator[str]:
     parts: list[tuple[str, DataType, str]] = []
     if isinstance(parent, StructType):
         parts = [(field.name, field.dataType, f"nullable = {field.nullable}") for field in parent]
@@ -343,9 +537,10 @@ def _branches(parent: DataType, indent: str, depth: int) -> Iterator[str]:
         ]
     for name, child, nulls in parts if depth else ():
         shown = child.jsonValue() if isinstance(child, AtomicType) else child.typeName()
+        shown = udt_name(child) if isinstance(child, UserDefinedType) else shown
         note = f" ({nulls.replace('True', 'true').replace('False', 'false')})" if nulls else ""
         yield f"{indent}-- {name}: {shown}{note}"
-        yield from _branches(child, f"{indent}    |", depth - 1)
+        yield from _branches(child, f"{indent}    |", depth - 1, udt_name)
 
 
 def quoted(name: str) -> str:
@@ -361,7 +556,7 @@ def sql_name(data_type: DataType) -> str:
         return f"MAP<{sql_name(data_type.keyType)}, {sql_name(data_type.valueType)}>"
     if isinstance(data_type, StructType):
         return f"STRUCT<{', '.join(_field_ddl(field, ': ') for field in data_type)}>"
-    return data_type.simpleString().upper()
+    return sql_name(data_type.sqlType()) if isinstance(data_type, UserDefinedType) else data_type.simpleString().upper()
 
 
 def _field_ddl(field: StructField, separator: str) -> str:
@@ -371,9 +566,7 @@ def _field_ddl(field: StructField, separator: str) -> str:
 def _parse_datatype_json_value(value: Any) -> DataType:
     if isinstance(value, str):
         return DataType.fromDDL(value)
-    if value["type"] == "udt":
-        raise NotSupportedError("user-defined types")
-    readers: dict[str, Any] = {"array": ArrayType, "map": MapType, "struct": StructType}
+    readers: dict[str, Any] = {"array": ArrayType, "map": MapType, "struct": StructType, "udt": UserDefinedType}
     parsed: DataType = readers[value["type"]].fromJson(value)
     return parsed
 
@@ -448,6 +641,15 @@ def _create_row(fields: Sequence[str], values: Sequence[Any]) -> Row:
     row = tuple.__new__(Row, values)
     row.__dict__["__fields__"] = fields
     return row
+
+
+def fields_of(row: Any, names: Sequence[str]) -> Sequence[Any]:
+    if isinstance(row, tuple | list):
+        if len(row) != len(names):
+            raise PySparkValueError(f"[FIELD_STRUCT_LENGTH_MISMATCH] {row!r:.200} does not have {len(names)} fields")
+        return row
+    fields = row if isinstance(row, dict) else vars(row)
+    return [fields.get(name) for name in names]
 
 
 def _plain(value: Any) -> Any:

@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from pyspk._native.float_text import java_text, java_texts
-from pyspk.errors import DateTimeException, NotSupportedError, PySparkValueError
+from pyspk.errors import DateTimeException, NotSupportedError
 from pyspk.sql import types as t
 
 Converter = Callable[[Any], Any]
@@ -71,6 +71,8 @@ def identifier(name: str) -> str:
 
 
 def duck_type(data_type: t.DataType) -> str:
+    if isinstance(data_type, t.UserDefinedType):
+        return duck_type(data_type.sqlType())
     if isinstance(data_type, t.ArrayType):
         return f"{duck_type(data_type.elementType)}[]"
     if isinstance(data_type, t.MapType):
@@ -83,6 +85,8 @@ def duck_type(data_type: t.DataType) -> str:
 
 def arrow_type(data_type: t.DataType, public: bool = False) -> Any:
     """Its form inside the engine, or the one that users get."""
+    if isinstance(data_type, t.UserDefinedType):
+        return arrow_type(data_type.sqlType(), public)
     if isinstance(data_type, t.ArrayType):
         return pa.list_(pa.field("element", arrow_type(data_type.elementType, public)))
     if isinstance(data_type, t.MapType):
@@ -172,8 +176,7 @@ def to_utc(moment: dt.datetime) -> dt.datetime:
 
 
 def _nested(data_type: t.DataType, inner: Callable[[t.DataType], Converter | None]) -> list[Converter]:
-    parts = [field.dataType for field in data_type] if isinstance(data_type, t.StructType) else vars(data_type).values()
-    return [skipping_none(inner(part)) for part in parts if isinstance(part, t.DataType)]
+    return [skipping_none(inner(part)) for part in t.parts_of(data_type)]
 
 
 def skipping_none(convert: Converter | None) -> Converter:
@@ -187,6 +190,8 @@ def loader(data_type: t.DataType) -> Converter | None:
     if isinstance(data_type, t.DayTimeIntervalType):
         return lambda value: value * MICROSECOND
     parts = _nested(data_type, loader)
+    if isinstance(data_type, t.UserDefinedType):
+        return lambda value: data_type.deserialize(parts[0](value))
     if isinstance(data_type, t.ArrayType) and loader(data_type.elementType):
         return lambda items: list(map(parts[0], items))
     if isinstance(data_type, t.MapType):
@@ -215,27 +220,20 @@ def storer(data_type: t.DataType) -> Converter | None:
         case t.DecimalType(scale=scale):
             return lambda value: rescaled(decimal.Decimal(value), scale) if value == value else None
     parts = _nested(data_type, storer)
+    if isinstance(data_type, t.UserDefinedType):
+        return lambda value: parts[0](data_type.serialize(value))
     if isinstance(data_type, t.ArrayType):
         return lambda items: list(map(parts[0], items))
     if isinstance(data_type, t.MapType):
         return lambda table: [(parts[0](key), parts[1](value)) for key, value in dict(table).items()]
     if isinstance(data_type, t.StructType):
         names = data_type.names
-        return lambda row: tuple(part(value) for part, value in zip(parts, fields_of(row, names)))
+        return lambda row: tuple(part(value) for part, value in zip(parts, t.fields_of(row, names)))
     return None
 
 
 def rescaled(number: decimal.Decimal, scale: int) -> decimal.Decimal:
     return number.quantize(decimal.Decimal(1).scaleb(-scale), context=EXACT)
-
-
-def fields_of(row: Any, names: Sequence[str]) -> Sequence[Any]:
-    if isinstance(row, tuple | list):
-        if len(row) != len(names):
-            raise PySparkValueError(f"[FIELD_STRUCT_LENGTH_MISMATCH] {row!r:.200} does not have {len(names)} fields")
-        return row
-    fields = row if isinstance(row, dict) else vars(row)
-    return [fields.get(name) for name in names]
 
 
 def array_of(values: Iterable[Any], data_type: t.DataType) -> Any:
@@ -285,6 +283,10 @@ def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = F
             return str(local.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip("."))
         case t.AnsiIntervalType():
             return f"INTERVAL '{_interval_text(value, data_type)}' {t.sql_name(data_type).removeprefix('INTERVAL ')}"
+        case t.UserDefinedType():
+            if data_type._jvm_text is None:
+                return inner(value, data_type.sqlType())
+            return data_type._jvm_text(skipping_none(loader(data_type))(value))
         case t.ArrayType(elementType=element):
             return f"[{', '.join(inner(item, element) for item in value)}]"
         case t.MapType(keyType=key_type, valueType=value_type):

@@ -151,7 +151,7 @@ def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool
         return [null(to) if at is None else arranged(to, parts[at]) for at, to in places]
 
     def arranged(model: t.DataType, value: Expr) -> Expr:
-        if isinstance(model, t.ArrayType) and isinstance(value.type, t.ArrayType) and "struct<" in model.simpleString():
+        if isinstance(model, t.ArrayType) and isinstance(value.type, t.ArrayType) and t.holds(model, t.StructType):
             return each_item(value, value.type.elementType, functools.partial(arranged, model.elementType))
         if not isinstance(model, t.StructType) or not isinstance(value.type, t.StructType) or value.type == model:
             return value

@@ -85,8 +85,4 @@ def casts_implicitly(source: t.DataType, target: t.DataType) -> bool:
 
 
 def is_orderable(data_type: t.DataType) -> bool:
-    return (
-        "map<" not in data_type.simpleString()
-        if isinstance(data_type, t.StructType | t.ArrayType)
-        else not isinstance(data_type, t.MapType)
-    )
+    return not t.holds(data_type, t.MapType)

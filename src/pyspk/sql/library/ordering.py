@@ -6,7 +6,7 @@ from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
 
 
 def is_nested(value: Expr) -> bool:
-    return isinstance(value.type, t.StructType | t.ArrayType)
+    return isinstance(t.storage_type(value.type), t.StructType | t.ArrayType)
 
 
 def packed(*parts: Expr) -> Expr:
@@ -19,6 +19,8 @@ def _flagged(value: Expr) -> Expr:
 
 def rank_of(value: Expr) -> Expr:
     """Something that DuckDB orders as Spark does the value."""
+    if isinstance(value.type, t.UserDefinedType):
+        return rank_of(call("{0}", value.type.sqlType(), value))
     if isinstance(value.type, t.StructType):
         return unless_null(value, packed(*(_flagged(field_of(value, n)) for n in range(len(value.type)))))
     if isinstance(value.type, t.ArrayType):
@@ -28,7 +30,7 @@ def rank_of(value: Expr) -> Expr:
 
 def sorted_items(items: Expr, element: t.DataType, ascending: bool) -> Expr:
     order = "'ASC', 'NULLS FIRST'" if ascending else "'DESC', 'NULLS LAST'"
-    if not isinstance(element, t.StructType | t.ArrayType):
+    if not isinstance(t.storage_type(element), t.StructType | t.ArrayType):
         return call(f"list_sort({{0}}, {order})", items.type, items)
     pairs = each_item(items, element, lambda item: packed(_flagged(item), item))
     return call(f"list_transform(list_sort({{0}}, {order}), lambda pair: pair.f1)", items.type, pairs)
