@@ -44,7 +44,7 @@ def test_a_udfs_exception_reaches_the_driver(spark):
 
 
 def test_what_is_missing_says_so(spark):
-    for act in (lambda: spark.range(1).write, lambda: spark.read.csv("x"), lambda: spark.sql("select soundex('a')")):
+    for act in (lambda: spark.readStream, lambda: spark.read.jdbc("x"), lambda: spark.sql("select java_method(1)")):
         with pytest.raises(NotImplementedError, match="pyspk does not support"):
             act()
 
@@ -80,8 +80,8 @@ def test_parquet_is_read_in_order_with_its_types(spark, tmp_path):
 def test_a_schema_may_widen_a_parquet_column_but_not_narrow_it(spark, tmp_path):
     pq.write_table(pa.table({"n": pa.array([1], pa.int32()), "x": [1.5]}), tmp_path / "a.parquet")
     assert tuple(spark.read.schema("N long, absent string").parquet(str(tmp_path)).first()) == (1, None)
-    with pytest.raises(Exception, match="x holds DOUBLE, which cannot be read as INT"):
-        spark.read.schema("x int").parquet(str(tmp_path))
+    with pytest.raises(Exception, match=r"column x of .*a.parquet holds double, which cannot be read as INT"):
+        spark.read.schema("x int").parquet(str(tmp_path)).collect()
 
 
 def test_bad_input_names_its_path(spark, tmp_path):

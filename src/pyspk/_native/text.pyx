@@ -6,7 +6,7 @@ cimport cython
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.object cimport PyObject
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memchr, memcmp, memcpy
 
 from pyspk._native cimport capi
@@ -32,13 +32,13 @@ def _replace_as_java_does(error):
 codecs.register_error("pyspk.replace", _replace_as_java_does)
 
 
-def decode_text(data, on_replace):
-    """UTF-8 as text. Bad bytes become U+FFFD, and `on_replace` is told."""
+def decode_text(data, on_replace, encoding="utf-8"):
+    """Bad bytes become U+FFFD, and `on_replace` is told."""
     try:
-        return str(data, "utf-8")
+        return str(data, encoding)
     except UnicodeDecodeError:
         on_replace()
-        return str(data, "utf-8", "pyspk.replace")
+        return str(data, encoding, "pyspk.replace")
 
 
 @cython.final
@@ -51,6 +51,8 @@ cdef class LineReader(Stream):
     cdef object file
     cdef object on_replace
     cdef bytes delimiter
+    cdef str encoding
+    cdef bint is_utf8
     cdef bint as_bytes
     cdef bint with_offsets
     cdef int64_t start
@@ -63,7 +65,11 @@ cdef class LineReader(Stream):
     cdef bint chunk_is_ascii
     cdef bint chunk_has_cr
 
-    def __init__(self, file, position, start, stop, on_replace, delimiter=None, as_bytes=False, with_offsets=False):
+    def __init__(
+        self, file, position, start, stop, on_replace, delimiter=None, as_bytes=False, with_offsets=False,
+        encoding="utf-8",
+    ):
+        self.encoding, self.is_utf8 = encoding, encoding == "utf-8"
         self.file, self.on_replace, self.delimiter = file, on_replace, delimiter or None
         self.as_bytes, self.with_offsets = as_bytes, with_offsets
         self.chunk, self.chunk_offset, self.stop = bytearray(), position, stop
@@ -97,13 +103,10 @@ cdef class LineReader(Stream):
 
     cdef inline int _set_line(self, Column lines, Py_ssize_t row, const char* data, Py_ssize_t size) except -1:
         cdef bint ascii = self.chunk_is_ascii or all_ascii(data, size)
-        if not ascii:
-            try:
-                capi.PyUnicode_DecodeUTF8(data, size, NULL)
-            except UnicodeDecodeError:
-                repaired = decode_text(data[:size], self.on_replace).encode()
-                lines.owners.append(repaired)
-                data, size = <bytes>repaired, len(repaired)
+        if not ascii and not (self.is_utf8 and _is_utf8(data, size)):
+            recoded = decode_text(data[:size], self.on_replace, self.encoding).encode()
+            lines.owners.append(recoded)
+            data, size = <bytes>recoded, len(recoded)
         texts(lines)[row] = Text(data, size, ascii)
         return 0
 
@@ -150,6 +153,38 @@ cdef class LineReader(Stream):
         self.chunk_is_ascii = all_ascii(data, self.end)
         self.chunk_has_cr = memchr(data, b"\r", self.end) != NULL
         return 0
+
+
+cdef bint _is_utf8(const char* data, Py_ssize_t size) except -1:
+    try:
+        capi.PyUnicode_DecodeUTF8(data, size, NULL)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def gather_lines(LineReader reader not None, Py_ssize_t enough_bytes, Py_ssize_t enough_lines):
+    """The next lines as `(count, offsets, data)`, which is Arrow's form of strings, or None at the end."""
+    cdef list batches = []
+    cdef Column lines
+    cdef Py_ssize_t row, count = 0, total = 0
+    while total < enough_bytes and count < enough_lines and (lines := reader.produce()) is not None:
+        batches.append(lines)
+        count += lines.size
+        for row in range(lines.size):
+            total += texts(lines)[row].size
+    if total >= MAX_LINE_BYTES:
+        raise ValueError("a line is longer than 2 GiB")
+    cdef bytes offsets = PyBytes_FromStringAndSize(NULL, 4 * (count + 1)), data = PyBytes_FromStringAndSize(NULL, total)
+    cdef int32_t* ends = <int32_t*>capi.bytes_data(<PyObject*>offsets)
+    cdef char* out = capi.bytes_data(<PyObject*>data)
+    ends[0] = 0
+    for lines in batches:
+        for row in range(lines.size):
+            memcpy(out + ends[0], texts(lines)[row].data, texts(lines)[row].size)
+            ends[1] = ends[0] + texts(lines)[row].size
+            ends += 1
+    return (count, offsets, data) if count else None
 
 
 cdef const char* _find(const char* data, Py_ssize_t size, bytes needle) noexcept:

@@ -44,6 +44,12 @@ def hadoop_settings(application: Application, overrides: Mapping[str, Any] | Non
     return {OLD_KEYS.get(key, key): str(value) for key, value in merged}
 
 
+def marks_success(application: Application) -> bool:
+    return (
+        hadoop_settings(application).get("mapreduce.fileoutputcommitter.marksuccessfuljobs", "true").lower() == "true"
+    )
+
+
 class WritePart(NamedTuple):
     """Writes an attempt's file, and gives its name as the partition's one record."""
 
@@ -68,14 +74,13 @@ def save(
     mark_success: bool = True,
 ) -> None:
     partitions = range(node.num_partitions)
-    is_marked = hadoop_settings(application).get("mapreduce.fileoutputcommitter.marksuccessfuljobs", "true")
     with Staging(absolute(path, application.folder)) as staging:
         with application.start(piped(node, WritePart(staging.url, writer, codec), site=call_site()), partitions) as job:
             attempts = job.records(job.wait())
         parts = {
             attempt: f"{prefix}{index:05}{codec.ending if codec else ''}" for index, attempt in enumerate(attempts)
         }
-        staging.commit(parts, mark_success and is_marked.lower() == "true")
+        staging.commit(parts, mark_success and marks_success(application))
 
 
 def _codec(settings: Mapping[str, str], named: str | None, default: str) -> Codec | None:

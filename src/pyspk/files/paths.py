@@ -1,8 +1,11 @@
 """Turns the paths that users write into lists of files, by Hadoop's rules."""
 
+import datetime as dt
+import fnmatch
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
 from pyspk.errors import PathError
@@ -13,10 +16,20 @@ MAX_ALTERNATIVES = 100_000  # that the braces of one pattern may stand for
 class File(NamedTuple):
     url: str  # an absolute path on this machine, or a URL with a scheme
     size: int
+    modified: float = 0  # in seconds since 1970, where it was asked for
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
 
     @property
     def qualified(self) -> str:
         return qualified(self.url)
+
+
+class Entry(NamedTuple):
+    file: File
+    is_folder: bool
 
 
 def absolute(path: str | os.PathLike[str], folder: str) -> str:
@@ -66,23 +79,63 @@ def list_files(paths: str, folder: str, *, recursive: bool = False, skip_folders
             files.append(File(url, os.path.getsize(url)))  # loading fsspec would take longer than many jobs do
             continue
         listing = _Listing(url, recursive, skip_folders)
-        try:
+        with _naming_errors(listing):
             files += listing.files()
-        except OSError as error:
-            raise PathError(f"cannot list {listing.shown}: {error}") from error
     return files
 
 
+def matching(pattern: str) -> list[Entry]:
+    """The files and folders that an absolute pattern names, hidden ones too."""
+    listing = _Listing(pattern)
+    with _naming_errors(listing):
+        return [listing.entry(each) for each in listing.matches()]
+
+
+def entries_of(folder: str, is_hidden: Callable[[str], bool]) -> list[Entry]:
+    listing = _Listing(as_pattern(folder))
+    with _naming_errors(listing):
+        return [listing.entry(each) for each in listing.contents(file_system(folder)[1], is_hidden)]
+
+
+def name_matcher(pattern: str) -> Callable[[File], bool]:
+    options = [_for_fsspec(option) for option in _expand_braces(pattern)]
+    return lambda file: any(fnmatch.fnmatchcase(file.name, option) for option in options)
+
+
+@contextmanager
+def _naming_errors(listing: "_Listing") -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise PathError(f"cannot list {listing.shown}: {error}") from error
+
+
 class _Listing:
-    def __init__(self, pattern: str, recursive: bool, skip_folders: bool) -> None:
+    def __init__(self, pattern: str, recursive: bool = False, skip_folders: bool = False) -> None:
         self._system, self._pattern = file_system(pattern)
         self._prefix = pattern.removesuffix(self._pattern) if pattern.endswith(self._pattern) else None
         self._recursive, self._skip_folders = recursive, skip_folders
-        self.shown = qualified(_unescaped(pattern))
+        self.shown = qualified(unescaped(pattern))
+
+    def matches(self) -> list[dict[str, Any]]:
+        found = {entry["name"]: entry for option in _expand_braces(self._pattern) for entry in self._match(option)}
+        return [found[name] for name in sorted(found)]
+
+    def contents(self, folder: str, is_hidden: Callable[[str], bool]) -> list[dict[str, Any]]:
+        self._system.invalidate_cache(folder)
+        listed = sorted(self._system.ls(folder, detail=True), key=lambda entry: entry["name"])
+        return [
+            self._followed(entry) for entry in listed if not is_hidden(entry["name"].rstrip("/").rpartition("/")[2])
+        ]
+
+    def entry(self, found: dict[str, Any]) -> Entry:
+        modified = next((found[key] for key in ("mtime", "LastModified", "created") if found.get(key)), 0)
+        seconds = modified.timestamp() if isinstance(modified, dt.datetime) else modified
+        return Entry(self._file(found)._replace(modified=seconds), found["type"] == "directory")
 
     def files(self) -> Iterator[File]:
-        matches = {entry["name"]: entry for option in _expand_braces(self._pattern) for entry in self._match(option)}
-        visible = [matches[name] for name in sorted(matches) if not _is_hidden(name)]
+        matches = self.matches()
+        visible = [entry for entry in matches if not _is_hidden(entry["name"])]
         if not visible:
             hint = " (names that start with _ or . are hidden)" if matches else ""
             raise PathError(f"Input path does not exist: {self.shown}{hint}")
@@ -94,7 +147,7 @@ class _Listing:
             entries = self._system.glob(_for_fsspec(pattern), detail=True).values()
             return [self._followed(entry) for entry in entries]
         try:
-            return [self._followed(self._system.info(_unescaped(pattern)))]
+            return [self._followed(self._system.info(unescaped(pattern)))]
         except (FileNotFoundError, NotADirectoryError):
             return []
 
@@ -104,10 +157,7 @@ class _Listing:
         return entry
 
     def _files_in(self, folder: dict[str, Any]) -> Iterator[File]:
-        for listed in sorted(self._system.ls(folder["name"], detail=True), key=lambda entry: entry["name"]):
-            if _is_hidden(listed["name"]):
-                continue
-            entry = self._followed(listed)
+        for entry in self.contents(folder["name"], _is_hidden):
             if entry["type"] != "directory":
                 yield self._file(entry)
             elif self._recursive:
@@ -132,7 +182,7 @@ def as_pattern(path: str) -> str:
     return re.sub(r"[\\*?\[\]{},]", r"\\\g<0>", path)
 
 
-def _unescaped(pattern: str) -> str:
+def unescaped(pattern: str) -> str:
     return re.sub(r"\\(.)", r"\1", pattern)
 
 

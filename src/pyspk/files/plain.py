@@ -20,6 +20,7 @@ class Lines(NamedTuple):
     as_bytes: bool = False
     with_offsets: bool = False
     decompresses: bool = True
+    encoding: str = "utf-8"  # one that has ASCII's line ends
 
     def read(self, file: IO[bytes], split: Split, on_replace: OnReplace) -> Stream:
         position, stop = split.start, split.stop
@@ -30,7 +31,15 @@ class Lines(NamedTuple):
         elif position:
             position = file.seek(self._outside_delimiters(file, position))
         return LineReader(
-            file, position, split.start, stop, on_replace, self.delimiter, self.as_bytes, self.with_offsets
+            file,
+            position,
+            split.start,
+            stop,
+            on_replace,
+            self.delimiter,
+            self.as_bytes,
+            self.with_offsets,
+            self.encoding,
         )
 
     def _outside_delimiters(self, file: IO[bytes], position: int) -> int:

@@ -3,7 +3,7 @@
 import itertools
 import pickle
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, Self, TypeVar
 
 from pyspk._native.pickling import dump_whole
@@ -51,6 +51,8 @@ COMPLEX_ACCUMULATOR_PARAM = AddingAccumulatorParam(0j)
 
 class Accumulator(Generic[T]):
     """Tasks may only add. Their additions arrive when the job ends, in partition order, each once."""
+
+    after_updates: Callable[[], object] | None = None  # called in the driver when a job's additions are all in
 
     def __init__(self, aid: int, value: T, accum_param: AccumulatorParam[T]) -> None:
         self.aid, self.accum_param, self._value = aid, accum_param, value
@@ -128,10 +130,15 @@ class UpdateScope:
 
 
 def apply_updates(payloads: Iterable[bytes]) -> None:
+    updated: dict[int, Accumulator[Any]] = {}
     for payload in payloads:
         try:
             for aid, term in pickle.loads(payload):
                 if (accumulator := _in_driver.get(aid)) is not None:
                     accumulator.add(term)
+                    updated[aid] = accumulator
         except Exception:  # as in Spark, this does not fail the job, whose work is done
             log.exception("an accumulator could not take a task's update")
+    for accumulator in updated.values():
+        if accumulator.after_updates:
+            accumulator.after_updates()

@@ -14,9 +14,6 @@ UNUSED_DEFAULTS = {  # of settings that programs read, and that change nothing h
     "spark.sql.autoBroadcastJoinThreshold": "10485760b",
     "spark.sql.catalogImplementation": "in-memory",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
-    "spark.sql.files.maxPartitionBytes": "134217728b",
-    "spark.sql.sources.default": "parquet",
-    "spark.sql.sources.partitionOverwriteMode": "STATIC",
 }
 STATIC = ("spark.sql.warehouse.dir", "spark.sql.catalogImplementation", "spark.sql.extensions")
 

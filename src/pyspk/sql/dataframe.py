@@ -28,22 +28,25 @@ from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, name_parts, spread
 from pyspk.sql.correlation import Subqueries, may_correlate
 from pyspk.sql.expressions import Attribute, attributes_of, null, schema_of
+from pyspk.sql.formats.source import encoded_url
 from pyspk.sql.group import GroupedData, struct_schema
 from pyspk.sql.library.coercion import is_orderable
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import NO_VALUE, DataFrameNaFunctions, Subset
 from pyspk.sql.observation import Observation
+from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.parser.statements import parse_expression
 from pyspk.sql.physical import batches, user_functions
 from pyspk.sql.physical.planner import one_batch, unwrapping_errors
 from pyspk.sql.statistics import DataFrameStatFunctions
 
 if TYPE_CHECKING:
+    from pyspk.sql.readwriter import DataFrameWriter
     from pyspk.sql.session import SparkSession
 
 UNSUPPORTED = {
-    *("write", "writeTo", "writeStream", "mergeInto", "toJSON", "pandas_api", "plot", "asTable", "metadataColumn"),
+    *("writeTo", "writeStream", "mergeInto", "pandas_api", "plot", "asTable", "metadataColumn"),
     *("withWatermark", "dropDuplicatesWithinWatermark", "executionInfo", "nearestByJoin"),
 }
 
@@ -125,14 +128,8 @@ class DataFrame(Subqueries):
         return isinstance(self._plan, logical.LocalRelation) and self._plan.is_sized
 
     def inputFiles(self) -> list[str]:
-        plans = [self._plan]
-        found: dict[str, None] = {}
-        while plans:
-            plans += (plan := plans.pop()).children
-            found |= {
-                file.url if "://" in file.url else f"file://{file.url}": None for file in getattr(plan, "files", ())
-            }
-        return list(found)
+        files = (file for scan in scans_of(self._plan) for file in scan.source.index.current().files)
+        return list(dict.fromkeys(encoded_url(file).replace("file:/", "file:///", 1) for file in files))
 
     def __repr__(self) -> str:
         return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
@@ -580,7 +577,18 @@ class DataFrame(Subqueries):
             .mapPartitions(functools.partial(batches.to_rows, schema_of(self._plan.output)))
         )
 
+    def toJSON(self, use_unicode: bool = True) -> RDD[Any]:
+        whole = syntax.Call("struct", [syntax.Star()])
+        texts = self.select(Column(syntax.Call("to_json", [whole]))).rdd
+        return texts.map(lambda row: row[0] if use_unicode else row[0].encode())
+
     # Actions
+
+    @property
+    def write(self) -> "DataFrameWriter":
+        from pyspk.sql.readwriter import DataFrameWriter
+
+        return DataFrameWriter(self)
 
     def _batch(self) -> Any:
         return one_batch(self._state.planner().collect(self._plan), self._plan)

@@ -31,6 +31,7 @@ class Expr:
     aggregate, windowed: an `Aggregation`. window: a `Windowing`. sort: whether ascending, and whether nulls lead.
     lambda: its parameters. subquery: a `Nested`. generator: a `Generating`.
     positional: what it takes from a row's place in its partition, and a seed. now: nothing.
+    file: a function of the metadata of a row's file; its argument is the value where there is none.
     """
 
     kind: str

@@ -7,11 +7,14 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pyspk.files.paths import File
 from pyspk.plan.node import Node
 from pyspk.sql.expressions import Attribute, Expr
+
+if TYPE_CHECKING:
+    from pyspk.sql.formats.base import Bound
+    from pyspk.sql.formats.source import Files, FileSource
 
 Attributes = tuple[Attribute, ...]
 Definitions = Mapping[int, Expr]  # by the id of the attribute that each makes
@@ -32,7 +35,13 @@ class Plan:
     made: Attributes = ()  # what it adds to its children's columns, or for most nodes all its columns
 
     def __post_init__(self) -> None:
-        for name in ("output", "hidden", "size", "has_renames"):  # now, so that none recurses down a long plan later
+        for name in (
+            "output",
+            "hidden",
+            "size",
+            "has_renames",
+            "reads_files",
+        ):  # now, so that none recurses down a long plan later
             getattr(self, name)
 
     @property
@@ -56,6 +65,12 @@ class Plan:
     @functools.cached_property
     def has_renames(self) -> bool:
         return bool(getattr(self, "renames", None)) or any(child.has_renames for child in self.children)
+
+    @functools.cached_property
+    def reads_files(self) -> bool:
+        """Or has a subquery, which may."""
+        has_subquery = any("subquery" in each.kinds for each in self.defined.values())
+        return isinstance(self, FileRelation) or has_subquery or any(child.reads_files for child in self.children)
 
     @functools.cached_property
     def outer_references(self) -> frozenset[int]:
@@ -111,17 +126,20 @@ class Range(Plan):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FileRelation(Plan):
-    format: str
-    files: Sequence[File]
-    names: Mapping[int, str | None]  # in the files, of each attribute; None for one that they lack
-    options: Mapping[str, str]
+    source: "FileSource"
+    files: "Files"
+    positions: Mapping[int, int]  # of each attribute, among the source's columns
+    bounds: Sequence["Bound"] = ()
 
     @functools.cached_property
     def size(self) -> int:
-        return sum(file.size for file in self.files)
+        return sum(file.size for file in self.files.files)
 
     def describe(self) -> str:
-        return f"Relation [{', '.join(self._details())}] {self.format}, {len(self.files)} files"
+        pushed = f", PushedFilters: [{', '.join(' '.join(map(str, each)) for each in self.bounds)}]" * bool(self.bounds)
+        return (
+            f"Relation [{', '.join(self._details())}] {self.source.format.name}, {len(self.files.files)} files{pushed}"
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,82 +1,201 @@
-"""Reading files into frames."""
+"""`spark.read` and `df.write`."""
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from pyspk.errors import NotSupportedError
-from pyspk.sql import sources
+from pyspk import settings
+from pyspk.api.rdd import RDD
+from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError, PySparkTypeError
 from pyspk.sql import types as t
+from pyspk.sql.column import spread
 from pyspk.sql.conf import setting_text
 from pyspk.sql.dataframe import DataFrame
+from pyspk.sql.formats import loading, saving
 from pyspk.sql.group import struct_schema
 
 if TYPE_CHECKING:
     from pyspk.sql.session import SparkSession
 
-FORMATS = ("parquet", "text")
-UNSUPPORTED_OPTIONS = ("pathglobfilter", "modifiedbefore", "modifiedafter", "basepath", "mergeschema", "encoding")
+Path = str | os.PathLike[str]
+Schema = t.StructType | str | None
+# The options that programs may give by position, in PySpark's order.
+READ_CSV = (
+    "sep encoding quote escape comment header inferSchema ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace nullValue"
+)
+READ_JSON = "primitivesAsString prefersDecimal allowComments allowUnquotedFieldNames allowSingleQuotes"
+WRITE_CSV = "compression sep quote escape header nullValue escapeQuotes quoteAll dateFormat timestampFormat"
+WRITE_JSON = "compression dateFormat timestampFormat lineSep encoding ignoreNullFields"
 
 
-class DataFrameReader:
-    def __init__(self, spark: "SparkSession") -> None:
-        self._spark, self._format = spark, "parquet"
-        self._schema: t.StructType | None = None
+def _named(names: str, given: Sequence[Any]) -> dict[str, Any]:
+    if len(given) > len(names.split()):
+        raise PySparkTypeError(f"options after {names.split()[-1]} have to be given by name")
+    return dict(zip(names.split(), given))
+
+
+class _Configured:
+    def __init__(self, session: "SparkSession") -> None:
+        self._spark, self._state = session, session._state
+        self._format: str | None = None
         self._options: dict[str, str] = {}
 
-    def format(self, source: str) -> Self:
-        self._format = source.lower()
-        return self
+    @property
+    def _source(self) -> str:
+        return self._format or str(self._state.setting(settings.DEFAULT_SOURCE))
 
-    def schema(self, schema: t.StructType | str) -> Self:
-        self._schema = struct_schema(schema)
+    def format(self, source: str) -> Self:
+        self._format = source
         return self
 
     def option(self, key: str, value: Any) -> Self:
+        if value is None:
+            self._options.pop(key.lower(), None)
         return self.options(**{key: value})
 
     def options(self, **options: Any) -> Self:
         self._options |= {key.lower(): setting_text(value) for key, value in options.items() if value is not None}
         return self
 
+    def _paths(self, given: Sequence[Path]) -> list[str]:
+        if given and "path" in self._options:
+            raise AnalysisException("The path is given twice: as an argument, and as the option path.")
+        return [os.fspath(path) for path in given] or [self._options[key] for key in self._options.keys() & {"path"}]
+
+    def jdbc(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotSupportedError("JDBC")
+
+
+class DataFrameReader(_Configured):
+    _schema: t.StructType | None = None
+
+    def schema(self, schema: t.StructType | str) -> Self:
+        self._schema = struct_schema(schema)
+        return self
+
     def load(
         self,
-        path: str | Sequence[str] | None = None,
+        path: Path | Sequence[Path] | None = None,
         format: str | None = None,
-        schema: t.StructType | str | None = None,
+        schema: Schema = None,
         **options: Any,
     ) -> DataFrame:
-        self.format(format or self._format).options(**options)
-        if self._format not in FORMATS:
-            raise NotSupportedError(f"reading {self._format} into a frame", f"It reads {' and '.join(FORMATS)}.")
-        for key in UNSUPPORTED_OPTIONS:
-            if self._options.get(key, "false").lower() not in ("false", "utf-8"):
-                raise NotSupportedError(f"the reader's option {key}")
-        path = self._options.get("path", []) if path is None else path
-        paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
-        folder = self._spark.sparkContext._application.folder
-        plan = sources.files(
-            self._format, paths, folder, self._schema if schema is None else struct_schema(schema), dict(self._options)
-        )
-        return DataFrame(plan, self._spark)
+        self._configure(format, schema, options)
+        paths = self._paths([] if path is None else [path] if isinstance(path, str | os.PathLike) else path)
+        return DataFrame(loading.load(self._state, self._source, paths, self._options, self._schema), self._spark)
 
-    def parquet(self, *paths: str, **options: Any) -> DataFrame:
+    def _configure(self, source: str | None, schema: Schema, options: Mapping[str, Any]) -> None:
+        self._format = source or self._format
+        self._schema = self._schema if schema is None else struct_schema(schema)
+        self.options(**options)
+
+    def _parse(self, source: str, path: Any, schema: Schema, options: Mapping[str, Any]) -> DataFrame:
+        """From files, or from an RDD or a frame of text."""
+        if isinstance(path, DataFrame):
+            if [data_type for _, data_type in path.dtypes] != ["string"]:
+                raise AnalysisException(f"[DATAFRAME_INPUT_NOT_STRING_TYPE] {path} is not one column of text.")
+            path = path.dropna().rdd.map(lambda row: row[0])
+        if not isinstance(path, RDD):
+            return self.load(path, source, schema, **options)
+        self._configure(source, schema, options)
+        return DataFrame(loading.load_lines(self._state, source, path, self._options, self._schema), self._spark)
+
+    def csv(self, path: Any, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
+        return self._parse("csv", path, schema, _named(READ_CSV, by_position) | options)
+
+    def json(self, path: Any, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
+        return self._parse("json", path, schema, _named(READ_JSON, by_position) | options)
+
+    def xml(self, path: Any, rowTag: str | None = None, schema: Schema = None, **options: Any) -> DataFrame:
+        return self._parse("xml", path, schema, {"rowTag": rowTag, **options})
+
+    def parquet(self, *paths: Path, **options: Any) -> DataFrame:
         return self.load(paths, "parquet", **options)
 
+    def orc(self, path: Path | Sequence[Path], mergeSchema: bool | None = None, **options: Any) -> DataFrame:
+        return self.load(path, "orc", mergeSchema=mergeSchema, **options)
+
     def text(
-        self, paths: str | Sequence[str], wholetext: bool | None = None, lineSep: str | None = None, **options: Any
+        self, paths: Path | Sequence[Path], wholetext: bool | None = None, lineSep: str | None = None, **options: Any
     ) -> DataFrame:
         return self.load(paths, "text", wholetext=wholetext, lineSep=lineSep, **options)
 
     def table(self, tableName: str) -> DataFrame:
         return self._spark.table(tableName)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in ("csv", "json", "orc", "xml", "jdbc"):
-            raise NotSupportedError(f"reading {name} into a frame", f"It reads {' and '.join(FORMATS)}.")
-        raise AttributeError(f"a DataFrameReader has no attribute {name!r}")
 
-
-class DataFrameWriter:
+class DataFrameWriter(_Configured):
     def __init__(self, df: DataFrame) -> None:
-        raise NotSupportedError("writing frames", "df.rdd and df.toArrow() give the rows to save.")
+        super().__init__(df.sparkSession)
+        self._df, self._mode = df, "error"
+        self._partition_by: list[str] = []
+        self._buckets: tuple[int, list[str]] | None = None
+        self._sort_by: list[str] = []
+        self._cluster_by: list[str] = []
+
+    def mode(self, saveMode: str | None) -> Self:
+        self._mode = self._mode if saveMode is None else saving.save_mode(saveMode)
+        return self
+
+    def partitionBy(self, *cols: Any) -> Self:
+        self._partition_by = list(spread(cols))
+        return self
+
+    def bucketBy(self, numBuckets: int, col: Any, *cols: Any) -> Self:
+        if not isinstance(numBuckets, int):
+            raise PySparkTypeError(f"[NOT_INT] numBuckets is an int, not {numBuckets!r}")
+        self._buckets = numBuckets, list(spread([col, *cols]))
+        return self
+
+    def sortBy(self, col: Any, *cols: Any) -> Self:
+        self._sort_by = list(spread([col, *cols]))
+        return self
+
+    def clusterBy(self, *cols: Any) -> Self:
+        self._cluster_by = list(spread(cols))
+        return self
+
+    def _configure(self, source: str | None, mode: str | None, partition_by: Any, options: Mapping[str, Any]) -> None:
+        self._format = source or self._format
+        self.mode(mode).options(**options)
+        if partition_by is not None:
+            self.partitionBy(partition_by)
+
+    def save(
+        self,
+        path: Path | None = None,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: Any = None,
+        **options: Any,
+    ) -> None:
+        self._configure(format, mode, partitionBy, options)
+        if self._buckets or self._sort_by:
+            raise AnalysisException("bucketBy and sortBy work with saveAsTable, not with a path alone.")
+        if self._source.lower() == "noop":
+            self._state.planner().batches(self._df._plan).count()
+            return
+        loading.format_name(self._source)
+        if not (paths := self._paths([] if path is None else [path])):
+            raise IllegalArgumentException("There is no path to write to.")
+        saving.save(self._state, self._df._plan, self._source, paths[0], self._mode, self._options, self._partition_by)
+
+    def csv(self, path: Path, mode: str | None = None, *by_position: Any, **options: Any) -> None:
+        self.save(path, "csv", mode, **_named(WRITE_CSV, by_position), **options)
+
+    def json(self, path: Path, mode: str | None = None, *by_position: Any, **options: Any) -> None:
+        self.save(path, "json", mode, **_named(WRITE_JSON, by_position), **options)
+
+    def xml(self, path: Path, rowTag: str | None = None, mode: str | None = None, **options: Any) -> None:
+        self.save(path, "xml", mode, rowTag=rowTag, **options)
+
+    def parquet(
+        self, path: Path, mode: str | None = None, partitionBy: Any = None, compression: str | None = None
+    ) -> None:
+        self.save(path, "parquet", mode, partitionBy, compression=compression)
+
+    def orc(self, path: Path, mode: str | None = None, partitionBy: Any = None, compression: str | None = None) -> None:
+        self.save(path, "orc", mode, partitionBy, compression=compression)
+
+    def text(self, path: Path, compression: str | None = None, lineSep: str | None = None) -> None:
+        self.save(path, "text", compression=compression, lineSep=lineSep)

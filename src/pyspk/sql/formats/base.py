@@ -1,19 +1,25 @@
 """What a file format provides. Listing, partition columns, splitting and committing are the same for all."""
 
+import codecs
 import contextlib
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any, ClassVar, Protocol
+from typing import IO, Any, ClassVar, NamedTuple, Protocol, Self
 
+from pyspk import settings
 from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
 from pyspk.files.codecs import Codec, codec_of_file, codec_of_name
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr
+from pyspk.sql.formats.notices import Notices
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.library.registry import Binder
 
 Write = Callable[[Any], None]  # takes one batch
+# For an RDD of text: what a function gives for each partition's Arrow arrays of strings.
+LineSurvey = Callable[[Callable[[Iterator[Any]], Any]], list[Any]]
 
 
 class Options:
@@ -42,20 +48,63 @@ class Options:
             raise IllegalArgumentException(f"the option {name} is a number, not {self.get(name)!r}") from None
 
 
+class Bound(NamedTuple):
+    """A comparison with a constant, which rows have to meet for a query to use them."""
+
+    column: str
+    sign: str
+    value: Any
+
+    def admits(self, least: Any, most: Any) -> bool:
+        has = {"=": least <= self.value <= most, "<": least < self.value, ">": most > self.value}
+        return any(has[sign] for sign in self.sign)
+
+
 class Survey(Protocol):
     def __call__(self, look: Callable[[IO[bytes], Split], Any]) -> list[Any]:
         """What `look` gives for each split of the input, in order. It runs in executors unless the input is small."""
 
 
 class Format:
-    """It is pickled for tasks. `settings` are the session's."""
+    """It is pickled for tasks. Its `settings` are the session's."""
 
     name: ClassVar[str]
     is_text: ClassVar[bool] = True  # and so compressed as a whole, if at all
+    extension: ClassVar[str | None] = None  # where it is not the name
+    notices: Notices | None = None  # of a reader of files
+    bounds: Sequence[Bound] = ()  # which a reader may skip rows by
 
-    def __init__(self, options: Options, mode: Mode, settings: Mapping[str, str]) -> None:
-        self.options, self.settings = options, settings
+    def __init__(self, options: Options, mode: Mode, conf: Mapping[str, str]) -> None:
+        self.options, self.settings = options, conf
         self.mode = mode._replace(zone=options.text("timeZone", mode.zone))
+
+    def option(self, name: str, setting: settings.Setting[Any]) -> str:
+        """An option whose default is a setting."""
+        return self.options.text(name, str(setting.of(self.settings)))
+
+    def flag(self, name: str, setting: settings.Setting[bool]) -> bool:
+        return self.options.flag(name, setting.of(self.settings))
+
+    @property
+    def corrupt_column(self) -> str:
+        return self.option("columnNameOfCorruptRecord", settings.CORRUPT_COLUMN)
+
+    @property
+    def encoding(self) -> str:
+        """By Python's name for it."""
+        name = self.options.get("encoding", "charset") or "utf-8"
+        try:
+            "".encode(name)
+        except LookupError:
+            raise IllegalArgumentException(
+                f"[INVALID_PARAMETER_VALUE.CHARSET] There is no encoding {name!r}."
+            ) from None
+        return codecs.lookup(name).name.removesuffix("-sig")
+
+    @property
+    def is_wide_encoding(self) -> bool:
+        """Whether lines cannot be found in the bytes before they are decoded."""
+        return "\n".encode(self.encoding) != b"\n"
 
     def holds(self, data_type: t.DataType) -> bool:
         """Whether a column can have this type."""
@@ -72,7 +121,9 @@ class Format:
     # Reading
 
     def is_splittable(self, file: File) -> bool:
-        return not (self.is_text and (codec_of_file(file.url) or self.options.flag("multiLine")))
+        return not (
+            self.is_text and (codec_of_file(file.url) or self.options.flag("multiLine") or self.is_wide_encoding)
+        )
 
     def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
         """The schema of these files, or None if they do not tell."""
@@ -82,8 +133,19 @@ class Format:
         """Batches of the wanted columns of a split. The file is at its start, and unpacked if it is text."""
         raise NotImplementedError
 
-    def infer_from_lines(self, survey: Callable[[Callable[[Iterator[Any]], Any]], list[Any]]) -> t.StructType:
-        """For an RDD of text. `survey(look)` gives what `look` does for each partition's Arrow arrays of strings."""
+    def within(self, bounds: Sequence[Bound]) -> Self:
+        narrowed = copy.copy(self)
+        narrowed.bounds = bounds
+        return narrowed
+
+    def native_names(self, files: Sequence[File], fields: Sequence[t.StructField]) -> list[str | None] | None:
+        """If DuckDB can read these fields from the files itself, their names there; None for one that is missing."""
+        return None
+
+    def prepare_for_lines(self, lines: LineSurvey) -> None:
+        """Called first when the input is an RDD of text."""
+
+    def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
         raise NotSupportedError(f"reading {self.name} from an RDD")
 
     def read_lines(self, lines: Iterator[Any], schema: t.StructType) -> Iterator[Any]:
@@ -99,7 +161,7 @@ class Format:
 
     @property
     def ending(self) -> str:
-        return f".{self.name}{self.codec.ending if self.codec else ''}"
+        return f".{self.extension or self.name}{self.codec.ending if self.codec else ''}"
 
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         """What the query computes for the writer, such as each column as text."""

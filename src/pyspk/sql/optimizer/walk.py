@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pyspk.sql.expressions import Expr
-from pyspk.sql.logical import Plan
+from pyspk.sql.logical import FileRelation, Plan, deep_recursion
 
 
 def with_parts(plan: Plan, change: Callable[[Plan], Plan], children: tuple[Plan, ...] | None = None) -> Plan:
@@ -41,3 +41,16 @@ def top_down(plan: Plan, replacement: Callable[[Plan], Plan | None]) -> Plan:
         return replacement(node) or with_parts(node, visit)
 
     return visit(plan)
+
+
+def scans_of(plan: Plan) -> list[FileRelation]:
+    found: dict[FileRelation, None] = {}
+
+    def visit(node: Plan) -> Plan:
+        if isinstance(node, FileRelation):
+            found[node] = None
+        return with_parts(node, visit) if node.reads_files else node
+
+    with deep_recursion():
+        visit(plan)
+    return list(found)

@@ -2,12 +2,10 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pyspk._native.stream import Records, Stream
-from pyspk.files.splits import Split, naming_errors
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.library import poisson
@@ -34,14 +32,6 @@ def numbers(ranges: Iterable[range]) -> Iterator[Any]:
         for start in range(0, len(whole), 8 * ROWS):
             part = whole[start : start + 8 * ROWS]
             yield values.batch_of([pa.array(np.arange(len(part), dtype=np.int64) * part.step + part.start)], len(part))
-
-
-def lines(texts: Iterable[str]) -> Iterator[Any]:
-    return (values.batch_of([pa.array(chunk, pa.string())], len(chunk)) for chunk in chunks(texts))
-
-
-def without_columns(batches: Iterable[Any]) -> Iterator[Any]:
-    return (values.batch_of([], batch.num_rows) for batch in batches)
 
 
 def to_rows(schema: t.StructType, batches: Iterable[Any]) -> Iterator[t.Row]:
@@ -73,41 +63,6 @@ def routed(column: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         found, starts = np.unique(targets[order], return_index=True)
         for target, rows in zip(found.tolist(), np.split(order, starts[1:])):
             yield target, batch.take(rows)
-
-
-class ParquetReader(NamedTuple):
-    """A split has the row groups whose middle lies in it."""
-
-    columns: Sequence[tuple[str | None, t.DataType]]
-    decompresses: bool = False
-
-    def read(self, file: IO[bytes], split: Split, on_replace: Callable[[], object]) -> Stream:
-        return Records(self._batches(split))
-
-    def _batches(self, split: Split) -> Iterator[Any]:
-        import pyarrow.parquet as pq
-
-        with naming_errors(split.file.url), pq.ParquetFile(split.file.url, coerce_int96_timestamp_unit="us") as file:
-            groups = [
-                index
-                for index in range(file.num_row_groups)
-                if split.start <= _middle(file.metadata.row_group(index)) < split.stop
-            ]
-            present = [name for name, _ in self.columns if name in file.schema_arrow.names]
-            for batch in file.iter_batches(4 * ROWS, groups, present, use_threads=False) if groups else ():
-                arrays = [
-                    batch.column(name) if name in present else pa.nulls(batch.num_rows) for name, _ in self.columns
-                ]
-                yield values.batch_of(
-                    [values.retyped(array, values.arrow_type(to)) for array, (_, to) in zip(arrays, self.columns)],
-                    batch.num_rows,
-                )
-
-
-def _middle(group: Any) -> int:
-    first = group.column(0)
-    size = sum(group.column(index).total_compressed_size for index in range(group.num_columns))
-    return int((first.dictionary_page_offset or first.data_page_offset) + size // 2)
 
 
 class Computed(NamedTuple):

@@ -189,9 +189,9 @@ def _database(process: int) -> _Database:
     return _Database()
 
 
-def run_in_driver(fragment: Fragment) -> list[Any]:
+def run_in_driver(fragment: Fragment, streams: Sequence[Callable[[], Iterable[Any]]] = ()) -> list[Any]:
     """On one thread, so that a small query gives its rows in the same order each time."""
-    return list(_database(os.getpid()).run(fragment, []))
+    return list(_database(os.getpid()).run(fragment, streams))
 
 
 def run_in_task(fragment: Fragment, index: int, inputs: Sequence[Opener], task: Workspace) -> Stream:

@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pyspk.sql import logical, values
-from pyspk.sql.expressions import Attribute, Expr, null
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Attribute, Expr, typed_literal
 from pyspk.sql.logical import Plan, ids
 from pyspk.sql.optimizer.push_filters import conjuncts
+from pyspk.sql.physical import scans
 from pyspk.sql.physical.rendering import Key, Renderer, breaks_ties, order_by, quoted
 
 JOINS = {
@@ -98,16 +100,22 @@ class Lowering:
         return self._select(_columns(plan.output, ['"range"']), source, [Key('"range"', numbers.step > 0)] * ordered)
 
     def _filerelation(self, plan: logical.FileRelation, ordered: bool) -> Relation:
-        paths = ", ".join(quoted(glob.escape(file.url)) for file in plan.files)
-        names = [plan.names[a.id] for a in plan.output]
-        read = [
-            self.render(null(a.type))
-            if name is None
-            else f"CAST({values.identifier(name)} AS {values.duck_type(a.type)})"
-            for a, name in zip(plan.output, names)
-        ]
-        source = f"read_parquet([{paths}], hive_partitioning = false{', union_by_name = true' * (len(plan.files) > 1)})"
-        return self._select(_columns(plan.output, read), source, [Key("file_index"), Key("file_row_number")] * ordered)
+        names, stored = scans.native_names(plan) or {}, len(plan.source.stored)
+
+        def column(position: int, data_type: t.DataType) -> str:
+            if position >= stored:
+                each_files = [
+                    self.render(typed_literal(value, data_type, ""))
+                    for value in plan.files.constants[position - stored].to_pylist()
+                ]
+                return f"[{', '.join(each_files)}][CAST(file_index AS BIGINT) + 1]"
+            name = names[position]
+            return f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
+
+        paths = ", ".join(quoted(glob.escape(file.url)) for file in plan.files.files)
+        columns = _columns(plan.output, [column(plan.positions[a.id], a.type) for a in plan.output])
+        source = f"read_parquet([{paths}], hive_partitioning = false)"
+        return self._select(columns, source, [Key("file_index"), Key("file_row_number")] * ordered)
 
     # Row by row
 

@@ -18,18 +18,18 @@ from pyspk.api.application import call_site
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
 from pyspk.errors import JobError, NotSupportedError, PySparkException
-from pyspk.files import plain
 from pyspk.plan import combinations, sources
 from pyspk.plan.node import Node, Operator, Recipe
 from pyspk.plan.pipeline import piped
 from pyspk.plan.steps import MapPartitions
 from pyspk.sql import logical, values
 from pyspk.sql.expressions import Expr, attribute_for
+from pyspk.sql.formats.source import Scan, pieces_of
 from pyspk.sql.logical import Plan, deep_recursion, tree_text
 from pyspk.sql.optimizer import optimize
-from pyspk.sql.physical import batches, database
+from pyspk.sql.physical import batches, database, scans
 from pyspk.sql.physical.lowering import Lowering
-from pyspk.sql.sources import file_partitions, one_row
+from pyspk.sql.sources import one_row
 
 SMALL_BYTES = 1 << 20
 
@@ -61,7 +61,7 @@ class _Whole(Recipe):
 def _is_outside(plan: Plan, ordered: bool) -> bool:
     """Whether a whole fragment has to get a node's rows from elsewhere."""
     if isinstance(plan, logical.FileRelation):
-        return plan.format != "parquet" or not plan.files
+        return scans.native_names(plan) is None
     if isinstance(plan, logical.Sort):
         return ordered and not plan.is_global
     return isinstance(plan, logical.LocalRelation | logical.ExistingRDD | logical.Evaluate | logical.MapBatches)
@@ -104,11 +104,15 @@ def _now() -> dt.datetime:
     return values.to_utc(dt.datetime.now(dt.UTC))
 
 
+def evaluate_small(plan: Plan) -> Any:
+    """One batch, of a plan over rows that the driver holds."""
+    return one_batch(database.run_in_driver(_lowered(plan, _is_outside, _now())[0]), plan)
+
+
 def evaluate_constants(expressions: Sequence[Expr]) -> Any:
     """One row."""
     made = [attribute_for(each) for each in expressions]
-    plan = logical.project(one_row(), made, {a.id: each for a, each in zip(made, expressions)})
-    return database.run_in_driver(_lowered(plan, _is_outside, _now())[0])[0]
+    return evaluate_small(logical.project(one_row(), made, {a.id: each for a, each in zip(made, expressions)}))
 
 
 def evaluate_constant(expression: Expr) -> Any:
@@ -137,32 +141,48 @@ class Planner:
         self._context, self._application, self._zone, self._cached = context, context._application, zone, cached
         self._now = _now()
 
+    def _optimized(self, plan: Plan) -> Plan:
+        return optimize(plan, self._cached, functools.partial(scans.narrowed, evaluate_small))
+
     def collect(self, plan: Plan) -> list[Any]:
         with deep_recursion():
-            plan = optimize(plan, self._cached)
+            plan = self._optimized(plan)
             if isinstance(plan, logical.LocalRelation):
                 return [plan.batch]
             fragment, streamed = _lowered(plan, _is_outside, self._now)
-            if streamed and _is_spread(plan):
-                physical = self._partitioned(plan)
-            elif streamed or plan.size > SMALL_BYTES:
-                physical = self._as_one_task(plan, fragment, streamed)
-            else:
+            files = [each for each in streamed if isinstance(each, logical.FileRelation)]
+            if plan.size <= SMALL_BYTES and files == streamed:
                 physical = None
+            elif streamed and _is_spread(plan):
+                physical = self._partitioned(plan)
+            else:
+                physical = self._as_one_task(plan, fragment, streamed)
         if physical is None:
-            return database.run_in_driver(fragment)
+            return self._in_driver(fragment, files)
         with unwrapping_errors():
             return RDD(physical.node, self._context).collect()
 
-    def batches(self, plan: Plan) -> RDD[Any]:
+    def _in_driver(self, fragment: database.Fragment, files: Sequence[logical.FileRelation]) -> list[Any]:
+        readers = [functools.partial(scans.reading(each), [*itertools.chain(*self._pieces(each))]) for each in files]
+        found = database.run_in_driver(fragment, readers)
+        for notices in filter(None, (each.source.format.notices for each in files)):
+            notices.log_news()
+        return found
+
+    def _pieces(self, relation: logical.FileRelation) -> list[list[Any]]:
+        return pieces_of(relation.files, relation.source.format, self._context.defaultParallelism)
+
+    def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
         """A new RDD, which can be stored without storing those that it reads."""
         with deep_recursion():
-            node = self._partitioned(optimize(plan, self._cached)).node
+            node = self._partitioned(self._optimized(plan)).node
+        if at_least_one and not node.num_partitions:
+            node = Node(sources.Collection([], 1), site=call_site())
         return RDD(piped(node, MapPartitions(iter), site=call_site()), self._context)
 
     def explain(self, plan: Plan, mode: str) -> str:
         with deep_recursion():
-            optimized = optimize(plan, self._cached)
+            optimized = self._optimized(plan)
             physical = self._partitioned(optimized) if _is_spread(optimized) else self._whole(optimized)
         columns = ", ".join(f"{a.name}: {a.type.simpleString()}" for a in plan.output)
         sections = {
@@ -277,24 +297,7 @@ class Planner:
             slices = [plan.numbers[start:stop] for start, stop in itertools.pairwise(bounds) if plan.numbers]
             return piped(made_of(slices), MapPartitions(batches.numbers), site=call_site())
         assert isinstance(plan, logical.FileRelation)
-        partitions = functools.partial(file_partitions, plan, self._context.defaultParallelism)
-        if plan.format == "parquet":
-            return Node(
-                sources.FileScan(partitions, batches.ParquetReader([(plan.names[a.id], a.type) for a in plan.output])),
-                site=call_site(),
-            )
-        is_whole = plan.options.get("wholetext", "").lower() == "true"
-        reader = (
-            plain.WholeFiles(is_text=True)
-            if is_whole
-            else plain.Lines(plan.options.get("linesep", "").encode() or None)
-        )
-        steps = (
-            [keyed.VALUES] * is_whole
-            + [MapPartitions(batches.lines)]
-            + [MapPartitions(batches.without_columns)] * (not plan.output)
-        )
-        return piped(Node(sources.FileScan(partitions, reader), site=call_site()), *steps, site=call_site())
+        return Node(Scan(self._pieces(plan), scans.reading(plan)), site=call_site())
 
 
 def _title(plan: Plan, inputs: Sequence[Plan]) -> str:

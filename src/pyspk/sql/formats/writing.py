@@ -1,0 +1,137 @@
+"""A task's part in a write: its batches into files, one or more for each partition folder."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pyspk._native.stream import Records, Stream
+from pyspk.files.commit import open_attempt
+from pyspk.runtime.workspace import Workspace
+from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.formats.base import Format, Write
+from pyspk.sql.formats.partitions import folder_of
+
+MAX_OPEN_FILES = 100
+GATHERED_BYTES = 64 << 20  # of rows to sort into folders at a time, and so the most for a Parquet row group
+
+
+class Written(NamedTuple):
+    attempt: str
+    folder: str
+    partition: int
+    number: int  # among this partition's files in the folder
+
+
+class WriteFiles(NamedTuple):
+    """The batches' last columns are the partition columns, as text."""
+
+    format: Format
+    schema: t.StructType
+    keys: Sequence[str]
+    staging: str
+    most_rows: int  # in a file, if it is positive
+
+    def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
+        is_gathered = bool(self.keys) or not self.format.is_text
+        limit = min(GATHERED_BYTES, task.memory.size // 8) if is_gathered else 0
+        with ExitStack() as cleanup:
+            files = _Files(self, index, task.attempt_id, cleanup)
+            if index == 0 and not self.keys:  # even with no rows, so that the schema is kept
+                files.open("")
+            for batch, is_last in _gathered(source, limit):
+                for folder, rows in self._by_folder(batch):
+                    files.write(folder, rows)
+                    if is_last:
+                        files.close(folder)
+        return Records(files.written)
+
+    def _by_folder(self, batch: Any) -> Iterator[tuple[str, Any]]:
+        if not self.keys:
+            yield "", batch
+            return
+        import numpy as np
+
+        keys, columns = batch.columns[-len(self.keys) :], batch.columns[: -len(self.keys)]
+        groups = None
+        for key in keys:
+            encoded = pc.dictionary_encode(key, "encode")
+            codes = encoded.indices.to_numpy()
+            if groups is not None:
+                codes = pc.dictionary_encode(
+                    groups.astype(np.int64) * len(encoded.dictionary) + codes
+                ).indices.to_numpy()
+            groups = codes
+        assert groups is not None
+        counts = np.bincount(groups)
+        order = np.argsort(groups.astype(np.uint16) if len(counts) <= 1 << 16 else groups, kind="stable")  # by radix
+        for rows in np.split(order, np.cumsum(counts)[:-1]):
+            folder = folder_of({name: key[rows[0]].as_py() for name, key in zip(self.keys, keys)})
+            yield folder, values.batch_of(columns, 0).take(rows)
+
+
+def _gathered(batches: Iterable[Any], limit: int) -> Iterator[tuple[Any, bool]]:
+    """Larger batches, each with whether it is the last."""
+    held: list[Any] = []
+    size = 0
+    for batch in filter(len, batches):
+        if size > limit:
+            whole, held, size = _joined(held), [], 0
+            yield whole, False
+        held.append(batch)
+        size += batch.get_total_buffer_size()
+    if held:
+        yield _joined(held), True
+
+
+def _joined(batches: Sequence[Any]) -> Any:
+    return batches[0] if len(batches) == 1 else pa.concat_batches(batches)
+
+
+class _Open(NamedTuple):
+    write: Write
+    stack: ExitStack
+
+
+class _Files:
+    def __init__(self, step: WriteFiles, partition: int, attempt: int, cleanup: ExitStack) -> None:
+        self._step, self._partition, self._attempt = step, partition, attempt
+        self._open: dict[str, _Open] = {}
+        self._rows: Counter[str] = Counter()  # in each open file
+        self._numbers: Counter[str] = Counter()
+        self._cleanup = cleanup
+        self.written: list[Written] = []
+
+    def open(self, folder: str) -> _Open:
+        if folder not in self._open:
+            if len(self._open) == MAX_OPEN_FILES:
+                self.close(next(reversed(self._open)))  # the earlier ones stay open, so that some always are
+            name, step, stack = (
+                f"attempt-{self._attempt}-{len(self.written)}",
+                self._step,
+                self._cleanup.enter_context(ExitStack()),
+            )
+            file = stack.enter_context(open_attempt(step.staging, name, step.format.codec))
+            self._open[folder] = _Open(stack.enter_context(step.format.writer(file, step.schema)), stack)
+            self.written.append(Written(name, folder, self._partition, self._numbers[folder]))
+            self._numbers[folder] += 1
+        return self._open[folder]
+
+    def write(self, folder: str, batch: Any) -> None:
+        most = self._step.most_rows
+        while batch.num_rows:
+            rows = batch.slice(0, most - self._rows[folder]) if most > 0 else batch
+            self.open(folder).write(rows)
+            self._rows[folder] += rows.num_rows
+            if self._rows[folder] == most:
+                self.close(folder)
+            batch = batch.slice(rows.num_rows)
+
+    def close(self, folder: str) -> None:
+        if folder in self._open:
+            del self._rows[folder]
+            self._open.pop(folder).stack.close()

@@ -1,0 +1,85 @@
+"""Prepares a file scan for one query: its files, pruned, and who reads them."""
+
+import contextlib
+import datetime as dt
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from pyspk.errors import AnalysisException, PySparkException
+from pyspk.sql import logical, values
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Expr, attribute
+from pyspk.sql.formats.base import Bound
+from pyspk.sql.formats.source import Files, Reading
+from pyspk.sql.logical import FileRelation, Plan, ids
+
+COMPARISONS = {f"({{0}} {sign} {{1}})": sign for sign in ("=", "<", "<=", ">", ">=")}
+MIRRORED = str.maketrans("<>", "><")
+
+
+def narrowed(evaluate: Callable[[Plan], Any], relation: FileRelation, conditions: Sequence[Expr]) -> Plan:
+    source, files = relation.source, relation.source.index.current()
+    keys = {
+        a: at - len(source.stored)
+        for a in relation.made
+        if len(source.stored) <= (at := relation.positions[a.id]) < source.metadata_position
+    }
+    on_keys = [each for each in conditions if each.references <= ids(keys)]
+    if on_keys and files.files:
+        row = attribute("row", t.LONG, False)
+        batch = values.batch_of(
+            [*(files.constants[at] for at in keys.values()), pa.array(range(len(files.files)), pa.int64())], 0
+        )
+        plan: Plan = logical.LocalRelation(made=(*keys, row), batch=batch, bounds=[0, batch.num_rows])
+        for condition in on_keys:
+            plan = logical.Filter(children=(plan,), defined={0: condition})
+        with contextlib.suppress(PySparkException):  # the query raises it too, if such rows get to the condition
+            files = files.take(evaluate(logical.project(plan, [row])).column(0).to_pylist())
+    return relation.but(files=_largest_first(files), bounds=[*_bounds(relation, conditions)])
+
+
+def _largest_first(files: Files) -> Files:
+    """As Spark reads them."""
+    rows = [row for row, file in enumerate(files.files) if file.size]
+    return files.take(sorted(rows, key=lambda row: -files.files[row].size))
+
+
+def _bounds(relation: FileRelation, conditions: Sequence[Expr]) -> Iterator[Bound]:
+    stored = relation.source.stored
+    for test in (each for each in conditions if each.kind == "call" and each.detail in COMPARISONS):
+        sign = COMPARISONS[test.detail]
+        column, value = test.args if test.args[0].kind == "attribute" else reversed(test.args)
+        is_ordered_alike = (
+            value.kind == "literal" and type(value.detail) in (int, str, dt.date) and column.type == value.type
+        )
+        if column.kind == "attribute" and is_ordered_alike and (at := relation.positions[column.detail]) < len(stored):
+            yield Bound(
+                stored.fields[at].name, sign if column is test.args[0] else sign.translate(MIRRORED), value.detail
+            )
+
+
+@functools.lru_cache(maxsize=16)
+def native_names(relation: FileRelation) -> dict[int, str | None] | None:
+    """If DuckDB can read the files itself, their name for each stored column."""
+    source = relation.source
+    positions = [relation.positions[a.id] for a in relation.made]
+    if not relation.files.files or source.metadata_position in positions:
+        return None
+    stored = [position for position in positions if position < len(source.stored)]
+    names = source.format.native_names(relation.files.files, [source.stored.fields[position] for position in stored])
+    return None if names is None else dict(zip(stored, names))
+
+
+def reading(relation: FileRelation) -> Reading:
+    source = relation.source
+    positions = [relation.positions[a.id] for a in relation.made]
+    names = [source.stored.fields[position].name for position in positions if position < len(source.stored)]
+    if source.format.name in ("csv", "json", "xml") and names == [source.format.corrupt_column]:
+        raise AnalysisException(
+            f"[UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN] Whether a row is corrupt depends on the columns "
+            f"that a query parses, and this one reads only {names[0]}. Cache the frame first."
+        )
+    return Reading(source.format.within(relation.bounds), source.stored, positions)
