@@ -7,7 +7,7 @@ class PySparkException(Exception):
     """The base of the errors that the engine reports. A message may start with Spark's `[CONDITION]`."""
 
     def getCondition(self) -> str | None:
-        match = re.match(r"\[([A-Z_.]+)\]", str(self))
+        match = re.match(r"\[([A-Z0-9_.]+)\]", str(self))
         return match[1] if match else None
 
     getErrorClass = getCondition

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from pyspk.errors import PySparkTypeError
+from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import syntax
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, spread
 from pyspk.sql.dataframe import DataFrame
@@ -57,6 +57,19 @@ def call_function(funcName: str, *cols: Any) -> Column:
     return Column(syntax.Call(funcName, column_nodes(cols)))
 
 
+def instr(str: Any, substr: Any, start: Any = None, occurrence: Any = None) -> Column:
+    places = [] if start is None else [start]
+    if occurrence is not None:
+        places = [*(places or [1]), occurrence]
+    return call_function("instr", str, *map(lit, [substr, *places]))
+
+
+def sha2(col: Any, numBits: int) -> Column:
+    if numBits not in (0, 224, 256, 384, 512):
+        raise PySparkValueError(f"[VALUE_NOT_ALLOWED] numBits is 0, 224, 256, 384 or 512, not {numBits!r}")
+    return call_function("sha2", col, lit(numBits))
+
+
 def _ordering(name: str) -> Callable[[Any], Column]:
     return lambda col: getattr(Column, name)(Column(column_node(col)))
 
@@ -79,12 +92,13 @@ def _wrapper(entry: registry.Entry) -> Callable[..., Column]:
         if entry.parameters and entry.parameters[-1].kind == inspect.Parameter.VAR_POSITIONAL:
             args = tuple(spread(args))
         bound = signature.bind(*args, **kwargs)
+        given = set(bound.arguments)
         bound.apply_defaults()
         nodes = []
         for parameter, value in zip(entry.parameters, bound.arguments.values()):
             if parameter.kind == parameter.VAR_POSITIONAL:
                 nodes += [_argument(parameter, item) for item in value]
-            elif value is not None or parameter.default is parameter.empty:
+            elif parameter.default is parameter.empty or (value is not None and parameter.name.rstrip("_") in given):
                 nodes.append(_argument(parameter, value))
             elif parameter.default is not None:
                 nodes.append(literal_node(parameter.default))
@@ -104,6 +118,8 @@ _MADE: dict[str, Callable[..., Any]] = {
     **{name: _ordering(name) for name in dir(Column) if name.startswith(("asc", "desc"))},
     **{name: _trimming(name) for name in ("trim", "ltrim", "rtrim")},
     "column": col,
+    "instr": instr,
+    "sha2": sha2,
     "countDistinct": count_distinct,
     "sumDistinct": sum_distinct,
     "call_udf": call_function,
@@ -111,7 +127,7 @@ _MADE: dict[str, Callable[..., Any]] = {
 __all__ = ["ArrayType", "Column", "DataFrame", "DataType", "MapType", "StringType", "StructType"]
 __all__ += ["PandasUDFType", "UserDefinedFunction", "pandas_udf", "udf"]
 __all__ += ["broadcast", "call_function", "col", "count_distinct", "expr", "lit", "struct", "sum_distinct", "when"]
-__all__ += [*_MADE]
+__all__ += [name for name in _MADE if name not in ("chr", "uuid")]  # these too would hide Python's own
 globals().update(_MADE)
 
 

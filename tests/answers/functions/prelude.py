@@ -94,6 +94,17 @@ def each(expression):
     return in_both_modes(compute)
 
 
+def fails(expression):
+    """Whether it raises, where Spark's error is Java's own and has no class to compare."""
+    try:
+        spark.sql(f"select {expression}").collect()
+    except NotImplementedError:
+        raise
+    except Exception:
+        return True
+    return False
+
+
 def shown(make):
     """A query's text, or a function that makes a frame: its columns and its rows."""
 

@@ -18,6 +18,7 @@ from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 
 MAX_DEPTH = 1200
+WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
 
 
 class OuterReference(AnalysisException):
@@ -119,7 +120,7 @@ class Resolver:
 
     def _name(self, parts: Sequence[str]) -> Expr:
         if (found := self.find(parts)) is None:
-            if len(parts) == 1 and parts[0].lower() in ("current_date", "current_timestamp"):
+            if len(parts) == 1 and parts[0].lower() in WITHOUT_BRACKETS:
                 return self.resolve(syntax.Call(parts[0]))
             raise self._unknown(parts)
         expression, fields = found
@@ -255,7 +256,7 @@ class Resolver:
             self.context.mode, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
         )
         result = entry.bind(binder, *given)
-        text = registry.display(entry, [arg.text for arg in given], node.distinct)
+        text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)
         if (condition or node.distinct) and "aggregate" not in result.kinds:
             raise AnalysisException(
                 f"[INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX] {name} takes no DISTINCT or FILTER"

@@ -99,17 +99,19 @@ def display(entry: Entry, texts: Sequence[str], distinct: bool = False) -> str:
 
 
 class Binder:
-    """Binds one call. `where` is its text, for errors."""
+    """Binds one call. `where` is its text, for errors. An entry sets `shown` if its name depends on types."""
 
     def __init__(self, mode: Mode, where: str = "", distinct: bool = False, ignore_nulls: bool = False) -> None:
         self.mode, self.where, self.distinct, self.ignore_nulls = mode, where, distinct, ignore_nulls
-        self.ansi = mode.ansi
+        self.ansi, self.shown = mode.ansi, ""
 
     def call(self, name: str, *args: Any) -> Expr:
         """Another function, on expressions or on Python values as literals."""
         entry = entry_for(name)
         given = [arg if hasattr(arg, "text") else literal(arg) for arg in args]
-        return entry.bind(self, *with_defaults(entry, given, literal))
+        shown, result = self.shown, entry.bind(self, *with_defaults(entry, given, literal))
+        self.shown = shown
+        return result
 
     def mismatch(self, problem: str, condition: str = "UNEXPECTED_INPUT_TYPE") -> AnalysisException:
         return AnalysisException(f'[DATATYPE_MISMATCH.{condition}] Cannot resolve "{self.where}": {problem}')
@@ -125,6 +127,9 @@ class Binder:
         if not casts_implicitly(value.type, to):
             raise self.wrong_type(value, t.sql_name(to))
         return self.cast(value, to)
+
+    def texts(self, *values: Expr) -> list[Expr]:
+        return [self.expect(value, t.STRING) for value in values]
 
     def number(self, value: Expr) -> Expr:
         return value if isinstance(value.type, t.NumericType) else self.expect(value, t.DOUBLE)

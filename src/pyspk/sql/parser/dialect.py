@@ -19,6 +19,7 @@ OWN_SYNTAX = (
     "TRIM",
     "SUBSTRING",
     "POSITION",
+    "OVERLAY",
     "BROADCAST",
     "BROADCASTJOIN",
     "MAPJOIN",
@@ -64,6 +65,13 @@ class _Parser(SparkParser):
             if is_call and self._curr.token_type in self.NESTED_TYPE_TOKENS
             else super()._parse_types(*args, **kwargs)
         )
+
+    def _parse_position(self, *args: Any, **kwargs: Any) -> Any:
+        """With commas it is an ordinary function, and with `IN` Spark names it `locate`."""
+        given = self._parse_csv(self._parse_bitwise)
+        if self._match(TokenType.IN):
+            return exp.Anonymous(this="locate", expressions=[*given, self._parse_bitwise()])
+        return exp.Anonymous(this="position", expressions=given)
 
     def _parse_placeholder(self) -> Any:
         node = super()._parse_placeholder()

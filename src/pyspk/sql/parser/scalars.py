@@ -13,7 +13,7 @@ from pyspk.sql import syntax, values
 from pyspk.sql import types as t
 from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import literal, typed_literal
-from pyspk.sql.library.registry import entries
+from pyspk.sql.library.registry import entries, entry_for
 from pyspk.sql.parser.dialect import DIALECT
 from pyspk.sql.syntax import Call, Node
 
@@ -196,7 +196,28 @@ class Scalars:
             options["distinct"], args = True, [*args[0].expressions, *args[1:]]
         if name == "exists" and len(args) == 1:
             return self._nested("exists", args[0])
-        return Call(f"sql.{name}" if f"sql.{name}" in entries() else name, self.each(args), **options)
+        name = f"sql.{name}" if f"sql.{name}" in entries() else name
+        has_names = any(isinstance(arg, exp.Kwarg) for arg in args)
+        return Call(name, self._in_order(name, args) if has_names else self.each(args), **options)
+
+    def _in_order(self, name: str, args: Sequence[Any]) -> list[Node]:
+        """Arguments of which the last are given as `name => value`."""
+        count = next(index for index, arg in enumerate(args) if isinstance(arg, exp.Kwarg))
+        if not all(isinstance(arg, exp.Kwarg) for arg in args[count:]):
+            raise AnalysisException(f"[UNEXPECTED_POSITIONAL_ARGUMENT] Named arguments of `{name}` have to come last.")
+        nodes, named = self.each(args[:count]), {arg.this.name.lower(): self(arg.expression) for arg in args[count:]}
+        if len(named) < len(args) - count:
+            raise AnalysisException(f"[DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT] An argument of `{name}` is given twice.")
+        for parameter in entry_for(name).parameters[count:]:
+            if (key := parameter.name.rstrip("_").lower()) in named:
+                nodes.append(named.pop(key))
+            elif named and parameter.default is not parameter.empty:
+                nodes.append(constant(parameter.default))
+            else:
+                break
+        if named:
+            raise AnalysisException(f"[UNRECOGNIZED_PARAMETER_NAME] `{name}` cannot take {', '.join(named)} here.")
+        return nodes
 
     def _modified(self, node: Any, **options: Any) -> Node:
         inner = self(node.this)
@@ -274,11 +295,18 @@ class Scalars:
             Call(type(node).__name__, [self(node.this), self(pattern), *escape]) for pattern in patterns
         ]
         tests = [Call("not", [test]) for test in tests] if node.args.get("negate") else tests
-        return functools.reduce(lambda left, right: Call(joiner, [left, right]), tests)
+        test = functools.reduce(lambda left, right: Call(joiner, [left, right]), tests)
+        if patterns[0] is node.expression or not all(pattern.is_string for pattern in patterns):
+            return test
+        name = f"{'not' * bool(node.args.get('negate'))}like{'any' if joiner == 'or' else 'all'}"
+        tested = Call("lower", [self(node.this)]) if isinstance(node, exp.ILike) else self(node.this)
+        return Call("sql.like_several", [constant(name), tested, test])
 
     _ilike = _like
 
     def _escape(self, node: Any) -> Node:
+        if len(node.expression.name) != 1:
+            raise ParseException(f"[INVALID_ESC] ESCAPE takes one character, not {node.expression.name!r}")
         return self._like(node.this, self(node.expression))
 
     def _any(self, node: Any) -> Node:
@@ -314,10 +342,9 @@ class Scalars:
         name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")).upper(), "trim")
         return Call(name, self.each([part for part in (node.expression, node.this) if part is not None]))
 
-    def _strposition(self, node: Any) -> Node:
-        if node.args.get("position"):
-            raise unsupported(node)
-        return Call("instr", self.each([node.this, node.args["substr"]]))
+    def _overlay(self, node: Any) -> Node:
+        parts = [node.args.get(part) for part in ("this", "expression", "from_", "for_")]
+        return Call("overlay", self.each([part for part in parts if part is not None]))
 
 
 def _is_typed_literal(node: Any) -> bool:

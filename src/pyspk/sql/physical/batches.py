@@ -85,8 +85,11 @@ def evaluate(columns: Sequence[Computed], width: int, zone: str, index: int, bat
         yield values.batch_of([*batch.columns[:width], *made], batch.num_rows)
 
 
-def _positional(name: str | float, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:
-    """A number for a name is the mean of a sample's copies."""
+def _positional(name: Any, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:
+    """A number for a name is the mean of a sample's copies. A function takes a seed, and gives one that draws rows."""
+    if callable(name):
+        draw = name(seed + partition)
+        return lambda _, rows: draw(rows)
     if not isinstance(name, str):
         counts = poisson.copies(name, seed, partition)
         return lambda _, rows: pa.array(itertools.islice(counts, rows), pa.int32())

@@ -29,7 +29,7 @@ CLASSES = {
     errors.ArrayIndexOutOfBoundsException: ("INVALID_ARRAY_INDEX", "INVALID_ARRAY_INDEX_IN_ELEMENT_AT"),
     errors.DateTimeException: ("CANNOT_PARSE_TIMESTAMP", "INVALID_TIMEZONE"),
     errors.NumberFormatException: ("CAST_INVALID_INPUT",),
-    errors.IllegalArgumentException: ("ILLEGAL_SEQUENCE",),
+    errors.IllegalArgumentException: ("ILLEGAL_SEQUENCE", "CONVERSION_INVALID_INPUT"),
 }
 NATIVE_ERRORS: Sequence[tuple[str, type[errors.PySparkException], str]] = (
     (
@@ -160,9 +160,22 @@ def _over_arrays(call: PythonCall) -> Callable[..., Any]:
     return over_arrays
 
 
+def _raised_in_python(text: str) -> Exception | None:
+    """DuckDB keeps only the text of what a function of ours raises, which has the name of its class."""
+    if not (match := re.search(r"executing the UDF: (\w+): (.*?)(?:\n\nAt:.*)?$", text, re.DOTALL)):
+        return None
+    if match[1] == "NotSupportedError":
+        feature, _, advice = f"{match[2]} ".removeprefix("pyspk does not support ").partition(". ")
+        return errors.NotSupportedError(feature, advice)
+    cls: type[Exception] | None = vars(errors).get(match[1])
+    return cls(match[2]) if cls and cls is not errors.SparkRuntimeException else None
+
+
 def _translated(error: Exception) -> Exception:
     text = str(error)
-    if match := re.search(r"(?:Error|Exception): (\[([A-Z_.]+)\] .*?)(?:\n\n(?:At:|LINE \d).*)?$", text, re.DOTALL):
+    if raised := _raised_in_python(text):
+        return raised
+    if match := re.search(r"(?:Error|Exception): (\[([A-Z0-9_.]+)\] .*?)(?:\n\n(?:At:|LINE \d).*)?$", text, re.DOTALL):
         cls = next((cls for cls, conditions in CLASSES.items() if match[2] in conditions), errors.SparkRuntimeException)
         if match[2] == "CAST_INVALID_INPUT" and not re.search(
             r"cannot be cast to (?!DATE|TIMESTAMP|BOOLEAN)", match[1]
