@@ -159,6 +159,28 @@ CASE_SENSITIVE = Setting("spark.sql.caseSensitive", boolean, "false", "Whether c
 SHUFFLE_PARTITIONS = Setting(
     "spark.sql.shuffle.partitions", positive, "200", "The partitions of a frame's `repartition` by columns alone."
 )
+WAREHOUSE = Setting("spark.sql.warehouse.dir", str, "spark-warehouse", "The folder of managed tables.")
+CATALOG_IMPLEMENTATION = Setting(
+    "spark.sql.catalogImplementation",
+    one_of("IN-MEMORY", "HIVE"),
+    "in-memory",
+    "With `hive`, which `enableHiveSupport()` sets, tables outlast the program.",
+)
+CATALOG_FILE = Setting(
+    "spark.pyspk.sql.catalog.file",
+    str,
+    "",
+    "Where tables that outlast the program are recorded. Unset: in the warehouse.",
+)
+STORE_ASSIGNMENT = Setting(
+    "spark.sql.storeAssignmentPolicy",
+    one_of("ANSI", "LEGACY", "STRICT"),
+    "ANSI",
+    "With `LEGACY`, an insert makes any cast that Spark 3 would, and a bad value is null.",
+)
+SUBSTITUTE_VARIABLES = Setting(
+    "spark.sql.variable.substitute", boolean, "true", "Whether `${key}` in a statement stands for a setting."
+)
 PIVOT_MAX_VALUES = Setting(
     "spark.sql.pivotMaxValues", positive, "10000", "The most values that `pivot` finds by itself."
 )

@@ -36,6 +36,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.serializers": ("api.serializers",),
     "pyspark.sql": ("sql",),
     **{f"pyspark.sql.{name}": (f"sql.{name}",) for name in _SQL_MODULES},
+    "pyspark.sql.readwriter": ("sql.readwriter", "sql.tables.writers"),
     "pyspark.sql.classic": (),
     "pyspark.sql.classic.column": ("sql.column",),
     "pyspark.sql.classic.dataframe": ("sql.dataframe",),

@@ -14,6 +14,7 @@ _HOMES = {
     "readwriter": ["DataFrameReader", "DataFrameWriter"],
     "session": ["SparkSession"],
     "statistics": ["DataFrameStatFunctions"],
+    "tables.writers": ["DataFrameWriterV2"],
     "types": ["Row"],
     "udf": ["UDFRegistration"],
     "window": ["Window", "WindowSpec"],

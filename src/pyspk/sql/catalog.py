@@ -1,26 +1,35 @@
-"""What a session can name: its temporary views and its functions."""
+"""`spark.catalog`: the databases, tables, views and functions that a session can name."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
+from pyspk.sql import types as t
 from pyspk.sql.column import name_parts
+from pyspk.sql.conf import setting_text
+from pyspk.sql.dataframe import DataFrame
+from pyspk.sql.expressions import schema_of
+from pyspk.sql.formats import saving
 from pyspk.sql.library import registry
 from pyspk.sql.logical import Plan
-from pyspk.sql.state import GLOBAL_DATABASE, View
+from pyspk.sql.tables import columns, databases, definition, describing, partitions, records
+from pyspk.sql.tables.records import CATALOG, VIEW, matches
 
 if TYPE_CHECKING:
     from pyspk.sql.session import SparkSession
-
-CATALOG, DATABASE = "spark_catalog", "default"
-NEEDING_TABLES = re.compile(r"(create|drop|get|list|truncate|analyze|refresh|recover)[A-Z]\w*")
 
 
 class CatalogMetadata(NamedTuple):
     name: str
     description: str | None
+
+
+class Database(NamedTuple):
+    name: str
+    catalog: str | None
+    description: str | None
+    locationUri: str
 
 
 class Table(NamedTuple):
@@ -46,79 +55,187 @@ class Column(NamedTuple):
     isCluster: bool
 
 
-def _matches(name: str, pattern: str | None) -> bool:
-    return pattern is None or any(
-        re.fullmatch(each.replace("*", ".*"), name, re.IGNORECASE) for each in pattern.strip().split("|")
-    )
+class Function(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: Sequence[str] | None
+    description: str | None
+    className: str | None
+    isTemporary: bool
+
+
+class TablePartition(NamedTuple):
+    partition: str
+
+
+def _database(record: records.Database) -> Database:
+    return Database(record.name, CATALOG, record.comment, qualified(record.location))
+
+
+def _table(database: str, name: str, record: records.Table | None) -> Table:
+    if record is None:
+        return Table(name, None, [database] if database else [], None, "TEMPORARY", True)
+    return Table(name, CATALOG, [database], record.comment, record.kind, False)
+
+
+def _parts(name: str | None, database: str | None = None) -> list[str]:
+    return [part for each in (database, name) if each is not None for part in name_parts(each)]
 
 
 class Catalog:
     def __init__(self, sparkSession: "SparkSession") -> None:
-        self._session, self._state = sparkSession, sparkSession._state
+        self._session, self._state, self._names = sparkSession, sparkSession._state, sparkSession._state.names
 
     def _plan(self, name: str) -> Plan:
-        return self._state.table(name_parts(name))
+        return self._state.table(_parts(name))
+
+    # Catalogs and databases
 
     def currentCatalog(self) -> str:
         return CATALOG
 
     def setCurrentCatalog(self, catalogName: str) -> None:
-        if catalogName.lower() != CATALOG:
-            raise AnalysisException(f"[CATALOG_NOT_FOUND] The only catalog is {CATALOG}, not {catalogName}.")
+        self._names.require_catalog(catalogName)
 
     def listCatalogs(self, pattern: str | None = None) -> list[CatalogMetadata]:
-        return [CatalogMetadata(CATALOG, None)] if _matches(CATALOG, pattern) else []
+        return [CatalogMetadata(CATALOG, None)] if matches(CATALOG, pattern) else []
 
     def currentDatabase(self) -> str:
-        return DATABASE
-
-    def databaseExists(self, dbName: str) -> bool:
-        return dbName.lower() in (DATABASE, f"{CATALOG}.{DATABASE}")
+        return self._names.current
 
     def setCurrentDatabase(self, dbName: str) -> None:
-        if not self.databaseExists(dbName):
-            raise AnalysisException(f"[SCHEMA_NOT_FOUND] The only database is {DATABASE}, not {dbName}.")
+        self._names.current = self._names.database(_parts(dbName)).name
+
+    def listDatabases(self, pattern: str | None = None) -> list[Database]:
+        return [_database(each) for each in self._names.store.databases() if matches(each.name, pattern)]
+
+    def getDatabase(self, dbName: str) -> Database:
+        return _database(self._names.database(_parts(dbName)))
+
+    def databaseExists(self, dbName: str) -> bool:
+        return self._names.store.database(self._names.database_name(_parts(dbName))) is not None
+
+    def createDatabase(
+        self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
+    ) -> None:
+        databases.create(self._state, _parts(dbName), ifNotExists, properties or {})
+
+    def dropDatabase(self, dbName: str, ifExists: bool = False, cascade: bool = False) -> None:
+        databases.drop(self._state, _parts(dbName), ifExists, cascade)
+
+    # Looking at tables and views
 
     def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
-        views: list[tuple[list[str], View]] = [([], view) for _, view in sorted(self._state.views.items())]
-        if dbName == GLOBAL_DATABASE:
-            views[:0] = [([GLOBAL_DATABASE], view) for _, view in sorted(self._state.global_views.items())]
-        else:
-            self.setCurrentDatabase(dbName or DATABASE)
-        return [
-            Table(view.name, None, space, None, "TEMPORARY", True)
-            for space, view in views
-            if _matches(view.name, pattern)
-        ]
+        return [_table(*each) for each in self._names.listing(_parts(dbName), pattern)]
 
-    listViews = listTables
+    def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        return [each for each in self.listTables(dbName, pattern) if each.isTemporary or each.tableType == VIEW]
 
     def getTable(self, tableName: str) -> Table:
-        self._plan(tableName)
-        *space, name = name_parts(tableName)
-        return Table(name, None, space, None, "TEMPORARY", True)
+        if self._names.temporary(parts := _parts(tableName)):
+            return _table("".join(parts[:-1]), parts[-1], None)
+        record = self._names.record(parts)
+        return _table(record.database, record.name, record)
 
     def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
-        return self._state.view([dbName, tableName] if dbName else name_parts(tableName)) is not None
+        return self._names.exists(_parts(tableName, dbName))
 
     def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
-        columns = self._plan(f"{dbName}.{tableName}" if dbName else tableName).output
+        if view := self._names.temporary(parts := _parts(tableName, dbName)):
+            table = records.Table("", "", schema=schema_of(view.plan.output))
+        else:
+            table = self._names.record(parts)
+        buckets = table.buckets.columns if table.buckets else ()
         return [
-            Column(a.name, a.metadata.get("comment"), a.type.simpleString(), a.nullable, False, False, False)
-            for a in columns
+            Column(
+                field.name,
+                field.metadata.get("comment"),
+                columns.declared_type(field).simpleString(),
+                field.nullable,
+                field.name in table.partitioned_by,
+                field.name in buckets,
+                False,
+            )
+            for field in table.schema
         ]
 
-    def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
-        return functionName.lower() in self._state.functions or functionName.lower() in registry.entries()
+    def listPartitions(self, tableName: str) -> list[TablePartition]:
+        partitions.require_partitioned(table := self._names.table(_parts(tableName), "listPartitions"))
+        return [TablePartition(folder) for folder in partitions.listed(table)]
 
-    def registerFunction(self, name: str, f: Any, returnType: Any = None) -> Any:
-        return self._session.udf.register(name, f, returnType)
+    def getTableProperties(self, tableName: str) -> dict[str, str]:
+        parts = _parts(tableName)
+        return {} if self._names.temporary(parts) else dict(sorted(self._names.record(parts).properties.items()))
+
+    def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
+        return describing.create_statement(self._names.permanent(_parts(tableName)), asSerde)
+
+    # Changing them
+
+    def createTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: t.StructType | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        given = {key: setting_text(value) for key, value in {**options, "path": path}.items() if value is not None}
+        table = definition.draft(self._state, _parts(tableName), source, given).but(comment=description or None)
+        definition.create(self._state, table, schema or None)
+        return DataFrame(self._state.table(table.parts), self._session)
+
+    def createExternalTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: t.StructType | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        return self.createTable(tableName, path, source, schema, **options)
+
+    def dropTable(self, tableName: str, ifExists: bool = False, purge: bool = False) -> None:
+        definition.drop(self._state, _parts(tableName), ifExists)
+
+    def dropView(self, viewName: str, ifExists: bool = False) -> None:
+        definition.drop(self._state, _parts(viewName), ifExists, only_view=True)
 
     def dropTempView(self, viewName: str) -> bool:
         return self._state.drop_view(viewName, False)
 
     def dropGlobalTempView(self, viewName: str) -> bool:
         return self._state.drop_view(viewName, True)
+
+    def truncateTable(self, tableName: str) -> None:
+        partitions.truncate(self._state, self._names.table(_parts(tableName), "truncateTable"), {})
+
+    def recoverPartitions(self, tableName: str) -> None:
+        partitions.recover(self._state, self._names.table(_parts(tableName), "recoverPartitions"))
+
+    def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
+        """Plans go by the sizes of the files, so there is only the name to check."""
+        self._plan(tableName)
+
+    # Functions
+
+    def listFunctions(self, dbName: str | None = None, pattern: str | None = None) -> list[Function]:
+        self._names.database(_parts(dbName))
+        names = sorted({*self._state.functions, *registry.public_names()})
+        return [self.getFunction(name) for name in names if matches(name, pattern)]
+
+    def getFunction(self, functionName: str) -> Function:
+        self._state.require_function(functionName)
+        return Function(functionName.lower(), None, None, None, None, True)
+
+    def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
+        return self._state.has_function(functionName)
+
+    def registerFunction(self, name: str, f: Any, returnType: Any = None) -> Any:
+        return self._session.udf.register(name, f, returnType)
+
+    # The cache
 
     def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
         self._state.cache(self._plan(tableName), storageLevel or StorageLevel.MEMORY_AND_DISK_DESER)
@@ -130,10 +247,10 @@ class Catalog:
         return self._state.storage_level(self._plan(tableName)) != StorageLevel.NONE
 
     def clearCache(self) -> None:
-        for plan in list(self._state.cached):
-            self._state.uncache(plan)
+        self._state.clear_cache()
 
-    def __getattr__(self, name: str) -> Any:
-        if NEEDING_TABLES.fullmatch(name):
-            raise NotSupportedError(f"Catalog.{name}", "The catalog holds temporary views only.")
-        raise AttributeError(f"a Catalog has no attribute {name!r}")
+    def refreshTable(self, tableName: str) -> None:
+        self._state.refresh(self._plan(tableName))
+
+    def refreshByPath(self, path: str) -> None:
+        saving.refresh(self._state, path)

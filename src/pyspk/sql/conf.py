@@ -12,23 +12,55 @@ SQL_SETTINGS = {setting.key: setting for setting in settings.ALL_SETTINGS if set
 UNUSED_DEFAULTS = {  # of settings that programs read, and that change nothing here
     "spark.sql.adaptive.enabled": "true",
     "spark.sql.autoBroadcastJoinThreshold": "10485760b",
-    "spark.sql.catalogImplementation": "in-memory",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
 }
-STATIC = ("spark.sql.warehouse.dir", "spark.sql.catalogImplementation", "spark.sql.extensions")
+STATIC = (
+    settings.WAREHOUSE.key,
+    settings.CATALOG_IMPLEMENTATION.key,
+    settings.CATALOG_FILE.key,
+    "spark.sql.extensions",
+)
 
 
 def setting_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _require_modifiable(key: str) -> None:
+    if key in STATIC:
+        raise AnalysisException(f"[CANNOT_MODIFY_STATIC_CONFIG] {key} can be set only before the session starts")
+
+
 class RuntimeConfig:
     def __init__(self, initial: Mapping[str, str]) -> None:
-        self._values = dict(initial)
+        self._initial, self._values = dict(initial), dict(initial)
+
+    def _fix(self, key: str, value: str) -> None:
+        """A static setting, in the form that it has once the session has started."""
+        self._initial[key] = self._values[key] = value
+
+    @property
+    def _static(self) -> dict[str, str]:
+        return {key: self._values[key] for key in STATIC if key in self._values}
+
+    def _reset(self, key: str | None) -> None:
+        """One setting, or all, to what the session started with."""
+        if key is None:
+            self._values.clear()
+            self._values |= self._initial
+        elif key in self._initial:
+            self.set(key, self._initial[key])
+        else:
+            self.unset(key)
+
+    def _shown(self, key: str) -> str:
+        try:
+            return str(self.get(key))
+        except SparkNoSuchElementException:
+            return "<undefined>"
 
     def set(self, key: str, value: str | int | bool) -> None:
-        if key in STATIC:
-            raise AnalysisException(f"[CANNOT_MODIFY_STATIC_CONFIG] {key} can be set only before the session starts")
+        _require_modifiable(key)
         text = setting_text(value)
         try:
             if key in SQL_SETTINGS:
@@ -59,6 +91,7 @@ class RuntimeConfig:
         return dict(self._values)
 
     def unset(self, key: str) -> None:
+        _require_modifiable(key)
         self._values.pop(key, None)
 
     def isModifiable(self, key: str) -> bool:

@@ -3,8 +3,12 @@
 from typing import Any, Self
 
 from pyspk.api.context import SparkContext
+from pyspk.sql.column import name_parts
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.session import SparkSession
+from pyspk.sql.types import quoted
+
+OF_THE_CATALOG = ("cacheTable", "uncacheTable", "clearCache", "registerFunction", "createExternalTable", "refreshTable")
 
 
 class SQLContext:
@@ -36,16 +40,15 @@ class SQLContext:
     def tableNames(self, dbName: str | None = None) -> list[str]:
         return [table.name for table in self.sparkSession.catalog.listTables(dbName)]
 
-    def tables(self) -> DataFrame:
-        return self.sparkSession.sql("SHOW TABLES")
+    def tables(self, dbName: str | None = None) -> DataFrame:
+        within = "" if dbName is None else f" IN {'.'.join(map(quoted, name_parts(dbName)))}"
+        return self.sparkSession.sql(f"SHOW TABLES{within}")
 
     def __getattr__(self, name: str) -> Any:
         session = object.__getattribute__(self, "sparkSession")
-        return getattr(
-            session.catalog if name in ("cacheTable", "uncacheTable", "clearCache", "registerFunction") else session,
-            name,
-        )
+        return getattr(session.catalog if name in OF_THE_CATALOG else session, name)
 
 
 class HiveContext(SQLContext):
-    pass
+    def __init__(self, sparkContext: SparkContext | SparkSession, sparkSession: SparkSession | None = None) -> None:
+        super().__init__(sparkContext, sparkSession or SparkSession.builder.enableHiveSupport().getOrCreate())

@@ -44,9 +44,10 @@ from pyspk.sql.statistics import DataFrameStatFunctions
 if TYPE_CHECKING:
     from pyspk.sql.readwriter import DataFrameWriter
     from pyspk.sql.session import SparkSession
+    from pyspk.sql.tables.writers import DataFrameWriterV2
 
 UNSUPPORTED = {
-    *("writeTo", "writeStream", "mergeInto", "pandas_api", "plot", "asTable", "metadataColumn"),
+    *("writeStream", "mergeInto", "pandas_api", "plot", "asTable", "metadataColumn"),
     *("withWatermark", "dropDuplicatesWithinWatermark", "executionInfo", "nearestByJoin"),
 }
 
@@ -583,6 +584,11 @@ class DataFrame(Subqueries):
         return texts.map(lambda row: row[0] if use_unicode else row[0].encode())
 
     # Actions
+
+    def writeTo(self, table: str) -> "DataFrameWriterV2":
+        from pyspk.sql.tables.writers import DataFrameWriterV2
+
+        return DataFrameWriterV2(self, table)
 
     @property
     def write(self) -> "DataFrameWriter":

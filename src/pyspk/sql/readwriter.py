@@ -8,11 +8,12 @@ from pyspk import settings
 from pyspk.api.rdd import RDD
 from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError, PySparkTypeError
 from pyspk.sql import types as t
-from pyspk.sql.column import spread
+from pyspk.sql.column import name_parts, spread
 from pyspk.sql.conf import setting_text
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.formats import loading, saving
 from pyspk.sql.group import struct_schema
+from pyspk.sql.tables import definition, writers
 
 if TYPE_CHECKING:
     from pyspk.sql.session import SparkSession
@@ -179,6 +180,25 @@ class DataFrameWriter(_Configured):
         if not (paths := self._paths([] if path is None else [path])):
             raise IllegalArgumentException("There is no path to write to.")
         saving.save(self._state, self._df._plan, self._source, paths[0], self._mode, self._options, self._partition_by)
+
+    def saveAsTable(
+        self, name: str, format: str | None = None, mode: str | None = None, partitionBy: Any = None, **options: Any
+    ) -> None:
+        self._configure(format, mode, partitionBy, options)
+        if self._cluster_by:
+            raise NotSupportedError("CLUSTER BY for a table")
+        buckets = writers.buckets_of(self._buckets, self._sort_by)
+        table = definition.draft(self._state, name_parts(name), self._source, self._options)
+        table = table.but(partitioned_by=self._partition_by, buckets=buckets)
+        writers.save_as_table(self._state, self._df._plan, table, self._mode)
+
+    def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
+        if self._partition_by or self._buckets:
+            raise AnalysisException(
+                "[PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO] The table has its own partitions and buckets."
+            )
+        replaces = self._mode == "overwrite" if overwrite is None else overwrite
+        writers.insert_into(self._state, self._df._plan, tableName, replaces)
 
     def csv(self, path: Path, mode: str | None = None, *by_position: Any, **options: Any) -> None:
         self.save(path, "csv", mode, **_named(WRITE_CSV, by_position), **options)

@@ -151,7 +151,7 @@ class SparkSession:
 
     def newSession(self) -> Self:
         """It has its own settings, views and functions, and shares the context and the cache."""
-        return type(self)(self._sc, State(self._sc, dict(self._sc.getConf().getAll()), self._state))
+        return type(self)(self._sc, State(self._sc, dict(self._sc.getConf().getAll()) | self.conf._static, self._state))
 
     @property
     def sparkContext(self) -> SparkContext:

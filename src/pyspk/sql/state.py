@@ -1,37 +1,41 @@
 """What a session knows: its settings, views, functions and cached frames."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from pyspk import settings
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
 from pyspk.errors import AnalysisException
+from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.conf import RuntimeConfig
+from pyspk.sql.formats import saving
+from pyspk.sql.library import registry
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan
+from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.physical.planner import Planner
-
-GLOBAL_DATABASE = "global_temp"
-
-
-class View(NamedTuple):
-    name: str
-    plan: Plan
+from pyspk.sql.tables.namespace import Built, Namespace, Shared
+from pyspk.sql.tables.records import GLOBAL_DATABASE
+from pyspk.sql.tables.relations import Lookup
 
 
 class State:
-    """Sessions of one context share the global views and the cache."""
+    """Sessions of one context share the catalog, the global views and the cache."""
 
     def __init__(self, spark: SparkContext, initial: Mapping[str, str], sibling: "State | None") -> None:
-        self.spark, self.conf = spark, RuntimeConfig(initial)
+        self.spark = spark
+        self.conf: RuntimeConfig = RuntimeConfig({**(sibling.conf._static if sibling else {}), **initial})
+        shared = Shared(self.conf._values, spark._application.folder)
+        self.names: Namespace = Namespace(
+            sibling.names.shared if sibling and sibling.names.shared.is_like(shared) else shared
+        )
+        self.conf._fix(settings.WAREHOUSE.key, qualified(shared.warehouse))
         self.functions: dict[str, Any] = {}
-        self.views: dict[str, View] = {}
-        self.global_views: dict[str, View] = sibling.global_views if sibling else {}
         self.cached: dict[Plan, logical.ExistingRDD] = sibling.cached if sibling else {}
 
     def setting(self, setting: settings.Setting[Any]) -> Any:
@@ -50,39 +54,40 @@ class State:
         return str(self.conf.get(settings.TIME_ZONE.key))
 
     def context(self) -> Context:
-        return Context(
-            Mode(self.setting(settings.ANSI), self.zone, self.setting(settings.CASE_SENSITIVE)), self.functions
-        )
+        ansi, case_sensitive = self.setting(settings.ANSI), self.setting(settings.CASE_SENSITIVE)
+        return Context(Mode(ansi, self.zone, case_sensitive, database=self.names.current), self.functions)
 
     def planner(self) -> Planner:
         return Planner(self.spark, self.zone, self.cached)
 
-    # Views
+    # Functions
 
-    def view(self, parts: Sequence[str]) -> View | None:
-        views = {(): self.views, (GLOBAL_DATABASE,): self.global_views}.get(
-            tuple(part.lower() for part in parts[:-1]), {}
-        )
-        return views.get(parts[-1].lower())
+    def has_function(self, name: str) -> bool:
+        return name.lower() in self.functions or name.lower() in registry.entries()
+
+    def require_function(self, name: str) -> None:
+        if not self.has_function(name):
+            raise AnalysisException(f"[UNRESOLVED_ROUTINE] There is no function `{name}`.")
+
+    # Tables and views
 
     def table(self, parts: Sequence[str]) -> Plan:
-        if (view := self.view(parts)) is None:
-            name, known = ".".join(f"`{part}`" for part in parts), ", ".join(view.name for view in self.views.values())
-            raise AnalysisException(
-                f"[TABLE_OR_VIEW_NOT_FOUND] The table or view {name} cannot be found. There are: [{known}]."
-            )
-        return view.plan
+        with logical.deep_recursion():
+            return Lookup(self).find(parts, self.names.current).plan
 
     def add_view(self, name: str, plan: Plan, is_global: bool, replace: bool) -> None:
-        views = self.global_views if is_global else self.views
-        if name.lower() in views and not replace:
+        self.put_view(name, Built(selection.aliased(plan, [GLOBAL_DATABASE] * is_global + [name])), is_global, replace)
+
+    def put_view(self, name: str, view: Built, is_global: bool, replace: bool) -> None:
+        views = self.names.temporary_views([GLOBAL_DATABASE] * is_global)
+        if (old := views.get(name.lower())) and not replace:
             raise AnalysisException(f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
-        if name.lower() in views and views[name.lower()].plan.child is not plan:
-            self.uncache(views[name.lower()].plan)
-        views[name.lower()] = View(name, selection.aliased(plan, [GLOBAL_DATABASE] * is_global + [name]))
+        if old and old.plan.child is not view.plan.child:
+            self.uncache(old.plan)
+        views[name.lower()] = view
 
     def drop_view(self, name: str, is_global: bool) -> bool:
-        view = (self.global_views if is_global else self.views).pop(name.lower(), None)
+        view = self.names.temporary_views([GLOBAL_DATABASE] * is_global).pop(name.lower(), None)
         if view is not None:
             self.uncache(view.plan)
         return view is not None
@@ -99,6 +104,15 @@ class State:
     def uncache(self, plan: Plan, blocking: bool = False) -> None:
         if stored := self.cached.pop(_unaliased(plan), None):
             RDD(stored.batches, self.spark).unpersist(blocking)
+
+    def clear_cache(self) -> None:
+        for plan in list(self.cached):
+            self.uncache(plan)
+
+    def refresh(self, plan: Plan) -> None:
+        """What is cached of the files that a plan reads will be read anew."""
+        for root in {root for scan in scans_of(plan) for root in scan.source.roots}:
+            saving.refresh(self, root)
 
     def storage_level(self, plan: Plan) -> StorageLevel:
         stored = self.cached.get(_unaliased(plan))

@@ -12,7 +12,7 @@ from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis.windows import over
 from pyspk.sql.expressions import Attribute, Expr, Nested, call, literal, sort_key
-from pyspk.sql.library import registry
+from pyspk.sql.library import padding, registry
 from pyspk.sql.library.casts import Mode, cast, field_of
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
@@ -255,6 +255,7 @@ class Resolver:
         binder = Binder(
             self.context.mode, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
         )
+        given = padding.for_comparison(given) if name in padding.COMPARISONS else given
         result = entry.bind(binder, *given)
         text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)
         if (condition or node.distinct) and "aggregate" not in result.kinds:

@@ -39,6 +39,7 @@ class Mode(NamedTuple):
     zone: str
     case_sensitive: bool = False
     tries: bool = False  # ANSI's rules, with null for each error
+    database: str = "default"  # the current one
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:

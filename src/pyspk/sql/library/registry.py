@@ -69,6 +69,11 @@ def entries() -> dict[str, Entry]:
     return _entries
 
 
+def public_names() -> list[str]:
+    """Without those that only the parser and the API call."""
+    return [name for name in entries() if name.isidentifier()]
+
+
 def entry_for(name: str) -> Entry:
     if name.lower() not in entries():
         raise MissingFunction(f"the function {name}", "Spark may not have it either; docs/functions.md lists pyspk's.")

@@ -16,6 +16,7 @@ from pyspk.sql.expressions import Expr
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.scalars import Scalars, unsupported
+from pyspk.sql.tables.records import CATALOG
 
 SELECT_CLAUSES = {
     "expressions",
@@ -228,9 +229,15 @@ class Queries:
             )
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Anonymous):
             plan = self._table_function(node.this, context)
-        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) and not node.args.get("version"):
+        elif (
+            isinstance(node, exp.Table)
+            and isinstance(node.this, exp.Identifier | exp.Dot)
+            and not node.args.get("version")
+        ):
             qualifier = [part.name for part in node.parts]
             plan = self._named.get(".".join(qualifier).lower()) or self._tables.table(qualifier)
+            if plan.output and plan.output[0].qualifier[:1] == (CATALOG,) and node.name.lower() not in self._named:
+                qualifier = plan.output[0].qualifier  # a column may name the database, though the table did not
         else:
             raise unsupported(node)
         if node.alias or qualifier:  # each mention has ids of its own, so that a subquery cannot mistake them

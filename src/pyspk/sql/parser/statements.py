@@ -1,84 +1,80 @@
 """Runs SQL statements, and parses expression strings."""
 
 import functools
+import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
+from pyspk import settings
 from pyspk.errors import NotSupportedError, ParseException
-from pyspk.sql import inference, sources, syntax
-from pyspk.sql import types as t
-from pyspk.sql.analysis import selection
+from pyspk.sql import sources, syntax
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.logical import Plan, deep_recursion
+from pyspk.sql.parser import altering, creating, inserting, session_statements, showing  # noqa: F401 (they register)
 from pyspk.sql.parser.dialect import parse, syntax_error
 from pyspk.sql.parser.queries import Queries
+from pyspk.sql.parser.reader import HANDLERS, Reader, statement
 from pyspk.sql.parser.scalars import Scalars
 
 if TYPE_CHECKING:
     from pyspk.sql.state import State
 
-STATEMENTS = {
-    *("add", "alter", "analyze", "begin", "cache", "call", "clear", "comment", "create", "declare", "delete", "desc"),
-    *("describe", "drop", "execute", "insert", "list", "load", "merge", "msck", "refresh", "repair", "reset", "set"),
-    *("show", "table", "truncate", "uncache", "update", "use"),
+OTHER_STATEMENTS = {
+    *("add", "begin", "call", "commit", "declare", "execute", "export", "grant", "import", "list", "merge"),
+    *("optimize", "revoke", "rollback", "start", "update", "vacuum"),
 }
+VARIABLE = re.compile(r"\$\{(?:(\w+):)?([^\s{}]+)\}")
 
 
 def run(state: "State", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]) -> Plan:
-    if match := re.fullmatch(r"(?is)\s*set\s+([\w.]+)\s*(?:=(.*?))?[\s;]*", text):
-        if match[2] is not None:
-            state.conf.set(match[1], match[2].strip())
-        return sources.text_rows({"key": [match[1]], "value": [state.conf.get(match[1], "<undefined>")]})
-    if match := re.fullmatch(r"(?is)\s*explain\s+(?:(extended|formatted|cost)\s+)?(.*)", text):
-        explained = state.planner().explain(run(state, match[2], parameters, frames), (match[1] or "").lower())
-        return sources.text_rows({"plan": [explained]})
-    if re.fullmatch(r"(?is)\s*show\s+(tables|views)[\s;]*", text):
-        rows = [("", view.name, True) for _, view in sorted(state.views.items())]
-        schema = t.StructType().add("namespace", t.STRING, False)
-        schema.add("viewName" if "views" in text.lower() else "tableName", t.STRING, False).add(
-            "isTemporary", t.BOOLEAN, False
-        )
-        return sources.local(schema, inference.batch_of_rows(rows, schema, verifies=False))
-    node = parse(text)
-    queries = Queries(state, parameters, frames)
+    sql = Reader(state, _substituted(state, text), parameters, frames)
     with deep_recursion():
-        if isinstance(node, exp.Query | exp.Values):
-            return queries.query(node, state.context())
-        if _run_command(state, node, queries):
-            return sources.text_rows({})
-    first = re.match(r"\s*(\w*)", text)
-    assert first is not None
-    if first[1].lower() in STATEMENTS:
-        raise NotSupportedError(f"this statement: {text.strip()[:100]}")
-    raise syntax_error(text, text.count("\n", 0, first.start(1)) + 1, 0, first[1])
+        rows = _run(sql)
+    return sources.text_rows({}) if rows is None else rows
 
 
-def _run_command(state: "State", node: Any, queries: Queries) -> bool:
-    properties = {type(each) for each in node.args["properties"].expressions} if node.args.get("properties") else set()
-    if isinstance(node, exp.Create) and node.kind == "VIEW" and exp.TemporaryProperty in properties and node.expression:
-        table = node.this.this if isinstance(node.this, exp.Schema) else node.this
-        plan = queries.query(node.expression, state.context())
-        plan = (
-            selection.aliased(plan, [], [name.name for name in node.this.expressions])
-            if node.this.expressions
-            else plan
-        )
-        state.add_view(table.name, plan, exp.GlobalProperty in properties, bool(node.args.get("replace")))
-    elif isinstance(node, exp.Drop) and node.kind == "VIEW":
-        table = node.args["tables"][0]
-        if not state.drop_view(table.name, table.db.lower() == "global_temp") and not node.args.get("exists"):
-            state.table([part.name for part in table.parts])
-    elif isinstance(node, exp.Cache | exp.Uncache) and not node.args.get("options"):
-        if node.args.get("expression"):
-            state.add_view(node.this.name, queries.query(node.expression, state.context()), False, False)
-        plan = state.table([part.name for part in node.this.parts])
-        (state.cache if isinstance(node, exp.Cache) else state.uncache)(plan)
-    else:
-        return False
-    return True
+def _substituted(state: "State", text: str) -> str:
+    """`${key}` stands for a setting, and for nothing if that is not set."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] in (None, "spark", "sparkconf", "hivevar", "hiveconf"):
+            return str(state.conf.get(match[2], ""))
+        return os.environ.get(match[2], match[0]) if match[1] == "env" else match[0]
+
+    return VARIABLE.sub(value, text) if state.setting(settings.SUBSTITUTE_VARIABLES) else text
+
+
+def _run(sql: Reader) -> Plan | None:
+    first = sql.peek().text.lower()
+    handlers = HANDLERS.get(first, {})
+    if opening := sql.accept(*sorted(handlers, key=len, reverse=True)):
+        sql.opening = opening
+        return handlers[opening](sql)
+    if handlers or first in OTHER_STATEMENTS:
+        raise sql.unsupported()
+    if first in ("with", "from") and re.search(r"(?i)\binsert\b", sql.text):
+        before = sql.until("insert into", "insert overwrite")
+        if sql.accept("insert"):
+            if first == "from":
+                raise NotSupportedError("FROM … INSERT", "Write INSERT … SELECT … FROM for each table.")
+            inserting.insert_after(sql, before)
+            return None
+        sql.position = 0
+    query = parse(sql.query_text() if first == "table" else sql.text)
+    if not isinstance(query, exp.Query | exp.Values):
+        raise sql.error()
+    return sql.queries.query(query, sql.state.context())
+
+
+@statement("explain")
+def explain(sql: Reader) -> Plan:
+    mode = sql.accept("extended", "formatted", "cost") or ""
+    if not sql.sees(*creating.QUERY_STARTS):
+        raise NotSupportedError("EXPLAIN of anything but a query")
+    return sources.text_rows({"plan": [sql.state.planner().explain(sql.query(), mode)]})
 
 
 @functools.lru_cache(maxsize=1024)

@@ -25,7 +25,13 @@ MEMORY_SHARE = 0.75  # of the task's pool, since DuckDB overshoots its limit
 MIN_MEMORY_BYTES = 48 << 20  # for each thread; with less it cannot even spill
 SETTINGS: dict[str, Any] = {"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
 CLASSES = {
-    errors.ArithmeticException: ("DIVIDE_BY_ZERO", "REMAINDER_BY_ZERO", "CAST_OVERFLOW", "NUMERIC_VALUE_OUT_OF_RANGE"),
+    errors.ArithmeticException: (
+        "DIVIDE_BY_ZERO",
+        "REMAINDER_BY_ZERO",
+        "CAST_OVERFLOW",
+        "CAST_OVERFLOW_IN_TABLE_INSERT",
+        "NUMERIC_VALUE_OUT_OF_RANGE",
+    ),
     errors.ArrayIndexOutOfBoundsException: ("INVALID_ARRAY_INDEX", "INVALID_ARRAY_INDEX_IN_ELEMENT_AT"),
     errors.DateTimeException: ("CANNOT_PARSE_TIMESTAMP", "INVALID_TIMEZONE"),
     errors.NumberFormatException: ("CAST_INVALID_INPUT",),

@@ -1,0 +1,99 @@
+"""What the catalog records of a database, a table and a view."""
+
+import dataclasses
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from pyspk.errors import AnalysisException
+from pyspk.sql import types as t
+
+CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE = "spark_catalog", "default", "global_temp"
+MANAGED, EXTERNAL, VIEW = "MANAGED", "EXTERNAL", "VIEW"
+MAX_NAME_LENGTH = 250  # with ".db" it has to fit a folder's name
+
+
+@dataclass(frozen=True)
+class Database:
+    name: str
+    location: str
+    comment: str = ""
+    properties: Mapping[str, str] = field(default_factory=dict)
+
+
+class Buckets(NamedTuple):
+    number: int
+    columns: Sequence[str]
+    sorted_by: Sequence[str]
+
+
+class ViewQuery(NamedTuple):
+    """A view's text, and what gave it its meaning when it was made."""
+
+    text: str
+    database: str
+    columns: Sequence[str]  # the query's own names for the view's columns
+    ansi: bool
+    zone: str
+    case_sensitive: bool
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, or with `query` a view. The partition columns are the last of its schema."""
+
+    database: str
+    name: str
+    kind: str = MANAGED
+    schema: t.StructType = field(default_factory=t.StructType)
+    format: str = ""
+    is_hive: bool = False
+    location: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+    partitioned_by: Sequence[str] = field(default_factory=list)
+    dropped_partitions: Sequence[str] = field(default_factory=list)  # of an external table, whose folders stay
+    buckets: Buckets | None = None
+    comment: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    query: ViewQuery | None = None
+    created: int = field(default_factory=lambda: int(time.time()))
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        return CATALOG, self.database, self.name
+
+    @property
+    def provider(self) -> str:
+        return "hive" if self.is_hive else self.format
+
+    def but(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def __str__(self) -> str:
+        return shown(self.parts)
+
+
+def shown(parts: Sequence[str]) -> str:
+    return ".".join(f"`{part}`" for part in parts)
+
+
+def require_valid(name: str) -> None:
+    """Names become folders, so this also keeps them inside the warehouse."""
+    if not re.fullmatch(r"\w+", name, re.ASCII) or len(name) > MAX_NAME_LENGTH:
+        raise AnalysisException(
+            f"[INVALID_SCHEMA_OR_RELATION_NAME] `{name}` cannot name a table or a database. "
+            f"Use up to {MAX_NAME_LENGTH} letters, digits and underscores."
+        )
+
+
+def matches(name: str, pattern: str | None) -> bool:
+    """A pattern has alternatives between bars, and a star stands for any text."""
+    for option in [".*"] if pattern is None else pattern.strip().replace("*", ".*").split("|"):
+        try:
+            if re.fullmatch(option, name, re.IGNORECASE | re.DOTALL):
+                return True
+        except re.error:
+            continue
+    return False

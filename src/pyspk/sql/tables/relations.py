@@ -1,0 +1,171 @@
+"""The plans of tables and views. A view that was given as text means what its names mean now."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pyspk.errors import AnalysisException
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.sql import logical
+from pyspk.sql import types as t
+from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.resolver import Context, Item
+from pyspk.sql.expressions import Expr, attribute, literal
+from pyspk.sql.formats import loading
+from pyspk.sql.library import padding
+from pyspk.sql.library.casts import Mode
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan
+from pyspk.sql.optimizer.walk import top_down
+from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.queries import Queries
+from pyspk.sql.tables import columns, hive, partitions
+from pyspk.sql.tables.namespace import Built, Name
+from pyspk.sql.tables.records import GLOBAL_DATABASE, Table, ViewQuery, shown
+
+if TYPE_CHECKING:
+    from pyspk.sql.state import State
+
+MAX_VIEW_DEPTH = 100
+FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
+
+
+class Lookup:
+    """Finds the plans for one query or statement. `defining` is the view that it may not lead back to."""
+
+    def __init__(self, state: "State", defining: Name | None = None) -> None:
+        self.state, self._names = state, state.names
+        self._path: list[Name] = [defining] if defining else []
+        self._found: dict[Name, Built] = {}
+
+    def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> Built:
+        if sees_temporary and (view := self._names.temporary(parts)):
+            name = GLOBAL_DATABASE if parts[1:] else "", parts[-1].lower()
+            return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[1])
+        if record := self._names.find(parts if parts[1:] else [database, *parts]):
+            name = record.database, record.name
+            return self._current(name, record, self._names.shared.built, name)
+        if len(parts) == 2 and parts[0].lower() in FILE_FORMATS and not self._names.store.database(parts[0].lower()):
+            return Built(loading.load(self.state, parts[0], [parts[1]], {}), version=None, is_volatile=True)
+        raise self._names.not_found(parts)
+
+    def _current(self, name: Name, record: Table | None, kept: dict[Any, Built], key: Any) -> Built:
+        if name in self._path:
+            cycle = " -> ".join(each for _, each in [*self._path, name])
+            raise AnalysisException(f"[RECURSIVE_VIEW] A view cannot be made from itself: {cycle}.")
+        if len(self._path) > MAX_VIEW_DEPTH:
+            raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {MAX_VIEW_DEPTH} deep.")
+        if name not in self._found:
+            self._path.append(name)
+            if record is not None:
+                kept[key] = self._brought_up_to_date(kept.get(key), record)
+            self._found[self._path.pop()] = kept[key]
+        return self._found[name]
+
+    def _brought_up_to_date(self, old: Built | None, record: Table) -> Built:
+        if old is None:
+            return self._built(record)
+        level = self.state.storage_level(old.plan)
+        if self._means_the_same(old, record):
+            is_stale = old.is_volatile or old.mode not in (None, self._reading_mode())
+            if is_stale and level == StorageLevel.NONE:
+                return dataclasses.replace(self._built(record), version=old.version)
+            return old
+        new = self._built(record)
+        if level != StorageLevel.NONE:
+            self.state.uncache(old.plan)
+            self.state.cache(new.plan, level)
+        return new
+
+    def _means_the_same(self, built: Built, record: Table) -> bool:
+        database, sees_temporary = record.query.database if record.query else "", is_temporary(record)
+        return built.record == record and all(
+            self.find(parts, database, sees_temporary).version is version for parts, version in built.uses.items()
+        )
+
+    def _built(self, record: Table) -> Built:
+        return self._view(record, record.query) if record.query else self._table(record)
+
+    def _reading_mode(self) -> Mode:
+        return self.state.context().mode._replace(database="")
+
+    def _table(self, table: Table) -> Built:
+        context = self.state.context()
+        plan = partitions.without_dropped(context, table, files_of(self.state, table))
+        if any(map(padding.char_length, plan.output)):  # another program may have written them unpadded
+            lengths = [(a, padding.char_length(a)) for a in plan.output]
+            items = [Item(padding.padded(a, literal(n)), [a.name], a.metadata) if n else Item(a) for a, n in lengths]
+            plan = selection.build(context, plan, items)
+        return Built(selection.aliased(plan, table.parts), table, mode=self._reading_mode())
+
+    def _view(self, view: Table, query: ViewQuery) -> Built:
+        mode = self.state.context().mode._replace(ansi=query.ansi, zone=query.zone, case_sensitive=query.case_sensitive)
+        context = Context(mode, self.state.functions if is_temporary(view) else {})
+        names = ViewNames(self, query.database, is_temporary(view))
+        return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(parse(query.text), context)))
+
+
+class ViewNames:
+    """The tables that a view's text sees. It notes those that are asked for."""
+
+    def __init__(self, lookup: Lookup, database: str, sees_temporary: bool) -> None:
+        self._lookup, self._database, self._sees_temporary = lookup, database, sees_temporary
+        self.parallelism, self.shuffle_partitions = lookup.state.parallelism, lookup.state.shuffle_partitions
+        self.uses: dict[tuple[str, ...], Built] = {}
+
+    def table(self, parts: Sequence[str]) -> Plan:
+        self.uses[tuple(parts)] = self._lookup.find(parts, self._database, self._sees_temporary)
+        return self.uses[tuple(parts)].plan
+
+    def built(self, view: Table, plan: Plan) -> Built:
+        used, kinds = {each.plan for each in self.uses.values()}, set[str]()
+
+        def note(node: Plan) -> Plan | None:
+            if node in used:
+                return node
+            kinds.update(*(each.kinds for each in node.defined.values()))
+            return None
+
+        top_down(plan, note)
+        is_volatile = bool(kinds & {"positional", "udf"}) or any(each.is_volatile for each in self.uses.values())
+        versions = {parts: each.version for parts, each in self.uses.items()}
+        return Built(plan, view, uses=versions, is_volatile=is_volatile)
+
+
+def is_temporary(view: Table) -> bool:
+    return view.database in ("", GLOBAL_DATABASE)
+
+
+def files_of(state: "State", table: Table) -> Plan:
+    if hive.is_text(table):
+        lines = loading.load(state, "text", [table.location], {}, hive.line_schema(table), table.partitioned_by)
+        return hive.from_lines(state.context(), table, lines)
+    return loading.load(state, table.format, [table.location], table.options, table.schema, table.partitioned_by)
+
+
+def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
+    """A view keeps the columns and types that it was made with, whatever its tables have become."""
+    assert view.query is not None
+    made, defined = [], {}
+    for position, (field, name) in enumerate(zip(view.schema, view.query.columns)):
+        earlier = sum(context.same(name, each) for each in view.query.columns[:position])
+        value = _as_made(context, view, field, columns.named(context, plan.output, name)[earlier:])
+        made.append(attribute(field.name, value.type, value.nullable, field.metadata))
+        defined[made[-1].id] = value
+    qualifier = [part for part in view.parts[is_temporary(view) :] if part]
+    return selection.aliased(logical.project(plan, made, defined), qualifier)
+
+
+def _as_made(context: Context, view: Table, field: t.StructField, candidates: Sequence[Expr]) -> Expr:
+    if not candidates:
+        raise AnalysisException(
+            f"[INCOMPATIBLE_VIEW_SCHEMA_CHANGE] The query of the view {shown([view.name])} no longer gives "
+            f"the column `{field.name}`. Make the view again."
+        )
+    return Binder(context.mode._replace(ansi=True), field.name).cast(candidates[0], field.dataType)
+
+
+def forget(state: "State", table: Table) -> None:
+    """After a table or a view has gone."""
+    if built := state.names.shared.built.pop((table.database, table.name), None):
+        state.uncache(built.plan)
