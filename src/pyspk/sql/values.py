@@ -257,8 +257,16 @@ def rows_of(batch: Any, schema: t.StructType) -> list[t.Row]:
 def float_texts(numbers: Any) -> Any:
     """An array of doubles or floats as a cast to string gives it."""
     offsets, data = java_texts(numbers.to_numpy(zero_copy_only=False))
-    validity = numbers.is_valid().buffers()[1] if numbers.null_count else None
+    validity = pa.concat_arrays([numbers]).buffers()[0] if numbers.null_count else None  # a copy has no offset
     return pa.StringArray.from_buffers(len(numbers), pa.py_buffer(offsets), pa.py_buffer(data), validity)
+
+
+def binary_texts(data: Any) -> Any:
+    """An array of bytes as a cast to string gives it."""
+    try:
+        return data.cast(pa.string())
+    except pa.ArrowInvalid:
+        return pa.array([each and each.decode(errors="replace") for each in data.to_pylist()], pa.string())
 
 
 def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = False) -> str:

@@ -210,6 +210,8 @@ class _Caster:
         slow = in_python(write, t.STRING, self.value)
         if source in (t.DOUBLE, t.FLOAT):
             return _float_to_text(self.value)
+        if source == t.BINARY:
+            return in_arrow(values.binary_texts, t.STRING, self.value)
         if isinstance(source, t.DecimalType):
             return self._sql(
                 "CAST({0} AS {1})" if source.precision > source.scale else "replace(CAST({0} AS {1}), '.', '0.')"

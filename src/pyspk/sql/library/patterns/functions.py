@@ -121,6 +121,8 @@ def split(b: Binder, str: Expr, pattern_: Expr, limit: Any = -1) -> Expr:
     (text, pattern), limit = b.texts(str, pattern_), b.expect(limit, t.INT)
     exact = in_python(matching.split, PIECES, text, pattern, limit)
     most = _known(limit)
+    if most is not None and most <= 0 and _known(pattern) == "":
+        return call("CASE WHEN {0} = '' THEN [''] ELSE string_split({0}, '') END", PIECES, text)
     if most is None or not (re2 := _in_re2(pattern)) or re2.can_be_empty or re2.looks_back:
         return exact
     if (separator := _plain_text(pattern.detail)) is None:

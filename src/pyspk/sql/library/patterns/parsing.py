@@ -136,6 +136,8 @@ class _Parser:
             least, most = {"?": (0, 1), "*": (0, None), "+": (1, None)}[self._next()]
         else:
             return atom
+        if isinstance(atom, Special) and atom.kind == "R":  # repeated, it does not give back the half of \r\n
+            atom = Group("?>", Choice(((atom,),)))
         return Repeat(atom, least, most, self._next() if self._peek() in ("?", "+") else "")
 
     def _atom(self) -> Node | None:
