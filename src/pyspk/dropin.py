@@ -31,6 +31,15 @@ class SparkModule(ModuleType):
         setattr(self, name, look_up(self.__name__, name))
         return getattr(self, name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A function that tasks run may use a module, as in `T.Row(…)`."""
+        return _imported, (self.__name__,)
+
+
+def _imported(name: str) -> ModuleType:
+    """Unpickling this turns the drop-in on."""
+    return importlib.import_module(name)
+
 
 def _public(module: ModuleType) -> Sequence[str]:
     if hasattr(module, "__all__"):

@@ -184,6 +184,15 @@ SUBSTITUTE_VARIABLES = Setting(
 PIVOT_MAX_VALUES = Setting(
     "spark.sql.pivotMaxValues", positive, "10000", "The most values that `pivot` finds by itself."
 )
+RECURSION_LEVELS = Setting(
+    "spark.sql.cteRecursionLevelLimit", int, "100", "The most levels of a recursive query, or -1 for any number."
+)
+FAIL_AMBIGUOUS_SELF_JOIN = Setting(
+    "spark.sql.analyzer.failAmbiguousSelfJoin",
+    boolean,
+    "true",
+    "Refuse a frame's column that is on both sides of a join. Otherwise it means the left one.",
+)
 ARROW_UDF = Setting(
     "spark.sql.execution.pythonUDF.arrow.enabled",
     boolean,

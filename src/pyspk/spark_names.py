@@ -10,7 +10,7 @@ _STATUS = ("monitor.status",)
 _ERRORS = ("api.exceptions", "errors")
 _SQL_MODULES = (
     *("catalog", "column", "conf", "context", "dataframe", "functions", "group", "observation", "readwriter"),
-    *("session", "tvf", "types", "udf", "window"),
+    *("session", "tvf", "types", "udf", "udtf", "window"),
 )
 _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark": ("",),
@@ -43,6 +43,8 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.sql.functions.builtin": ("sql.functions",),
     "pyspark.sql.pandas": (),
     "pyspark.sql.pandas.functions": ("sql.udf",),
+    "pyspark.sql.pandas.group_ops": ("sql.group",),
+    "pyspark.sql.table_arg": ("sql.udtf",),
     "pyspark.sql.utils": _ERRORS,
     "pyspark.statcounter": ("api.statcounter",),
     "pyspark.status": _STATUS,

@@ -8,7 +8,7 @@ _HOMES = {
     "column": ["Column"],
     "context": ["HiveContext", "SQLContext"],
     "dataframe": ["DataFrame"],
-    "group": ["GroupedData"],
+    "group": ["GroupedData", "PandasCogroupedOps"],
     "missing": ["DataFrameNaFunctions"],
     "observation": ["Observation"],
     "readwriter": ["DataFrameReader", "DataFrameWriter"],
@@ -17,6 +17,7 @@ _HOMES = {
     "tables.writers": ["DataFrameWriterV2"],
     "types": ["Row"],
     "udf": ["UDFRegistration"],
+    "udtf": ["UDTFRegistration"],
     "window": ["Window", "WindowSpec"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

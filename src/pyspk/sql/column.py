@@ -214,6 +214,8 @@ def _text(node: syntax.Node) -> str:
             return f"CAST({_text(child)} AS {t.sql_name(to)})"
         case syntax.Ordered(child, ascending, nulls_first):
             return f"{_text(child)} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
+        case syntax.Keyword(name, child):
+            return f"{name} => {_text(child)}"
         case syntax.Over(child):
             return f"{_text(child)} OVER (...)"
     return "*" if isinstance(node, syntax.Star) else f"{type(node).__name__.lower()}()"

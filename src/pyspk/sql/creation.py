@@ -67,14 +67,7 @@ def _from_columns(state: State, table: Any, schema: t.StructType | None) -> Plan
         batch = exchange.from_pandas(table, schema, state.zone, by_name=False)
     else:
         schema = values.spark_schema(table.schema) if schema is None else schema
-        if len(schema) != table.num_columns:
-            raise PySparkValueError(
-                f"[AXIS_LENGTH_MISMATCH] the table has {table.num_columns} columns, and the schema {len(schema)}"
-            )
-        batch = values.batch_of(
-            [exchange.from_arrow(column, field.dataType, state.zone) for column, field in zip(table.columns, schema)],
-            table.num_rows,
-        )
+        batch = exchange.from_table(table, schema, state.zone, by_name=False)
     count = max(1, min(batch.num_rows, state.parallelism))
     return sources.local(schema, batch, [index * batch.num_rows // count for index in range(count + 1)])
 

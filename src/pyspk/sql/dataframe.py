@@ -23,7 +23,7 @@ from pyspk.runtime.closures import Snapshot
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import display, exchange, logical, statistics, syntax, values
 from pyspk.sql import types as t
-from pyspk.sql.analysis import equality, joins, reshape, selection
+from pyspk.sql.analysis import equality, joins, python_plans, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, name_parts, spread
 from pyspk.sql.correlation import Subqueries, may_correlate
@@ -40,6 +40,7 @@ from pyspk.sql.parser.statements import parse_expression
 from pyspk.sql.physical import batches, user_functions
 from pyspk.sql.physical.planner import one_batch, unwrapping_errors
 from pyspk.sql.statistics import DataFrameStatFunctions
+from pyspk.sql.udtf import TableArg
 
 if TYPE_CHECKING:
     from pyspk.sql.readwriter import DataFrameWriter
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
     from pyspk.sql.tables.writers import DataFrameWriterV2
 
 UNSUPPORTED = {
-    *("writeStream", "mergeInto", "pandas_api", "plot", "asTable", "metadataColumn"),
+    *("writeStream", "mergeInto", "pandas_api", "plot", "metadataColumn"),
     *("withWatermark", "dropDuplicatesWithinWatermark", "executionInfo", "nearestByJoin"),
 }
 
@@ -228,13 +229,13 @@ class DataFrame(Subqueries):
         return self._built([Item(a, [name], a.metadata) for a, name in zip(self._plan.output, cols)])
 
     def drop(self, *cols: Any) -> "DataFrame":
-        unwanted = set()
+        unwanted, resolver = set(), Resolver(self._context._replace(refuses_ambiguity=False), self._plan)
         for col in cols:
             if isinstance(col, str):
                 unwanted |= {a.key for a in self._named(col)}
                 continue
             try:
-                unwanted.add(self._resolver().resolve(column_node(col)).key)
+                unwanted.add(resolver.resolve(column_node(col)).key)
             except AnalysisException as error:  # a column that is not there is no mistake
                 if "AMBIGUOUS" in (error.getCondition() or ""):
                     raise
@@ -387,7 +388,12 @@ class DataFrame(Subqueries):
 
     def lateralJoin(self, other: "DataFrame", on: Column | None = None, how: str | None = None) -> "DataFrame":
         right = other._within(self._resolver())._plan
-        return self._of(joins.join_on(self._context, self._plan, right, how or "inner", None if on is None else on._jc))
+        return self._of(
+            python_plans.lateral_join(self._context, self._plan, right, how or "inner", None if on is None else on._jc)
+        )
+
+    def asTable(self) -> TableArg:
+        return TableArg(syntax.TableArgument(lambda _: self._plan))
 
     def zip(self, other: "DataFrame") -> "DataFrame":
         return self._of(equality.side_by_side(self._plan, other._plan))
@@ -425,9 +431,10 @@ class DataFrame(Subqueries):
 
     def unpivot(self, ids: Any, values: Any, variableColumnName: str, valueColumnName: str) -> "DataFrame":
         keys, cells = (None if cols is None else self._resolver().items(column_nodes([cols])) for cols in (ids, values))
+        rows = None if cells is None else [reshape.melted([cell]) for cell in cells]
         return self._of(
             reshape.unpivot(
-                self._context, self._plan, keys, cells, (variableColumnName, valueColumnName), keeps_nulls=True
+                self._context, self._plan, keys, rows, (variableColumnName, valueColumnName), keeps_nulls=True
             )
         )
 

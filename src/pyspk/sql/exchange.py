@@ -102,3 +102,15 @@ def from_pandas(frame: Any, schema: t.StructType, zone: str, by_name: bool) -> A
     return values.batch_of(
         [from_series(column, field.dataType, zone) for column, field in zip(columns, schema)], len(frame)
     )
+
+
+def from_table(table: Any, schema: t.StructType, zone: str, by_name: bool) -> Any:
+    """From an Arrow table or batch."""
+    if by_name and not table.num_columns and not table.num_rows:
+        return values.empty_batch([field.dataType for field in schema])
+    if table.num_columns != len(schema) or (by_name and set(table.column_names) != set(schema.names)):
+        raise PySparkValueError(
+            f"[RESULT_COLUMNS_MISMATCH] the table has the columns {table.column_names}, and the schema {schema.names}"
+        )
+    columns = [table[name] for name in schema.names] if by_name else table.columns
+    return values.batch_of([from_arrow(column, f.dataType, zone) for column, f in zip(columns, schema)], table.num_rows)

@@ -12,7 +12,16 @@ from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.library import registry
 from pyspk.sql.parser.statements import parse_expression
 from pyspk.sql.types import ArrayType, DataType, MapType, StringType, StructType
-from pyspk.sql.udf import PandasUDFType, UserDefinedFunction, pandas_udf, udf
+from pyspk.sql.udf import ArrowUDFType, PandasUDFType, UserDefinedFunction, arrow_udf, pandas_udf, udf
+from pyspk.sql.udtf import (
+    AnalyzeArgument,
+    AnalyzeResult,
+    OrderingColumn,
+    PartitioningColumn,
+    SelectedColumn,
+    SkipRestOfInputTableException,
+    udtf,
+)
 
 # SQL has these, and `import *` must not hide Python's own with them.
 _SQL_ONLY = {"and", "or", "not", "in", "if", "case", "map", "len", "div", "mod", "between", "random"}
@@ -125,7 +134,9 @@ _MADE: dict[str, Callable[..., Any]] = {
     "call_udf": call_function,
 }
 __all__ = ["ArrayType", "Column", "DataFrame", "DataType", "MapType", "StringType", "StructType"]
-__all__ += ["PandasUDFType", "UserDefinedFunction", "pandas_udf", "udf"]
+__all__ += ["ArrowUDFType", "PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf", "udtf"]
+__all__ += ["AnalyzeArgument", "AnalyzeResult", "OrderingColumn", "PartitioningColumn", "SelectedColumn"]
+__all__ += ["SkipRestOfInputTableException"]
 __all__ += ["broadcast", "call_function", "col", "count_distinct", "expr", "lit", "struct", "sum_distinct", "when"]
 __all__ += [name for name in _MADE if name not in ("chr", "uuid")]  # these too would hide Python's own
 globals().update(_MADE)

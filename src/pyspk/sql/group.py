@@ -1,6 +1,5 @@
 """A frame with grouping keys, waiting for what to compute."""
 
-import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 from pyspk import settings
 from pyspk.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException
 from pyspk.runtime.closures import Snapshot
-from pyspk.sql import logical, syntax
+from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import reshape, selection
+from pyspk.sql.analysis import python_plans, reshape, selection
 from pyspk.sql.analysis.resolver import Item
 from pyspk.sql.column import Column, as_type, column_node, literal_node
-from pyspk.sql.expressions import attributes_of, schema_of, typed_literal
+from pyspk.sql.expressions import typed_literal
 from pyspk.sql.library.map_order import in_jvm_order
-from pyspk.sql.physical import user_functions
+from pyspk.sql.physical.group_functions import GroupCall
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
@@ -104,27 +103,13 @@ class GroupedData:
         )
 
     def applyInPandas(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
-        frame, gives = self._df, struct_schema(schema)
-        keyed = frame.select(*(Column(key).alias(f"key {index}") for index, key in enumerate(self._keys)), "*")
-        keys = [keyed[index] for index in range(len(self._keys))]
-        plan = (
-            keyed.repartition(frame._state.parallelism, *keys).sortWithinPartitions(*keys)
-            if keys
-            else keyed.repartition(1)
-        )._plan
-        with_key = len(inspect.getfullargspec(func).args) == 2
-        function = functools.partial(
-            user_functions.apply_in_pandas,
-            Snapshot(func),
-            with_key,
-            len(keys),
-            schema_of(plan.output),
-            gives,
-            frame._state.zone,
-        )
-        return frame._of(
-            logical.MapBatches(children=(plan,), made=attributes_of(gives), function=function, name="applyInPandas")
-        )
+        return _applied([self], func, schema, in_arrow=False)
+
+    def applyInArrow(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied([self], func, schema, in_arrow=True)
+
+    def cogroup(self, other: "GroupedData") -> "PandasCogroupedOps":
+        return PandasCogroupedOps(self, other)
 
     def apply(self, udf: Any) -> "DataFrame":
         return self.applyInPandas(udf.func, udf.returnType)
@@ -139,6 +124,28 @@ class GroupedData:
             f"GroupedData[grouping expressions: [{keys}], value: "
             f"{repr(self._df).removeprefix('DataFrame')}, type: {kind}]"
         )
+
+
+class PandasCogroupedOps:
+    def __init__(self, gd1: GroupedData, gd2: GroupedData) -> None:
+        self._sides = gd1, gd2
+
+    def applyInPandas(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied(self._sides, func, schema, in_arrow=False)
+
+    def applyInArrow(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied(self._sides, func, schema, in_arrow=True)
+
+
+def _applied(
+    sides: Sequence[GroupedData], func: Callable[..., Any], schema: t.StructType | str, in_arrow: bool
+) -> "DataFrame":
+    frame, signature = sides[0]._df, inspect.getfullargspec(func)
+    takes_key = len(signature.args) == len(sides) + 1
+    iterates = len(sides) == 1 and "Iterator" in str(signature.annotations.get("return"))
+    call = GroupCall(Snapshot(func), struct_schema(schema), frame._state.zone, in_arrow, takes_key, iterates)
+    keyed = [(side._df._plan, side._keys) for side in sides]
+    return frame._of(python_plans.for_each_group(frame._context, keyed, call, frame._state.parallelism))
 
 
 def struct_schema(schema: t.StructType | str) -> t.StructType:

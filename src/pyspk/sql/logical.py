@@ -218,7 +218,7 @@ class Repartition(Passing):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MapBatches(Plan):
-    function: Callable[[Iterator[Any]], Iterator[Any]]
+    function: Callable[..., Iterator[Any]]
     name: str
 
     def _details(self) -> list[str]:
@@ -267,6 +267,24 @@ class Join(Plan):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Union(Plan):
     """Its children's columns go by position."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PreviousLevel(Plan):
+    """Within a recursion's step, the rows that it made last."""
+
+    @property
+    def name(self) -> str:
+        return f"r{self.made[0].id}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Recursion(Plan):
+    """Its first child's rows, and then its second's until there are none. Their columns go by position."""
+
+    name: str  # that of its `PreviousLevel`
+    levels: int  # with more it fails; negative for any number
+    wanted_rows: int | None = None
 
 
 def project(child: Plan, output: Iterable[Attribute], defined: Definitions | None = None, **options: Any) -> Project:

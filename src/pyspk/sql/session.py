@@ -17,17 +17,17 @@ from pyspk.sql.conf import STATIC, RuntimeConfig, setting_text
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import DataFrameNaFunctions
-from pyspk.sql.parser import statements
+from pyspk.sql.parser import identifiers, statements
 from pyspk.sql.readwriter import DataFrameReader
 from pyspk.sql.state import State
 from pyspk.sql.statistics import DataFrameStatFunctions
 from pyspk.sql.tvf import TableValuedFunction
 from pyspk.sql.udf import UDFRegistration
+from pyspk.sql.udtf import UDTFRegistration
 
 UNSUPPORTED = (
     "readStream",
     "streams",
-    "udtf",
     "dataSource",
     "profile",
     "client",
@@ -174,6 +174,10 @@ class SparkSession:
         return UDFRegistration(self)
 
     @property
+    def udtf(self) -> UDTFRegistration:
+        return UDTFRegistration(self)
+
+    @property
     def tvf(self) -> TableValuedFunction:
         return TableValuedFunction(self)
 
@@ -205,7 +209,8 @@ class SparkSession:
             key: literal_node(value)
             for key, value in (args.items() if isinstance(args, Mapping) else enumerate(args or ()))
         }
-        return DataFrame(statements.run(self._state, text, parameters, formatter.frames), self)
+        text, values = identifiers.with_names(self._state.context(), text, parameters)
+        return DataFrame(statements.run(self._state, text, values, formatter.frames), self)
 
     def table(self, tableName: str) -> DataFrame:
         return DataFrame(self._state.table(name_parts(tableName)), self)

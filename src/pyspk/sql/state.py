@@ -36,6 +36,7 @@ class State:
         )
         self.conf._fix(settings.WAREHOUSE.key, qualified(shared.warehouse))
         self.functions: dict[str, Any] = {}
+        self.table_functions: dict[str, Any] = {}
         self.cached: dict[Plan, logical.ExistingRDD] = sibling.cached if sibling else {}
 
     def setting(self, setting: settings.Setting[Any]) -> Any:
@@ -55,7 +56,14 @@ class State:
 
     def context(self) -> Context:
         ansi, case_sensitive = self.setting(settings.ANSI), self.setting(settings.CASE_SENSITIVE)
-        return Context(Mode(ansi, self.zone, case_sensitive, database=self.names.current), self.functions)
+        mode = Mode(ansi, self.zone, case_sensitive, database=self.names.current)
+        return Context(
+            mode,
+            self.functions,
+            refuses_ambiguity=self.setting(settings.FAIL_AMBIGUOUS_SELF_JOIN),
+            table_functions=self.table_functions,
+            recursion_levels=self.setting(settings.RECURSION_LEVELS),
+        )
 
     def planner(self) -> Planner:
         return Planner(self.spark, self.zone, self.cached)

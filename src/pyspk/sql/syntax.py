@@ -24,6 +24,7 @@ class Star(Node):
     without: Sequence[Node] = ()
     pattern: str | None = None
     columns: Sequence[Node] | None = None  # those of one frame
+    replaced: Sequence[Node] = ()  # each an alias, in place of the column of its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,32 @@ class Subquery(Node):
 class UserCall(Node):
     function: Any
     args: Sequence[Node]
+
+
+@dataclass(frozen=True, eq=False)
+class Keyword(Node):
+    """An argument given by name."""
+
+    name: str
+    child: Node
+
+
+@dataclass(frozen=True, eq=False)
+class TableArgument(Node):
+    build: Callable[[Any], Any]  # makes the plan, given a context
+    partition: Sequence[Node] = ()
+    order: Sequence[Node] = ()
+    is_single: bool = False
+
+
+def split_keywords(arguments: Sequence[Node]) -> tuple[list[Node], list[str]]:
+    """All the arguments, and the names of the last of them."""
+    names = [each.name for each in arguments if isinstance(each, Keyword)]
+    if not all(isinstance(each, Keyword) for each in arguments[len(arguments) - len(names) :]):
+        raise AnalysisException("[UNEXPECTED_POSITIONAL_ARGUMENT] arguments by position come before those by name")
+    if len(set(names)) < len(names):
+        raise AnalysisException(f"[DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT] a name occurs twice among {names}")
+    return [each.child if isinstance(each, Keyword) else each for each in arguments], names
 
 
 def parse_name(text: str) -> Node:

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-import inspect
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +16,15 @@ from pyspk.sql.physical.user_functions import Kind, UserFunction
 if TYPE_CHECKING:
     from pyspk.sql.session import SparkSession
 
+ARROW_HINT = re.compile(r"\b(?:pa|pyarrow(?:\.lib)?)\.\w*Array\b")
+
 
 class PandasUDFType:
     SCALAR, GROUPED_MAP, GROUPED_AGG, SCALAR_ITER = Kind.SERIES, Kind.GROUPS, Kind.AGGREGATE, Kind.SERIES_ITERATOR
+
+
+class ArrowUDFType:
+    SCALAR, SCALAR_ITER, GROUPED_AGG = Kind.ARRAYS, Kind.ARRAY_ITERATOR, Kind.ARRAY_AGGREGATE
 
 
 class UserDefinedFunction:
@@ -52,10 +58,8 @@ class UserDefinedFunction:
         return self._captured if self.deterministic else copy.copy(self._captured)  # so that two calls are not merged
 
     def __call__(self, *args: Any, **kwargs: Any) -> Column:
-        bound = inspect.signature(self.func).bind(*args, **kwargs) if kwargs else None
-        if bound and bound.kwargs:
-            raise NotSupportedError("keyword arguments of a UDF that cannot go by position")
-        return Column(syntax.UserCall(self._capture(), [column_node(arg) for arg in (bound.args if bound else args)]))
+        named = [syntax.Keyword(name, column_node(value)) for name, value in kwargs.items()]
+        return Column(syntax.UserCall(self._capture(), [*map(column_node, args), *named]))
 
     def asNondeterministic(self) -> "UserDefinedFunction":
         self.deterministic = False
@@ -69,26 +73,31 @@ def udf(f: Any = None, returnType: t.DataType | str = t.STRING, *, useArrow: boo
     if f is None or isinstance(f, str | t.DataType):
         return functools.partial(udf, returnType=returnType if f is None else f, useArrow=useArrow)
     kind = None if useArrow is None else Kind.COERCED if useArrow else Kind.STRICT
-    takes_series = callable(f) and any("Series" in str(hint) for hint in getattr(f, "__annotations__", {}).values())
-    return UserDefinedFunction(f, returnType, evalType=_hinted_kind(f) if takes_series and kind is None else kind)
+    hints = " ".join(map(str, getattr(f, "__annotations__", {}).values()))
+    if kind is None and ("Series" in hints or ARROW_HINT.search(hints)):
+        kind = _hinted_kind(f, PandasUDFType if "Series" in hints else ArrowUDFType)
+    return UserDefinedFunction(f, returnType, evalType=kind)
 
 
-def _hinted_kind(function: Callable[..., Any]) -> Kind:
+def _hinted_kind(function: Callable[..., Any], family: type[PandasUDFType | ArrowUDFType]) -> Kind:
     gives = str(getattr(function, "__annotations__", {}).get("return", "Series"))
-    return (
-        Kind.SERIES_ITERATOR
-        if "Iterator" in gives
-        else Kind.SERIES
-        if "Series" in gives or "DataFrame" in gives
-        else Kind.AGGREGATE
-    )
+    if "Iterator" in gives:
+        return family.SCALAR_ITER
+    gives_column = "Series" in gives or "DataFrame" in gives or ARROW_HINT.search(gives)
+    return family.SCALAR if gives_column else family.GROUPED_AGG
 
 
-def pandas_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
-    if f is None or isinstance(f, str | t.DataType):
-        kind = returnType if isinstance(returnType, int) else functionType
-        return functools.partial(pandas_udf, returnType=returnType if f is None else f, functionType=kind)
-    return UserDefinedFunction(f, returnType, evalType=functionType or _hinted_kind(f))
+def _over_columns(family: type[PandasUDFType | ArrowUDFType]) -> Callable[..., Any]:
+    def make(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
+        if f is None or isinstance(f, str | t.DataType):
+            kind = returnType if isinstance(returnType, int) else functionType
+            return functools.partial(make, returnType=returnType if f is None else f, functionType=kind)
+        return UserDefinedFunction(f, returnType, evalType=functionType or _hinted_kind(f, family))
+
+    return make
+
+
+pandas_udf, arrow_udf = _over_columns(PandasUDFType), _over_columns(ArrowUDFType)
 
 
 class UDFRegistration:

@@ -24,7 +24,7 @@ KINDS = {
 }
 
 
-def _kind(how: str) -> str:
+def kind_of(how: str) -> str:
     if (kind := KINDS.get(how.lower().replace("_", ""))) is None:
         raise AnalysisException(f"[UNSUPPORTED_JOIN_TYPE] {how!r} is not one of {', '.join(KINDS)}")
     return kind
@@ -50,17 +50,39 @@ def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.No
     product = _joined(left, apart_from(left, right), "inner", literal(True))
     condition = literal(True) if node is None else selection.condition_of(Resolver(context, product), node)
     wider, [condition] = selection.supply(context, product, [condition])
-    if condition.kinds & {"udf", "positional"}:
-        if _kind(how) != "inner":
-            raise NotSupportedError("a Python function in the condition of an outer, semi or anti join")
-        return selection.filtered(wider, condition)
-    joined = _joined(wider.children[0], wider.children[1], _kind(how), condition)
-    return joined if wider is product else project(joined, [a for a in joined.output if a.id in ids(product.output)])
+    sides, condition = _with_python_below(wider.children, condition)
+    if not condition.kinds & {"udf", "positional"}:
+        joined = _joined(sides[0], sides[1], kind_of(how), condition)
+    elif kind_of(how) == "inner":
+        joined = selection.filtered(wider.but(children=tuple(sides)), condition)
+    elif "udf" in condition.kinds:
+        raise AnalysisException(
+            "[UNSUPPORTED_FEATURE.PYTHON_UDF_IN_ON_CLAUSE] Only an inner join can call a UDF on both sides' columns."
+        )
+    else:
+        raise NotSupportedError("a random draw in the condition of an outer, semi or anti join")
+    wanted = ids(product.output)
+    return joined if ids(joined.output) <= wanted else project(joined, [a for a in joined.output if a.id in wanted])
+
+
+def _with_python_below(sides: Sequence[Plan], condition: Expr) -> tuple[list[Plan], Expr]:
+    """A UDF of one side's columns becomes a column of that side."""
+    wider = list(sides)
+
+    def lowered(part: Expr) -> Expr | None:
+        for index, side in enumerate(wider):
+            if part.kind == "udf" and part.references <= ids(side.output):
+                column = attribute_for(part)
+                wider[index] = project(side, [*side.output, column], {column.id: part})
+                return column
+        return None
+
+    return wider, condition.rewrite(lowered) if "udf" in condition.kinds else condition
 
 
 def join_using(context: Context, left: Plan, right: Plan, how: str, names: Sequence[str]) -> Plan:
     """The keys come first, once. Each side's own key stays within reach."""
-    binder, right, kind = Binder(context.mode, f"USING ({', '.join(names)})"), apart_from(left, right), _kind(how)
+    binder, right, kind = Binder(context.mode, f"USING ({', '.join(names)})"), apart_from(left, right), kind_of(how)
     pairs = [(_key(context, left, name, "left"), _key(context, right, name, "right")) for name in names]
     joined = _joined(left, right, kind, _all_of(binder, [binder.call("=", *pair) for pair in pairs]))
     final = {a.id: a for a in joined.output}
@@ -178,6 +200,7 @@ def intersect_or_except(context: Context, left: Plan, right: Plan, intersects: b
     """A semi or anti join. With copies kept, each row also has to match on which copy of itself it is."""
     left, right = _aligned(context, [left, right], "INTERSECT" if intersects else "EXCEPT")
     binder, columns = Binder(context.mode), left.output
+    selection.refuse_maps(columns)
     if keeps_copies:
         left, right = (_with_copy_number(context, side) for side in (left, right))
     right = apart_from(left, right)

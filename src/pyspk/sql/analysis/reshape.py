@@ -1,6 +1,8 @@
 """Pivoting, unpivoting, sampling and repartitioning."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
 from pyspk.sql import logical, syntax
@@ -64,27 +66,51 @@ def _skipping_nulls(part: Expr) -> Expr | None:
     return part.but(detail=part.detail._replace(ignore_nulls=True)) if is_positional else None
 
 
+class Melted(NamedTuple):
+    """One of the rows that each row is unpivoted into."""
+
+    title: str
+    cells: Sequence[Expr]
+
+
+def melted(items: Sequence[Item], title: str | None = None) -> Melted:
+    names = (item.names[0] if item.names else item.expression.text for item in items)
+    return Melted("_".join(names) if title is None else title, [item.expression for item in items])
+
+
 def unpivot(
     context: Context,
     plan: Plan,
     keys: Sequence[Item] | None,
-    values: Sequence[Item] | None,
-    names: tuple[str, str],
+    rows: Sequence[Melted] | None,
+    names: Sequence[str],
     keeps_nulls: bool,
 ) -> Plan:
-    def others(items: Sequence[Item] | None) -> list[Item]:
-        used = frozenset[int]().union(*(item.expression.references for item in items or ()))
+    """`names` are those of the titles' column and of the cells' columns."""
+
+    def others(expressions: Iterable[Expr]) -> list[Item]:
+        used = frozenset[int]().union(*(each.references for each in expressions))
         return [Item(attribute) for attribute in plan.output if attribute.id not in used]
 
-    keys, values = others(values) if keys is None else keys, others(keys) if values is None else values
-    if not values:
+    if rows is None:
+        rows = [melted([item]) for item in others(key.expression for key in keys or ())]
+    keys = others(cell for row in rows for cell in row.cells) if keys is None else keys
+    if not rows:
         raise AnalysisException("[UNPIVOT_REQUIRES_VALUE_COLUMNS] there is no column to unpivot")
+    if any(len(row.cells) != len(names) - 1 for row in rows):
+        raise AnalysisException(f"[UNPIVOT_VALUE_SIZE_MISMATCH] each set of columns has to have {len(names) - 1}")
     binder = Binder(context.mode, "UNPIVOT")
-    cells = binder.unify([item.expression for item in values], with_strings=False)
-    titles = [item.names[0] if item.names else item.expression.text for item in values]
-    rows = [binder.call("named_struct", "name", title, "value", cell) for title, cell in zip(titles, cells)]
-    long = selection.build(context, plan, [*keys, Item(binder.call("inline", binder.call("array", *rows)), names)])
-    return long if keeps_nulls else selection.filtered(long, binder.call("isnotnull", long.output[-1]))
+    columns = [binder.unify(cells, with_strings=False) for cells in zip(*(row.cells for row in rows))]
+    structs = [_struct(binder, [literal(row.title), *cells]) for row, cells in zip(rows, zip(*columns))]
+    long = selection.build(context, plan, [*keys, Item(binder.call("inline", binder.call("array", *structs)), names)])
+    if keeps_nulls:
+        return long
+    present = (binder.call("isnotnull", a) for a in long.output[-len(columns) :])
+    return selection.filtered(long, functools.reduce(functools.partial(binder.call, "or"), present))
+
+
+def _struct(binder: Binder, fields: Sequence[Expr]) -> Expr:
+    return binder.call("named_struct", *(part for index, field in enumerate(fields) for part in (f"_{index}", field)))
 
 
 def sample(context: Context, plan: Plan, low: float, high: float, seed: int | None) -> Plan:

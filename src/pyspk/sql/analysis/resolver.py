@@ -1,7 +1,9 @@
 """Turns written expressions into resolved ones, against the columns of a plan."""
 
 import contextlib
+import dataclasses
 import difflib
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +12,7 @@ from typing import Any, NamedTuple
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
+from pyspk.sql.analysis import self_joins, stars
 from pyspk.sql.analysis.windows import over
 from pyspk.sql.expressions import Attribute, Expr, Nested, call, literal, sort_key
 from pyspk.sql.library import padding, registry
@@ -19,6 +22,7 @@ from pyspk.sql.logical import Plan
 
 MAX_DEPTH = 1200
 WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
+KEYWORD_SYNONYMS = dict.fromkeys(("collection", "input", "str"), "col")  # SQL's names, and the Python API's
 
 
 class OuterReference(AnalysisException):
@@ -29,6 +33,9 @@ class Context(NamedTuple):
     mode: Mode
     functions: Mapping[str, Any]  # that users registered
     outer: "Resolver | None" = None  # of the query around a subquery
+    refuses_ambiguity: bool = True  # of a frame's column after a self-join
+    table_functions: Mapping[str, Any] = {}  # that users registered
+    recursion_levels: int = 100
 
     def same(self, first: str, second: str) -> bool:
         return first == second or (not self.mode.case_sensitive and first.lower() == second.lower())
@@ -141,20 +148,25 @@ class Resolver:
             f"[UNRESOLVED_COLUMN.WITH_SUGGESTION] {problem} Did you mean one of the following? [{nearest}]."
         )
 
-    def _own_column(self, attribute: Attribute, source: Plan | None) -> Expr:
-        """A column taken from a frame. Where that frame is joined with itself, the nearest use of it is meant."""
-        depths = _trace(self.plan, source, attribute.id, {}) if self.plan.has_renames and source else {}
-        for level in self._levels():
-            found = [each for each in level if each.detail in (depths or (attribute.id,))]
-            nearest = min((depths.get(each.id, 0) for each in found), default=0)
-            found = [each for each in found if depths.get(each.id, 0) == nearest]
-            if len(logical.ids(found)) > 1:
-                advice = 'Give the frames names, as in df.alias("a").join(df.alias("b"), col("a.id") == col("b.id")).'
-                raise AnalysisException(
-                    f"[AMBIGUOUS_COLUMN_REFERENCE] Column {attribute.name} is on both sides of a self-join. {advice}"
-                )
-            if found:
-                return found[0] if found[0].text == attribute.text else found[0].but(text=attribute.text)
+    @contextlib.contextmanager
+    def _allowing_ambiguity(self) -> Iterator[None]:
+        """Where Spark does not look for it."""
+        context, self.context = self.context, self.context._replace(refuses_ambiguity=False)
+        try:
+            yield
+        finally:
+            self.context = context
+
+    def _own_column(self, attribute: Attribute, source: Plan) -> Expr:
+        """A column taken from a frame."""
+        renamed = self_joins.renamed_uses(self.plan, source, attribute)
+        found = next((each for level in self._levels() for each in level if each.detail == attribute.detail), None)
+        if found is None and renamed and self.context.outer is not None:  # a subquery over the outer query's frame
+            found = renamed[0]
+        elif renamed and self.context.refuses_ambiguity:
+            raise self_joins.ambiguity(attribute)
+        if found is not None:
+            return found if found.text == attribute.text else found.but(text=attribute.text)
         if self.context.outer is not None:
             return self.context.outer._own_column(attribute, source)
         columns = ", ".join(f'"{each.name}"' for each in self.plan.output)
@@ -200,14 +212,15 @@ class Resolver:
                 return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")
             case syntax.Over(child, partition, order, frame):
                 reaches_down, self._reaches_down = self._reaches_down, False
-                function, keys = self.resolve(child), [self.resolve(key) for key in partition]
+                with self._allowing_ambiguity():
+                    function, keys = self.resolve(child), [self.resolve(key) for key in partition]
                 bounds = [
                     self.resolve(bound) if bound else None for bound in ((frame.start, frame.end) if frame else ())
                 ]
                 self._reaches_down = reaches_down
-                return over(
-                    Binder(self.context.mode, function.text), function, keys, self.sort_keys(order), frame, bounds
-                )
+                with self._allowing_ambiguity():
+                    sort_keys = self.sort_keys(order)
+                return over(Binder(self.context.mode, function.text), function, keys, sort_keys, frame, bounds)
             case syntax.Outer(child):
                 if self.context.outer is None:
                     raise OuterReference("[UNRESOLVED_COLUMN] outer() works only in a subquery's filter or select")
@@ -215,16 +228,18 @@ class Resolver:
             case syntax.Subquery():
                 return self._subquery(node)
             case syntax.UserCall(function, args):
-                values = self._arguments(args)
-                text = f"{function.name}({', '.join(value.text for value in values)})"
-                if function.aggregates:
-                    binder, fields = (
-                        Binder(self.context.mode, text),
-                        [part for n, each in enumerate(values) for part in (f"_{n}", each)],
-                    )
-                    values = [binder.call("collect_list", binder.call("named_struct", *fields))]
-                return Expr("udf", function.return_type, True, tuple(values), function, text)
+                return self._user_call(function, *syntax.split_keywords(args))
         raise AnalysisException(f"[INVALID_USAGE] a {type(node).__name__.lower()} cannot stand here")
+
+    def _user_call(self, function: Any, args: Sequence[syntax.Node], keywords: Sequence[str]) -> Expr:
+        values = self._arguments(args)
+        labels = [""] * (len(values) - len(keywords)) + [f"{name} => " for name in keywords]
+        text = f"{function.name}({', '.join(label + value.text for label, value in zip(labels, values))})"
+        if function.aggregates:
+            binder = Binder(self.context.mode, text)
+            fields = [part for n, each in enumerate(values) for part in (f"_{n}", each)]
+            values = [binder.call("collect_list", binder.call("named_struct", *fields))]
+        return Expr("udf", function.return_type, True, tuple(values), function.taking(keywords), text)
 
     def _arguments(self, nodes: Sequence[syntax.Node]) -> list[Any]:
         arguments: list[Any] = []
@@ -239,11 +254,15 @@ class Resolver:
         name = node.name.lower()
         if name in self.context.functions:
             return self.resolve(syntax.UserCall(self.context.functions[name], node.args))
+        if name in self.context.table_functions and name not in registry.entries():
+            raise AnalysisException(f"[NOT_A_SCALAR_FUNCTION] {name} makes a table, so its place is after FROM.")
         if name == "struct":
             return self._struct(node.args)
-        if name in ("=", "<=>") and (sides := self._both_sides_of_self_join(node.args)):
-            node = syntax.Call(name, [syntax.Resolved(side) for side in sides])
+        if name in ("=", "<=>"):
+            node = syntax.Call(name, self_joins.compared_sides(self.plan, node.args))
         entry = registry.entry_for(name)
+        if any(isinstance(arg, syntax.Keyword) for arg in node.args):
+            node = dataclasses.replace(node, args=_by_position(entry, *syntax.split_keywords(node.args)))
         was_in_aggregate = self._is_in_aggregate
         self._is_in_aggregate |= entry.bind.__module__.endswith("aggregates")
         try:
@@ -268,16 +287,6 @@ class Resolver:
                 f"{text} FILTER (WHERE {condition.text})",
             )
         return _named(result, result.text if name in ("[]", "sql.literal") else text)
-
-    def _both_sides_of_self_join(self, args: Sequence[syntax.Node]) -> list[Attribute]:
-        """In the condition of a self-join, `df.k == df.k` compares the left's with the right's."""
-        if not isinstance(self.plan, logical.Join) or not all(isinstance(arg, syntax.Resolved) for arg in args):
-            return []
-        keys = {vars(arg)["expression"].key for arg in args}
-        renames = getattr(self.plan.children[1], "renames", {})
-        if len(keys) > 1 or (key := keys.pop()) not in renames:
-            return []
-        return list({a.id: a for a in self.plan.output if a.id in (key, renames[key])}.values())
 
     def _struct(self, args: Sequence[syntax.Node]) -> Expr:
         fields: list[Any] = []
@@ -307,15 +316,23 @@ class Resolver:
             )
             plan = logical.project(plan, made, {a.id: pair[1] for a, pair in zip(made, pairs)})
             if len(values) > 1 and any(each.nullable for pair in pairs for each in pair) and node.kind == "not in":
-                raise NotSupportedError("NOT IN over several columns that may be null")
-        outer = [Attribute("attribute", t.NULL, True, (), reference) for reference in sorted(plan.outer_references)]
-        to = plan.output[0].type if node.kind == "scalar" else t.BOOLEAN
-        text = {"scalar": "scalarsubquery()", "exists": "exists()"}.get(
-            node.kind
-        ) or f"({values[0].text} IN (listquery()))"
-        return Expr(
-            "subquery", to, node.kind != "exists", (*values, *outer), Nested(node.kind, plan, len(values)), text
+                return self._among_rows_with_nulls(values, plan)
+        return _nested(node.kind, plan, values)
+
+    def _among_rows_with_nulls(self, values: Sequence[Expr], plan: Plan) -> Expr:
+        """Null if no row is equal and some row might be."""
+        binder = Binder(self.context.mode)
+        equal = functools.reduce(
+            functools.partial(binder.call, "and"), [binder.call("=", *pair) for pair in zip(values, plan.output)]
         )
+        certain, possible = (
+            _nested("exists", logical.Filter(children=(plan,), defined={0: condition}))
+            for condition in (equal, binder.call("coalesce", equal, True))
+        )
+        result = call(
+            "CASE WHEN {0} THEN true WHEN NOT {1} THEN false END", t.BOOLEAN, certain, possible, nullable=True
+        )
+        return result.but(text=f"({values[0].text} IN (listquery()))")
 
     def sort_keys(self, nodes: Sequence[syntax.Node]) -> list[Expr]:
         ordered = [node if isinstance(node, syntax.Ordered) else syntax.Ordered(node, True, True) for node in nodes]
@@ -353,21 +370,63 @@ class Resolver:
 
     def _star(self, star: syntax.Star) -> list[Item]:
         if star.columns is not None:
-            return self.items(star.columns)
+            with self._allowing_ambiguity():
+                return self.items(star.columns)
         candidates = itertools.chain(self.plan.hidden if star.of else (), self.plan.output)
         columns = [attribute for attribute in candidates if self._is_qualified_by(attribute, star.of)]
         if star.pattern is not None:
             flags = 0 if self.context.mode.case_sensitive else re.IGNORECASE
             columns = [attribute for attribute in columns if re.fullmatch(star.pattern, attribute.name, flags)]
         if columns or not star.of:
-            unwanted = [self.resolve(node) for node in star.without]
-            if not all(isinstance(each, Attribute) for each in unwanted):
-                raise NotSupportedError("nested fields after * EXCEPT")
-            return [Item(column) for column in columns if all(column.key != each.key for each in unwanted)]
-        struct = self._name(star.of)
-        if not isinstance(struct.type, t.StructType):
-            raise AnalysisException(f"[CANNOT_RESOLVE_STAR_EXPAND] {_shown(star.of)} is neither a table nor a struct")
-        return [Item(field_of(struct, index).but(text=name), [name]) for index, name in enumerate(struct.type.names)]
+            items, paths = [Item(column) for column in columns], [self._path(node, columns) for node in star.without]
+        else:
+            struct = self._name(star.of)
+            if not isinstance(struct.type, t.StructType):
+                raise AnalysisException(f"[CANNOT_RESOLVE_STAR_EXPAND] {_shown(star.of)} is not a table or a struct")
+            items = [Item(field_of(struct, at).but(text=name), [name]) for at, name in enumerate(struct.type.names)]
+            paths = [stars.path_in(struct.type, _parts(node), self.context.same) for node in star.without]
+        for new in self.items(star.replaced):
+            items[self._path(syntax.Name(new.names), columns)[0]] = new
+        kept = stars.without([item.expression for item in items], paths)
+        return [
+            items[at] if value is items[at].expression else Item(value, [items[at].expression.text])
+            for at, value in kept.items()
+        ]
+
+    def _path(self, node: syntax.Node, columns: Sequence[Attribute]) -> stars.Path:
+        column, fields = self.find(_parts(node)) or (None, ())
+        keys = [each.key for each in columns]
+        if column is None or column.key not in keys:
+            raise self._unknown(_parts(node))
+        return keys.index(column.key), *stars.path_in(column.type, fields, self.context.same)
+
+
+def _parts(node: syntax.Node) -> Sequence[str]:
+    if not isinstance(node, syntax.Name):
+        raise AnalysisException("[PARSE_SYNTAX_ERROR] * EXCEPT takes names")
+    return node.parts
+
+
+def _nested(kind: str, plan: Plan, values: Sequence[Expr] = ()) -> Expr:
+    outer = [Attribute("attribute", t.NULL, True, (), reference) for reference in sorted(plan.outer_references)]
+    to = plan.output[0].type if kind == "scalar" else t.BOOLEAN
+    text = {"scalar": "scalarsubquery()", "exists": "exists()"}.get(kind) or f"({values[0].text} IN (listquery()))"
+    return Expr("subquery", to, kind != "exists", (*values, *outer), Nested(kind, plan, len(values)), text)
+
+
+def _by_position(entry: registry.Entry, args: Sequence[syntax.Node], keywords: Sequence[str]) -> list[syntax.Node]:
+    """The arguments of a function of the library, of which the last are named."""
+    count = len(args) - len(keywords)
+    named = {KEYWORD_SYNONYMS.get(name.lower(), name.lower()): arg for name, arg in zip(keywords, args[count:])}
+    placed = list(args[:count])
+    for parameter in entry.parameters[count:]:
+        name = parameter.name.rstrip("_").lower()
+        if not named or (name not in named and parameter.default in (None, parameter.empty)):
+            break
+        placed.append(named.pop(name) if name in named else syntax.Resolved(literal(parameter.default)))
+    if named:
+        raise NotSupportedError(f"giving {entry.name} the arguments {', '.join(named)} by name", "Use their positions.")
+    return placed
 
 
 def _shown(parts: Sequence[str]) -> str:
@@ -390,16 +449,3 @@ def restricted(binder: Binder, expression: Expr, condition: Expr) -> Expr:
         return part.but(args=(*part.args[:arity], both), detail=part.detail._replace(is_filtered=True))
 
     return expression.rewrite(restrict)
-
-
-def _trace(plan: Plan, source: Plan, attribute: int, seen: dict[int, dict[int, int]]) -> dict[int, int]:
-    """The ids that a frame's column has at the top of a plan, each with how far down that use of the frame is."""
-    if plan is source:
-        return {attribute: 0}
-    if id(plan) not in seen:
-        renames, depths = getattr(plan, "renames", {}), seen.setdefault(id(plan), {})
-        for child in plan.children:
-            for old, depth in _trace(child, source, attribute, seen).items():
-                new = renames.get(old, old)
-                depths[new] = min(depth + (not renames), depths.get(new, depth + 1))
-    return seen[id(plan)]

@@ -242,9 +242,20 @@ def limit(plan: Plan, count: int | None, offset: int = 0) -> Plan:
     return logical.Limit(children=(plan,), count=count, offset=offset)
 
 
+def refuse_maps(columns: Sequence[Attribute]) -> None:
+    for column in columns:
+        if t.holds(column.type, t.MapType):
+            raise AnalysisException(
+                f"[UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE] Rows cannot be compared by `{column.name}`, "
+                "which holds a map."
+            )
+
+
 def distinct(context: Context, plan: Plan, keys: Sequence[Attribute] | None = None) -> Plan:
     """The first row of each set with equal keys."""
-    grouped = _grouped(plan, plan.output if keys is None else keys, None)
+    keys = plan.output if keys is None else keys
+    refuse_maps(keys)
+    grouped = _grouped(plan, keys, None)
     others = [a for a in {a.id: a for a in plan.output}.values() if a.id not in grouped.defined]
     firsts = {a.id: Binder(context.mode).call("first", a) for a in others}
     result = grouped.but(made=grouped.made + tuple(others), defined={**grouped.defined, **firsts})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from pyspk.sql.logical import Plan
+from pyspk.sql.optimizer.bound_recursion import bound_recursion
 from pyspk.sql.optimizer.extract_python import extract_python
 from pyspk.sql.optimizer.merge_projects import merge_projects
 from pyspk.sql.optimizer.name_files import name_files
@@ -14,7 +15,7 @@ from pyspk.sql.optimizer.walk import bottom_up, top_down
 
 def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow) -> Plan:
     plan = top_down(plan, cached.get) if cached else plan
-    for rule in (name_files, merge_projects, push_filters, extract_python):
+    for rule in (name_files, merge_projects, bound_recursion, push_filters, extract_python):
         plan = bottom_up(plan, rule)
     plan = prune_files(plan, narrow)
     return prune_columns(plan)

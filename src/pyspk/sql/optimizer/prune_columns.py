@@ -20,8 +20,8 @@ def _pruned(plan: Plan, needed: frozenset[int]) -> Plan:
         kept = [index for index, attribute in enumerate(plan.made) if attribute.id in needed]
         children = [_exactly(child, tuple(child.output[index] for index in kept)) for child in plan.children]
         return plan.but(children=tuple(children), made=tuple(plan.made[index] for index in kept))
-    if isinstance(plan, logical.MapBatches):
-        return plan.but(children=(prune_columns(plan.child),))
+    if isinstance(plan, logical.MapBatches | logical.Recursion):
+        return plan.but(children=tuple(map(prune_columns, plan.children)))
     if isinstance(plan, logical.Project | logical.Window | logical.Evaluate | logical.Aggregate | logical.FileRelation):
         keys = plan.groups if isinstance(plan, logical.Aggregate) else 0
         made = (*plan.made[:keys], *(a for a in plan.made[keys:] if a.detail in needed))

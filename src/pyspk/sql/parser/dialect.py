@@ -11,6 +11,7 @@ from sqlglot.parsers.spark import SparkParser
 
 from pyspk.errors import ParseException
 from pyspk.sql.logical import deep_recursion
+from pyspk.sql.parser.query_syntax import QueryParser
 
 OWN_SYNTAX = (
     "CAST",
@@ -33,9 +34,10 @@ logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 class _Tokenizer(Spark.Tokenizer):
     STRING_ESCAPES: ClassVar[list[str]] = ["\\", "'", '"']  # a doubled quote is a quote
+    KEYWORDS: ClassVar[dict[str, Any]] = {**Spark.Tokenizer.KEYWORDS, "!>": TokenType.LTE, "!<": TokenType.GTE}
 
 
-class _Parser(SparkParser):
+class _Parser(QueryParser):
     FUNCTIONS: ClassVar[dict[str, Any]] = {}
     FUNCTION_PARSERS: ClassVar[dict[str, Any]] = {
         name: parse for name, parse in SparkParser.FUNCTION_PARSERS.items() if name in OWN_SYNTAX + HINTS
@@ -108,16 +110,17 @@ class _Parser(SparkParser):
         )
 
 
+def tokenize(text: str) -> list[Any]:
+    try:
+        return _Tokenizer(DIALECT).tokenize(text)
+    except TokenError:
+        raise ParseException(f"[PARSE_SYNTAX_ERROR] A quote or a comment is not closed.\n\n== SQL ==\n{text}") from None
+
+
 def parse(text: str) -> Any:
     try:
         with deep_recursion():
-            statements = [
-                each
-                for each in _Parser(dialect=DIALECT).parse(_Tokenizer(DIALECT).tokenize(text), text)
-                if each is not None
-            ]
-    except TokenError:
-        raise ParseException(f"[PARSE_SYNTAX_ERROR] A quote or a comment is not closed.\n\n== SQL ==\n{text}") from None
+            statements = [each for each in _Parser(dialect=DIALECT).parse(tokenize(text), text) if each is not None]
     except ParseError as error:
         place: Any = error.errors[0] if error.errors else {"line": 1, "col": 1, "highlight": ""}
         raise syntax_error(text, place["line"], place["col"] - len(place["highlight"]), place["highlight"]) from None

@@ -1,20 +1,20 @@
 """From sqlglot's queries to plans."""
 
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from sqlglot import exp
 
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import AnalysisException, ParseException
 from pyspk.sql import logical, sources, syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import joins, reshape, selection
+from pyspk.sql.analysis import joins, python_plans, recursion, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.expressions import Expr
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
+from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.scalars import Scalars, unsupported
 from pyspk.sql.tables.records import CATALOG
 
@@ -52,14 +52,34 @@ class Queries:
         self.scalar = Scalars(self.query, parameters)
 
     def query(self, node: Any, context: Context) -> Plan:
-        inner = Queries(self._tables, self._parameters, self._named)
-        if clause := node.args.get("with_"):
-            if clause.args.get("recursive"):
-                raise NotSupportedError("recursive common table expressions")
-            for table in clause.expressions:
-                plan = selection.aliased(inner.query(table.this, context), [table.alias], table.alias_column_names)
-                inner = Queries(self._tables, self._parameters, {**inner._named, table.alias.lower(): plan})
+        inner, clause = self._with({}), node.args.get("with_")
+        tables = clause.expressions if clause else ()
+        if len({table.alias.lower() for table in tables}) < len(tables):
+            raise ParseException("[DUPLICATED_CTE_NAMES] two tables of one WITH clause have the same name")
+        for table in tables:
+            recurs = clause.args.get("recursive") and _mentions(table.this, table.alias)
+            plan = inner._recursive(table, context) if recurs else inner.query(table.this, context)
+            inner = inner._with({table.alias.lower(): selection.aliased(plan, [table.alias], table.alias_column_names)})
         return inner._arranged(node, context, inner._body(node, context))
+
+    def _with(self, named: Mapping[str, Plan]) -> "Queries":
+        return Queries(self._tables, self._parameters, {**self._named, **named})
+
+    def _recursive(self, table: Any, context: Context) -> Plan:
+        body, name = table.this.unnest(), table.alias
+        if not isinstance(body, exp.Union) or _mentions(body.this, name):
+            raise AnalysisException(f"[INVALID_RECURSIVE_CTE] {name} needs a first query that does not read {name}")
+        if body.args.get("distinct"):
+            raise AnalysisException("[UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE] a recursive query needs UNION ALL")
+        if body.args.get("with_"):
+            raise unsupported(body)
+
+        def step(previous: Plan) -> Plan:
+            return self._with({name.lower(): previous}).query(body.expression, context)
+
+        anchor = selection.aliased(self.query(body.this, context), [name], table.alias_column_names, renews=True)
+        levels = table.args["alias"].meta.get("levels", context.recursion_levels)
+        return self._arranged(body, context, recursion.recursion(context, anchor, step, levels))
 
     def _body(self, node: Any, context: Context) -> Plan:
         if isinstance(node, exp.Select):
@@ -87,8 +107,10 @@ class Queries:
             if node.args.get(clause):
                 plan = selection.sort(context, plan, keys(clause, plan), is_global=clause == "order")
         count, offset = (
-            self._constant(context, node.args[each].expression) if node.args.get(each) else None
-            for each in ("limit", "offset")
+            self._constant(context, clause.expression)
+            if clause and not isinstance(clause.expression, exp.Var)
+            else None
+            for clause in map(node.args.get, ("limit", "offset"))
         )
         return plan if count is None and offset is None else selection.limit(plan, count, offset or 0)
 
@@ -114,7 +136,8 @@ class Queries:
     def _select(self, node: Any, context: Context) -> Plan:
         if any(value for clause, value in node.args.items() if clause not in SELECT_CLAUSES | QUERY_CLAUSES):
             raise unsupported(node)
-        self.scalar.windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
+        windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
+        self.scalar.windows = {name: windows.get(window.alias.lower(), window) for name, window in windows.items()}
         plan = self._joined(
             node,
             self._relation(node.args["from_"].this, context) if node.args.get("from_") else sources.one_row(),
@@ -189,24 +212,24 @@ class Queries:
 
     def _joined(self, node: Any, plan: Plan, context: Context) -> Plan:
         for join in node.args.get("joins") or ():
-            how = join.kind if join.kind in ("SEMI", "ANTI") else join.side or "inner"
-            if isinstance(join.this, exp.Lateral) and not isinstance(join.this.this, exp.Subquery):
-                plan = self._lateral_view(join.this, plan, context)
-                continue
-            is_lateral = isinstance(join.this, exp.Lateral)
-            right = self._relation(
-                join.this, context._replace(outer=Resolver(context, plan)) if is_lateral else context
-            )
-            names = [name.name for name in join.args.get("using") or ()]
-            if join.method == "NATURAL":
-                names = [a.name for a in plan.output if any(context.same(a.name, b.name) for b in right.output)]
-            on = join.args.get("on")
-            plan = (
-                joins.join_using(context, plan, right, how, names)
-                if names
-                else joins.join_on(context, plan, right, how, on and self.scalar(on))
-            )
+            plan = self._with_pivots(join, self._join(join, plan, context), context)
         return plan
+
+    def _join(self, join: Any, left: Plan, context: Context) -> Plan:
+        how = join.kind if join.kind in ("SEMI", "ANTI") else join.side or "inner"
+        on = self.scalar(join.args["on"]) if join.args.get("on") else None
+        is_lateral, source = isinstance(join.this, exp.Lateral), join.this.this
+        is_built_in = isinstance(source, exp.Anonymous) and source.name.lower() not in context.table_functions
+        if is_lateral and is_built_in and how == "inner" and not join.args.get("using"):
+            plan = self._lateral_view(join.this, left, context)
+            return plan if on is None else selection.where(context, plan, on, reaches_down=False)
+        right = self._relation(join.this, context._replace(outer=Resolver(context, left)) if is_lateral else context)
+        names = [name.name for name in join.args.get("using") or ()]
+        if join.method == "NATURAL":
+            names = [a.name for a in left.output if any(context.same(a.name, b.name) for b in right.output)]
+        if names:
+            return joins.join_using(context, left, right, how, names)
+        return (python_plans.lateral_join if is_lateral else joins.join_on)(context, left, right, how, on)
 
     def _lateral_view(self, view: Any, plan: Plan, context: Context) -> Plan:
         call = self.scalar(view.this)
@@ -216,7 +239,9 @@ class Queries:
 
     def _relation(self, node: Any, context: Context) -> Plan:
         qualifier: Sequence[str] = []
-        if isinstance(node, exp.Subquery | exp.Lateral):
+        if isinstance(node, exp.Table | exp.Lateral) and isinstance(node.this, exp.Anonymous):
+            plan = self._table_function(node.this, context)
+        elif isinstance(node, exp.Subquery | exp.Lateral):
             plan = (
                 self._relation(node.this, context)
                 if isinstance(node.this, exp.Table)
@@ -227,8 +252,6 @@ class Queries:
             plan = sources.inline_table(
                 context, [resolver.items(self.scalar.each(row.expressions)) for row in node.expressions]
             )
-        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Anonymous):
-            plan = self._table_function(node.this, context)
         elif (
             isinstance(node, exp.Table)
             and isinstance(node.this, exp.Identifier | exp.Dot)
@@ -246,12 +269,15 @@ class Queries:
             )
         if sample := node.args.get("sample"):
             plan = self._sampled(sample, plan, context)
-        plan = functools.reduce(
-            lambda plan, pivot: self._pivoted(pivot, plan, context), node.args.get("pivots") or (), plan
-        )
-        return self._joined(node, plan, context)
+        return self._joined(node, self._with_pivots(node, plan, context), context)
+
+    def _expression(self, text: str) -> syntax.Node:
+        return self.scalar(parse(f"SELECT {text}").expressions[0])
 
     def _table_function(self, node: Any, context: Context) -> Plan:
+        if function := context.table_functions.get(node.name.lower()):
+            arguments = self.scalar.each(node.expressions)
+            return python_plans.table_call(context, function, arguments, self._expression, self._tables.parallelism)
         if node.name.lower() != "range":
             return selection.generate(row := sources.one_row(), Resolver(context, row).resolve(self.scalar(node)), ())
         numbers = [self._constant(context, argument) for argument in node.expressions]
@@ -260,33 +286,45 @@ class Queries:
     def _sampled(self, sample: Any, plan: Plan, context: Context) -> Plan:
         if sample.args.get("size"):
             return selection.limit(plan, self._constant(context, sample.args["size"]))
-        if not sample.args.get("percent"):
+        share = sample.args.get("percent") or sample.args.get("bucket_numerator")
+        if not share or sample.args.get("bucket_field"):
             raise unsupported(sample)
+        whole = self._constant(context, sample.args.get("bucket_denominator") or exp.Literal.number(100))
         seed = self._constant(context, sample.args["seed"]) if sample.args.get("seed") else None
-        return reshape.sample(context, plan, 0, self._constant(context, sample.args["percent"], t.DOUBLE) / 100, seed)
+        return reshape.sample(context, plan, 0, self._constant(context, share, t.DOUBLE) / max(whole, 1), seed)
 
-    def _pivoted(self, pivot: Any, plan: Plan, context: Context) -> Plan:
-        def items(nodes: Sequence[Any]) -> list[Item]:
-            return Resolver(context, plan).items(self.scalar.each(nodes))
+    def _with_pivots(self, node: Any, plan: Plan, context: Context) -> Plan:
+        for pivot in node.args.get("pivots") or ():
+            plan = (self._unpivoted if pivot.args.get("unpivot") else self._pivoted)(pivot, Resolver(context, plan))
+            plan = selection.aliased(plan, [pivot.alias]) if pivot.alias else plan
+        return plan
 
+    def _pivoted(self, pivot: Any, resolver: Resolver) -> Plan:
         [choices] = pivot.args["fields"]
-        if isinstance(choices.this, exp.Tuple):
-            raise unsupported(pivot)
-        if pivot.args.get("unpivot"):
-            names = choices.this.name, pivot.expressions[0].name
-            plan = reshape.unpivot(
-                context, plan, None, items(choices.expressions), names, bool(pivot.args.get("include_nulls"))
-            )
-        else:
-            plan = reshape.pivot(
-                context,
-                plan,
-                None,
-                items([choices.this])[0].expression,
-                items(choices.expressions),
-                items(pivot.expressions),
-            )
-        return selection.aliased(plan, [pivot.alias]) if pivot.alias else plan
+        [column], values, measures = (
+            resolver.items(self.scalar.each(nodes))
+            for nodes in ([choices.this], choices.expressions, pivot.expressions)
+        )
+        return reshape.pivot(resolver.context, resolver.plan, None, column.expression, values, measures)
+
+    def _unpivoted(self, pivot: Any, resolver: Resolver) -> Plan:
+        [choices], rows = pivot.args["fields"], []
+        for choice in choices.expressions:
+            is_named = isinstance(choice, exp.Alias)
+            items = resolver.items(self.scalar.each(_members(choice.this if is_named else choice)))
+            rows.append(reshape.melted(items, choice.alias if is_named else None))
+        names = [choices.this.name, *(name.name for name in _members(pivot.expressions[0]))]
+        return reshape.unpivot(
+            resolver.context, resolver.plan, None, rows, names, bool(pivot.args.get("include_nulls"))
+        )
+
+
+def _members(node: Any) -> Sequence[Any]:
+    return node.expressions if isinstance(node, exp.Tuple) else [node.unnest()]
+
+
+def _mentions(query: Any, name: str) -> bool:
+    return any(table.name.lower() == name.lower() and not table.db for table in query.find_all(exp.Table))
 
 
 def _by_position(columns: Sequence[Any], node: Any, clause: str) -> Any:

@@ -125,7 +125,9 @@ class Scalars:
         return self._star(node.this, parts[:-1]) if isinstance(node.this, exp.Star) else syntax.Name(parts)
 
     def _star(self, node: Any, of: Sequence[str] = ()) -> Node:
-        return syntax.Star(of, self.each(node.args.get("except_") or ()))
+        return syntax.Star(
+            of, self.each(node.args.get("except_") or ()), replaced=self.each(node.args.get("replace") or ())
+        )
 
     def _dot(self, node: Any) -> Node:
         owner = self(node.this)
@@ -150,6 +152,14 @@ class Scalars:
         if key not in self._parameters:
             raise AnalysisException(f"[UNBOUND_SQL_PARAMETER] no value was given for the parameter {key}")
         return self._parameters[key]
+
+    def _kwarg(self, node: Any) -> Node:
+        return syntax.Keyword(node.this.name, self(node.expression))
+
+    def _tableargument(self, node: Any) -> Node:
+        partition, order = (self.each(node.args[part]) for part in ("partition", "order"))
+        build = functools.partial(self._build_query, node.this)
+        return syntax.TableArgument(build, partition, order, bool(node.args["single"]))
 
     def _tuple(self, node: Any) -> Node:
         return Call("struct", self.each(node.expressions))

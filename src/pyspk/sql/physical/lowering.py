@@ -262,6 +262,28 @@ class Lowering:
             branches.append(f"(SELECT {', '.join(columns) or 1} FROM ({child.sql}))")
         return Relation(" UNION ALL ".join(branches), [Key(name), Key(f"{name}row")] * ordered)
 
+    def _previouslevel(self, plan: logical.PreviousLevel, ordered: bool) -> Relation:
+        columns = _columns(plan.output, [f"p{index}" for index in range(len(plan.output))])
+        return self._select(columns, plan.name, [Key("row_number() OVER ()")] * ordered)
+
+    def _recursion(self, plan: logical.Recursion, ordered: bool) -> Relation:
+        places = [f"p{index}" for index in range(len(plan.output))]
+        anchor, step = (self.query(child) for child in plan.children)
+        level = f"(SELECT max(level) FROM {plan.name}) + 1"
+        needed = "true" if plan.wanted_rows is None else f"level <= {plan.wanted_rows:d}"
+        problem = quoted(
+            f"[RECURSION_LEVEL_LIMIT_EXCEEDED] A query recurs over {plan.levels:d} levels deep. "
+            "Raise spark.sql.cteRecursionLevelLimit, or give it a MAX RECURSION LEVEL."
+        )
+        allowed = (
+            f"CASE WHEN level > {plan.levels:d} THEN error({problem}) ELSE true END" if plan.levels >= 0 else "true"
+        )
+        rows = (
+            f"(WITH RECURSIVE {plan.name} AS (SELECT *, 1 AS level FROM ({anchor}) UNION ALL SELECT * FROM "
+            f"(SELECT *, {level} AS level FROM ({step})) WHERE CASE WHEN {needed} THEN {allowed} END) FROM {plan.name})"
+        )
+        return self._select(_columns(plan.output, places), rows, [Key("level"), Key("row_number() OVER ()")] * ordered)
+
 
 def _is_sized(plan: Plan) -> bool:
     if isinstance(plan, logical.Limit) or (isinstance(plan, logical.Aggregate) and not plan.groups):

@@ -1,7 +1,7 @@
 """Calls users' functions on Arrow batches, in executors."""
 
+import copy
 import enum
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -24,16 +24,35 @@ class Kind(enum.IntEnum):
     GROUPS = 201
     AGGREGATE = 202
     SERIES_ITERATOR = 204
+    ARRAYS = 250
+    ARRAY_ITERATOR = 251
+    ARRAY_AGGREGATE = 252
+
+
+def with_keywords(function: Callable[..., Any], keywords: Sequence[str]) -> Callable[..., Any]:
+    """The function, with its last arguments passed under these names."""
+    count = len(keywords)
+    return (lambda *args: function(*args[:-count], **dict(zip(keywords, args[-count:])))) if count else function
 
 
 class UserFunction:
     def __init__(self, name: str, function: Callable[..., Any], return_type: t.DataType, kind: Kind) -> None:
         self.name, self.return_type, self._kind = name, return_type, kind
         self._function: Any = Snapshot(function)
-        self.aggregates = kind == Kind.AGGREGATE
+        self._keywords: Sequence[str] = ()
+        self.aggregates = kind in (Kind.AGGREGATE, Kind.ARRAY_AGGREGATE)
+
+    def taking(self, keywords: Sequence[str]) -> "UserFunction":
+        if not keywords:
+            return self
+        named = copy.copy(self)
+        named._keywords = keywords
+        return named
 
     def bound(self, takes: Sequence[t.DataType], zone: str) -> Maker:
-        function, gives = self._function, self.return_type
+        function, gives = with_keywords(self._function, self._keywords), self.return_type
+        in_arrow = self._kind >= Kind.ARRAYS
+        shown, taken = (_arrow_form, exchange.from_arrow) if in_arrow else (_pandas_form, exchange.from_series)
 
         def by_row(arrays: Sequence[Any], rows: int) -> Any:
             results = (
@@ -41,33 +60,34 @@ class UserFunction:
                 if arrays
                 else [function() for _ in range(rows)]
             )
-            return (
-                _coerced(results, gives)
-                if self._kind == Kind.COERCED
-                else values.array_of(list(map(inference.lenient(gives), results)), gives)
-            )
+            return results_array(results, gives, self._kind == Kind.COERCED)
 
-        def by_series(arrays: Sequence[Any], rows: int) -> Any:
-            inputs = [_pandas_form(array, each, zone) for array, each in zip(arrays, takes)]
+        def by_column(arrays: Sequence[Any], rows: int) -> Any:
+            inputs = [shown(array, each, zone) for array, each in zip(arrays, takes)]
             results = (
                 [function(*inputs)]
-                if self._kind == Kind.SERIES
+                if self._kind in (Kind.SERIES, Kind.ARRAYS)
                 else function(iter([inputs[0] if len(inputs) == 1 else tuple(inputs)]))
             )
-            made = pa.concat_arrays([exchange.from_series(result, gives, zone) for result in results])
+            made = pa.concat_arrays([taken(result, gives, zone) for result in results])
             if len(made) != rows:
                 raise PySparkValueError(f"{self.name} gave {len(made)} values for {rows} rows")
             return made
 
         def by_group(arrays: Sequence[Any], rows: int) -> Any:
-            fields = [field.dataType for field in vars(takes[0])["elementType"]]
+            fields = t.parts_of(t.parts_of(takes[0])[0])
             groups = (
-                [_pandas_form(array, each, zone) for array, each in zip(group.values.flatten(), fields)]
-                for group in arrays[0]
+                [shown(array, each, zone) for array, each in zip(group.values.flatten(), fields)] for group in arrays[0]
             )
-            return _coerced([function(*group) for group in groups], gives)
+            results = (function(*group) for group in groups)
+            plain = [each.as_py() if isinstance(each, pa.Scalar) else each for each in results]
+            return results_array(plain, gives, coerces=True)
 
-        return by_group if self.aggregates else by_series if self._kind >= Kind.SERIES else by_row
+        return by_group if self.aggregates else by_column if self._kind >= Kind.SERIES else by_row
+
+
+def _arrow_form(array: Any, data_type: t.DataType, zone: str) -> Any:
+    return values.retyped(array, values.arrow_type(data_type, public=True))
 
 
 def _pandas_form(array: Any, data_type: t.DataType, zone: str) -> Any:
@@ -78,7 +98,10 @@ def _pandas_form(array: Any, data_type: t.DataType, zone: str) -> Any:
     )
 
 
-def _coerced(results: Sequence[Any], data_type: t.DataType) -> Any:
+def results_array(results: Sequence[Any], data_type: t.DataType, coerces: bool) -> Any:
+    """A result of another class than its type's is converted, or else is null."""
+    if not coerces:
+        return values.array_of(list(map(inference.lenient(data_type), results)), data_type)
     try:
         try:
             return values.array_of(results, data_type)
@@ -98,41 +121,5 @@ def map_in_pandas(
 def map_in_arrow(
     function: Any, takes: t.StructType, gives: t.StructType, zone: str, batches: Iterable[Any]
 ) -> Iterator[Any]:
-    for batch in function(exchange.to_arrow(batch, takes) for batch in batches if batch.num_rows):
-        if batch.num_columns != len(gives):
-            raise PySparkValueError(f"the function gave {batch.num_columns} columns, and its schema has {len(gives)}")
-        yield values.batch_of(
-            [exchange.from_arrow(array, field.dataType, zone) for array, field in zip(batch.columns, gives)],
-            batch.num_rows,
-        )
-
-
-def apply_in_pandas(
-    function: Any,
-    with_key: bool,
-    keys: int,
-    takes: t.StructType,
-    gives: t.StructType,
-    zone: str,
-    batches: Iterable[Any],
-) -> Iterator[Any]:
-    """The batches are sorted by their first `keys` columns, which the function's frames leave out."""
-    for _, runs in itertools.groupby(_runs(batches, keys), key=lambda run: run[0]):
-        group = pa.concat_batches([rows for _, rows in runs])
-        key = tuple(
-            exchange.to_series(array[:1], field.dataType, zone)[0]
-            for array, field in zip(group.columns[: keys * with_key], takes)
-        )
-        frame = exchange.to_pandas(group.columns[keys:], takes[keys:], zone)
-        yield exchange.from_pandas(function(key, frame) if with_key else function(frame), gives, zone, by_name=True)
-
-
-def _runs(batches: Iterable[Any], keys: int) -> Iterator[tuple[Any, Any]]:
-    for batch in batches:
-        columns = [
-            [value if value == value else "NaN" for value in array.to_pylist()] for array in batch.columns[:keys]
-        ]
-        start = 0
-        for key, rows in itertools.groupby(zip(*columns) if keys else [()] * batch.num_rows):
-            yield key, batch.slice(start, length := sum(1 for _ in rows))
-            start += length
+    results = function(exchange.to_arrow(batch, takes) for batch in batches if batch.num_rows)
+    return (exchange.from_table(batch, gives, zone, by_name=False) for batch in results)

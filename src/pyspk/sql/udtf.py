@@ -1,0 +1,111 @@
+"""Users' Python classes as functions that make tables."""
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Any
+
+from pyspk.errors import IllegalArgumentException, PySparkAttributeError, PySparkTypeError
+from pyspk.sql import sources, syntax
+from pyspk.sql import types as t
+from pyspk.sql.analysis import python_plans
+from pyspk.sql.column import column_node, column_nodes
+from pyspk.sql.correlation import may_correlate
+from pyspk.sql.group import struct_schema
+from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.physical.table_functions import (
+    AnalyzeArgument,
+    AnalyzeResult,
+    OrderingColumn,
+    PartitioningColumn,
+    SelectedColumn,
+    SkipRestOfInputTableException,
+    TableFunction,
+)
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.session import SparkSession
+
+__all__ = [
+    "AnalyzeArgument",
+    "AnalyzeResult",
+    "OrderingColumn",
+    "PartitioningColumn",
+    "SelectedColumn",
+    "SkipRestOfInputTableException",
+    "UDTFRegistration",
+]
+
+
+class TableArg:
+    """A frame as the argument of a table function."""
+
+    def __init__(self, node: syntax.TableArgument) -> None:
+        self._node = node
+
+    def _partitioned(self, **how: Any) -> "TableArg":
+        if self._node.partition or self._node.is_single:
+            raise IllegalArgumentException("a table argument takes one of partitionBy and withSinglePartition, once")
+        return TableArg(dataclasses.replace(self._node, **how))
+
+    def partitionBy(self, *cols: Any) -> "TableArg":
+        return self._partitioned(partition=column_nodes(cols))
+
+    def withSinglePartition(self) -> "TableArg":
+        return self._partitioned(is_single=True)
+
+    def orderBy(self, *cols: Any) -> "TableArg":
+        if not self._node.partition and not self._node.is_single:
+            raise IllegalArgumentException("orderBy follows partitionBy or withSinglePartition")
+        return TableArg(dataclasses.replace(self._node, order=column_nodes(cols)))
+
+
+def _argument(value: Any) -> syntax.Node:
+    value = value.asTable() if hasattr(type(value), "asTable") else value
+    return value._node if isinstance(value, TableArg) else column_node(value)
+
+
+@may_correlate
+def _called(row: "DataFrame", function: TableFunction, nodes: list[syntax.Node]) -> "DataFrame":
+    return row._of(python_plans.table_call(row._context, function, nodes, parse_expression, row._state.parallelism))
+
+
+class UserDefinedTableFunction:
+    def __init__(self, func: type, returnType: t.StructType | str | None, useArrow: bool | None = None) -> None:
+        if not isinstance(func, type):
+            raise PySparkTypeError(f"[INVALID_UDTF_HANDLER_TYPE] a table function is a class, not {func!r}")
+        if not hasattr(func, "eval"):
+            raise PySparkAttributeError(f"[INVALID_UDTF_NO_EVAL] {func.__name__} has no method eval")
+        if (returnType is None) != hasattr(func, "analyze"):
+            raise PySparkAttributeError(
+                f"[INVALID_UDTF_RETURN_TYPE] {func.__name__} needs either a returnType or a static method analyze"
+            )
+        self.func, self.returnType = func, None if returnType is None else struct_schema(returnType)
+        self._function = TableFunction(func.__name__, func, self.returnType, coerces=useArrow is not False)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "DataFrame":
+        from pyspk.sql.dataframe import DataFrame
+        from pyspk.sql.session import SparkSession
+
+        nodes = [*map(_argument, args), *(syntax.Keyword(name, _argument(value)) for name, value in kwargs.items())]
+        return _called(DataFrame(sources.one_row(), SparkSession.active()), self._function, nodes)
+
+    def asDeterministic(self) -> "UserDefinedTableFunction":
+        """Calls are never merged or moved, so this changes nothing."""
+        return self
+
+
+def udtf(cls: Any = None, *, returnType: t.StructType | str | None = None, useArrow: bool | None = None) -> Any:
+    make = functools.partial(UserDefinedTableFunction, returnType=returnType, useArrow=useArrow)
+    return make if cls is None else make(cls)
+
+
+class UDTFRegistration:
+    def __init__(self, sparkSession: "SparkSession") -> None:
+        self.sparkSession = sparkSession
+
+    def register(self, name: str, f: UserDefinedTableFunction) -> UserDefinedTableFunction:
+        if not isinstance(f, UserDefinedTableFunction):
+            raise PySparkTypeError(f"[CANNOT_REGISTER_UDTF] {name} has to be made by udtf, and is {f!r}")
+        self.sparkSession._state.table_functions[name.lower()] = f._function._replace(name=name)
+        return f
