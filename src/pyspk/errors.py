@@ -90,6 +90,10 @@ class SparkRuntimeException(PySparkException):
     """A query failed on its data."""
 
 
+class SparkUpgradeException(PySparkException):
+    """Spark before 3.0 gave another answer, and a setting has to say which is wanted."""
+
+
 class SparkNoSuchElementException(PySparkException):
     pass
 

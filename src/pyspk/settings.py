@@ -60,6 +60,12 @@ def seconds(text: str) -> float:
     return int(match[1]) * units[match[2]]
 
 
+def time_parser(text: str) -> str:
+    if text.upper() not in ("CORRECTED", "EXCEPTION", "LEGACY"):
+        raise ValueError("expected CORRECTED, EXCEPTION or LEGACY")
+    return text.upper()
+
+
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
@@ -154,6 +160,12 @@ ANSI = Setting(
 )
 TIME_ZONE = Setting(
     "spark.sql.session.timeZone", str, "", "The zone of dates and of timestamps as text. Unset: the machine's."
+)
+TIME_PARSER = Setting(
+    "spark.sql.legacy.timeParserPolicy",
+    time_parser,
+    "CORRECTED",
+    "With `LEGACY`, patterns for dates are lenient, as in Spark 2. With `EXCEPTION`, text that only those take raises.",
 )
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", boolean, "false", "Whether column names differ by case.")
 SHUFFLE_PARTITIONS = Setting(

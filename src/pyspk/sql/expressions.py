@@ -9,6 +9,7 @@ import datetime as dt
 import decimal
 import functools
 import itertools
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -47,6 +48,7 @@ class Expr:
         if self.kind == "attribute":
             return self.detail
         detail = repr(self.detail) if self.kind == "literal" else self.detail
+        detail = pickle.dumps(detail) if self.kind == "python" else detail  # partial functions are never equal
         return self.kind, detail, self.type.simpleString(), *(arg.key for arg in self.args)
 
     @functools.cached_property

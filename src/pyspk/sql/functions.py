@@ -62,6 +62,19 @@ def sum_distinct(col: Any) -> Column:
     return Column(syntax.Call("sum", [column_node(col)], distinct=True))
 
 
+def window(
+    timeColumn: Any, windowDuration: str, slideDuration: str | None = None, startTime: str | None = None
+) -> Column:
+    durations = [windowDuration, slideDuration or windowDuration, startTime or "0 seconds"]
+    if not all(each and isinstance(each, str) for each in durations):
+        raise PySparkTypeError("[NOT_EXPECTED_TYPE] a window's durations are text, such as '10 minutes'")
+    return call_function("sql.window", timeColumn, *map(lit, durations))
+
+
+def convert_timezone(sourceTz: Any, targetTz: Any, sourceTs: Any) -> Column:
+    return call_function("sql.convert_timezone", *([] if sourceTz is None else [sourceTz]), targetTz, sourceTs)
+
+
 def call_function(funcName: str, *cols: Any) -> Column:
     return Column(syntax.Call(funcName, column_nodes(cols)))
 
@@ -138,6 +151,7 @@ __all__ += ["ArrowUDFType", "PandasUDFType", "UserDefinedFunction", "arrow_udf",
 __all__ += ["AnalyzeArgument", "AnalyzeResult", "OrderingColumn", "PartitioningColumn", "SelectedColumn"]
 __all__ += ["SkipRestOfInputTableException"]
 __all__ += ["broadcast", "call_function", "col", "count_distinct", "expr", "lit", "struct", "sum_distinct", "when"]
+__all__ += ["convert_timezone", "window"]
 __all__ += [name for name in _MADE if name not in ("chr", "uuid")]  # these too would hide Python's own
 globals().update(_MADE)
 

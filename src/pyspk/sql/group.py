@@ -50,7 +50,11 @@ class GroupedData:
 
     def _aggregated(self, nodes: Sequence[syntax.Node]) -> "DataFrame":
         frame, resolver = self._df, self._df._resolver()
-        keys, measures = resolver.items(self._keys), resolver.items(nodes, lend_aliases=True)
+        keys = resolver.items(self._keys)
+        resolver.aliases.update(
+            (key.expression.text, key.expression) for key in keys if key.expression.kind == "time_window"
+        )
+        measures = resolver.items(nodes, lend_aliases=True)
         if self._pivot is not None:
             return frame._of(
                 reshape.pivot(

@@ -56,7 +56,9 @@ class State:
 
     def context(self) -> Context:
         ansi, case_sensitive = self.setting(settings.ANSI), self.setting(settings.CASE_SENSITIVE)
-        mode = Mode(ansi, self.zone, case_sensitive, database=self.names.current)
+        mode = Mode(
+            ansi, self.zone, case_sensitive, database=self.names.current, time_parser=self.setting(settings.TIME_PARSER)
+        )
         return Context(
             mode,
             self.functions,

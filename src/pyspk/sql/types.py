@@ -663,4 +663,4 @@ def _plain(value: Any) -> Any:
 NULL, BOOLEAN, STRING, BINARY = NullType(), BooleanType(), StringType(), BinaryType()
 BYTE, SHORT, INT, LONG, FLOAT, DOUBLE = ByteType(), ShortType(), IntegerType(), LongType(), FloatType(), DoubleType()
 DATE, TIMESTAMP, TIMESTAMP_NTZ = DateType(), TimestampType(), TimestampNTZType()
-DAY_TIME, YEAR_MONTH = DayTimeIntervalType(), YearMonthIntervalType()
+DAY_TIME, YEAR_MONTH, CALENDAR = DayTimeIntervalType(), YearMonthIntervalType(), CalendarIntervalType()

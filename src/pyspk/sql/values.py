@@ -7,6 +7,7 @@ a column of nulls is one of ints, and struct fields that DuckDB could not tell a
 
 import datetime as dt
 import decimal
+import functools
 import re
 import zoneinfo
 from collections.abc import Callable, Iterable, Sequence
@@ -38,6 +39,7 @@ SCALARS: dict[type, tuple[Any, str]] = {  # in Arrow, and in DuckDB
     t.TimestampNTZType: (pa.timestamp("us"), "TIMESTAMP"),
     t.DayTimeIntervalType: (pa.int64(), "BIGINT"),
     t.YearMonthIntervalType: (pa.int32(), "INTEGER"),
+    t.CalendarIntervalType: (pa.month_day_nano_interval(), "INTERVAL"),
 }
 PUBLIC_SCALARS = {
     t.NullType: pa.null(),
@@ -159,13 +161,50 @@ def empty_batch(column_types: Sequence[t.DataType]) -> Any:
     return pa.RecordBatch.from_pylist([], batch_schema(column_types))
 
 
+SHORT_ZONES = {  # Java's own abbreviations
+    "ACT": "Australia/Darwin",
+    "AET": "Australia/Sydney",
+    "AGT": "America/Argentina/Buenos_Aires",
+    "ART": "Africa/Cairo",
+    "AST": "America/Anchorage",
+    "BET": "America/Sao_Paulo",
+    "BST": "Asia/Dhaka",
+    "CAT": "Africa/Harare",
+    "CNT": "America/St_Johns",
+    "CST": "America/Chicago",
+    "CTT": "Asia/Shanghai",
+    "EAT": "Africa/Addis_Ababa",
+    "ECT": "Europe/Paris",
+    "IET": "America/Indiana/Indianapolis",
+    "IST": "Asia/Kolkata",
+    "JST": "Asia/Tokyo",
+    "MIT": "Pacific/Apia",
+    "NET": "Asia/Yerevan",
+    "NST": "Pacific/Auckland",
+    "PLT": "Asia/Karachi",
+    "PNT": "America/Phoenix",
+    "PRT": "America/Puerto_Rico",
+    "PST": "America/Los_Angeles",
+    "SST": "Pacific/Guadalcanal",
+    "VST": "Asia/Ho_Chi_Minh",
+    "EST": "-05:00",
+    "MST": "-07:00",
+    "HST": "-10:00",
+}
+OFFSET_ZONE = re.compile(r"(?:UTC?|GMT)?([+-])(\d\d?)(?::?([0-5]\d|(?<=:)\d)(?::?([0-5]\d))?)?", re.ASCII)
+
+
+@functools.lru_cache(maxsize=1024)
 def time_zone(name: str) -> dt.tzinfo:
-    if match := re.fullmatch(r"(?:UTC?|GMT)?(?:([+-])(\d\d?)(?::?(\d\d))?)?|Z", name):
-        offset = dt.timedelta(hours=int(match[2] or 0), minutes=int(match[3] or 0))
-        return dt.timezone(-offset if match[1] == "-" else offset)
-    short = {"PST": "America/Los_Angeles", "CST": "America/Chicago", "IST": "Asia/Kolkata", "JST": "Asia/Tokyo"}
+    name = SHORT_ZONES.get(name, name)
+    if name in ("UTC", "UT", "GMT", "Z"):
+        return dt.UTC
+    if match := OFFSET_ZONE.fullmatch(name):
+        offset = dt.timedelta(hours=int(match[2]), minutes=int(match[3] or 0), seconds=int(match[4] or 0))
+        if offset <= dt.timedelta(hours=18):
+            return dt.timezone(-offset if match[1] == "-" else offset)
     try:
-        return zoneinfo.ZoneInfo(short.get(name, name))
+        return zoneinfo.ZoneInfo(name)
     except (KeyError, ValueError, OSError):
         raise DateTimeException(f"[INVALID_TIMEZONE] there is no time zone {name!r}") from None
 
@@ -183,12 +222,18 @@ def skipping_none(convert: Converter | None) -> Converter:
     return (lambda value: value) if convert is None else lambda value: None if value is None else convert(value)
 
 
+def _refuse_interval(value: Any) -> Any:
+    raise NotSupportedError("intervals with months as Python values, nor does PySpark", "Cast them to text or numbers.")
+
+
 def loader(data_type: t.DataType) -> Converter | None:
     """From a stored value to what users get, or None if they are the same."""
     if isinstance(data_type, t.TimestampType):
         return lambda value: value.replace(tzinfo=dt.UTC).astimezone().replace(tzinfo=None)
     if isinstance(data_type, t.DayTimeIntervalType):
         return lambda value: value * MICROSECOND
+    if isinstance(data_type, t.YearMonthIntervalType | t.CalendarIntervalType):
+        return _refuse_interval
     parts = _nested(data_type, loader)
     if isinstance(data_type, t.UserDefinedType):
         return lambda value: data_type.deserialize(parts[0](value))
@@ -289,6 +334,8 @@ def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = F
         case t.TimestampType() | t.TimestampNTZType():
             local = value.replace(tzinfo=dt.UTC).astimezone(zone) if data_type == t.TIMESTAMP else value
             return str(local.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip("."))
+        case t.CalendarIntervalType():
+            return _calendar_interval_text(*value)
         case t.AnsiIntervalType():
             return f"INTERVAL '{_interval_text(value, data_type)}' {t.sql_name(data_type).removeprefix('INTERVAL ')}"
         case t.UserDefinedType():
@@ -321,3 +368,12 @@ def _interval_text(value: int, data_type: t.AnsiIntervalType) -> str:
         text += {"month": "-", "hour": " "}.get(unit, ":") * (position > 0)
         text += str(count) if unit in ("year", "month", "day") else f"{count:02}"
     return text + f".{rest:06}".rstrip("0").rstrip(".") * (unit == "second")
+
+
+def _calendar_interval_text(months: int, days: int, nanos: int) -> str:
+    counts: dict[str, Any] = {}
+    counts["years"], counts["months"] = divmod(decimal.Decimal(months), 12)  # decimals divide towards zero
+    counts["days"] = decimal.Decimal(days)
+    counts["hours"], rest = divmod(decimal.Decimal(nanos).scaleb(-9), 3600)
+    counts["minutes"], counts["seconds"] = divmod(rest, 60)
+    return " ".join(f"{count.normalize():f} {unit}" for unit, count in counts.items() if count) or "0 seconds"

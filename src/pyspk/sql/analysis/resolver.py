@@ -23,6 +23,7 @@ from pyspk.sql.logical import Plan
 MAX_DEPTH = 1200
 WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
 KEYWORD_SYNONYMS = dict.fromkeys(("collection", "input", "str"), "col")  # SQL's names, and the Python API's
+SELF_NAMED = ("[]", "sql.literal", "+", "-", "*", "/", "time_bucket")  # their texts depend on their arguments' types
 
 
 class OuterReference(AnalysisException):
@@ -76,6 +77,7 @@ class Resolver:
         self.context, self.plan, self._reaches_down = context, plan, reaches_down
         self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
         self.variables: Mapping[str, Expr] = {}
+        self.names_through_casts = True  # in SQL, only a single cast keeps a column's name
         self._is_in_aggregate, self._depth = False, 0
 
     # Columns
@@ -286,7 +288,7 @@ class Resolver:
                 restricted(binder, result, binder.expect(condition, t.BOOLEAN)),
                 f"{text} FILTER (WHERE {condition.text})",
             )
-        return _named(result, result.text if name in ("[]", "sql.literal") else text)
+        return _named(result, (result.text or text) if name in SELF_NAMED else text)
 
     def _struct(self, args: Sequence[syntax.Node]) -> Expr:
         fields: list[Any] = []
@@ -358,7 +360,7 @@ class Resolver:
             value = self.resolve(child)
             return Item(value, node.names, node.metadata or (value.metadata if isinstance(value, Attribute) else {}))
         value, inner = self.resolve(node), node
-        while isinstance(inner, syntax.Cast):
+        while isinstance(inner, syntax.Cast) and (inner is node or self.names_through_casts):
             inner = inner.child
         if isinstance(inner, syntax.Alias):
             return Item(value, inner.names)

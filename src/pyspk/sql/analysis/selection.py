@@ -7,6 +7,7 @@ from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.analysis.time_windows import with_time_window
 from pyspk.sql.expressions import Attribute, Expr, attribute, attribute_for
 from pyspk.sql.library.coercion import is_orderable
 from pyspk.sql.library.registry import Binder
@@ -31,6 +32,16 @@ def build(
 ) -> Plan:
     """A select list over a plan, with the aggregation, windows and generators that it calls for."""
     expressions = [item.expression for item in items] + ([having] if having else [])
+    plan, timed = with_time_window(Binder(context.mode), plan, expressions, groups or ())
+    if timed:
+        expressions, groups = (
+            [each.substitute(timed) for each in expressions],
+            groups and [each.substitute(timed) for each in groups],
+        )
+        items = [
+            item._replace(metadata=timed[item.expression.key].metadata) if item.expression.key in timed else item
+            for item in items
+        ]
     if groups is not None or any("aggregate" in each.kinds for each in expressions):
         plan, keys = supply(context, plan, groups or [])
         if plan.hidden:
@@ -172,10 +183,25 @@ def _with_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]
         made = {
             key: attribute_for(window) for key, window in ready.items() if _arrangement(window) == _arrangement(first)
         }
-        defined = {each.id: ready[key] for key, each in made.items()}
+        plan, keys = _with_key_columns(plan, first)
+        defined = {each.id: ready[key].substitute(keys) for key, each in made.items()}
         plan = logical.Window(children=(plan,), made=tuple(made.values()), defined=defined)
         expressions = [each.substitute(made) for each in expressions]
     return plan, expressions
+
+
+def _with_key_columns(plan: Plan, window: Expr) -> tuple[Plan, dict[object, Attribute]]:
+    """DuckDB takes no key of a window that can raise, as a cast can, so such keys become columns first."""
+    keys = [arg.args[0] if arg.kind == "sort" else arg for arg in window.args[1:]]
+    raising = {
+        key.key: key for key in keys if any(part.kind == "call" and "error(" in part.detail for part in key.walk())
+    }
+    made = {identity: attribute_for(key) for identity, key in raising.items()}
+    if made:
+        plan = project(
+            plan, [*plan.output, *made.values()], {made[identity].id: key for identity, key in raising.items()}
+        )
+    return plan, made
 
 
 def _is_innermost_window(part: Expr) -> bool:
@@ -221,13 +247,17 @@ def _narrowed_again(plan: Plan, original: Plan) -> Plan:
 
 @logical.deep_recursion()
 def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = True) -> Plan:
-    wider, [condition] = supply(context, plan, [condition_of(Resolver(context, plan, reaches_down), node)])
+    condition = condition_of(Resolver(context, plan, reaches_down), node)
+    wider, timed = with_time_window(Binder(context.mode), plan, [condition])
+    wider, [condition] = supply(context, wider, [condition.substitute(timed) if timed else condition])
     return _narrowed_again(filtered(wider, condition), plan)
 
 
 @logical.deep_recursion()
 def sort(context: Context, plan: Plan, nodes: Sequence[syntax.Node], is_global: bool = True) -> Plan:
-    wider, keys = _with_windows(*supply(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes)))
+    wider, keys = supply(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes))
+    wider, timed = with_time_window(Binder(context.mode), wider, keys)
+    wider, keys = _with_windows(wider, [key.substitute(timed) for key in keys] if timed else keys)
     for key in keys:
         if not is_orderable(key.type):
             raise Binder(context.mode, key.text).mismatch(

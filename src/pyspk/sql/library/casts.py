@@ -1,12 +1,11 @@
 """Casts between Spark's types. A bad value raises in ANSI mode, and is null otherwise and under `try_cast`."""
 
-import datetime as dt
 import decimal
 import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import (
@@ -24,8 +23,8 @@ from pyspk.sql.expressions import (
     type_token,
     typed_literal,
 )
-from pyspk.sql.library import moments
 from pyspk.sql.library.coercion import as_decimal
+from pyspk.sql.library.temporal import casting
 
 BLANKS = "".join(map(chr, [*range(1, 33), 127]))
 WHOLE = r"[+-]?[0-9]+"
@@ -40,6 +39,7 @@ class Mode(NamedTuple):
     case_sensitive: bool = False
     tries: bool = False  # ANSI's rules, with null for each error
     database: str = "default"  # the current one
+    time_parser: str = "CORRECTED"
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
@@ -118,33 +118,6 @@ def unless_null(tested: Expr, result: Expr) -> Expr:
     return call("CASE WHEN {0} IS NOT NULL THEN {1} END", result.type, tested, result) if tested.nullable else result
 
 
-def to_local(moment: Expr, zone: str) -> Expr:
-    """The wall clock of a zone at a timestamp."""
-    if (offset := values.time_zone(zone).utcoffset(None)) is not None:
-        return _shifted(moment, offset, t.TIMESTAMP_NTZ)
-    return call("timezone({1}, timezone('UTC', {0}))", t.TIMESTAMP_NTZ, moment, literal(str(values.time_zone(zone))))
-
-
-def from_local(clock: Expr, zone: str) -> Expr:
-    if (offset := values.time_zone(zone).utcoffset(None)) is not None:
-        return _shifted(clock, -offset, t.TIMESTAMP)
-    # Of an hour that comes twice, Java takes the first and ICU the second, so look at the offset of a day before.
-    earlier = "timezone('UTC', timezone({1}, {0} - INTERVAL 1 DAY)) + INTERVAL 1 DAY"
-    template = (
-        f"CASE WHEN timezone({{1}}, timezone('UTC', {earlier})) = {{0}} THEN {earlier} ELSE "
-        f"timezone('UTC', timezone({{1}}, {{0}})) END"
-    )
-    return call(template, t.TIMESTAMP, clock, literal(str(values.time_zone(zone))))
-
-
-def _shifted(moment: Expr, offset: dt.timedelta, to: t.DataType) -> Expr:
-    return (
-        call("({0} + to_seconds({1}))", to, moment, literal(int(offset.total_seconds())))
-        if offset
-        else call("{0}", to, moment)
-    )
-
-
 def _float_to_text(number: Expr) -> Expr:
     """DuckDB prints a double as Java does where neither takes an exponent."""
     in_java = in_arrow(values.float_texts, t.STRING, number)
@@ -173,9 +146,6 @@ class _Caster:
     def _sql(self, template: str, *others: Expr) -> Expr:
         return call(template, self.to, self.value, type_token(self.to), *others)
 
-    def _via(self, middle: t.DataType) -> Expr:
-        return cast(cast(self.value, middle, self.mode), self.to, self.mode)
-
     def build(self) -> Expr | None:
         source, to = self.source, self.to
         if to == t.STRING:
@@ -185,10 +155,7 @@ class _Caster:
         if isinstance(source, t.NumericType | t.BooleanType) and isinstance(to, t.NumericType | t.BooleanType):
             return self._between_numbers()
         if isinstance(source, t.DatetimeType) and isinstance(to, t.DatetimeType):
-            clock = (
-                to_local(self.value, self.mode.zone) if source == t.TIMESTAMP else convert(self.value, t.TIMESTAMP_NTZ)
-            )
-            return from_local(clock, self.mode.zone) if to == t.TIMESTAMP else convert(clock, to)
+            return casting.between_moments(self.value, to, self.mode.zone)
         if source == t.TIMESTAMP and isinstance(to, t.NumericType):
             whole = call(
                 "((epoch_us({0}) - (epoch_us({0}) % 1000000 + 1000000) % 1000000) // 1000000)", t.LONG, self.value
@@ -216,9 +183,9 @@ class _Caster:
             return self._sql(
                 "CAST({0} AS {1})" if source.precision > source.scale else "replace(CAST({0} AS {1}), '.', '0.')"
             )
-        if isinstance(source, t.IntegralType | t.BooleanType | t.DateType | t.TimestampNTZType):
+        if isinstance(source, t.IntegralType | t.BooleanType):
             return self._sql("CAST({0} AS {1})")
-        return self._via(t.TIMESTAMP_NTZ) if source == t.TIMESTAMP else slow
+        return casting.moment_to_text(self.value, self.mode.zone) if isinstance(source, t.DatetimeType) else slow
 
     def _from_text(self) -> Expr | None:
         to, trimmed = self.to, call("trim({0}, {1})", t.STRING, self.value, literal(BLANKS))
@@ -248,28 +215,14 @@ class _Caster:
             )
             attempt = call(words, to, trimmed)
         elif isinstance(to, t.DatetimeType):
-            attempt = self._moment_from_text()
-        elif isinstance(to, t.AnsiIntervalType):
-            raise NotSupportedError("casting text to an interval")
+            attempt = casting.moment_from_text(self.value, to, self.mode.zone)
+        elif isinstance(to, t.AnsiIntervalType | t.CalendarIntervalType):
+            return casting.interval_from_text(self.value, to, self.mode.tries)
         else:
             return None
         if attempt.kind == "literal" and attempt.detail is not None:
             return attempt
         return self._checked(convert(attempt, to), "CAST_INVALID_INPUT")
-
-    def _moment_from_text(self) -> Expr:
-        """The usual spelling is DuckDB's too, and the others are read in Python."""
-        to, zone = self.to, self.mode.zone
-        read = functools.partial(moments.read_moment, to, values.time_zone(zone))
-        if self.value.kind == "literal" and self.value.detail is not None:
-            return typed_literal(read(self.value.detail), to)
-        clock = "" if to == t.DATE else r"(?:[ T](?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?)?"
-        usual = call("TRY_CAST({0} AS {1})", to, self.value, type_token(to))
-        usual = from_local(usual, zone) if to == t.TIMESTAMP else usual
-        template = "CASE WHEN regexp_full_match({0}, {1}) THEN {2} ELSE {3} END"
-        return call(
-            template, to, self.value, literal(rf"\d{{4}}-\d\d-\d\d{clock}"), usual, in_python(read, to, self.value)
-        )
 
     def _between_numbers(self) -> Expr:
         source, to = self.source, self.to
@@ -305,17 +258,14 @@ class _Caster:
         return wrapped(whole, to)
 
     def _with_interval(self) -> Expr | None:
-        source, to = self.source, self.to
-        interval = to if isinstance(to, t.AnsiIntervalType) else source
-        assert isinstance(interval, t.AnsiIntervalType)
-        unit = values.UNIT_SIZES[interval._units[interval.endField]]
-        if type(source) is type(to):
-            return self._sql("{0}" if interval._units[interval.endField] == "second" else f"({{0}} - {{0}} % {unit})")
-        if isinstance(source, t.IntegralType):
-            return self._sql(f"CAST(CAST({{0}} AS BIGINT) * {unit} AS {{1}})")
-        if isinstance(to, t.IntegralType):
-            return cast(call(f"(CAST({{0}} AS BIGINT) // {unit})", t.LONG, self.value), to, self.mode)
-        return None
+        """A number that does not fit is an error, whatever the ANSI mode."""
+        source, to, strict = self.source, self.to, self.mode._replace(ansi=True)
+        if not isinstance(to, t.AnsiIntervalType):
+            number = casting.interval_to_number(self.value, keeps_fraction=isinstance(to, t.DecimalType))
+            return cast(number, to, strict) if isinstance(to, t.IntegralType | t.DecimalType) else None
+        if isinstance(source, t.IntegralType | t.DecimalType):
+            return _Caster(self.value, to, strict)._checked(casting.interval_from_number(self.value, to))
+        return casting.narrowed(self.value, to) if type(source) is type(to) else None
 
     def _between_nested(self) -> Expr | None:
         source, to = self.source, self.to

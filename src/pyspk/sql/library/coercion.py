@@ -85,4 +85,4 @@ def casts_implicitly(source: t.DataType, target: t.DataType) -> bool:
 
 
 def is_orderable(data_type: t.DataType) -> bool:
-    return not t.holds(data_type, t.MapType)
+    return not t.holds(data_type, t.MapType | t.CalendarIntervalType)

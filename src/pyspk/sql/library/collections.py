@@ -234,6 +234,8 @@ def _register_extreme(name: str) -> None:
 
 @function("sequence")
 def sequence(b: Binder, start: Expr, stop: Expr, step: Expr | None = None) -> Expr:
+    if isinstance(start.type, t.DatetimeType) or isinstance(stop.type, t.DatetimeType):
+        return b.call("sequence temporal", start, stop, *([step] if step else []))
     start, stop, *steps = b.unify([start, stop, *([step] if step else [])])
     if not isinstance(start.type, t.IntegralType):
         raise NotSupportedError(f"sequences of {t.sql_name(start.type)}")

@@ -1,147 +1,94 @@
-"""Dates and timestamps as text: the spellings that a cast takes, and Java's patterns."""
+"""Whole Arrow arrays of dates and timestamps, from text and to text.
+
+A `policy` is the value of spark.sql.legacy.timeParserPolicy.
+"""
 
 import datetime as dt
-import functools
-import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from pyspk.errors import DateTimeException, IllegalArgumentException, NotSupportedError
+from pyspk._native.moments import Outcome, Reader
+from pyspk.errors import SparkUpgradeException
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.library.temporal import formatting, grammars, patterns, zones
 
-MONTHS = (
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-)
-DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-DATE_TEXT = re.compile(r"\+?(\d{4,6})(?:-(\d\d?)(?:-(\d\d?)(?:[ T](.*))?)?)?", re.ASCII | re.DOTALL)
-CLOCK_TEXT = re.compile(r"(\d\d?)(?::(\d\d?)(?::(\d\d?)(?:\.(\d*))? *(.*))?)?", re.ASCII)
-NUMBERED = {
-    "y": "year",
-    "M": "month",
-    "L": "month",
-    "d": "day",
-    "D": "day_of_year",
-    "H": "hour",
-    "h": "hour12",
-    "m": "minute",
-    "s": "second",
-}
+EPOCH = dt.date(1970, 1, 1)
 
 
-def read_moment(to: t.DataType, zone: dt.tzinfo, text: str) -> Any:
-    """What a cast makes of text, or None."""
-    if not (day := DATE_TEXT.fullmatch(text.strip())):
-        return None
-    try:
-        date = dt.date(*(int(part or 1) for part in day.groups()[:3]))
-        if to == t.DATE:
-            return date
-        if not (clock := CLOCK_TEXT.fullmatch("0" if day[4] is None else day[4])):
-            return None
-        hour, minute, second = (int(part or 0) for part in clock.groups()[:3])
-        moment = dt.datetime.combine(date, dt.time(hour, minute, second, int((clock[4] or "").ljust(6, "0")[:6])))
-        own_zone = values.time_zone(clock[5]) if clock[5] else zone
-        return values.to_utc(moment.replace(tzinfo=own_zone)) if to == t.TIMESTAMP else moment
-    except (ValueError, OverflowError, DateTimeException):
-        return None
+def parse_array(texts: Any, pattern: str | None, to: t.DataType, zone: str, policy: str = "CORRECTED") -> Any:
+    """Texts as stored dates or timestamps, null where they do not parse. With no pattern, as a cast reads them."""
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.combine_chunks()
+    texts = texts if texts.type in (pa.string(), pa.binary()) else texts.cast(pa.string())
+    if pattern is None:
+        return _read(grammars.cast_reader(to == t.DATE, to == t.TIMESTAMP), texts, to, zone)
+    is_legacy = policy == "LEGACY" and to != t.TIMESTAMP_NTZ
+    parsed = _read(grammars.pattern_reader(pattern, is_legacy), texts, to, zone, is_legacy)
+    if policy == "EXCEPTION" and parsed.null_count > texts.null_count:
+        _refuse_legacy_spellings(texts.filter(parsed.is_null()), pattern, zone)
+    return parsed
 
 
-def pattern_parts(pattern: str) -> list[tuple[str, int]]:
-    """`(letter, how often)` for a field or a bracket, and `(text, 0)` for text that stands for itself."""
-    parts = []
-    for match in re.finditer(r"'((?:[^']|'')*)'|([A-Za-z])\2*|([\[\]])|(.)", pattern, re.DOTALL):
-        if match[4] == "'" or (match[2] and match[2] not in "GyDMLdQqEFahKkHmsSVzOXxZ"):
-            raise IllegalArgumentException(
-                f"[INVALID_DATETIME_PATTERN.ILLEGAL_CHARACTER] {match[0]!r} in the pattern {pattern!r}"
-            )
-        if match[1] is not None:
-            parts.append((match[1].replace("''", "'") or "'", 0))
-        else:
-            parts.append((match[0][0], 0 if match[4] else len(match[0])))
-    return parts
-
-
-@functools.lru_cache(maxsize=64)
-def pattern_regex(pattern: str) -> re.Pattern[str]:
-    pieces = []
-    for letter, count in pattern_parts(pattern):
-        if count == 0:
-            pieces.append(re.escape(letter))
-        elif letter in "[]":
-            pieces.append("(?:" if letter == "[" else ")?")
-        elif letter in "MLE" and (count >= 3 or letter == "E"):
-            names = "|".join(name if count > 3 else name[:3] for name in (DAYS if letter == "E" else MONTHS))
-            pieces.append(f"(?P<{'weekday' if letter == 'E' else 'month_name'}>{names})")
-        elif letter in NUMBERED:
-            digits = (
-                rf"\d{{{count}}}"
-                if count > 1 and (letter, count) != ("y", 3)
-                else r"\d{1,4}"
-                if letter in "yD"
-                else r"\d\d?"
-            )
-            pieces.append(f"(?P<{'short_year' if (letter, count) == ('y', 2) else NUMBERED[letter]}>{digits})")
-        elif letter in "SaXxZzV":
-            offset = r"[+-]\d\d:\d\d" if (letter in "Xx" and count == 3) or count == 5 else r"[+-]\d\d(?:\d\d)?"
-            zone = {"X": f"Z|{offset}", "x": offset, "Z": offset}.get(letter, r"[A-Za-z_/]+|[+-]\d\d:\d\d")
-            pieces.append(
-                {"S": rf"(?P<fraction>\d{{1,{count}}})", "a": "(?P<half>AM|PM)"}.get(letter, f"(?P<zone>{zone})")
-            )
-        else:
-            raise NotSupportedError(f"the letter {letter} in a pattern for parsing")
-    try:
-        return re.compile("".join(pieces), re.ASCII | re.IGNORECASE)
-    except re.error:
-        raise NotSupportedError(f"the pattern {pattern!r}", "It repeats a field or leaves a bracket open.") from None
-
-
-def parse_moment(zone: dt.tzinfo, text: str, pattern: str) -> dt.datetime | None:
-    if not (match := pattern_regex(pattern).fullmatch(text)):
-        return None
-    found = {name: part for name, part in match.groupdict().items() if part is not None}
-    number = {name: int(part) for name, part in found.items() if part.isdecimal()}
-    if "month_name" in found:
-        number["month"] = [name[:3].lower() for name in MONTHS].index(found["month_name"][:3].lower()) + 1
-    if "hour12" in number:
-        is_afternoon = found.get("half", "").upper() == "PM"
-        number["hour"] = number["hour12"] % 12 + 12 * is_afternoon if 1 <= number["hour12"] <= 12 else 99
-    year = 2000 + number["short_year"] if "short_year" in number else number.get("year", 1970)
-    clock = [
-        *(number.get(unit, 0) for unit in ("hour", "minute", "second")),
-        int(found.get("fraction", "").ljust(6, "0")[:6]),
-    ]
-    try:
-        own_zone = values.time_zone(found["zone"]) if "zone" in found else zone
-        moment = dt.datetime(
-            year, number.get("month", 1), number.get("day", 1), clock[0], clock[1], clock[2], clock[3], own_zone
+def _refuse_legacy_spellings(texts: Any, pattern: str, zone: str) -> None:
+    if not patterns.is_legacy_pattern(pattern):
+        return
+    if taken := texts.filter(parse_array(texts, pattern, t.TIMESTAMP, zone, "LEGACY").is_valid())[:1].to_pylist():
+        raise SparkUpgradeException(
+            f"[INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER] {taken[0]!r} does not match "
+            f"{pattern!r}. {patterns.POLICY_ADVICE} Set it to CORRECTED to treat such text as invalid."
         )
-        moment += dt.timedelta(days=number.get("day_of_year", 1) - 1)
-        return values.to_utc(moment) if moment.year == year else None
-    except (ValueError, OverflowError, DateTimeException):
-        return None
 
 
-def parse_array(texts: Any, pattern: str | None, to: t.DataType, zone: str) -> Any:
-    """Arrow texts as stored dates or timestamps, null where they do not parse. With no pattern, as a cast reads."""
-    tzinfo = values.time_zone(zone) if to == t.TIMESTAMP else dt.UTC
+def _read(reader: Reader, texts: Any, to: t.DataType, zone: str, is_legacy: bool = False) -> Any:
+    count = len(texts)
+    if texts.null_count == count:
+        return pa.nulls(count, values.arrow_type(to))
+    _, offsets, data = texts.buffers()
+    moments, outcomes = np.empty(count, np.int64), np.empty(count, np.int32)
+    reader.read(
+        np.frombuffer(offsets, np.int32, count + 1, 4 * texts.offset),
+        np.frombuffer(data or b"\0", np.uint8),
+        moments,
+        outcomes,
+        as_days=to == t.DATE,
+        applies_offsets=to == t.TIMESTAMP,
+        today=(dt.datetime.now(values.time_zone(zone)).date() - EPOCH).days if to == t.TIMESTAMP else 0,
+    )
+    if texts.null_count:
+        outcomes[zones.nulls_of(texts)] = Outcome.FAILED
+    if to == t.TIMESTAMP:
+        _apply_zones(moments, outcomes, zone, is_legacy)
+    stored = moments.astype(np.int32) if to == t.DATE else moments
+    valid = pa.py_buffer(np.packbits(outcomes != int(Outcome.FAILED), bitorder="little"))
+    return pa.Array.from_buffers(values.arrow_type(to), count, [valid, pa.py_buffer(stored)])
 
-    def read(text: str) -> Any:
-        if pattern is None:
-            return read_moment(to, tzinfo, text)
-        moment = parse_moment(tzinfo, text, pattern)
-        return moment.date() if moment and to == t.DATE else moment
 
-    return pa.array([(text and read(text)) or None for text in texts.to_pylist()], values.arrow_type(to))
+def _apply_zones(moments: Any, outcomes: Any, zone: str, is_legacy: bool) -> None:
+    """Turn wall clocks into instants, by the zone that each names or else by this one."""
+    if outcomes.max() >= Outcome.FIRST_ZONE:
+        for outcome in np.unique(outcomes[outcomes >= int(Outcome.FIRST_ZONE)]):
+            rows, name = outcomes == outcome, grammars.zone_names()[outcome - Outcome.FIRST_ZONE]
+            moments[rows] -= zones.offsets(name, moments[rows], of_clocks=True)
+    if values.time_zone(zone).utcoffset(None) == dt.timedelta():
+        return
+    is_local = outcomes == int(Outcome.LOCAL)
+    found = zones.offsets(zone, moments, of_clocks=True, pick=np.minimum if is_legacy else np.maximum)
+    moments -= found * is_local
+    if is_legacy:  # it takes the second of an hour that comes twice, and refuses one that is skipped
+        outcomes[is_local & (zones.offsets(zone, moments) != found)] = Outcome.FAILED
+
+
+def format_array(moments: Any, pattern: str, zone: str, policy: str = "CORRECTED") -> Any:
+    """Stored timestamps or dates as text. Give UTC as the zone of dates and of timestamps that have none."""
+    is_legacy = policy == "LEGACY"
+    parts = patterns.parts_of(pattern, for_reading=False, is_legacy=is_legacy)
+    if isinstance(moments, pa.ChunkedArray):
+        moments = moments.combine_chunks()
+    has_era = any(part.text == "G" and part.width for part in parts)
+    write = formatting.Writer(moments, zone, is_legacy, has_era)
+    pieces = [write(part) for part in parts if part not in (("[", 1), ("]", 1))]
+    return pc.binary_join_element_wise(pc.if_else(moments.is_valid(), "", None), *pieces, "")

@@ -89,6 +89,12 @@ def euler(b: Binder) -> Expr:
     return literal(math.e)
 
 
+@function("signum", "sign", shown="SIGNUM")
+def signum(b: Binder, col: Expr) -> Expr:
+    number = convert(col, t.DOUBLE) if isinstance(col.type, t.AnsiIntervalType) else b.expect(col, t.DOUBLE)
+    return call("CASE WHEN isnan({0}) OR {0} = 0 THEN {0} ELSE sign({0}) END", t.DOUBLE, number, nullable=True)
+
+
 def _register_all() -> None:
     _register_rounding("round", decimal.ROUND_HALF_UP)
     _register_rounding("bround", decimal.ROUND_HALF_EVEN)
@@ -120,14 +126,6 @@ def _register_all() -> None:
             True,
             "ln" if name == "ln" else name.upper(),
         )
-    template(
-        "signum sign",
-        [t.DOUBLE],
-        t.DOUBLE,
-        "CASE WHEN isnan({0}) OR {0} = 0 THEN {0} ELSE sign({0}) END",
-        True,
-        "SIGNUM",
-    )
     in_java = "CASE WHEN abs({0}) = 1 AND NOT isfinite({1}) THEN CAST('nan' AS DOUBLE) ELSE pow({0}, {1}) END"
     template("pow power(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, in_java, shown="POWER")
     template("atan2(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, "atan2({0} + 0e0, {1} + 0e0)", shown="ATAN2")

@@ -120,7 +120,9 @@ def _unless_zero(b: Binder, dividend: Expr, divisor: Expr, result: Expr, conditi
 
 
 def _is_temporal(*operands: Expr) -> bool:
-    return any(isinstance(operand.type, t.DatetimeType | t.AnsiIntervalType) for operand in operands)
+    return any(
+        isinstance(operand.type, t.DatetimeType | t.AnsiIntervalType | t.CalendarIntervalType) for operand in operands
+    )
 
 
 @function("+", shown="({0} + {1})")
@@ -135,18 +137,13 @@ def subtract(b: Binder, left: Expr, right: Expr) -> Expr:
 
 @function("*", shown="({0} * {1})")
 def multiply(b: Binder, left: Expr, right: Expr) -> Expr:
-    for interval, factor in ((left, right), (right, left)):
-        if isinstance(interval.type, t.AnsiIntervalType):
-            scaled = call("round({0} * {1})", t.DOUBLE, interval, b.number(factor))
-            return convert(scaled, type(interval.type)())
-    return _plain(b, "*", left, right)
+    return b.call("*temporal", left, right) if _is_temporal(left, right) else _plain(b, "*", left, right)
 
 
 @function("/", shown="({0} / {1})")
 def divide(b: Binder, left: Expr, right: Expr) -> Expr:
-    if isinstance(left.type, t.AnsiIntervalType):
-        quotient = call("round({0} / {1})", t.DOUBLE, left, right := b.number(right))
-        return _unless_zero(b, left, right, convert(quotient, type(left.type)()))
+    if _is_temporal(left):
+        return b.call("/temporal", left, right)
     left, right = _operands(b, left, right)
     if isinstance(left.type, t.DecimalType):
         return _unless_zero(b, left, right, _decimal_operation(b, "/", left, right))
@@ -155,6 +152,8 @@ def divide(b: Binder, left: Expr, right: Expr) -> Expr:
 
 @function("div", shown="({0} div {1})")
 def whole_quotient(b: Binder, left: Expr, right: Expr) -> Expr:
+    if isinstance(left.type, t.AnsiIntervalType):
+        left, right = (convert(side, t.LONG) for side in b.unify([left, right]))
     left, right = _operands(b, left, right)
     if isinstance(left.type, t.DecimalType):
         return b.cast(divide(b, b.call("-", left, b.call("%", left, right)), right), t.LONG)
@@ -182,7 +181,7 @@ def pmod(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
 
 def change_sign(b: Binder, sql: str, col: Expr) -> Expr:
     """The least whole number has no opposite, so outside ANSI mode it wraps around."""
-    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
+    col = col if isinstance(col.type, t.AnsiIntervalType | t.CalendarIntervalType) else b.number(col)
     if isinstance(col.type, t.IntegralType) and not b.ansi:
         return wrapped(call(sql.format("CAST({0} AS HUGEINT)"), col.type, col), col.type)
     return call(sql, col.type, col)
@@ -196,12 +195,14 @@ def negative(b: Binder, col: Expr) -> Expr:
 
 @function("positive", shown="(+ {0})")
 def positive(b: Binder, col: Expr) -> Expr:
-    return call("{0}", b.number(col).type, b.number(col))
+    return change_sign(b, "{0}", col)
 
 
 def _register_attempt(name: str, symbol: str) -> None:
     @function(name)
     def attempt(b: Binder, left: Expr, right: Expr) -> Expr:
+        if _is_temporal(left, right):
+            return Binder(b.mode._replace(tries=True), b.where).call(symbol, left, right).but(nullable=True)
         left, right = _operands(b, left, right)
         if isinstance(left.type, t.IntegralType) and symbol in "+-*":
             return call(
@@ -241,6 +242,8 @@ def _register_shift(names: tuple[str, ...], sql: str) -> None:
 
 
 def comparable(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    if t.STRING in (left.type, right.type) and any(isinstance(side.type, t.AnsiIntervalType) for side in (left, right)):
+        raise b.mismatch("text and an interval cannot be compared", "BINARY_OP_DIFF_TYPES")
     if not b.ansi and {left.type, right.type} >= {t.STRING} and left.type != right.type:
         other = right.type if left.type == t.STRING else left.type
         to = t.DOUBLE if isinstance(other, t.DecimalType) else t.STRING if other == t.NULL else other

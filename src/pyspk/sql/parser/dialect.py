@@ -27,6 +27,8 @@ OWN_SYNTAX = (
     "MERGE",
 )
 HINTS = ("SHUFFLEMERGE", "MERGEJOIN", "SHUFFLE_HASH", "SHUFFLE_REPLICATE_NL")
+_UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND")
+INTERVAL_UNITS = {*_UNITS, *(f"{unit}S" for unit in _UNITS)}
 DIALECT = Spark()
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -75,6 +77,43 @@ class _Parser(QueryParser):
             return exp.Anonymous(this="locate", expressions=[*given, self._parse_bitwise()])
         return exp.Anonymous(this="position", expressions=given)
 
+    def _parse_extract(self) -> Any:
+        """The field is any word, spelt as it was written."""
+        self._advance()
+        field = exp.var(self._prev.text)
+        if not self._match(TokenType.FROM):
+            self.raise_error("Expected FROM")
+        return self.expression(exp.Extract(this=field, expression=self._parse_bitwise()))
+
+    def _interval_term(self) -> list[str]:
+        """A number or a text, perhaps signed, and its unit."""
+        start = self._index
+        sign = self._prev.text if self._match_set((TokenType.DASH, TokenType.PLUS)) else ""
+        if self._match_set((TokenType.NUMBER, TokenType.STRING)):
+            amount = sign + self._prev.text.strip()
+            if self._match_texts(INTERVAL_UNITS):
+                return [amount.replace("--", "").replace("-+", "-"), self._prev.text.lower()]
+        self._retreat(start)
+        return []
+
+    def _parse_interval(self, *args: Any, **kwargs: Any) -> Any:
+        """One literal of all its terms, where sqlglot would make a sum."""
+        start, bounds = self._index, []
+        if not self._match(TokenType.INTERVAL):
+            return None
+        words = [word for term in iter(self._interval_term, []) for word in term]
+        if len(words) == 2 and self._match_text_seq("TO") and self._match_texts(INTERVAL_UNITS):
+            bounds = [words.pop(), self._prev.text.lower()]
+        is_text = not words
+        if is_text and self._match(TokenType.STRING):
+            words = [self._prev.text]
+        if not words:
+            self._retreat(start)
+            return None
+        node = self.expression(exp.Interval(this=exp.Literal.string(" ".join(words))))
+        node.meta.update(bounds=bounds, is_text=is_text)
+        return node
+
     def _parse_placeholder(self) -> Any:
         node = super()._parse_placeholder()
         if isinstance(node, exp.Placeholder) and not node.this:
@@ -110,9 +149,18 @@ class _Parser(QueryParser):
         )
 
 
+def _with_window_as_name(tokens: list[Any]) -> list[Any]:
+    """`window` is a function's or a column's name, unless it starts `WINDOW w AS`."""
+    for index, token in enumerate(tokens):
+        if token.token_type == TokenType.WINDOW:
+            following = [each.token_type for each in tokens[index + 2 : index + 3]]
+            token.token_type = TokenType.WINDOW if following == [TokenType.ALIAS] else TokenType.VAR
+    return tokens
+
+
 def tokenize(text: str) -> list[Any]:
     try:
-        return _Tokenizer(DIALECT).tokenize(text)
+        return _with_window_as_name(_Tokenizer(DIALECT).tokenize(text))
     except TokenError:
         raise ParseException(f"[PARSE_SYNTAX_ERROR] A quote or a comment is not closed.\n\n== SQL ==\n{text}") from None
 

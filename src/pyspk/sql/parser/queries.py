@@ -148,6 +148,10 @@ class Queries:
         if node.args.get("where"):
             plan = selection.where(context, plan, self.scalar(node.args["where"].this), reaches_down=False)
         resolver = Resolver(context, plan)
+        resolver.names_through_casts = False
+        for key in node.args["group"].expressions if node.args.get("group") else ():
+            if isinstance(key, exp.Anonymous) and key.name.lower() in ("window", "session_window"):
+                resolver.aliases[key.name.lower()] = resolver.resolve(self.scalar(key))  # the name of its column
         items = resolver.items(self.scalar.each(node.expressions), lend_aliases=True)
         groups, sets = self._grouping(node.args["group"], resolver, items) if node.args.get("group") else (None, None)
         having = (

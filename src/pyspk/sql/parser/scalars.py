@@ -2,18 +2,18 @@
 
 import decimal
 import functools
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from sqlglot import exp
 
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
-from pyspk.sql import syntax, values
+from pyspk.sql import syntax
 from pyspk.sql import types as t
 from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import literal, typed_literal
 from pyspk.sql.library.registry import entries, entry_for
+from pyspk.sql.library.temporal.interval_text import read_literal
 from pyspk.sql.parser.dialect import DIALECT
 from pyspk.sql.syntax import Call, Node
 
@@ -43,6 +43,10 @@ OPERATORS = {
     "BitwiseLeftShift": "shiftleft",
     "BitwiseRightShift": "shiftright",
     "Transform": "transform",
+}
+WITH_UNIT = {
+    **dict.fromkeys(("timestampadd", "dateadd", "date_add"), "timestamp_add"),
+    **dict.fromkeys(("timestampdiff", "datediff", "date_diff", "timediff"), "timestamp_diff"),
 }
 
 
@@ -186,17 +190,8 @@ class Scalars:
     _trycast = _cast
 
     def _interval(self, node: Any) -> Node:
-        unit = node.args.get("unit")
-        words = (
-            [unit.this.name, unit.expression.name]
-            if isinstance(unit, exp.IntervalSpan)
-            else [unit.name]
-            if unit
-            else []
-        )
-        if not isinstance(node.this, exp.Literal):
-            raise unsupported(node)
-        return syntax.Resolved(interval_literal(node.name, [word.lower().removesuffix("s") for word in words]))
+        value, to = read_literal(node.name, node.meta["bounds"], node.meta["is_text"])
+        return syntax.Resolved(typed_literal(value, to))
 
     def _anonymous(self, node: Any, **options: Any) -> Node:
         name, args = node.name.lower(), node.expressions
@@ -204,6 +199,12 @@ class Scalars:
             options["ignore_nulls"], args = isinstance(args[-1], exp.IgnoreNulls), [*args[:-1], args[-1].this]
         if args and isinstance(args[0], exp.Distinct):
             options["distinct"], args = True, [*args[0].expressions, *args[1:]]
+        if name in WITH_UNIT and len(args) == 3 and isinstance(args[0], exp.Column | exp.Var):
+            return Call(WITH_UNIT[name], [constant(args[0].name), *self.each(args[1:])])
+        if name in ("timestampadd", "timestampdiff", "timediff"):
+            raise ParseException(
+                f"[INVALID_PARAMETER_VALUE.DATETIME_UNIT] {name} takes a unit with no quotes, and two more"
+            )
         if name == "exists" and len(args) == 1:
             return self._nested("exists", args[0])
         name = f"sql.{name}" if f"sql.{name}" in entries() else name
@@ -341,7 +342,7 @@ class Scalars:
         return self._nested("exists", node.this)
 
     def _extract(self, node: Any) -> Node:
-        return Call("extract", [constant(node.this.name.lower()), self(node.expression)])
+        return Call("extract", [constant(node.this.name), self(node.expression)])
 
     def _substring(self, node: Any) -> Node:
         return Call(
@@ -360,35 +361,3 @@ class Scalars:
 def _is_typed_literal(node: Any) -> bool:
     """Such as `1L` or `date'2020-01-01'`, which sqlglot reads as casts."""
     return isinstance(node.this, exp.Literal) and not node.meta.get("written")
-
-
-def interval_literal(text: str, units: Sequence[str]) -> Any:
-    """From `'1-2'` with two units, from `'3'` with one, or from `'1 day 2 hours'` with none."""
-    sizes = values.UNIT_SIZES | {"week": 7 * values.UNIT_SIZES["day"], "millisecond": 1000, "microsecond": 1}
-    cls: Any = (
-        t.YearMonthIntervalType
-        if {"year", "month"} & {*units, *re.findall("year|month", text.lower())}
-        else t.DayTimeIntervalType
-    )
-    if len(units) == 2 and set(units) <= set(cls._units):
-        numbers = ["-" * text.strip().startswith("-") + number for number in re.findall(r"[\d.]+", text)]
-        units = cls._units[cls._units.index(units[0]) : cls._units.index(units[1]) + 1]
-    elif units:
-        numbers = [text.strip()]
-    else:
-        numbers, units = text.split()[::2], [word.lower().removesuffix("s") for word in text.split()[1::2]]
-    if (
-        not numbers
-        or len(numbers) != len(units)
-        or not set(units) <= sizes.keys()
-        or not all(re.fullmatch(r"[+-]?\d+(\.\d+)?", n) for n in numbers)
-    ):
-        raise ParseException(f"[INVALID_INTERVAL_FORMAT] {text!r} is not an interval")
-    fields = [{"week": "day", "millisecond": "second", "microsecond": "second"}.get(unit, unit) for unit in units]
-    if not set(fields) <= set(cls._units):
-        raise ParseException(f"[INVALID_INTERVAL_FORMAT] {text!r} mixes months with days or times")
-    positions = [cls._units.index(field) for field in fields]
-    return typed_literal(
-        int(sum(decimal.Decimal(n) * sizes[unit] for n, unit in zip(numbers, units))),
-        cls(min(positions), max(positions)),
-    )

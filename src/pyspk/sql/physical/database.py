@@ -31,11 +31,23 @@ CLASSES = {
         "CAST_OVERFLOW",
         "CAST_OVERFLOW_IN_TABLE_INSERT",
         "NUMERIC_VALUE_OUT_OF_RANGE",
+        "ARITHMETIC_OVERFLOW",
+        "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION",
+        "INTERVAL_DIVIDED_BY_ZERO",
     ),
     errors.ArrayIndexOutOfBoundsException: ("INVALID_ARRAY_INDEX", "INVALID_ARRAY_INDEX_IN_ELEMENT_AT"),
-    errors.DateTimeException: ("CANNOT_PARSE_TIMESTAMP", "INVALID_TIMEZONE"),
+    errors.DateTimeException: (
+        "CANNOT_PARSE_TIMESTAMP",
+        "INVALID_TIMEZONE",
+        "DATETIME_FIELD_OUT_OF_BOUNDS.WITH_SUGGESTION",
+    ),
     errors.NumberFormatException: ("CAST_INVALID_INPUT",),
-    errors.IllegalArgumentException: ("ILLEGAL_SEQUENCE", "CONVERSION_INVALID_INPUT"),
+    errors.IllegalArgumentException: (
+        "ILLEGAL_SEQUENCE",
+        "CONVERSION_INVALID_INPUT",
+        "ILLEGAL_DAY_OF_WEEK",
+        "INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
+    ),
 }
 NATIVE_ERRORS: Sequence[tuple[str, type[errors.PySparkException], str]] = (
     (

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
+from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr, OverArrays
@@ -94,6 +95,8 @@ class Renderer:
             case "subquery":
                 query, tested = self._subquery(detail.plan), ", ".join(args[: detail.values])
                 return f"(({tested}) IN ({query}))" if tested else f"{'EXISTS' * (detail.kind == 'exists')}({query})"
+            case "time_window":
+                raise NotSupportedError("a window of time in this place", "Select it as a column first.")
         raise AssertionError(f"a {kind} is left in a fragment")
 
     def key(self, sort: Expr) -> Key:
