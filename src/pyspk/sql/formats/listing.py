@@ -43,7 +43,7 @@ def roots_of(patterns: Sequence[str], must_exist: bool) -> list[paths.Entry]:
     return roots
 
 
-def list_data(roots: Sequence[paths.Entry], source: Format) -> Listing:
+def list_data(roots: Sequence[paths.Entry], source: Format, skipped: set[str]) -> Listing:
     """Folders within that are not partitions are left out, unless the option recursiveFileLookup is set."""
     visible = [root for root in roots if root.is_folder or not _is_hidden(root.file.name)]
     found = [(root, list(_files_under(root.file.url)) if root.is_folder else [root.file]) for root in visible]
@@ -55,7 +55,7 @@ def list_data(roots: Sequence[paths.Entry], source: Format) -> Listing:
             files = [file for file in dict.fromkeys(files) if _folder(file) in specs]
         else:
             files = [file for root, files in found for file in files if root.file.url in (file.url, _folder(file))]
-    files = _filtered(files, source)
+    files = _filtered([file for file in files if _folder(file) not in skipped], source)
     return Listing(files, [specs.get(_folder(file), {}) for file in files])
 
 

@@ -68,8 +68,12 @@ def load(
     options: Mapping[str, str],
     schema: t.StructType | None = None,
     partitioned_by: Sequence[str] | None = None,
+    skipped: Callable[[], set[str]] = set,
 ) -> Plan:
-    """With `partitioned_by` it reads a table, whose folder may be missing and is listed afresh for each query."""
+    """With `partitioned_by` it reads a table, whose folder may be missing and is listed afresh for each query.
+
+    `skipped` gives the folders under it that are not its partitions.
+    """
     reader, folder = format_for(state, source, options), file_paths.as_pattern(state.spark._application.folder)
     is_table = partitioned_by is not None
     patterns = [
@@ -77,7 +81,7 @@ def load(
         for path in paths
     ]
     roots = listing.roots_of(patterns, must_exist=not is_table)
-    found = listing.list_data(roots, reader)
+    found = listing.list_data(roots, reader, skipped())
     columns = _partition_columns(reader, found, schema, partitioned_by)
     if schema is not None:
         stored = t.StructType([field for field in schema if not _find(columns, field.name)])
@@ -94,7 +98,9 @@ def load(
     files = _typed(reader, found, columns)
 
     def list_again() -> Files:
-        return _typed(reader, listing.list_data(listing.roots_of(patterns, must_exist=False), reader), columns)
+        return _typed(
+            reader, listing.list_data(listing.roots_of(patterns, must_exist=False), reader, skipped()), columns
+        )
 
     urls = [root.file.url for root in roots] + [file_paths.unescaped(pattern) for pattern in patterns]
     return _relation(FileSource(reader, urls, stored, columns, Index(files, list_again, is_table)), files)

@@ -13,7 +13,7 @@ from pyspk.sql.expressions import schema_of
 from pyspk.sql.formats import loading, saving
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import scans_of
-from pyspk.sql.tables import columns, folders, hive, inserting, relations
+from pyspk.sql.tables import columns, folders, hive, inserting, partitions, relations
 from pyspk.sql.tables.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, require_valid
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def create(state: "State", table: Table, schema: t.StructType | None) -> None:
     require_free(state, table)
     if schema is None:
         table, schema = _inferred(state, table)
-    table = with_columns(state.context(), table, schema)
+    table = partitions.with_none_added(state, with_columns(state.context(), table, schema))
     for field in table.schema:
         inserting.default_of(state, field)
     if hive.is_text(table):

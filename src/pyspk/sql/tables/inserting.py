@@ -92,9 +92,10 @@ def insert(state: "State", table: Table, rows: Plan, overwrite: bool, static: Sp
     options = {key.lower(): value for key, value in table.options.items()}
     how = options.get("partitionoverwritemode") or str(state.setting(settings.PARTITION_OVERWRITE))
     is_dynamic = (table.is_hive or how.lower() == "dynamic") and len(static) < len(table.partitioned_by)
-    before = {folder: folders.data_files(f"{table.location}/{folder}") for folder in table.dropped_partitions}
+    before = set(folders.data_files(table.location) if table.dropped_partitions else ())
     write(state, table, rows, "overwrite" if overwrite else "append", is_dynamic, static)
-    touched = [folder for folder, files in before.items() if folders.data_files(f"{table.location}/{folder}") != files]
+    after = set(folders.data_files(table.location) if table.dropped_partitions else ())
+    touched = [file.rpartition("/")[0] for file in after - before]
     if static and len(static) == len(table.partitioned_by):
         folders.make(f"{table.location}/{folder_of(static)}")
         touched.append(folder_of(static))

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
-from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context
-from pyspk.sql.expressions import Expr, call, joined, typed_literal
+from pyspk.sql.expressions import Expr, typed_literal
 from pyspk.sql.formats import listing, saving
-from pyspk.sql.formats.partitions import NULL_PARTITION, Spec, folder_of, is_within, spec_of
+from pyspk.sql.formats.partitions import NULL_PARTITION, Spec, folder_of, is_within
 from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan
 from pyspk.sql.tables import columns, folders
 from pyspk.sql.tables.records import EXTERNAL, Table
 
@@ -48,21 +46,11 @@ def listed(table: Table, within: Spec | None = None) -> list[str]:
     return sorted(folder for folder, spec in found.items() if folder not in dropped and is_within(spec, within or {}))
 
 
-def without_dropped(context: Context, table: Table, files: Plan) -> Plan:
-    if not table.dropped_partitions:
-        return files
-    first = len(table.schema) - len(table.partitioned_by)
-    keys = list(zip(table.schema.fields[first:], files.output[first:]))
-
-    def is_in(folder: str) -> Expr:
-        texts = spec_of(folder.split("/")).values()
-        tests = [
-            Binder(context.mode).call("<=>", key, value_of(context, f, text)) for (f, key), text in zip(keys, texts)
-        ]
-        return call("({0})", t.BOOLEAN, joined(" AND ", tests))
-
-    dropped = joined(" OR ", [is_in(folder) for folder in table.dropped_partitions])
-    return selection.filtered(files, call("(NOT ({0}))", t.BOOLEAN, dropped))
+def with_none_added(state: "State", table: Table) -> Table:
+    """The folders that a table finds at its location are no partitions of it until they are added or recovered."""
+    if state.conf.get("spark.sql.hive.manageFilesourcePartitions", "true").lower() == "false" and not table.is_hive:
+        return table
+    return table.but(dropped_partitions=listed(table))
 
 
 def mark(state: "State", table: Table, dropped: Sequence[str] = (), restored: Sequence[str] = ()) -> None:
@@ -72,6 +60,7 @@ def mark(state: "State", table: Table, dropped: Sequence[str] = (), restored: Se
             table = state.names.record(table.parts)
             hidden = {*table.dropped_partitions, *dropped} - set(restored)
             state.names.store.put_table(table.but(dropped_partitions=sorted(hidden)))
+        saving.refresh(state, table.location)
 
 
 def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]], if_not_exists: bool) -> None:
@@ -80,7 +69,8 @@ def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]],
     existing, added = set(listed(table)), []
     for spec, location in wanted:
         folder = folder_of(normalized(state.context(), table, spec, is_whole=True))
-        if folder in existing and not if_not_exists:
+        is_written = bool(folders.data_files(f"{table.location}/{folder}"))  # perhaps by path, to be added now
+        if folder in existing and not is_written and not if_not_exists:
             raise AnalysisException(f"[PARTITIONS_ALREADY_EXIST] The table {table} has the partition {folder}.")
         if location not in (None, f"{table.location}/{folder}"):
             raise NotSupportedError(

@@ -53,7 +53,7 @@ class Table:
     location: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     partitioned_by: Sequence[str] = field(default_factory=list)
-    dropped_partitions: Sequence[str] = field(default_factory=list)  # of an external table, whose folders stay
+    dropped_partitions: Sequence[str] = field(default_factory=list)  # folders that are there, and do not count
     buckets: Buckets | None = None
     comment: str | None = None
     properties: Mapping[str, str] = field(default_factory=dict)

@@ -19,7 +19,7 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import top_down
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.queries import Queries
-from pyspk.sql.tables import columns, hive, partitions
+from pyspk.sql.tables import columns, hive
 from pyspk.sql.tables.namespace import Built, Name
 from pyspk.sql.tables.records import GLOBAL_DATABASE, Table, ViewQuery, shown
 
@@ -91,7 +91,7 @@ class Lookup:
 
     def _table(self, table: Table) -> Built:
         context = self.state.context()
-        plan = partitions.without_dropped(context, table, files_of(self.state, table))
+        plan = files_of(self.state, table)
         if any(map(padding.char_length, plan.output)):  # another program may have written them unpadded
             lengths = [(a, padding.char_length(a)) for a in plan.output]
             items = [Item(padding.padded(a, literal(n)), [a.name], a.metadata) if n else Item(a) for a, n in lengths]
@@ -137,10 +137,15 @@ def is_temporary(view: Table) -> bool:
 
 
 def files_of(state: "State", table: Table) -> Plan:
+    def skipped() -> set[str]:
+        latest = state.names.store.table(table.database, table.name) or table
+        return {f"{table.location}/{folder}" for folder in latest.dropped_partitions}
+
+    paths, keys = [table.location], table.partitioned_by
     if hive.is_text(table):
-        lines = loading.load(state, "text", [table.location], {}, hive.line_schema(table), table.partitioned_by)
+        lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, skipped)
         return hive.from_lines(state.context(), table, lines)
-    return loading.load(state, table.format, [table.location], table.options, table.schema, table.partitioned_by)
+    return loading.load(state, table.format, paths, table.options, table.schema, keys, skipped)
 
 
 def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
