@@ -143,3 +143,10 @@ def test_a_metastore_service_is_refused(sc, tmp_path):
     builder = SparkSession.builder.enableHiveSupport().config("spark.sql.warehouse.dir", tmp_path)
     with pytest.raises(NotSupportedError, match="metastore"):
         builder.config("hive.metastore.uris", "thrift://localhost:1").create().sql("show tables")
+
+
+def test_views_nest_only_so_deep(sql):
+    sql("create temp view v0 as select 1 a", *(f"create temp view v{n + 1} as table v{n}" for n in range(100)))
+    assert sql("table v100") == [(1,)]
+    with pytest.raises(AnalysisException, match="VIEW_EXCEED_MAX_NESTED_DEPTH"):
+        sql("create temp view v101 as table v100", "table v101")

@@ -10,12 +10,15 @@ from pyspark.sql import functions as F  # noqa: F401
 for _logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     logging.getLogger(_logger).disabled = True
 folder = here  # noqa: F821
+IMPLEMENTATION = "spark.sql.catalogImplementation"
 VARYING = ("Created Time", "Created By", "Last Access", "Owner", "Partition Parameters", "Statistics")
 
 
 def start(hive=False):
     global spark, catalog
-    builder = SparkSession.builder.enableHiveSupport() if hive else SparkSession.builder
+    builder = (
+        SparkSession.builder.enableHiveSupport() if hive else SparkSession.builder.config(IMPLEMENTATION, "in-memory")
+    )
     spark = builder.config("spark.sql.warehouse.dir", f"{folder}/warehouse").create()
     spark.conf.set("spark.sql.session.timeZone", "UTC")
     catalog = spark.catalog
