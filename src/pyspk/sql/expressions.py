@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 
-from pyspk.errors import AnalysisException, PySparkTypeError
+from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
 from pyspk.sql import types as t
 from pyspk.sql import values
 
@@ -246,6 +246,8 @@ def literal(value: Any) -> Expr:
             )
         case dt.date():
             data_type = t.DATE
+        case dt.time():
+            raise NotSupportedError("the type TIME")
         case dt.timedelta():
             value, data_type = value // values.MICROSECOND, t.DAY_TIME
         case _:

@@ -165,6 +165,8 @@ class _Caster:
         if isinstance(source, t.NumericType) and to == t.TIMESTAMP:
             scaled = "CAST({0} AS HUGEINT) * 1000000" if isinstance(source, t.IntegralType) else "trunc({0} * 1000000)"
             return self._checked(self._sql(f"make_timestamp(TRY_CAST({scaled} AS BIGINT))"))
+        if {source, to} == {t.TIMESTAMP, t.BOOLEAN} and not self.is_strict:  # true is one microsecond
+            return self._sql("(epoch_us({0}) <> 0)" if to == t.BOOLEAN else "make_timestamp(CAST({0} AS BIGINT))")
         if source == t.DATE and isinstance(to, t.NumericType | t.BooleanType) and not self.is_strict:
             return null(to)
         if isinstance(source, t.AnsiIntervalType) or isinstance(to, t.AnsiIntervalType):
