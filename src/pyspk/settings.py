@@ -28,6 +28,12 @@ def boolean(text: str) -> bool:
     return text.lower() == "true"
 
 
+def map_key_policy(text: str) -> str:
+    if text.upper() not in ("EXCEPTION", "LAST_WIN"):
+        raise ValueError("expected EXCEPTION or LAST_WIN")
+    return text.upper()
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ValueError("expected a whole number above zero")
@@ -166,6 +172,12 @@ TIME_PARSER = Setting(
     time_parser,
     "CORRECTED",
     "With `LEGACY`, patterns for dates are lenient, as in Spark 2. With `EXCEPTION`, text that only those take raises.",
+)
+MAP_KEY_POLICY = Setting(
+    "spark.sql.mapKeyDedupPolicy",
+    map_key_policy,
+    "EXCEPTION",
+    "Whether a map that is given a key twice raises, or with LAST_WIN keeps the last value.",
 )
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", boolean, "false", "Whether column names differ by case.")
 SHUFFLE_PARTITIONS = Setting(

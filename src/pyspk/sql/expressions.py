@@ -47,6 +47,10 @@ class Expr:
         """Equal for expressions that compute the same."""
         if self.kind == "attribute":
             return self.detail
+        if self.kind == "lambda":  # its parameters go by position, and by how many lambdas it holds
+            depth = sum(part.kind == "lambda" for part in self.walk())
+            places = {each.id: Expr("token", t.NULL, False, (), (depth, n)) for n, each in enumerate(self.detail)}
+            return self.kind, self.args[0].substitute(places).key
         detail = repr(self.detail) if self.kind == "literal" else self.detail
         detail = pickle.dumps(detail) if self.kind == "python" else detail  # partial functions are never equal
         return self.kind, detail, self.type.simpleString(), *(arg.key for arg in self.args)

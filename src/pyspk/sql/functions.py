@@ -146,6 +146,16 @@ _MADE: dict[str, Callable[..., Any]] = {
     "sumDistinct": sum_distinct,
     "call_udf": call_function,
 }
+_OLD_NAMES = {
+    "approxCountDistinct": "approx_count_distinct",
+    "bitwiseNOT": "bitwise_not",
+    "shiftLeft": "shiftleft",
+    "shiftRight": "shiftright",
+    "shiftRightUnsigned": "shiftrightunsigned",
+    "toDegrees": "degrees",
+    "toRadians": "radians",
+}
+_MADE |= {old: _MADE[new] for old, new in _OLD_NAMES.items()}
 __all__ = ["ArrayType", "Column", "DataFrame", "DataType", "MapType", "StringType", "StructType"]
 __all__ += ["ArrowUDFType", "PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf", "udtf"]
 __all__ += ["AnalyzeArgument", "AnalyzeResult", "OrderingColumn", "PartitioningColumn", "SelectedColumn"]

@@ -45,7 +45,7 @@ def inline_table(context: "Context", rows: Sequence[Sequence["Item"]]) -> Plan:
     binder, schema, arrays = Binder(context.mode, "VALUES"), t.StructType(), []
     for position, items in enumerate(zip(*rows), 1):
         cells = binder.unify([item.expression for item in items], with_strings=False)
-        if any(cell.kinds & {"attribute", "udf", "positional", "aggregate"} for cell in cells):
+        if any(cell.references or cell.kinds & {"udf", "positional", "aggregate"} for cell in cells):
             raise AnalysisException(
                 "[INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE] VALUES takes constants"
             )

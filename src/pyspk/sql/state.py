@@ -56,8 +56,14 @@ class State:
 
     def context(self) -> Context:
         ansi, case_sensitive = self.setting(settings.ANSI), self.setting(settings.CASE_SENSITIVE)
+        last_key_wins = self.setting(settings.MAP_KEY_POLICY) == "LAST_WIN"
         mode = Mode(
-            ansi, self.zone, case_sensitive, database=self.names.current, time_parser=self.setting(settings.TIME_PARSER)
+            ansi,
+            self.zone,
+            case_sensitive,
+            database=self.names.current,
+            last_key_wins=last_key_wins,
+            time_parser=self.setting(settings.TIME_PARSER),
         )
         return Context(
             mode,

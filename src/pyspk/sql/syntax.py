@@ -42,6 +42,8 @@ class Call(Node):
     distinct: bool = False
     ignore_nulls: bool = False
     where: Node | None = None
+    within: Sequence[Node] = ()  # the order of WITHIN GROUP
+    respect_nulls: bool = False
 
 
 @dataclass(frozen=True, eq=False)

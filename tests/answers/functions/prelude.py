@@ -113,3 +113,30 @@ def shown(make):
         return [(f.name, f.dataType.simpleString(), f.nullable) for f in frame.schema], plain(frame.collect())
 
     return in_both_modes(compute)
+
+
+def _with_nulls(data_type):
+    """A type's text, with `?` after each part that may be null."""
+    if hasattr(data_type, "elementType"):
+        return f"[{_with_nulls(data_type.elementType)}{'?' * data_type.containsNull}]"
+    if hasattr(data_type, "keyType"):
+        value = _with_nulls(data_type.valueType) + "?" * data_type.valueContainsNull
+        return f"{{{_with_nulls(data_type.keyType)}: {value}}}"
+    if hasattr(data_type, "fields"):
+        return f"({', '.join(f'{f.name} {_with_nulls(f.dataType)}' + '?' * f.nullable for f in data_type)})"
+    return data_type.simpleString()
+
+
+def outcome(make):
+    """Like `shown`, with where nulls may be inside a type, and with an error's condition. Text follows `select`."""
+
+    def compute():
+        try:
+            frame = spark.sql(f"select {make}") if isinstance(make, str) else make()
+            return _with_nulls(frame.schema), plain(frame.collect())
+        except PySparkException as error:
+            if str(error).startswith("pyspk does not support"):
+                raise
+            return f"raises {(error.getCondition() or '').partition('.')[0].partition('_LEGACY')[0]}"
+
+    return in_both_modes(compute)

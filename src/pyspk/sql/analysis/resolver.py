@@ -24,6 +24,9 @@ MAX_DEPTH = 1200
 WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
 KEYWORD_SYNONYMS = dict.fromkeys(("collection", "input", "str"), "col")  # SQL's names, and the Python API's
 SELF_NAMED = ("[]", "sql.literal", "+", "-", "*", "/", "time_bucket")  # their texts depend on their arguments' types
+TAKE_AN_ORDER = {"listagg", "string_agg", "mode", "percentile_cont", "percentile_disc"}
+CAN_IGNORE_NULLS = {"first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"}
+CAN_IGNORE_NULLS |= {"collect_list", "array_agg", "collect_set", "collect_union"}
 
 
 class OuterReference(AnalysisException):
@@ -58,6 +61,8 @@ class _Body:
     def bind(self, *parameters: Expr) -> Expr:
         resolver, shown = self._resolver, "namedlambdavariable()"
         outer = resolver.variables
+        if len({name.lower() for name in self._node.parameters}) < self.arity:
+            raise AnalysisException("[INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES] Two parameters have one name.")
         resolver.variables = {
             **outer,
             **{n.lower(): p.but(text=shown) for n, p in zip(self._node.parameters, parameters)},
@@ -222,7 +227,7 @@ class Resolver:
                 self._reaches_down = reaches_down
                 with self._allowing_ambiguity():
                     sort_keys = self.sort_keys(order)
-                return over(Binder(self.context.mode, function.text), function, keys, sort_keys, frame, bounds)
+                return over(Binder(self.context.mode, function.text), function, keys, sort_keys, frame, bounds, child)
             case syntax.Outer(child):
                 if self.context.outer is None:
                     raise OuterReference("[UNRESOLVED_COLUMN] outer() works only in a subquery's filter or select")
@@ -270,12 +275,14 @@ class Resolver:
         try:
             counts_rows = name == "count" and not node.distinct and [type(arg) for arg in node.args] == [syntax.Star]
             given = registry.with_defaults(entry, [literal(1)] if counts_rows else self._arguments(node.args), literal)
-            condition = node.where and self.resolve(node.where)
+            condition, within = node.where and self.resolve(node.where), self.sort_keys(node.within)
         finally:
             self._is_in_aggregate = was_in_aggregate
         binder = Binder(
             self.context.mode, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
         )
+        binder.written, binder.within = node, within
+        _check_usage(entry, node)
         given = padding.for_comparison(given) if name in padding.COMPARISONS else given
         result = entry.bind(binder, *given)
         text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)
@@ -364,6 +371,8 @@ class Resolver:
             inner = inner.child
         if isinstance(inner, syntax.Alias):
             return Item(value, inner.names)
+        if isinstance(inner, syntax.Name) and inner.parts[0].lower() in self.variables:
+            return Item(value, inner.parts[-1:])
         if isinstance(inner, syntax.Name) and not value.text.endswith("()"):
             return Item(value, () if value.kind == "attribute" else inner.parts[-1:])
         if inner is not node and isinstance(inner, syntax.Resolved) and inner.expression.kind == "attribute":
@@ -431,6 +440,15 @@ def _by_position(entry: registry.Entry, args: Sequence[syntax.Node], keywords: S
     return placed
 
 
+def _check_usage(entry: registry.Entry, node: syntax.Call) -> None:
+    name = entry.name.removeprefix("sql.")
+    if any(isinstance(arg, syntax.Lambda) for arg in node.args) and not entry.bind.__module__.endswith("higher_order"):
+        raise AnalysisException(f"[INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION] {name} takes no lambda")
+    if (node.within and name not in TAKE_AN_ORDER) or (node.ignore_nulls and name not in CAN_IGNORE_NULLS):
+        clause = "WITHIN GROUP" if node.within else "IGNORE NULLS"
+        raise AnalysisException(f"[INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX] {name} takes no {clause}")
+
+
 def _shown(parts: Sequence[str]) -> str:
     return ".".join(f"`{part}`" for part in parts)
 
@@ -448,6 +466,7 @@ def restricted(binder: Binder, expression: Expr, condition: Expr) -> Expr:
             return None
         arity, is_filtered = part.detail.arity, part.detail.is_filtered
         both = binder.call("and", part.args[arity], condition) if is_filtered else condition
-        return part.but(args=(*part.args[:arity], both), detail=part.detail._replace(is_filtered=True))
+        args = (*part.args[:arity], both, *part.args[arity + is_filtered :])
+        return part.but(args=args, detail=part.detail._replace(is_filtered=True))
 
     return expression.rewrite(restrict)

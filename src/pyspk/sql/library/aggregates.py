@@ -1,170 +1,222 @@
-"""Aggregate and window functions. Each is an expression over DuckDB's own aggregates."""
+"""Counts, sums, extremes and picks. Each aggregate is an expression over DuckDB's own."""
 
+import decimal
 import functools
+import math
+from collections.abc import Sequence
 from typing import Any
 
-from pyspk.errors import NotSupportedError
+from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Aggregation, Expr, call, convert, literal, null
-from pyspk.sql.library.casts import struct_of, wrapped
+from pyspk.sql.expressions import Aggregation, Expr, call, convert, failure, literal, sort_key, type_token
+from pyspk.sql.library.bits import whole_number
+from pyspk.sql.library.casts import field_of, wrapped
 from pyspk.sql.library.coercion import MAX_PRECISION, is_orderable
+from pyspk.sql.library.nested import require_order
 from pyspk.sql.library.operators import decimal_quotient
-from pyspk.sql.library.ordering import is_nested, rank_of
+from pyspk.sql.library.ordering import is_nested, packed, rank_of
 from pyspk.sql.library.registry import Binder, function
+
+SUM_HEADROOM = 10  # digits
+MOST_BEST_ROWS = 100_000
+# From Heule, Nunkesser and Hall's HyperLogLog++: up to which count it counts its registers, by their number of bits.
+LINEAR_COUNTING_LIMITS = dict(
+    enumerate([10, 20, 40, 80, 220, 400, 900, 1800, 3100, 6500, 11500, 20000, 50000, 120000, 350000], 4)
+)
 
 
 def aggregate(
-    b: Binder, name: str, to: t.DataType, *args: Expr, where: Expr | None = None, nullable: bool = True, **options: Any
+    b: Binder,
+    name: str,
+    to: t.DataType,
+    *args: Expr,
+    where: Expr | None = None,
+    order: Sequence[Expr] = (),
+    nullable: bool = True,
+    **options: Any,
 ) -> Expr:
     detail = Aggregation(name, len(args), b.distinct, where is not None, **options)
-    return Expr("aggregate", to, nullable, (*args, *([where] if where else [])), detail)
+    return Expr("aggregate", to, nullable and name != "count", (*args, *([where] if where else []), *order), detail)
 
 
-def _present(b: Binder, *values: Expr) -> Expr:
+def present(b: Binder, *values: Expr) -> Expr:
     return functools.reduce(functools.partial(b.call, "and"), [b.call("isnotnull", value) for value in values])
+
+
+def with_distinct(b: Binder, distinct: bool = True) -> Binder:
+    return Binder(b.mode, b.where, distinct)
+
+
+# Counts
 
 
 @function("count")
 def count(b: Binder, col: Expr, *cols: Expr) -> Expr:
-    if not cols:
-        is_every_row = not col.nullable and not b.distinct and col.kind in ("literal", "attribute")
-        return aggregate(b, "count", t.LONG, *([] if is_every_row else [col]), nullable=False)
-    row = struct_of(
-        t.StructType([t.StructField(f"f{i}", each.type) for i, each in enumerate((col, *cols))]), [col, *cols]
-    )
-    return aggregate(b, "count", t.LONG, row, where=_present(b, col, *cols), nullable=False)
+    if cols:
+        return aggregate(b, "count", t.LONG, packed(col, *cols), where=present(b, col, *cols), nullable=False)
+    is_every_row = not col.nullable and not b.distinct and col.kind in ("literal", "attribute")
+    return aggregate(b, "count", t.LONG, *([] if is_every_row else [col]), nullable=False)
 
 
 @function("count_if")
 def count_if(b: Binder, col: Expr) -> Expr:
-    return aggregate(b, "count", t.LONG, where=b.expect(col, t.BOOLEAN), nullable=False)
+    col = b.expect(col, t.BOOLEAN)
+    return aggregate(b, "count", t.LONG, *[col] * b.distinct, where=col, nullable=False)
 
 
-@function("sum")
-def total(b: Binder, col: Expr) -> Expr:
-    if isinstance(col.type, t.AnsiIntervalType):
-        return convert(aggregate(b, "sum", col.type, col), col.type)
-    col = b.number(col)
+@function("approx_count_distinct", shown=lambda text, *_: f"approx_count_distinct({text})")
+def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
+    """Spark's own estimate while that depends only on how many registers are hit, and the exact count beyond."""
+    error = b.constant(rsd, t.DOUBLE) or 0
+    if error <= 0 or (bits := math.ceil(2 * math.log2(1.106 / error))) < min(LINEAR_COUNTING_LIMITS):
+        raise AnalysisException("[FAILED_FUNCTION_CALL] The rsd of approx_count_distinct is above 0 and at most 0.39.")
+    exact = count(with_distinct(b), col)
+    if bits not in LINEAR_COUNTING_LIMITS or not is_orderable(col.type):
+        return exact
+    sql = f"CASE WHEN {{0}} IS NOT NULL THEN {{1}} >> {64 - bits} END"
+    hit = count(with_distinct(b), call(sql, t.LONG, col, b.call("xxhash64", col), nullable=True))
+    estimate = call(f"({2**bits} * ln({2**bits} / ({2**bits} - {{0}})))", t.DOUBLE, hit)
+    sql = f"CASE WHEN {{0}} <= {LINEAR_COUNTING_LIMITS[bits]} THEN CAST(round({{0}}) AS BIGINT) ELSE {{1}} END"
+    return call(sql, t.LONG, estimate, exact)
+
+
+# Sums
+
+
+def _decimal_total(b: Binder, col: Expr, of: t.DecimalType, raises: bool) -> Expr:
+    wide = t.DecimalType(MAX_PRECISION, of.scale)
+    to = t.DecimalType(min(of.precision + SUM_HEADROOM, MAX_PRECISION), of.scale)
+    if of.precision + SUM_HEADROOM <= MAX_PRECISION:
+        return convert(aggregate(b, "sum", wide, col), to)
+
+    def below(digits: int) -> str:
+        largest = decimal.Decimal(f"{'9' * digits}e-{of.scale}")
+        return f"(abs({{0}}) <= CAST('{largest:f}' AS DECIMAL({MAX_PRECISION},{of.scale})))"
+
+    if raises:
+        error = failure("ARITHMETIC_OVERFLOW", to, f"A sum does not fit {t.sql_name(to)}. try_sum gives null instead.")
+        sql = f"CASE WHEN NOT {below(MAX_PRECISION)} THEN {{1}} ELSE {{0}} END"
+        return call(sql, to, aggregate(b, "sum", wide, col), error)
+    # DuckDB's sum raises where it overflows, so the values that could make it are set aside and added under TRY.
+    is_modest = call(below(MAX_PRECISION - SUM_HEADROOM), t.BOOLEAN, col)
+    modest = aggregate(b, "sum", wide, col, where=is_modest)
+    great = aggregate(b, "list", t.ArrayType(of), col, where=b.call("not", is_modest))
+    both = call("CASE WHEN {1} IS NULL THEN {0} ELSE TRY(list_sum(list_append({1}, {0}))) END", to, modest, great)
+    return call(f"CASE WHEN {below(MAX_PRECISION)} THEN {{0}} END", to, both)
+
+
+def _total(b: Binder, col: Expr, tries: bool) -> Expr:
+    col = col if isinstance(col.type, t.AnsiIntervalType) else b.number(col)
     if isinstance(col.type, t.DecimalType):
-        to = t.DecimalType(min(col.type.precision + 10, MAX_PRECISION), col.type.scale)
-        return convert(aggregate(b, "sum", t.DecimalType(MAX_PRECISION, to.scale), col), to)
-    if isinstance(col.type, t.IntegralType):
-        return (convert if b.ansi else wrapped)(aggregate(b, "sum", t.LONG, col), t.LONG)
-    return aggregate(b, "sum", t.DOUBLE, b.cast(col, t.DOUBLE))
+        return _decimal_total(b, col, col.type, raises=b.ansi and not tries)
+    if col.type in (t.FLOAT, t.DOUBLE):
+        return aggregate(b, "sum", t.DOUBLE, b.cast(col, t.DOUBLE))
+    to = col.type if isinstance(col.type, t.AnsiIntervalType) else t.LONG
+    wide = aggregate(b, "sum", to, col)
+    if tries:
+        return call("TRY_CAST({0} AS {1})", to, wide, type_token(to))
+    return wrapped(wide, t.LONG) if to == t.LONG and not b.ansi else convert(wide, to)
 
 
-@function("avg", "mean", shown="avg")
-def average(b: Binder, col: Expr) -> Expr:
+def _average(b: Binder, col: Expr, tries: bool) -> Expr:
     if isinstance(col.type, t.AnsiIntervalType):
         return convert(call("round({0})", t.DOUBLE, aggregate(b, "avg", t.DOUBLE, col)), type(col.type)())
     col = b.number(col)
     if isinstance(col.type, t.DecimalType):
         to = t.DecimalType(min(col.type.precision + 4, MAX_PRECISION), min(col.type.scale + 4, MAX_PRECISION))
         rows = aggregate(b, "count", t.LONG, col)
-        return call(
-            "CASE WHEN {0} > 0 THEN {1} END", to, rows, decimal_quotient(b, total(b, col), rows, to), nullable=True
-        )
+        quotient = decimal_quotient(Binder(b.mode._replace(ansi=b.ansi and not tries)), _total(b, col, tries), rows, to)
+        return call("CASE WHEN {0} > 0 THEN {1} END", to, rows, quotient, nullable=True)
     col = b.cast(col, t.DOUBLE)
     return call("({0} / {1})", t.DOUBLE, aggregate(b, "sum", t.DOUBLE, col), aggregate(b, "count", t.LONG, col))
+
+
+@function("sum")
+def total(b: Binder, col: Expr) -> Expr:
+    return _total(b, col, tries=False)
+
+
+@function("try_sum")
+def try_total(b: Binder, col: Expr) -> Expr:
+    return _total(b, col, tries=True)
+
+
+@function("sql.mean", shown="mean")
+@function("avg", "mean", shown="avg")
+def average(b: Binder, col: Expr) -> Expr:
+    return _average(b, col, tries=False)
+
+
+@function("try_avg")
+def try_average(b: Binder, col: Expr) -> Expr:
+    return _average(b, col, tries=True)
+
+
+@function("product")
+def product(b: Binder, col: Expr) -> Expr:
+    return aggregate(b, "product", t.DOUBLE, b.expect(col, t.DOUBLE))
+
+
+def _register_logical(*names: str) -> None:
+    @function(*names)
+    def logical(b: Binder, col: Expr) -> Expr:
+        return aggregate(b, names[0], t.BOOLEAN, b.expect(col, t.BOOLEAN))
+
+
+def _register_bitwise(name: str) -> None:
+    @function(name)
+    def bitwise(b: Binder, col: Expr) -> Expr:
+        col, to = whole_number(b, col)
+        return aggregate(b, name, to, col)
+
+
+# Extremes and picks
 
 
 def _register_extreme(name: str) -> None:
     @function(name)
     def extreme(b: Binder, col: Expr) -> Expr:
-        if not is_orderable(col.type):
-            raise b.mismatch(f"{t.sql_name(col.type)} has no order", "INVALID_ORDERING_TYPE")
-        return (
-            aggregate(b, f"arg_{name}", col.type, col, rank_of(col))
-            if is_nested(col)
-            else aggregate(b, name, col.type, col)
-        )
+        require_order(b, col.type)
+        if is_nested(col):
+            return aggregate(b, f"arg_{name}", col.type, col, rank_of(col))
+        return aggregate(b, name, col.type, col)
 
     @function(f"{name}_by")
-    def value_at_extreme(b: Binder, col: Expr, ord: Expr) -> Expr:
-        return aggregate(b, f"arg_{name}_null", col.type, col, rank_of(ord))
+    def value_at_extreme(b: Binder, col: Expr, ord: Expr, k: Expr | None = None) -> Expr:
+        require_order(b, ord.type)
+        if k is not None:
+            return _best_values(b, f"arg_{name}", col, ord, b.constant(k, t.INT))
+        # Of rows that tie, Spark takes the last.
+        row, order = packed(col, present(b, ord)), [sort_key(ord, ascending=name == "max")]
+        best = aggregate(with_distinct(b, False), "last", row.type, row, order=order, follows_order=True)
+        return call("CASE WHEN {1} THEN {0} END", col.type, field_of(best, 0), field_of(best, 1))
 
 
-def _register_pick(names: tuple[str, ...], which: str) -> None:
-    @function(*names, shown=lambda text, *_: f"{names[0]}({text})")
-    def pick(b: Binder, col: Expr, ignorenulls: Any = False) -> Expr:
-        skips = b.ignore_nulls or b.constant(ignorenulls, t.BOOLEAN)
-        return aggregate(b, which, col.type, col, follows_order=True, ignore_nulls=bool(skips))
+def _best_values(b: Binder, sql: str, col: Expr, ord: Expr, count: int | None) -> Expr:
+    if not 1 <= (count or 0) <= MOST_BEST_ROWS:
+        raise b.mismatch(f"k has to be from 1 to {MOST_BEST_ROWS}", "VALUE_OUT_OF_RANGE")
+    boxed = packed(col)  # DuckDB would skip a null
+    best = aggregate(b, sql, t.ArrayType(boxed.type), boxed, rank_of(ord), literal(count))
+    return call("list_transform({0}, lambda box: box.f0)", t.ArrayType(col.type), best)
 
 
-@function("collect_list", "array_agg", shown="collect_list")
-def collect_list(b: Binder, col: Expr) -> Expr:
-    to = t.ArrayType(col.type, False)
-    items = aggregate(b, "list", to, col, where=_present(b, col), follows_order=not b.distinct)
-    return call("coalesce(list_sort({0}), [])" if b.distinct else "coalesce({0}, [])", to, items, nullable=False)
+def _register_pick(name: str) -> None:
+    which = "last" if name.startswith("last") else "first"
 
+    def pick(b: Binder, col: Expr, skips: Expr) -> Expr:
+        if b.ignore_nulls and name != "any_value":
+            b.shown = f"{which}({col.text})"
+        ignore_nulls = bool(b.ignore_nulls or b.constant(skips, t.BOOLEAN))
+        return aggregate(b, which, col.type, col, follows_order=True, ignore_nulls=ignore_nulls)
 
-@function("collect_set")
-def collect_set(b: Binder, col: Expr) -> Expr:
-    return collect_list(Binder(b.mode, b.where, distinct=True), col)
+    # PySpark spells the parameter in two ways.
+    def short(b: Binder, col: Expr, ignorenulls: Any = False) -> Expr:
+        return pick(b, col, ignorenulls)
 
+    def long(b: Binder, col: Expr, ignoreNulls: Any = False) -> Expr:
+        return pick(b, col, ignoreNulls)
 
-@function("approx_count_distinct", shown=lambda text, *_: f"approx_count_distinct({text})")
-def approx_count_distinct(b: Binder, col: Expr, rsd: Expr | None = None) -> Expr:
-    """The exact count, which is within any error that was asked for."""
-    return count(Binder(b.mode, b.where, distinct=True), col)
-
-
-def _register_statistic(names: tuple[str, ...], sql: str) -> None:
-    @function(*names)
-    def statistic(b: Binder, col: Expr) -> Expr:
-        col = b.expect(col, t.DOUBLE)  # DuckDB refuses what is not finite
-        found = aggregate(
-            b, sql, t.DOUBLE, call("CASE WHEN isfinite({0}) THEN {0} WHEN {0} IS NOT NULL THEN 0e0 END", t.DOUBLE, col)
-        )
-        template = "CASE WHEN {0} IS NOT NULL AND NOT {1} THEN 'NaN'::DOUBLE ELSE {0} END"
-        return call(
-            template, t.DOUBLE, found, aggregate(b, "bool_and", t.BOOLEAN, call("isfinite({0})", t.BOOLEAN, col))
-        )
-
-
-def _register_joint_statistic(name: str) -> None:
-    @function(name)
-    def statistic(b: Binder, col1: Expr, col2: Expr) -> Expr:
-        x, y = b.expect(col1, t.DOUBLE), b.expect(col2, t.DOUBLE)
-        if name != "corr":
-            return aggregate(b, name, t.DOUBLE, x, y)
-        squares = (aggregate(b, "var_samp", t.DOUBLE, each, where=_present(b, x, y)) for each in (x, y))
-        return b.call("/", aggregate(b, "covar_samp", t.DOUBLE, x, y), call("sqrt({0} * {1})", t.DOUBLE, *squares))
-
-
-def _percentiles(b: Binder, sql: str, col: Expr, percentage: Expr) -> Expr:
-    is_list = isinstance(percentage.type, t.ArrayType)
-    shares = b.constant(b.cast(percentage, t.ArrayType(t.DOUBLE) if is_list else t.DOUBLE))
-    if not all(share is not None and 0 <= share <= 1 for share in (shares if is_list else [shares])):
-        raise b.mismatch("a percentage must be from 0 to 1", "VALUE_OUT_OF_RANGE")
-    found = [aggregate(b, sql, col.type, col, literal(share)) for share in (shares if is_list else [shares])]
-    if not is_list:
-        return found[0]
-    return call(
-        "CASE WHEN {0} IS NOT NULL THEN {1} END",
-        t.ArrayType(col.type, False),
-        found[0],
-        b.call("array", *found),
-        nullable=True,
-    )
-
-
-@function("percentile")
-def percentile(b: Binder, col: Expr, percentage: Expr, frequency: Any = 1) -> Expr:
-    if frequency.kind != "literal" or frequency.detail != 1:
-        raise NotSupportedError("percentile with frequencies")
-    return _percentiles(b, "quantile_cont", b.expect(col, t.DOUBLE), percentage)
-
-
-@function("median")
-def median(b: Binder, col: Expr) -> Expr:
-    return b.call("percentile", col, 0.5)
-
-
-@function("percentile_approx", "approx_percentile")
-def percentile_approx(b: Binder, col: Expr, percentage: Expr, accuracy: Any = 10000) -> Expr:
-    """Exact, and so within any accuracy."""
-    return _percentiles(b, "quantile_disc", col if isinstance(col.type, t.DatetimeType) else b.number(col), percentage)
+    function(name, shown=lambda text, *_: f"{name}({text})")(short if name == which else long)
 
 
 @function("grouping")
@@ -177,61 +229,15 @@ def grouping_id(b: Binder, *cols: Expr) -> Expr:
     return convert(aggregate(b, "grouping", t.LONG, *cols, nullable=False), t.LONG)
 
 
-def _register_rank(name: str, to: t.DataType) -> None:
-    @function(name)
-    def rank(b: Binder) -> Expr:
-        return convert(aggregate(b, name, to, nullable=False, needs_window=True), to)
-
-
-@function("ntile")
-def ntile(b: Binder, n: Expr) -> Expr:
-    if (b.constant(n, t.INT) or 0) < 1:
-        raise b.mismatch("the number of buckets must be positive", "VALUE_OUT_OF_RANGE")
-    return convert(aggregate(b, "ntile", t.INT, n, nullable=False, needs_window=True), t.INT)
-
-
-def _register_neighbour(name: str) -> None:
-    @function(name, shown=lambda text, offset, default="NULL": f"{name}({text}, {offset}, {default})")
-    def neighbour(b: Binder, col: Expr, offset: Any = 1, default_: Expr | None = None) -> Expr:
-        args = (
-            col,
-            literal(b.constant(offset, t.INT)),
-            null(col.type) if default_ is None else b.expect(default_, col.type),
-        )
-        return aggregate(b, name, col.type, *args, needs_window=True, ignore_nulls=b.ignore_nulls)
-
-
-@function("nth_value", shown="nth_value({0}, {1})")
-def nth_value(b: Binder, col: Expr, offset: Expr, ignoreNulls: Any = False) -> Expr:
-    skips = bool(b.ignore_nulls or b.constant(ignoreNulls, t.BOOLEAN))
-    return aggregate(
-        b, "nth_value", col.type, col, literal(b.constant(offset, t.INT)), needs_window=True, ignore_nulls=skips
-    )
-
-
-def _register_logical(names: tuple[str, ...]) -> None:
-    @function(*names)
-    def logical(b: Binder, col: Expr) -> Expr:
-        return aggregate(b, names[0], t.BOOLEAN, b.expect(col, t.BOOLEAN))
-
-
 def _register_all() -> None:
     for name in ("min", "max"):
         _register_extreme(name)
-    for names in (("first",), ("first_value",), ("any_value",), ("last",), ("last_value",)):
-        _register_pick(names, "last" if names[0].startswith("last") else "first")
-    _register_statistic(("stddev", "std", "stddev_samp"), "stddev_samp")
-    _register_statistic(("variance", "var_samp"), "var_samp")
-    for name in ("stddev_pop", "var_pop"):
-        _register_statistic((name,), name)
-    for name in ("corr", "covar_pop", "covar_samp"):
-        _register_joint_statistic(name)
-    _register_logical(("bool_and", "every"))
-    _register_logical(("bool_or", "some", "any"))
-    for name in ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist"):
-        _register_rank(name, t.DOUBLE if name in ("percent_rank", "cume_dist") else t.INT)
-    for name in ("lag", "lead"):
-        _register_neighbour(name)
+    for name in ("first", "first_value", "any_value", "last", "last_value"):
+        _register_pick(name)
+    _register_logical("bool_and", "every")
+    _register_logical("bool_or", "some", "any")
+    for name in ("bit_and", "bit_or", "bit_xor"):
+        _register_bitwise(name)
 
 
 _register_all()

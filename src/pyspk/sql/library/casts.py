@@ -40,6 +40,7 @@ class Mode(NamedTuple):
     tries: bool = False  # ANSI's rules, with null for each error
     database: str = "default"  # the current one
     time_parser: str = "CORRECTED"
+    last_key_wins: bool = False  # where a map is given a key twice
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:

@@ -1,36 +1,13 @@
-"""Arrays, maps and structs, the functions that take lambdas, and the generators."""
+"""Makes arrays and structs, and reaches into them and into maps."""
 
 import functools
-from typing import Any, Protocol
 
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Attribute, Expr, Generating, attribute, call, convert, failure, joined, literal, null
+from pyspk.sql.expressions import Expr, call, convert, failure, joined, literal, null
 from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
-from pyspk.sql.library.coercion import is_orderable
-from pyspk.sql.library.ordering import sorted_items
+from pyspk.sql.library.nested import array_type, as_int, tightest_type
 from pyspk.sql.library.registry import Binder, function
-
-
-class Body(Protocol):
-    """A lambda that has yet to learn its parameters' types."""
-
-    arity: int
-
-    def bind(self, *parameters: Expr) -> Expr:
-        """Its body, with these in place of its parameters."""
-
-
-def _array(b: Binder, value: Expr) -> t.ArrayType:
-    if not isinstance(value.type, t.ArrayType):
-        raise b.wrong_type(value, "an array")
-    return value.type
-
-
-def _map(b: Binder, value: Expr) -> t.MapType:
-    if not isinstance(value.type, t.MapType):
-        raise b.wrong_type(value, "a map")
-    return value.type
 
 
 @function("array")
@@ -44,24 +21,13 @@ def array(b: Binder, *cols: Expr) -> Expr:
 def named_struct(b: Binder, *cols: Expr) -> Expr:
     if len(cols) % 2:
         raise AnalysisException("[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] named_struct takes names and values by turns")
+    if any(name.type != t.STRING for name in cols[::2]):
+        raise b.mismatch("the names of fields have to be text", "CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING")
     fields = [
         t.StructField(b.constant(name, t.STRING), value.type, value.nullable)
         for name, value in zip(cols[::2], cols[1::2])
     ]
     return struct_of(t.StructType(fields), list(cols[1::2]))
-
-
-@function("map_from_arrays")
-def map_from_arrays(b: Binder, col1: Expr, col2: Expr) -> Expr:
-    to = t.MapType(_array(b, col1).elementType, _array(b, col2).elementType, _array(b, col2).containsNull)
-    return call("map({0}, {1})", to, col1, col2)
-
-
-@function("map", "create_map", shown="map")
-def create_map(b: Binder, *cols: Expr) -> Expr:
-    if len(cols) % 2:
-        raise AnalysisException("[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] map takes keys and values by turns")
-    return map_from_arrays(b, array(b, *cols[::2]), array(b, *cols[1::2]))
 
 
 def field_index(b: Binder, struct: t.StructType, name: str) -> int:
@@ -101,7 +67,7 @@ def subscript(b: Binder, value: Expr, key: Expr) -> Expr:
 
 
 def _item(b: Binder, items: Expr, index: Expr, is_inside: str, position: str, condition: str) -> Expr:
-    to = _array(b, items).elementType
+    to = array_type(b, items).elementType
     error = b.or_fail(failure(condition, to, "The index ", index, " is outside the array. get gives null instead."))
     return call(
         f"CASE WHEN {is_inside} THEN list_extract({{0}}, {position}) WHEN len({{0}}) + {{1}} IS NOT "
@@ -116,7 +82,7 @@ def _item(b: Binder, items: Expr, index: Expr, is_inside: str, position: str, co
 
 @function("get")
 def get(b: Binder, col: Expr, index: Expr) -> Expr:
-    _array(b, col)
+    array_type(b, col)
     return call(
         "{0}", (item := subscript(Binder(b.mode._replace(ansi=False), b.where), col, b.expect(index, t.INT))).type, item
     )
@@ -125,21 +91,25 @@ def get(b: Binder, col: Expr, index: Expr) -> Expr:
 @function("element_at")
 def element_at(b: Binder, col: Expr, extraction_: Expr) -> Expr:
     if isinstance(col.type, t.MapType):
-        return call("{0}", col.type.valueType, subscript(b, col, extraction_))
+        key = tightest_type(b, col.type.keyType, extraction_.type)
+        return call(
+            "{0}", col.type.valueType, subscript(b, b.cast(col, t.MapType(key, col.type.valueType)), extraction_)
+        )
     item = _item(
         b,
         col,
-        index := b.expect(extraction_, t.INT),
-        "abs({1}) <= len({0})",
+        index := as_int(b, extraction_),
+        "{1} BETWEEN -len({0}) AND len({0})",
         "{1}",
         "INVALID_ARRAY_INDEX_IN_ELEMENT_AT",
     )
     return call(
-        "CASE WHEN {0} = 0 THEN {1} ELSE {2} END",
+        "CASE WHEN {0} = 0 AND {3} IS NOT NULL THEN {1} ELSE {2} END",
         item.type,
         index,
         failure("INVALID_INDEX_OF_ZERO", item.type, "Indices start at 1."),
         item,
+        col,
     )
 
 
@@ -176,60 +146,13 @@ def _edited(b: Binder, struct: Expr, path: list[str], value: Expr | None) -> Exp
 @function("size", "cardinality")
 def size(b: Binder, col: Expr) -> Expr:
     if not isinstance(col.type, t.MapType | t.NullType):
-        _array(b, col)
+        array_type(b, col)
     counted = (
         null(t.INT)
         if col.type == t.NULL
         else call(f"CAST({'cardinality' if isinstance(col.type, t.MapType) else 'len'}({{0}}) AS INTEGER)", t.INT, col)
     )
     return counted if b.ansi else call("coalesce({0}, -1)", t.INT, counted, nullable=False)
-
-
-@function("array_contains")
-def array_contains(b: Binder, col: Expr, value_: Expr) -> Expr:
-    of = _array(b, col)
-    to = b.common_type([of.elementType, value_.type], with_strings=False)
-    template = "(list_contains({0}, {1}) OR CASE WHEN list_count({0}) = len({0}) THEN false END)"
-    items = b.cast(col, t.ArrayType(to, of.containsNull))
-    return call(
-        template, t.BOOLEAN, items, b.cast(value_, to), nullable=col.nullable or value_.nullable or of.containsNull
-    )
-
-
-@function("sort_array")
-def sort_array(b: Binder, col: Expr, asc: Any = True) -> Expr:
-    if not is_orderable(_array(b, col)):
-        raise b.wrong_type(col, "an array whose items have an order")
-    return sorted_items(col, _array(b, col).elementType, b.constant(asc, t.BOOLEAN))
-
-
-@function("array_distinct")
-def array_distinct(b: Binder, col: Expr) -> Expr:
-    return call("list_filter({0}, lambda item, place: list_position({0}, item) = place)", _array(b, col), col)
-
-
-@function("flatten")
-def flatten(b: Binder, col: Expr) -> Expr:
-    inner = _array(b, col).elementType
-    if not isinstance(inner, t.ArrayType):
-        raise b.wrong_type(col, "an array of arrays")
-    nullable = col.nullable or _array(b, col).containsNull
-    return call("CASE WHEN list_count({0}) = len({0}) THEN flatten({0}) END", inner, col, nullable=nullable)
-
-
-@function("array_join")
-def array_join(b: Binder, col: Expr, delimiter_: Expr) -> Expr:
-    _array(b, col)
-    return unless_null(col, b.call("concat_ws", delimiter_, col))
-
-
-def _register_extreme(name: str) -> None:
-    @function(f"array_{name}")
-    def extreme(b: Binder, col: Expr) -> Expr:
-        if not isinstance(element := _array(b, col).elementType, t.StructType | t.ArrayType):
-            return call(f"list_{name}({{0}})", element, col, nullable=True)
-        present = call("list_filter({0}, lambda item: item IS NOT NULL)", col.type, col)
-        return call("list_extract({0}, 1)", element, sorted_items(present, element, name == "min"), nullable=True)
 
 
 @function("sequence")
@@ -247,80 +170,3 @@ def sequence(b: Binder, start: Expr, stop: Expr, step: Expr | None = None) -> Ex
         "ELSE generate_series({0}, {1}, {2}) END"
     )
     return convert(call(template, to, start, stop, step, error), to)
-
-
-@function("map_keys")
-def map_keys(b: Binder, col: Expr) -> Expr:
-    return call("map_keys({0})", t.ArrayType(_map(b, col).keyType), col)
-
-
-@function("map_values")
-def map_values(b: Binder, col: Expr) -> Expr:
-    return call("map_values({0})", t.ArrayType(_map(b, col).valueType), col)
-
-
-@function("map_entries")
-def map_entries(b: Binder, col: Expr) -> Expr:
-    of = _map(b, col)
-    entry = t.StructType().add("key", of.keyType, False).add("value", of.valueType, of.valueContainsNull)
-    return call("map_entries({0})", t.ArrayType(entry, False), col)
-
-
-def _over_items(b: Binder, items: Expr, body: Body) -> Expr:
-    """The lambda as DuckDB takes it, whose positions count from 1."""
-    of = _array(b, items)
-    parameters: list[Attribute] = [
-        attribute("item", of.elementType, of.containsNull),
-        attribute("place", t.LONG, False),
-    ]
-    if not hasattr(body, "bind") or body.arity not in (1, 2):
-        raise b.mismatch("it needs a lambda of one or two parameters")
-    result = body.bind(*[parameters[0], call("CAST({0} - 1 AS INTEGER)", t.INT, parameters[1])][: body.arity])
-    return Expr("lambda", result.type, result.nullable, (result,), tuple(parameters[: body.arity]))
-
-
-@function("transform")
-def transform(b: Binder, col: Expr, f: Body) -> Expr:
-    body = _over_items(b, col, f)
-    return call("list_transform({0}, {1})", t.ArrayType(body.type, body.nullable), col, body, nullable=col.nullable)
-
-
-@function("filter")
-def keep(b: Binder, col: Expr, f: Body) -> Expr:
-    if (body := _over_items(b, col, f)).type != t.BOOLEAN:
-        raise b.wrong_type(body, "a condition")
-    return call("list_filter({0}, {1})", col.type, col, body, nullable=col.nullable)
-
-
-@function("exists")
-def exists(b: Binder, col: Expr, f: Body) -> Expr:
-    return array_contains(b, transform(b, col, f), literal(True))
-
-
-@function("forall")
-def forall(b: Binder, col: Expr, f: Body) -> Expr:
-    return b.call("not", array_contains(b, transform(b, col, f), literal(False)))
-
-
-def _register_generator(name: str) -> None:
-    @function(name)
-    def generator(b: Binder, col: Expr) -> Expr:
-        outer, is_inline = name.endswith("_outer"), name.startswith("inline")
-        spreads = is_inline or isinstance(col.type, t.MapType)
-        items = map_entries(b, col) if spreads and not is_inline else col
-        of = _array(b, items)
-        columns = [("col", of.elementType, of.containsNull)]
-        if spreads:
-            if not isinstance(of.elementType, t.StructType):
-                raise b.wrong_type(col, "an array of structs")
-            columns = [(field.name, field.dataType, field.nullable or of.containsNull) for field in of.elementType]
-        columns = [("pos", t.INT, False), *columns] if name.startswith("pos") else columns
-        shape = tuple((title, data_type, nullable or outer) for title, data_type, nullable in columns)
-        return Expr("generator", of, True, (items,), Generating(shape, spreads, name.startswith("pos"), outer))
-
-
-for _name in ("min", "max"):
-    _register_extreme(_name)
-for _name in ("explode", "posexplode", "inline"):
-    _register_generator(_name)
-    _register_generator(f"{_name}_outer")

@@ -8,6 +8,7 @@ from pyspk.sql import values
 from pyspk.sql.ddl import SIMPLE
 from pyspk.sql.expressions import Expr, call, failure, joined, literal, null, typed_literal
 from pyspk.sql.library.casts import cast
+from pyspk.sql.library.nested import require_order
 from pyspk.sql.library.ordering import is_nested
 from pyspk.sql.library.registry import Binder, function, template
 
@@ -28,7 +29,8 @@ def case(b: Binder, *parts: Expr) -> Expr:
     branches = [
         call("WHEN {0} THEN {1}", t.NULL, b.cast(test, t.BOOLEAN), result) for test, result in zip(tests, results)
     ]
-    nullable = any(result.nullable for result in (*results, otherwise))
+    certain = next((n for n, test in enumerate(tests) if test.kind == "literal" and test.detail), len(tests))
+    nullable = any(result.nullable for result in [*results, otherwise][: certain + 1])
     return call("CASE {0} ELSE {1} END", otherwise.type, joined(" ", branches), otherwise, nullable=nullable)
 
 
@@ -60,6 +62,16 @@ def nullif(b: Binder, col1: Expr, col2: Expr) -> Expr:
     return case(b, b.call("=", col1, col2), null(col1.type), col1)
 
 
+@function("nullifzero")
+def nullifzero(b: Binder, col: Expr) -> Expr:
+    return nullif(b, col, literal(0))
+
+
+@function("zeroifnull")
+def zeroifnull(b: Binder, col: Expr) -> Expr:
+    return coalesce(b, col, literal(0))
+
+
 @function("isnull", shown="({0} IS NULL)")
 def is_null(b: Binder, col: Expr) -> Expr:
     return call("({0} IS NULL)", t.BOOLEAN, col, nullable=False)
@@ -72,7 +84,7 @@ def is_not_null(b: Binder, col: Expr) -> Expr:
 
 @function("nanvl")
 def nanvl(b: Binder, col1: Expr, col2: Expr) -> Expr:
-    to = t.FLOAT if col1.type == col2.type == t.FLOAT else t.DOUBLE
+    to = t.FLOAT if col1.type == t.FLOAT and col2.type in (t.FLOAT, t.NULL) else t.DOUBLE
     return call("CASE WHEN isnan({0}) THEN {1} ELSE {0} END", to, b.expect(col1, to), b.expect(col2, to))
 
 
@@ -80,11 +92,12 @@ def _register_extreme(name: str) -> None:
     @function(name)
     def extreme(b: Binder, col1: Expr, col2: Expr, *cols: Expr) -> Expr:
         options = b.unify([col1, col2, *cols], with_strings=False)
+        require_order(b, options[0].type)
+        nullable = all(each.nullable for each in options)
         if is_nested(options[0]):
-            return b.call("array_max" if name == "greatest" else "array_min", b.call("array", *options))
-        return call(
-            f"{name}({{0}})", options[0].type, joined(", ", options), nullable=all(each.nullable for each in options)
-        )
+            found = b.call("array_max" if name == "greatest" else "array_min", b.call("array", *options))
+            return found.but(nullable=nullable)
+        return call(f"{name}({{0}})", options[0].type, joined(", ", options), nullable=nullable)
 
 
 def _register_conversion(name: str, to: t.DataType) -> None:
@@ -100,7 +113,8 @@ def raise_error(b: Binder, errMsg_: Expr) -> Expr:
 
 @function("assert_true")
 def assert_true(b: Binder, col: Expr, errMsg_: Expr | None = None) -> Expr:
-    error = raise_error(b, errMsg_ or literal(f"'{col.text}' is not true!"))
+    message = errMsg_ or literal(f"'{col.text}' is not true!")
+    error, b.shown = raise_error(b, message), f"assert_true({col.text}, {message.text})"
     return call("CASE WHEN {0} THEN NULL ELSE {1} END", t.NULL, b.expect(col, t.BOOLEAN), error, nullable=True)
 
 
@@ -126,7 +140,7 @@ def _register_positional(name: str, to: t.DataType) -> None:
         number = random.SystemRandom().getrandbits(63) if seed is None else b.constant(seed, t.LONG) or 0
         return Expr("positional", to, False, (), ("randn" if name == "randn" else "rand", number))
 
-    function(name, shown=name.upper() if name == "spark_partition_id" else None)(
+    function(name, shown={"spark_partition_id": name.upper(), "random": "rand"}.get(name))(
         drawn if to == t.DOUBLE else positional
     )
 
@@ -149,6 +163,7 @@ def _register_all() -> None:
         "timestamp",
     ):
         _register_conversion(name, SIMPLE[name])
+    _register_conversion("decimal", t.DecimalType())
     for name in ("rand", "random", "randn"):
         _register_positional(name, t.DOUBLE)
     _register_positional("monotonically_increasing_id", t.LONG)

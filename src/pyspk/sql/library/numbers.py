@@ -1,16 +1,20 @@
 """Mathematical functions."""
 
-import decimal
 import functools
 import math
+from typing import Any
 
-from pyspk.errors import NotSupportedError
+import pyarrow as pa
+
 from pyspk.sql import types as t
-from pyspk.sql import values
-from pyspk.sql.expressions import Expr, call, convert, in_python, literal, null
-from pyspk.sql.library.coercion import MAX_PRECISION
+from pyspk.sql.expressions import Expr, call, in_arrow, literal, null
+from pyspk.sql.library.coercion import NUMBERS
 from pyspk.sql.library.operators import change_sign
 from pyspk.sql.library.registry import Binder, function, template
+
+LIKE_DUCKDB = "sqrt cbrt exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh degrees radians"
+RECIPROCALS = {"cot": "tan", "csc": "sin", "sec": "cos"}
+LARGEST_FACTORIAL = 20  # that fits a long
 
 
 @function("abs")
@@ -18,65 +22,47 @@ def absolute(b: Binder, col: Expr) -> Expr:
     return change_sign(b, "abs({0})", col)
 
 
-def _rounded(mode: str, places: int, number: float | int | decimal.Decimal) -> float | int | decimal.Decimal:
-    """A float is rounded by the digits that it prints with."""
-    if isinstance(number, float) and not math.isfinite(number):
-        return number
-    exact = decimal.Decimal(repr(number) if isinstance(number, float) else number)
-    unit = decimal.Decimal(1).scaleb(-places)
-    rounded = exact if int(exact.as_tuple().exponent) >= -places else exact.quantize(unit, mode, values.EXACT)
-    return (
-        values.rescaled(rounded, max(0, min(places, 38)))
-        if isinstance(number, decimal.Decimal)
-        else type(number)(rounded) + 0
-    )
+@function("signum", shown="SIGNUM")
+@function("sign")
+def signum(b: Binder, col: Expr) -> Expr:
+    number = col if isinstance(col.type, t.AnsiIntervalType) else b.expect(col, t.DOUBLE)
+    sql = "CAST(CASE WHEN isnan({0}) OR {0} = 0 THEN {0} ELSE sign({0}) END AS DOUBLE)"
+    return call(sql, t.DOUBLE, number, nullable=True)
 
 
-def _register_rounding(name: str, mode: str) -> None:
-    @function(name)
-    def rounded(b: Binder, col: Expr, scale: Expr | int = 0) -> Expr:
-        assert isinstance(scale, Expr)
-        col, places = b.number(col), b.constant(scale, t.INT)
-        to = col.type
-        if places is None:
-            return null(to)
-        if isinstance(to, t.DecimalType):
-            places, whole = min(places, to.scale), to.precision - to.scale + 1
-            to = t.DecimalType(
-                min(MAX_PRECISION, max(whole, 1 - places) if places < 0 else whole + places), max(places, 0)
-            )
-        exact = in_python(functools.partial(_rounded, mode, places), to, col, nullable=True)
-        if isinstance(to, t.IntegralType) and places >= 0:
-            return call("{0}", to, col, nullable=True)
-        if isinstance(to, t.IntegralType):  # rounding up can overflow
-            wide = t.DecimalType(MAX_PRECISION, 0)
-            return b.cast(exact.but(type=wide, args=(convert(col, wide),)), to)
-        if isinstance(to, t.DecimalType) and places >= 0 and name == "round":
-            return convert(col, to, nullable=True)
-        if to == t.DOUBLE and 0 <= places <= 15:  # scaling rounds rightly unless it lands beside a tie
-            scaled = f"({{0}} * 1e{places})"
-            is_clear = f"abs({scaled}) < 1e12 AND abs({scaled} - round({scaled})) < 0.499"
-            return call(f"CASE WHEN {is_clear} THEN round({scaled}) / 1e{places} + 0e0 ELSE {{1}} END", to, col, exact)
-        return exact
-
-
-def _register_whole(names: tuple[str, ...], sql: str) -> None:
-    @function(*names, shown=sql.upper())
-    def whole(b: Binder, col: Expr, scale: Expr | None = None) -> Expr:
-        if scale is not None:
-            raise NotSupportedError(f"{sql} with a scale")
-        col = b.number(col)
-        if isinstance(col.type, t.DecimalType):
-            to = t.DecimalType(col.type.precision - col.type.scale + (col.type.scale > 0), 0)
-            return convert(call(f"{sql}({{0}})", to, col), to, nullable=True)
-        if isinstance(col.type, t.IntegralType):
-            return convert(col, t.LONG, nullable=True)
-        return Binder(b.mode._replace(ansi=False)).cast(call(f"{sql}({{0}})", t.DOUBLE, b.cast(col, t.DOUBLE)), t.LONG)
-
-
+@function("sql.log", shown=lambda *texts: f"LOG({'E(), ' * (len(texts) == 1)}{', '.join(texts)})")
 @function("log", shown=lambda *texts: f"ln({texts[0]})" if len(texts) == 1 else f"LOG({', '.join(texts)})")
 def logarithm(b: Binder, arg1: Expr, arg2: Expr | None = None) -> Expr:
     return b.call("ln", arg1) if arg2 is None else call("({0} / {1})", t.DOUBLE, b.call("ln", arg2), b.call("ln", arg1))
+
+
+def _by_numpy(name: str, *arrays: Any) -> Any:
+    import numpy as np
+
+    missing = np.logical_or.reduce([array.is_null().to_numpy(zero_copy_only=False) for array in arrays])
+    with np.errstate(all="ignore"):
+        return pa.array(getattr(np, name)(*(array.to_numpy(zero_copy_only=False) for array in arrays)), mask=missing)
+
+
+def _not_in_duckdb(b: Binder, name: str, *args: Expr, nullable: bool | None = None) -> Expr:
+    numbers = [b.expect(arg, t.DOUBLE) for arg in args]
+    return in_arrow(functools.partial(_by_numpy, name), t.DOUBLE, *numbers, nullable=nullable)
+
+
+@function("expm1", shown="EXPM1")
+def expm1(b: Binder, col: Expr) -> Expr:
+    return _not_in_duckdb(b, "expm1", col, nullable=True)
+
+
+@function("log1p", shown="LOG1P")
+def log1p(b: Binder, col: Expr) -> Expr:
+    inside = call("CASE WHEN {0} > -1 THEN {0} END", t.DOUBLE, b.expect(col, t.DOUBLE))
+    return _not_in_duckdb(b, "log1p", inside, nullable=True)
+
+
+@function("hypot", shown="HYPOT")
+def hypot(b: Binder, col1: Expr, col2: Expr) -> Expr:
+    return _not_in_duckdb(b, "hypot", col1, col2)
 
 
 @function("pi", shown="PI")
@@ -89,46 +75,55 @@ def euler(b: Binder) -> Expr:
     return literal(math.e)
 
 
-@function("signum", "sign", shown="SIGNUM")
-def signum(b: Binder, col: Expr) -> Expr:
-    number = convert(col, t.DOUBLE) if isinstance(col.type, t.AnsiIntervalType) else b.expect(col, t.DOUBLE)
-    return call("CASE WHEN isnan({0}) OR {0} = 0 THEN {0} ELSE sign({0}) END", t.DOUBLE, number, nullable=True)
+@function("width_bucket")
+def width_bucket(b: Binder, v: Expr, min: Expr, max: Expr, numBucket: Expr) -> Expr:
+    if isinstance(v.type, t.AnsiIntervalType):
+        numbers = [call("CAST({0} AS DOUBLE)", t.DOUBLE, each) for each in b.unify([v, min, max])]
+    else:
+        numbers = [b.expect(each, t.DOUBLE) for each in (v, min, max)]
+    is_valid = f"{{3}} > 0 AND {{3}} < {2**63 - 1} AND NOT isnan({{0}}) AND isfinite({{1}}) AND isfinite({{2}})"
+    sql = (
+        f"CASE WHEN {is_valid} AND {{1}} <> {{2}} THEN CASE "
+        "WHEN if({1} < {2}, {0} < {1}, {0} > {1}) THEN 0 "
+        "WHEN if({1} < {2}, {0} >= {2}, {0} <= {2}) THEN {3} + 1 "
+        "ELSE CAST(trunc({3} * ({0} - {1}) / ({2} - {1})) AS BIGINT) + 1 END END"
+    )
+    return call(sql, t.LONG, *numbers, b.expect(numBucket, t.LONG), nullable=True)
+
+
+def _drawn_type(low: t.DataType, high: t.DataType) -> t.DataType:
+    decimals = [each for each in (low, high) if isinstance(each, t.DecimalType)]
+    if decimals and not {low, high} & {t.FLOAT, t.DOUBLE}:
+        return max(decimals, key=lambda each: each.precision)
+    return max((each for each in (low, high) if each in NUMBERS), key=NUMBERS.index)
+
+
+@function("uniform")
+def uniform(b: Binder, min_: Expr, max_: Expr, seed: Expr | None = None) -> Expr:
+    for bound in (min_, max_):
+        if not isinstance(bound.type, t.NumericType | t.NullType):
+            raise b.wrong_type(bound, "a number")
+    low, high = b.constant(min_, t.DOUBLE), b.constant(max_, t.DOUBLE)
+    if t.NULL in (min_.type, max_.type) or None in (low, high):
+        return call("{0}", t.DOUBLE, null(t.DOUBLE), nullable=False)
+    draw = b.call("rand") if seed is None else b.call("rand", seed)
+    spread = call("({0} + {1} * {2})", t.DOUBLE, literal(low), literal(high - low), draw)
+    return b.cast(spread, _drawn_type(min_.type, max_.type)).but(nullable=False)
 
 
 def _register_all() -> None:
-    _register_rounding("round", decimal.ROUND_HALF_UP)
-    _register_rounding("bround", decimal.ROUND_HALF_EVEN)
-    _register_whole(("floor",), "floor")
-    _register_whole(("ceil", "ceiling"), "ceil")
-    for name in (
-        "sqrt",
-        "cbrt",
-        "exp",
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "sinh",
-        "cosh",
-        "tanh",
-        "degrees",
-        "radians",
-    ):
+    for name in LIKE_DUCKDB.split():
         template(name, [t.DOUBLE], t.DOUBLE, f"{name}({{0}})", True, name.upper())
-    for name in ("ln", "log2", "log10"):
-        template(
-            name,
-            [t.DOUBLE],
-            t.DOUBLE,
-            f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END",
-            True,
-            "ln" if name == "ln" else name.upper(),
-        )
+    for name, inverse in RECIPROCALS.items():
+        template(name, [t.DOUBLE], t.DOUBLE, f"(1 / {inverse}({{0}}))", True, name.upper())
+    for name, shown in {"ln": "ln", "log2": "LOG2", "log10": "LOG10"}.items():
+        template(name, [t.DOUBLE], t.DOUBLE, f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END", True, shown)
     in_java = "CASE WHEN abs({0}) = 1 AND NOT isfinite({1}) THEN CAST('nan' AS DOUBLE) ELSE pow({0}, {1}) END"
     template("pow power(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, in_java, shown="POWER")
+    template("sql.pow(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, in_java, shown="pow")
     template("atan2(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, "atan2({0} + 0e0, {1} + 0e0)", shown="ATAN2")
+    factorial = f"CASE WHEN {{0}} BETWEEN 0 AND {LARGEST_FACTORIAL} THEN CAST(factorial({{0}}) AS BIGINT) END"
+    template("factorial", [t.INT], t.LONG, factorial, nullable=True)
 
 
 _register_all()

@@ -175,8 +175,12 @@ def remainder(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
 @function("pmod")
 def pmod(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
     rest = remainder(b, dividend, divisor)
-    template = "CAST(CASE WHEN {0} < 0 THEN ({0} + {1}) % {1} ELSE {0} END AS {2})"
-    return call(template, rest.type, rest, b.number(divisor), type_token(rest.type))
+    raised = call("({0} + {1})", rest.type, rest, divisor := _operands(b, dividend, divisor)[1])
+    if isinstance(rest.type, t.IntegralType):  # in ANSI mode too, Spark lets this sum wrap around
+        wide = call("(CAST({0} AS HUGEINT) + {1})", rest.type, rest, divisor)
+        raised = wrapped(wide, t.LONG if rest.type == t.LONG else t.INT)
+    template = "CAST(CASE WHEN {0} < 0 THEN {1} % {2} ELSE {0} END AS {3})"
+    return call(template, rest.type, rest, raised, divisor, type_token(rest.type))
 
 
 def change_sign(b: Binder, sql: str, col: Expr) -> Expr:
@@ -188,7 +192,7 @@ def change_sign(b: Binder, sql: str, col: Expr) -> Expr:
 
 
 @function("unary-", shown="(- {0})")
-@function("negative")
+@function("negative", "negate", shown="negative")
 def negative(b: Binder, col: Expr) -> Expr:
     return change_sign(b, "(- {0})", col)
 
@@ -203,7 +207,7 @@ def _register_attempt(name: str, symbol: str) -> None:
     def attempt(b: Binder, left: Expr, right: Expr) -> Expr:
         if _is_temporal(left, right):
             return Binder(b.mode._replace(tries=True), b.where).call(symbol, left, right).but(nullable=True)
-        left, right = _operands(b, left, right)
+        left, right = _operands(Binder(b.mode._replace(tries=b.ansi), b.where), left, right)
         if isinstance(left.type, t.IntegralType) and symbol in "+-*":
             return call(
                 f"TRY_CAST(CAST({{0}} AS HUGEINT) {symbol} {{1}} AS {{2}})",
@@ -214,31 +218,6 @@ def _register_attempt(name: str, symbol: str) -> None:
                 nullable=True,
             )
         return Binder(b.mode._replace(ansi=False), b.where).call(symbol, left, right).but(nullable=True)
-
-
-def _register_bitwise(symbol: str, sql: str) -> None:
-    @function(symbol, shown=f"({{0}} {symbol} {{1}})")
-    def bitwise(b: Binder, left: Expr, right: Expr) -> Expr:
-        left, right = b.unify([left, right])
-        if not isinstance(left.type, t.IntegralType):
-            raise b.wrong_type(left, "whole numbers")
-        return call(sql, left.type, left, right)
-
-
-@function("~", "bitwise_not", shown="~{0}")
-def bitwise_not(b: Binder, col: Expr) -> Expr:
-    if not isinstance(col.type, t.IntegralType):
-        raise b.wrong_type(col, "a whole number")
-    return call("(~ {0})", col.type, col)
-
-
-def _register_shift(names: tuple[str, ...], sql: str) -> None:
-    @function(*names)
-    def shift(b: Binder, col: Expr, numBits: Expr) -> Expr:
-        to = t.LONG if col.type == t.LONG else t.INT
-        count = call(f"({{0}} & {to._bits - 1})", t.INT, b.expect(numBits, t.INT))
-        value = call("CAST({0} AS HUGEINT)", to, b.expect(col, to))
-        return wrapped(call(sql.replace("MASK", str(2**to._bits - 1)), to, value, count), to)
 
 
 def comparable(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
@@ -301,11 +280,6 @@ def between(b: Binder, value: Expr, low: Expr, high: Expr) -> Expr:
 def _register_all() -> None:
     for name, symbol in {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "mod": "%"}.items():
         _register_attempt(f"try_{name}", symbol)
-    for symbol, sql in {"&": "({0} & {1})", "|": "({0} | {1})", "^": "xor({0}, {1})"}.items():
-        _register_bitwise(symbol, sql)
-    _register_shift(("shiftleft",), "({0} * (CAST(1 AS HUGEINT) << {1}))")
-    _register_shift(("shiftright",), "({0} >> {1})")
-    _register_shift(("shiftrightunsigned",), "(({0} & MASK) >> {1})")
     for symbol in ("=", "<", "<=", ">", ">="):
         _register_comparison((symbol,), symbol, f"({{0}} {symbol} {{1}})")
     _register_comparison(("!=",), "<>", "(NOT ({0} = {1}))")

@@ -13,8 +13,9 @@ def packed(*parts: Expr) -> Expr:
     return struct_of(t.StructType([t.StructField(f"f{n}", part.type) for n, part in enumerate(parts)]), list(parts))
 
 
-def _flagged(value: Expr) -> Expr:
-    return packed(call("({0} IS NOT NULL)", t.BOOLEAN, value, nullable=False), rank_of(value))
+def _flagged(value: Expr, nulls_first: bool = True) -> Expr:
+    is_later = call("({0} IS NOT NULL)" if nulls_first else "({0} IS NULL)", t.BOOLEAN, value, nullable=False)
+    return packed(is_later, rank_of(value))
 
 
 def rank_of(value: Expr) -> Expr:
@@ -28,9 +29,10 @@ def rank_of(value: Expr) -> Expr:
     return value
 
 
-def sorted_items(items: Expr, element: t.DataType, ascending: bool) -> Expr:
-    order = "'ASC', 'NULLS FIRST'" if ascending else "'DESC', 'NULLS LAST'"
+def sorted_items(items: Expr, element: t.DataType, ascending: bool, nulls_first: bool = True) -> Expr:
+    """`nulls_first` is for the ascending order, which descending reverses."""
+    order = f"'{'ASC' if ascending else 'DESC'}', 'NULLS {'FIRST' if nulls_first == ascending else 'LAST'}'"
     if not isinstance(t.storage_type(element), t.StructType | t.ArrayType):
         return call(f"list_sort({{0}}, {order})", items.type, items)
-    pairs = each_item(items, element, lambda item: packed(_flagged(item), item))
+    pairs = each_item(items, element, lambda item: packed(_flagged(item, nulls_first), item))
     return call(f"list_transform(list_sort({{0}}, {order}), lambda pair: pair.f1)", items.type, pairs)

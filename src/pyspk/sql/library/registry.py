@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from pyspk.errors import AnalysisException, NotSupportedError
-from pyspk.sql import library
+from pyspk.sql import library, syntax
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, literal
 from pyspk.sql.library.casts import Mode, cast
@@ -109,6 +109,8 @@ class Binder:
     def __init__(self, mode: Mode, where: str = "", distinct: bool = False, ignore_nulls: bool = False) -> None:
         self.mode, self.where, self.distinct, self.ignore_nulls = mode, where, distinct, ignore_nulls
         self.ansi, self.shown = mode.ansi, ""
+        self.written: syntax.Call | None = None
+        self.within: Sequence[Expr] = ()  # the sort keys of WITHIN GROUP
 
     def call(self, name: str, *args: Any) -> Expr:
         """Another function, on expressions or on Python values as literals."""
@@ -157,7 +159,7 @@ class Binder:
         value = value if to is None else self.expect(value, to)
         if value.kind == "literal":
             return value.detail
-        if value.kinds & {"attribute", "udf", "positional", "aggregate", "subquery"}:
+        if value.references or value.kinds & {"udf", "positional", "aggregate", "subquery"}:
             raise self.mismatch(f"{value.text} has to be a constant", "NON_FOLDABLE_INPUT")
         return importlib.import_module("pyspk.sql.physical.planner").evaluate_constant(value)
 

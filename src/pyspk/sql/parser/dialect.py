@@ -34,6 +34,10 @@ DIALECT = Spark()
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 
+class UnsignedRightShift(exp.Expression, exp.Binary):
+    pass
+
+
 class _Tokenizer(Spark.Tokenizer):
     STRING_ESCAPES: ClassVar[list[str]] = ["\\", "'", '"']  # a doubled quote is a quote
     KEYWORDS: ClassVar[dict[str, Any]] = {**Spark.Tokenizer.KEYWORDS, "!>": TokenType.LTE, "!<": TokenType.GTE}
@@ -132,12 +136,16 @@ class _Parser(QueryParser):
         return left
 
     def _match_all(self, tokens: tuple[TokenType, ...]) -> bool:
-        return bool(self._match_pair(*tokens) if len(tokens) == 2 else self._match(tokens[0]))
+        ahead = self._tokens[self._index : self._index + len(tokens)]
+        if matches := tuple(token.token_type for token in ahead) == tokens:
+            self._advance(len(tokens))
+        return matches
 
     def _parse_bitwise(self) -> Any:
         """sqlglot puts these on one level."""
         shifts: dict[tuple[TokenType, ...], Any] = {
             (TokenType.LT,) * 2: exp.BitwiseLeftShift,
+            (TokenType.GT,) * 3: UnsignedRightShift,
             (TokenType.GT,) * 2: exp.BitwiseRightShift,
         }
 

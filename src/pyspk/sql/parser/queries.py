@@ -237,7 +237,7 @@ class Queries:
 
     def _lateral_view(self, view: Any, plan: Plan, context: Context) -> Plan:
         call = self.scalar(view.this)
-        if view.args.get("outer") and isinstance(call, syntax.Call):
+        if view.args.get("outer") and isinstance(call, syntax.Call) and call.name.lower() != "stack":
             call = syntax.Call(f"{call.name.removesuffix('_outer')}_outer", call.args)
         return selection.generate(plan, Resolver(context, plan).resolve(call), view.alias_column_names, (view.alias,))
 

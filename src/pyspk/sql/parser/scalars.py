@@ -17,6 +17,7 @@ from pyspk.sql.library.temporal.interval_text import read_literal
 from pyspk.sql.parser.dialect import DIALECT
 from pyspk.sql.syntax import Call, Node
 
+PICKS = ("first", "first_value", "last", "last_value", "any_value")  # which take IGNORE NULLS inside the brackets
 OPERATORS = {
     "Add": "+",
     "Sub": "-",
@@ -40,8 +41,9 @@ OPERATORS = {
     "BitwiseXor": "^",
     "BitwiseNot": "~",
     "RegexpLike": "rlike",
-    "BitwiseLeftShift": "shiftleft",
-    "BitwiseRightShift": "shiftright",
+    "BitwiseLeftShift": "<<",
+    "BitwiseRightShift": ">>",
+    "UnsignedRightShift": ">>>",
     "Transform": "transform",
 }
 WITH_UNIT = {
@@ -72,6 +74,8 @@ class Scalars:
 
     def __call__(self, node: Any) -> Node:
         kind = type(node).__name__
+        if kind == "Not" and isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
+            return Call("isnotnull", [self(node.this.this)])  # sqlglot's form of IS NOT NULL
         if kind in OPERATORS:
             return Call(
                 OPERATORS[kind],
@@ -195,8 +199,9 @@ class Scalars:
 
     def _anonymous(self, node: Any, **options: Any) -> Node:
         name, args = node.name.lower(), node.expressions
-        if args and isinstance(args[-1], exp.IgnoreNulls | exp.RespectNulls):
-            options["ignore_nulls"], args = isinstance(args[-1], exp.IgnoreNulls), [*args[:-1], args[-1].this]
+        if name in PICKS and args and isinstance(args[-1], exp.IgnoreNulls | exp.RespectNulls):
+            options["ignore_nulls" if isinstance(args[-1], exp.IgnoreNulls) else "respect_nulls"] = True
+            args = [*args[:-1], args[-1].this]
         if args and isinstance(args[0], exp.Distinct):
             options["distinct"], args = True, [*args[0].expressions, *args[1:]]
         if name in WITH_UNIT and len(args) == 3 and isinstance(args[0], exp.Column | exp.Var):
@@ -239,7 +244,11 @@ class Scalars:
     def _ignorenulls(self, node: Any) -> Node:
         return self._modified(node, ignore_nulls=True)
 
-    _respectnulls = _paren
+    def _respectnulls(self, node: Any) -> Node:
+        return self._modified(node, respect_nulls=True)
+
+    def _withingroup(self, node: Any) -> Node:
+        return self._modified(node, within=self.each(node.expression.expressions))
 
     def _filter(self, node: Any) -> Node:
         return self._modified(node, where=self(node.expression.this))

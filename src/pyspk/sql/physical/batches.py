@@ -10,6 +10,7 @@ from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.library import poisson
 from pyspk.sql.library.java import XorShift
+from pyspk.sql.library.shuffles import Shuffler
 
 ROWS = 10_000  # in a batch that is made in Python
 PARTITION_SHIFT = 33  # of `monotonically_increasing_id`
@@ -93,6 +94,9 @@ def _positional(name: Any, seed: int, partition: int) -> Callable[[Sequence[Any]
     if not isinstance(name, str):
         counts = poisson.copies(name, seed, partition)
         return lambda _, rows: pa.array(itertools.islice(counts, rows), pa.int32())
+    if name == "shuffle":
+        places = Shuffler(seed + partition).places
+        return lambda columns, _: pa.array(map(places, columns[0].to_pylist()), values.arrow_type(t.ArrayType(t.INT)))
     generator, numbering = XorShift(seed + partition), itertools.count(partition << PARTITION_SHIFT)
     return {
         "rand": lambda _, rows: pa.array(generator.uniforms(rows), pa.float64()),

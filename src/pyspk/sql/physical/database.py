@@ -47,6 +47,8 @@ CLASSES = {
         "CONVERSION_INVALID_INPUT",
         "ILLEGAL_DAY_OF_WEEK",
         "INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
+        "VECTOR_DIMENSION_MISMATCH",
+        "NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION",
     ),
 }
 NATIVE_ERRORS: Sequence[tuple[str, type[errors.PySparkException], str]] = (

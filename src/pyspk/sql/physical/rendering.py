@@ -16,6 +16,7 @@ from pyspk.sql.expressions import Expr, OverArrays
 from pyspk.sql.library.ordering import rank_of
 from pyspk.sql.logical import Plan
 
+PICKS = {"first": "first_value", "last": "last_value"}  # and their names over a window
 MAX_REPEATED_TEXT = 600  # a longer argument that a template uses twice is bound once, or nesting would double it
 
 
@@ -72,6 +73,9 @@ class Renderer:
             return _literal(detail, expression.type)
         if kind == "window":
             return self._window(expression)
+        if kind == "aggregate":
+            order = [*self._own_order(expression), *(self.row_order if detail.follows_order else ())]
+            return self._aggregate(detail.function, expression, order, skips_nulls=detail.ignore_nulls)
         args = [self(arg) for arg in expression.args]
         match kind:
             case "call":
@@ -87,11 +91,6 @@ class Renderer:
                 name = f"py_{xxh3_64_hexdigest(pickle.dumps(function))}"
                 self.functions[name] = function
                 return f"{name}({', '.join(args)})"
-            case "aggregate":
-                present = [f"{args[0]} IS NOT NULL"] if detail.ignore_nulls else []
-                return _aggregate(
-                    detail.function, expression, args, self.row_order if detail.follows_order else (), present
-                )
             case "subquery":
                 query, tested = self._subquery(detail.plan), ", ".join(args[: detail.values])
                 return f"(({tested}) IN ({query}))" if tested else f"{'EXISTS' * (detail.kind == 'exists')}({query})"
@@ -102,21 +101,35 @@ class Renderer:
     def key(self, sort: Expr) -> Key:
         return Key(self(rank_of(sort.args[0])), *sort.detail)
 
+    def _own_order(self, function: Expr) -> list[Key]:
+        return [self.key(arg) for arg in function.args if arg.kind == "sort"]
+
+    def _aggregate(
+        self, name: str, function: Expr, order: Sequence[Key], skips_nulls: bool = False, suffix: str = ""
+    ) -> str:
+        arity, args = function.detail.arity, [self(arg) for arg in function.args if arg.kind != "sort"]
+        conditions = " AND ".join([*([f"{args[0]} IS NOT NULL"] if skips_nulls else []), *args[arity:]])
+        inside = f"{'DISTINCT ' * function.detail.distinct}{', '.join(args[:arity]) or '*' * (name == 'count')}"
+        return f"{name}({inside}{order_by(order)}{suffix}){f' FILTER (WHERE {conditions})' * bool(conditions)}"
+
     def _window(self, window: Expr) -> str:
         (function, *rest), spec = window.args, window.detail
         partition = ", ".join(self(each) for each in rest[: spec.partitions])
         keys = [self.key(each) for each in rest[spec.partitions : spec.partitions + spec.orders]]
         frame = f"BETWEEN {spec.start} AND {spec.end}".format(*map(self, rest[spec.partitions + spec.orders :]))
         detail, by_rows = function.detail, spec.by_rows or frame.count("UNBOUNDED") == 2
-        within: list[Key] = []
+        within, is_filtered_pick = self._own_order(function), detail.function in PICKS and detail.is_filtered
+        if breaks_ties(window) and (within or not by_rows or is_filtered_pick):
+            within += [*keys, *self.row_order]
         if breaks_ties(window) and by_rows:
             keys += self.row_order
-        elif breaks_ties(window):
-            within = [*keys, *self.row_order]
-        name = {"first": "first_value", "last": "last_value"}.get(detail.function, detail.function)
-        text = _aggregate(
-            name, function, [self(arg) for arg in function.args], within, [], " IGNORE NULLS" * detail.ignore_nulls
-        )
+        if is_filtered_pick:  # DuckDB filters only its aggregates, which lack a last
+            if detail.function == "last":
+                within = [Key(key.sql, not key.ascending, not key.nulls_first) for key in within]
+            text = self._aggregate("arbitrary", function, within, skips_nulls=detail.ignore_nulls)
+        else:
+            name = PICKS.get(detail.function, detail.function)
+            text = self._aggregate(name, function, within, suffix=" IGNORE NULLS" * detail.ignore_nulls)
         return (
             f"{text} OVER ({f'PARTITION BY {partition}' * bool(partition)}{order_by(keys)} "
             f"{'ROWS' if by_rows else 'RANGE'} {frame})"
@@ -130,17 +143,6 @@ def breaks_ties(window: Expr) -> bool:
         return False
     is_whole = spec.start.startswith("UNBOUNDED") and spec.end.startswith("UNBOUNDED")
     return bool(function.follows_order or function.needs_window or (spec.by_rows and not is_whole))
-
-
-def _aggregate(
-    name: str, function: Expr, args: Sequence[str], order: Sequence[Key], conditions: Sequence[str], suffix: str = ""
-) -> str:
-    arity, conditions = function.detail.arity, [*conditions, *args[function.detail.arity :]]
-    inside = (
-        f"{'DISTINCT ' * function.detail.distinct}{', '.join(args[:arity]) or '*' * (name == 'count')}"
-        f"{order_by(order)}{suffix}"
-    )
-    return f"{name}({inside}){f' FILTER (WHERE {joined})' if (joined := ' AND '.join(conditions)) else ''}"
 
 
 def _filled(template: str, args: list[str], expression: Expr) -> str:
