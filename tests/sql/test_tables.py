@@ -4,6 +4,7 @@ import pytest
 
 from pyspk.errors import AnalysisException, NotSupportedError, PySparkException
 from pyspk.sql import SparkSession
+from pyspk.sql.functions import udtf
 
 
 @pytest.fixture
@@ -150,3 +151,16 @@ def test_views_nest_only_so_deep(sql):
     assert sql("table v100") == [(1,)]
     with pytest.raises(AnalysisException, match="VIEW_EXCEED_MAX_NESTED_DEPTH"):
         sql("create temp view v101 as table v100", "table v101")
+
+
+def test_only_a_temporary_view_can_call_a_table_function(spark, sql):
+    @udtf(returnType="a int")
+    class One:
+        def eval(self):
+            yield (1,)
+
+    spark.udtf.register("one", One)
+    sql("create temp view base as select 1 b", "create temp view v as select * from one(), base")
+    assert sql("create or replace temp view base as select 2 b", "table v") == [(1, 2)]
+    with pytest.raises(AnalysisException, match="INVALID_TEMP_OBJ_REFERENCE"):
+        sql("create view w as select * from one()")

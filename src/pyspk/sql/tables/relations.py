@@ -100,7 +100,7 @@ class Lookup:
 
     def _view(self, view: Table, query: ViewQuery) -> Built:
         mode = self.state.context().mode._replace(ansi=query.ansi, zone=query.zone, case_sensitive=query.case_sensitive)
-        context = Context(mode, self.state.functions if is_temporary(view) else {})
+        context = self.state.context()._replace(mode=mode) if is_temporary(view) else Context(mode, {})
         names = ViewNames(self, query.database, is_temporary(view))
         return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(parse(query.text), context)))
 

@@ -76,7 +76,9 @@ def create_temporary(
 def create(state: "State", view: Table, text: str, names: Sequence[Column], replace: bool) -> None:
     require_valid(view.name)
     _require_place(state, view, replace)
-    context = state.context()._replace(functions=_Forbidden(view, state.functions))
+    context = state.context()._replace(
+        functions=_Forbidden(view, state.functions), table_functions=_Forbidden(view, state.table_functions)
+    )
     seen = relations.ViewNames(relations.Lookup(state, (view.database, view.name)), state.names.current, True)
     plan = Queries(seen, {}, {}).query(query := parse(text), context)
     for parts in filter(state.names.temporary, seen.uses):
