@@ -53,7 +53,7 @@ class _Importer:
         if name in MODULES:
             return _spec(name)
         if name.partition(".")[0] in MODULES:
-            raise NotSupportedModule(f"the module {name}")
+            raise NotSupportedModule(_described(name))
         return None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
@@ -61,6 +61,13 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         pass
+
+
+def _described(name: str) -> str:
+    """Python tries a name that a module lacks as a submodule."""
+    parent, _, last = name.rpartition(".")
+    kind = "class" if last[:1].isupper() else "function" if "functions" in parent.split(".") else "module"
+    return f"the {kind} {name}"
 
 
 def _spec(name: str) -> ModuleSpec:

@@ -2,6 +2,18 @@
 
 import re
 
+SQL_STATES = {
+    "UNRESOLVED_COLUMN": "42703",
+    "TABLE_OR_VIEW_NOT_FOUND": "42P01",
+    "PARSE_SYNTAX_ERROR": "42601",
+    "NUM_COLUMNS_MISMATCH": "42826",
+    "AMBIGUOUS_REFERENCE": "42704",
+    "DATATYPE_MISMATCH": "42K09",
+    "PATH_NOT_FOUND": "42K03",
+    "DIVIDE_BY_ZERO": "22012",
+    "CAST_INVALID_INPUT": "22018",
+}
+
 
 class PySparkException(Exception):
     """The base of the errors that the engine reports. A message may start with Spark's `[CONDITION]`."""
@@ -11,6 +23,10 @@ class PySparkException(Exception):
         return match[1] if match else None
 
     getErrorClass = getCondition
+
+    def getSqlState(self) -> str | None:
+        """Known for the commonest conditions only."""
+        return SQL_STATES.get((self.getCondition() or "").partition(".")[0])
 
     def getMessage(self) -> str:
         return str(self)
@@ -100,6 +116,14 @@ class SparkNoSuchElementException(PySparkException):
 
 class QueryExecutionException(PySparkException):
     pass
+
+
+class NeverRaised(PySparkException):
+    """Stands for those of PySpark's errors that pyspk has no cause for, so that programs can catch them."""
+
+
+StreamingQueryException = UnknownException = NeverRaised
+CapturedException = PySparkException
 
 
 class NotSupportedError(PySparkException, NotImplementedError):

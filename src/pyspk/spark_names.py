@@ -45,7 +45,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.sql.pandas.functions": ("sql.udf",),
     "pyspark.sql.pandas.group_ops": ("sql.group",),
     "pyspark.sql.table_arg": ("sql.udtf",),
-    "pyspark.sql.utils": _ERRORS,
+    "pyspark.sql.utils": (*_ERRORS, "sql.utils"),
     "pyspark.statcounter": ("api.statcounter",),
     "pyspark.status": _STATUS,
     "pyspark.storagelevel": ("runtime.storage_level",),

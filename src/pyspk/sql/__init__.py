@@ -18,6 +18,7 @@ _HOMES = {
     "types": ["Row"],
     "udf": ["UDFRegistration"],
     "udtf": ["UDTFRegistration"],
+    "utils": ["is_remote"],
     "window": ["Window", "WindowSpec"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}

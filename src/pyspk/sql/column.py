@@ -1,7 +1,7 @@
 """A column expression, which is resolved when a frame uses it."""
 
 import enum
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from pyspk.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
@@ -29,7 +29,7 @@ def column_node(value: Any) -> syntax.Node:
         return syntax.parse_name(value)
     if not isinstance(value, Column):
         raise PySparkTypeError(
-            f"[NOT_COLUMN_OR_STR] expected a Column or a column's name, not a {type(value).__name__}"
+            f"[NOT_EXPECTED_TYPE] expected a Column or a column's name, not a {type(value).__name__}"
         )
     return value._jc
 
@@ -65,9 +65,9 @@ class Column:
     def __init__(self, jc: syntax.Node) -> None:
         self._jc = jc
 
-    __add__, __radd__ = _operator("+"), _operator("+", reverse=True)
+    __add__, __radd__ = _operator("+"), _operator("+")
     __sub__, __rsub__ = _operator("-"), _operator("-", reverse=True)
-    __mul__, __rmul__ = _operator("*"), _operator("*", reverse=True)
+    __mul__, __rmul__ = _operator("*"), _operator("*")
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", reverse=True)
     __mod__, __rmod__ = _operator("%"), _operator("%", reverse=True)
     __pow__, __rpow__ = _operator("power"), _operator("power", reverse=True)
@@ -124,7 +124,7 @@ class Column:
 
     def alias(self, *alias: str, metadata: Mapping[str, Any] | None = None) -> "Column":
         if not all(isinstance(name, str) for name in alias):
-            raise PySparkTypeError(f"[NOT_STR] an alias is text, not {alias!r}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] an alias is text, not {alias!r}")
         if metadata and len(alias) != 1:
             raise PySparkValueError("[ONLY_ALLOWED_FOR_SINGLE_COLUMN] metadata goes with one name")
         return Column(syntax.Alias(self._jc, alias, metadata))
@@ -146,7 +146,9 @@ class Column:
 
     def when(self, condition: "Column", value: Any) -> "Column":
         if not isinstance(condition, Column):
-            raise PySparkTypeError(f"[NOT_COLUMN] the condition must be a Column, not a {type(condition).__name__}")
+            raise PySparkTypeError(
+                f"[NOT_EXPECTED_TYPE] the condition must be a Column, not a {type(condition).__name__}"
+            )
         return Column(syntax.Call("case", [*self._branches("when"), condition._jc, literal_node(value)]))
 
     def otherwise(self, value: Any) -> "Column":
@@ -154,7 +156,7 @@ class Column:
 
     def over(self, window: "WindowSpec") -> "Column":
         if not hasattr(type(window), "_frame"):
-            raise PySparkTypeError(f"[NOT_WINDOWSPEC] expected a WindowSpec, not {window!r}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a WindowSpec, not {window!r}")
         return Column(syntax.Over(self._jc, window._partition, window._order, window._frame))
 
     def outer(self) -> "Column":
@@ -177,12 +179,12 @@ class Column:
         raise PySparkTypeError("[NOT_ITERABLE] Column is not iterable.")
 
     def __repr__(self) -> str:
-        return f"Column<'{_text(self._jc)}'>"
+        return f"Column<'{self._jc.toString()}'>"
 
 
 def as_type(data_type: t.DataType | str) -> t.DataType:
     if not isinstance(data_type, t.DataType | str):
-        raise PySparkTypeError(f"[NOT_DATATYPE_OR_STR] expected a type or its name, not {data_type!r}")
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a type or its name, not {data_type!r}")
     return parse_type(data_type) if isinstance(data_type, str) else data_type
 
 
@@ -192,30 +194,3 @@ def name_parts(name: str) -> Sequence[str]:
 
 def _path(name: str) -> syntax.Node:
     return syntax.Resolved(Expr("literal", t.ArrayType(t.STRING), False, (), list(name_parts(name)), name))
-
-
-def _texts(nodes: Iterable[syntax.Node]) -> list[str]:
-    return [_text(node) for node in nodes]
-
-
-def _text(node: syntax.Node) -> str:
-    match node:
-        case syntax.Name(parts):
-            return ".".join(parts)
-        case syntax.Resolved(expression):
-            return str(expression.text)
-        case syntax.Call(name, args):
-            return f"{name}({', '.join(_texts(args))})"
-        case syntax.UserCall(function, args):
-            return f"{function.name}({', '.join(_texts(args))})"
-        case syntax.Alias(child, names):
-            return f"{_text(child)} AS {', '.join(names)}"
-        case syntax.Cast(child, to):
-            return f"CAST({_text(child)} AS {t.sql_name(to)})"
-        case syntax.Ordered(child, ascending, nulls_first):
-            return f"{_text(child)} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
-        case syntax.Keyword(name, child):
-            return f"{name} => {_text(child)}"
-        case syntax.Over(child):
-            return f"{_text(child)} OVER (...)"
-    return "*" if isinstance(node, syntax.Star) else f"{type(node).__name__.lower()}()"

@@ -26,8 +26,7 @@ def create(state: State, data: Any, schema: Any, ratio: float | None, verifies: 
     schema = parse_type(schema) if isinstance(schema, str) else schema
     if schema is not None and not isinstance(schema, t.DataType | list | tuple):
         raise PySparkTypeError(
-            "[NOT_LIST_OR_NONE_OR_STRUCT] a schema is a type, its DDL or a list of names, not a "
-            f"{type(schema).__name__}"
+            f"[NOT_EXPECTED_TYPE] a schema is a type, its DDL or a list of names, not a {type(schema).__name__}"
         )
     names = list(schema) if isinstance(schema, list | tuple) else []
     typed = schema if isinstance(schema, t.DataType) else None

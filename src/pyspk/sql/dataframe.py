@@ -2,13 +2,13 @@
 
 import functools
 import itertools
-import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import pyarrow as pa
 
 from pyspk.api.rdd import RDD
+from pyspk.api.sampling import seed_or_random
 from pyspk.errors import (
     AnalysisException,
     IllegalArgumentException,
@@ -23,15 +23,15 @@ from pyspk.runtime.closures import Snapshot
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import display, exchange, logical, statistics, syntax, values
 from pyspk.sql import types as t
-from pyspk.sql.analysis import equality, joins, python_plans, reshape, selection
+from pyspk.sql.analysis import columns, equality, joins, python_plans, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, name_parts, spread
 from pyspk.sql.correlation import Subqueries, may_correlate
-from pyspk.sql.expressions import Attribute, attributes_of, null, schema_of
+from pyspk.sql.expressions import Attribute, attributes_of, schema_of
 from pyspk.sql.formats.source import encoded_url
 from pyspk.sql.group import GroupedData, struct_schema
+from pyspk.sql.java_frame import JavaFrame
 from pyspk.sql.library.coercion import is_orderable
-from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import NO_VALUE, DataFrameNaFunctions, Subset
 from pyspk.sql.observation import Observation
@@ -58,8 +58,9 @@ class DataFrame(Subqueries):
     is_cached = False
     _outer: Resolver | None = None  # of the query around a subquery
 
-    def __init__(self, jdf: Plan, sql_ctx: "SparkSession") -> None:
-        self._plan, self._session = jdf, getattr(sql_ctx, "sparkSession", sql_ctx)
+    def __init__(self, jdf: Plan | JavaFrame, sql_ctx: "SparkSession") -> None:
+        self._plan: Plan = jdf.frame._plan if isinstance(jdf, JavaFrame) else jdf
+        self._session = getattr(sql_ctx, "sparkSession", sql_ctx)
         self._state = self._session._state
 
     def _of(self, plan: Plan) -> "DataFrame":
@@ -88,16 +89,11 @@ class DataFrame(Subqueries):
     def _column(self, attribute: Attribute) -> Column:
         return Column(syntax.Resolved(attribute, self._plan))
 
-    def _named(self, name: str) -> list[Attribute]:
-        same, wanted = self._context.same, name.lower()
-        return [a for a in self._plan.output if a.text.lower() == wanted and same(a.text, name)]
-
     # Facts
 
     @property
-    def _jdf(self) -> Plan:
-        """What a subclass hands to the constructor."""
-        return self._plan
+    def _jdf(self) -> JavaFrame:
+        return JavaFrame(self)
 
     @property
     def sparkSession(self) -> "SparkSession":
@@ -157,9 +153,7 @@ class DataFrame(Subqueries):
         if isinstance(item, int):
             return self._column(self._plan.output[item])
         if not isinstance(item, Column | list | tuple):
-            raise PySparkTypeError(
-                f"[NOT_COLUMN_OR_FLOAT_OR_INT_OR_LIST_OR_STR] a frame cannot be indexed by a {type(item).__name__}"
-            )
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a frame cannot be indexed by a {type(item).__name__}")
         return self.filter(item) if isinstance(item, Column) else self.select(*item)
 
     def __getattr__(self, name: str) -> Any:
@@ -196,26 +190,16 @@ class DataFrame(Subqueries):
         for name, col in colsMap.items():
             if not isinstance(col, Column) or not isinstance(name, str):
                 raise PySparkTypeError(
-                    f"[NOT_COLUMN] expected a name and a Column, not {name!r} and a "
+                    f"[NOT_EXPECTED_TYPE] expected a name and a Column, not {name!r} and a "
                     f"{type(col).__name__}; lit() makes one"
                 )
-        made = self._resolver().items(
-            [syntax.Alias(col._jc, [name]) for name, col in colsMap.items()], lend_aliases=True
-        )
-        replaced = {a.detail: item for name, item in zip(colsMap, made) for a in self._named(name)}
-        added = [item for item in made if not any(item is each for each in replaced.values())]
-        return self._built([*(replaced.get(a.detail) or Item(a) for a in self._plan.output), *added])
+        return self._of(columns.assigned(self._context, self._plan, {name: col._jc for name, col in colsMap.items()}))
 
     def withColumnRenamed(self, existing: str, new: str) -> "DataFrame":
         return self.withColumnsRenamed({existing: new})
 
     def withColumnsRenamed(self, colsMap: Mapping[str, str]) -> "DataFrame":
-        names, same = self.columns, self._context.same
-        for old, new in colsMap.items():
-            names = [new if same(name, old) else name for name in names]
-        return self._built(
-            [Item(a) if a.name == name else Item(a, [name], a.metadata) for a, name in zip(self._plan.output, names)]
-        )
+        return self._of(columns.renamed(self._context, self._plan, colsMap))
 
     def withMetadata(self, columnName: str, metadata: Mapping[str, Any]) -> "DataFrame":
         chosen = self._resolver().resolve(column_node(columnName))
@@ -229,42 +213,11 @@ class DataFrame(Subqueries):
         return self._built([Item(a, [name], a.metadata) for a, name in zip(self._plan.output, cols)])
 
     def drop(self, *cols: Any) -> "DataFrame":
-        unwanted, resolver = set(), Resolver(self._context._replace(refuses_ambiguity=False), self._plan)
-        for col in cols:
-            if isinstance(col, str):
-                unwanted |= {a.key for a in self._named(col)}
-                continue
-            try:
-                unwanted.add(resolver.resolve(column_node(col)).key)
-            except AnalysisException as error:  # a column that is not there is no mistake
-                if "AMBIGUOUS" in (error.getCondition() or ""):
-                    raise
-        return self._built([Item(a) for a in self._plan.output if a.key not in unwanted])
+        unwanted = [col if isinstance(col, str) else column_node(col) for col in cols]
+        return self._of(columns.dropped(self._context, self._plan, unwanted))
 
     def to(self, schema: t.StructType) -> "DataFrame":
-        binder, items = Binder(self._context.mode._replace(ansi=True), "to"), []
-        for field in schema:
-            found = self._named(field.name)
-            if len(found) > 1 or (not field.nullable and (not found or found[0].nullable)):
-                raise AnalysisException(
-                    f"[NULLABLE_COLUMN_OR_FIELD] the column `{field.name}` is ambiguous, missing, or may be null"
-                )
-            if (
-                found
-                and found[0].type != field.dataType
-                and (found[0].type == t.STRING or t.holds(field.dataType, t.StructType))
-            ):
-                raise AnalysisException(
-                    f"[INVALID_COLUMN_OR_FIELD_DATA_TYPE] the column `{field.name}` is not {t.sql_name(field.dataType)}"
-                )
-            items.append(
-                Item(
-                    binder.cast(found[0], field.dataType) if found else null(field.dataType),
-                    [field.name],
-                    field.metadata,
-                )
-            )
-        return self._built(items)
+        return self._of(columns.conformed(self._context, self._plan, schema))
 
     def alias(self, alias: str) -> "DataFrame":
         return self._of(selection.aliased(self._plan, [alias]))
@@ -320,18 +273,13 @@ class DataFrame(Subqueries):
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> "DataFrame":
         if isinstance(subset, str):
-            raise PySparkTypeError("[NOT_LIST_OR_TUPLE] subset is a list of names")
-        for name in subset or ():
-            if not self._named(name):
-                raise AnalysisException(
-                    f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{name}" '
-                    f"among ({', '.join(self.columns)})."
-                )
-        return self._of(
-            selection.distinct(
-                self._context, self._plan, None if subset is None else [a for name in subset for a in self._named(name)]
-            )
+            raise PySparkTypeError("[NOT_EXPECTED_TYPE] subset is a list of names")
+        keys = (
+            None
+            if subset is None
+            else [a for name in subset for a in columns.required(self._context, self._plan, name)]
         )
+        return self._of(selection.distinct(self._context, self._plan, keys))
 
     drop_duplicates = dropDuplicates
 
@@ -339,11 +287,10 @@ class DataFrame(Subqueries):
         if isinstance(withReplacement, float):
             withReplacement, fraction, seed = False, withReplacement, seed if fraction is None else fraction
         if not isinstance(fraction, float):
-            raise PySparkTypeError(f"[NOT_FLOAT] the fraction of a sample is a float, not {fraction!r}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] the fraction of a sample is a float, not {fraction!r}")
         if not withReplacement:
             return self._of(reshape.sample(self._context, self._plan, 0, fraction, seed))
-        seed = random.SystemRandom().getrandbits(63) if seed is None else seed
-        return self._of(reshape.sample_with_replacement(self._plan, fraction, seed))
+        return self._of(reshape.sample_with_replacement(self._plan, fraction, seed_or_random(seed)))
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["DataFrame"]:
         if any(weight < 0 for weight in weights) or not sum(weights):
@@ -351,7 +298,7 @@ class DataFrame(Subqueries):
         keys = [self._column(a) for a in self._plan.output if is_orderable(a.type)]
         plan, seed = (
             (self.sortWithinPartitions(*keys) if keys else self)._plan,
-            random.SystemRandom().getrandbits(63) if seed is None else seed,
+            seed_or_random(seed),
         )
         bounds = itertools.accumulate((weight / sum(weights) for weight in weights), initial=0.0)
         return [
@@ -444,9 +391,9 @@ class DataFrame(Subqueries):
         return statistics.transposed(self, self[0] if indexColumn is None else Column(column_node(indexColumn)))
 
     def observe(self, observation: Observation | str, *exprs: Column) -> "DataFrame":
-        if not isinstance(observation, Observation):
-            raise NotSupportedError("metrics for query listeners", "Pass an Observation.")
-        observation._attach(self.agg(*exprs))
+        metrics = self.agg(*exprs)
+        if isinstance(observation, Observation):  # under a mere name, only a streaming query's listeners get them
+            observation._attach(metrics)
         return self._of(self._plan)
 
     def describe(self, *cols: Any) -> "DataFrame":
@@ -626,7 +573,12 @@ class DataFrame(Subqueries):
         return self.head()
 
     def tail(self, num: int) -> list[t.Row]:
-        return self.offset(max(0, self.count() - num)).collect()
+        if num < 0:
+            raise AnalysisException(f"[INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE] a tail cannot have {num} rows")
+        last = functools.partial(batches.last_rows, num)
+        with unwrapping_errors():
+            parts = last(self._state.planner().batches(self._plan).mapPartitions(last).collect())
+        return list(batches.to_rows(schema_of(self._plan.output), parts))
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[t.Row]:
         return self.rdd.toLocalIterator(prefetchPartitions)
@@ -637,15 +589,15 @@ class DataFrame(Subqueries):
     def foreachPartition(self, f: Callable[[Any], object]) -> None:
         self.rdd.foreachPartition(f)
 
-    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
+    def _show_string(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> str:
         if type(n) is not int or not isinstance(vertical, bool):
-            raise PySparkTypeError(f"[NOT_INT] n is an int and vertical a bool, not {n!r} and {vertical!r}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] n is an int and vertical a bool, not {n!r} and {vertical!r}")
         count, limit = max(n, 0), 20 if truncate is True else int(truncate)
-        print(
-            display.drawn(
-                self.limit(count + 1)._batch(), schema_of(self._plan.output), self._state.zone, count, limit, vertical
-            )
-        )
+        batch = self.limit(count + 1)._batch()
+        return display.drawn(batch, schema_of(self._plan.output), self._state.zone, count, limit, vertical)
+
+    def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
+        print(self._show_string(n, truncate, vertical))
 
     def toArrow(self) -> Any:
         schema, parts = schema_of(self._plan.output), self._state.planner().collect(self._plan)

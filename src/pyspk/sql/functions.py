@@ -30,7 +30,7 @@ _variables = itertools.count()
 
 def col(col: str) -> Column:
     if not isinstance(col, str):
-        raise PySparkTypeError(f"[NOT_STR] a column's name is text, not a {type(col).__name__}")
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a column's name is text, not a {type(col).__name__}")
     return Column(syntax.parse_name(col))
 
 

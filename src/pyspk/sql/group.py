@@ -75,7 +75,7 @@ class GroupedData:
                 [syntax.Call(synonyms.get(name.lower()) or name, [column_node(col)]) for col, name in pairs]
             )
         if not exprs or not all(isinstance(each, Column) for each in exprs):
-            raise PySparkTypeError("[NOT_COLUMN] agg takes one or more Columns, or a dict")
+            raise PySparkTypeError("[NOT_EXPECTED_TYPE] agg takes one or more Columns, or a dict")
         return self._aggregated([each._jc for each in exprs])
 
     def count(self) -> "DataFrame":
@@ -154,5 +154,5 @@ def _applied(
 
 def struct_schema(schema: t.StructType | str) -> t.StructType:
     if not isinstance(parsed := as_type(schema), t.StructType):
-        raise PySparkTypeError(f"[NOT_STRUCT] a schema names its columns, and {parsed.simpleString()} does not")
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a schema names its columns, and {parsed.simpleString()} does not")
     return parsed

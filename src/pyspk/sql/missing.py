@@ -21,9 +21,7 @@ Subset = str | Sequence[str] | None
 def _family(value: Any) -> type[t.DataType]:
     """The types of column that a value applies to."""
     if not isinstance(value, bool | int | float | str):
-        raise PySparkTypeError(
-            f"[NOT_BOOL_OR_DICT_OR_FLOAT_OR_INT_OR_STR] expected a bool, a number or text, not {value!r}"
-        )
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a bool, a number or text, not {value!r}")
     return t.BooleanType if isinstance(value, bool) else t.StringType if isinstance(value, str) else t.NumericType
 
 

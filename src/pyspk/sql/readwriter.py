@@ -144,7 +144,7 @@ class DataFrameWriter(_Configured):
 
     def bucketBy(self, numBuckets: int, col: Any, *cols: Any) -> Self:
         if not isinstance(numBuckets, int):
-            raise PySparkTypeError(f"[NOT_INT] numBuckets is an int, not {numBuckets!r}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] numBuckets is an int, not {numBuckets!r}")
         self._buckets = numBuckets, list(spread([col, *cols]))
         return self
 

@@ -10,7 +10,7 @@ from pyspk.errors import AnalysisException
 from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
-from pyspk.sql.analysis import selection
+from pyspk.sql.analysis import equality, selection
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.conf import RuntimeConfig
 from pyspk.sql.formats import saving
@@ -110,15 +110,19 @@ class State:
 
     # The cache
 
+    def _cached_as(self, plan: Plan) -> Plan:
+        """The equal plan that is cached, if one is."""
+        return equality.find_equal(bare := _unaliased(plan), self.cached) or bare
+
     def cache(self, plan: Plan, level: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> None:
-        if (plan := _unaliased(plan)) not in self.cached:
+        if (plan := self._cached_as(plan)) not in self.cached:
             batches = self.planner().batches(plan).persist(level)
             self.cached[plan] = logical.ExistingRDD(
                 made=plan.output, batches=batches._node, known_size=plan.size, is_cache=True
             )
 
     def uncache(self, plan: Plan, blocking: bool = False) -> None:
-        if stored := self.cached.pop(_unaliased(plan), None):
+        if stored := self.cached.pop(self._cached_as(plan), None):
             RDD(stored.batches, self.spark).unpersist(blocking)
 
     def clear_cache(self) -> None:
@@ -131,7 +135,7 @@ class State:
             saving.refresh(self, root)
 
     def storage_level(self, plan: Plan) -> StorageLevel:
-        stored = self.cached.get(_unaliased(plan))
+        stored = self.cached.get(self._cached_as(plan))
         return (stored and stored.batches.level) or StorageLevel.NONE
 
 

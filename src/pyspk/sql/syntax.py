@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyspk.errors import AnalysisException
-from pyspk.sql.types import DataType
+from pyspk.sql.types import STRING, DataType, sql_name
+
+SHOWN_NAMES = {"not": "!", "isnull": "isNull", "isnotnull": "isNotNull", "isnan": "isNaN"}
 
 
 class Node:
-    pass
+    def toString(self) -> str:
+        """Programs get a column's name as `column._jc.toString()`."""
+        return _text(self)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +135,7 @@ def split_keywords(arguments: Sequence[Node]) -> tuple[list[Node], list[str]]:
     names = [each.name for each in arguments if isinstance(each, Keyword)]
     if not all(isinstance(each, Keyword) for each in arguments[len(arguments) - len(names) :]):
         raise AnalysisException("[UNEXPECTED_POSITIONAL_ARGUMENT] arguments by position come before those by name")
-    if len(set(names)) < len(names):
+    if len({name.lower() for name in names}) < len(names):
         raise AnalysisException(f"[DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT] a name occurs twice among {names}")
     return [each.child if isinstance(each, Keyword) else each for each in arguments], names
 
@@ -145,3 +149,35 @@ def parse_name(text: str) -> Node:
     else:
         raise AnalysisException(f"[INVALID_ATTRIBUTE_NAME_SYNTAX] the backticks in {text!r} do not enclose whole names")
     return Star(parts[:-1]) if text == "*" or text.endswith(".*") else Name(parts)
+
+
+def _text(node: Node) -> str:
+    match node:
+        case Name(parts):
+            return ".".join(parts)
+        case Resolved(value):
+            return f"'{value.text}'" if value.kind == "literal" and value.type == STRING else str(value.text)
+        case Call(name, args):
+            return _call_text(name, [*map(_text, args)])
+        case UserCall(function, args):
+            return f"{function.name}({', '.join(map(_text, args))})"
+        case Alias(child, names):
+            return f"{_text(child)} AS {', '.join(names)}"
+        case Cast(child, to):
+            return f"CAST({_text(child)} AS {sql_name(to)})"
+        case Ordered(child, ascending, nulls_first):
+            return f"{_text(child)} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
+        case Keyword(name, child):
+            return f"{name} => {_text(child)}"
+        case Over(child):
+            return f"{_text(child)} OVER (...)"
+    return "*" if isinstance(node, Star) else f"{type(node).__name__.lower()}()"
+
+
+def _call_text(name: str, args: Sequence[str]) -> str:
+    if name == "case":
+        branches = [f"WHEN {test} THEN {value}" for test, value in zip(args[::2], args[1::2])]
+        return " ".join(["CASE", *branches, *([f"ELSE {args[-1]}"] if len(args) % 2 else []), "END"])
+    if name == "[]":
+        return f"{args[0]}[{args[1]}]"
+    return f"!({_call_text('=', args)})" if name == "!=" else f"{SHOWN_NAMES.get(name, name)}({', '.join(args)})"

@@ -47,7 +47,7 @@ def assertSchemaEqual(
     __tracebackhide__ = True
     for schema in (actual, expected):
         if not isinstance(schema, t.StructType):
-            raise PySparkTypeError(f"[NOT_STRUCT] a schema is a StructType, not a {type(schema).__name__}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a schema is a StructType, not a {type(schema).__name__}")
     sides = [
         sorted(side, key=lambda field: field.name) if ignoreColumnOrder else [*side] for side in (actual, expected)
     ]
@@ -112,7 +112,7 @@ def _relaxed(side: Any, sorts_columns: bool, numbers_columns: bool, as_text: boo
     if not isinstance(side, DataFrame):
         if sorts_columns or numbers_columns or as_text:
             raise PySparkTypeError(
-                "[NOT_DATAFRAME] a list of rows has no columns whose order, names or types to ignore"
+                "[NOT_EXPECTED_TYPE] a list of rows has no columns whose order, names or types to ignore"
             )
         return side
     if sorts_columns:

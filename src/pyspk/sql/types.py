@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from pyspk import spark_names
 from pyspk.errors import (
     NotSupportedError,
+    PySparkAssertionError,
     PySparkAttributeError,
     PySparkIndexError,
     PySparkKeyError,
@@ -122,6 +123,8 @@ class DoubleType(FractionalType):
 
 
 class DecimalType(FractionalType):
+    hasPrecisionInfo = True
+
     def __init__(self, precision: int = 10, scale: int = 0) -> None:
         self.precision, self.scale = precision, scale
 
@@ -133,6 +136,8 @@ class DecimalType(FractionalType):
 
 
 class StringType(AtomicType):
+    collation = "UTF8_BINARY"
+
     def __init__(self, collation: str = "UTF8_BINARY") -> None:
         if collation.upper() != "UTF8_BINARY":
             raise NotSupportedError("collations")
@@ -286,7 +291,7 @@ class StructField(DataType):
         self, name: str, dataType: DataType, nullable: bool = True, metadata: dict[str, Any] | None = None
     ) -> None:
         if not isinstance(name, str):
-            raise PySparkTypeError(f"[NOT_STR] a field's name must be text, not {name!r}")
+            raise PySparkAssertionError(f"a field's name must be text, not {name!r}")
         self.name, self.dataType, self.nullable, self.metadata = name, _checked(dataType), nullable, metadata or {}
 
     def simpleString(self) -> str:
@@ -323,7 +328,7 @@ class StructType(DataType):
     def __init__(self, fields: Sequence[StructField] | None = None) -> None:
         self.fields = list(fields or ())
         if not all(isinstance(field, StructField) for field in self.fields):
-            raise PySparkTypeError("[NOT_LIST_OF_STRUCTFIELD] a struct's fields must be StructFields")
+            raise PySparkAssertionError("a struct's fields must be StructFields")
 
     @property
     def names(self) -> list[str]:
@@ -466,7 +471,7 @@ class VariantType(AtomicType):
 
 def _checked(data_type: DataType) -> DataType:
     if not isinstance(data_type, DataType):
-        raise PySparkTypeError(f"[NOT_DATATYPE] expected an instance of a type such as StringType(), not {data_type!r}")
+        raise PySparkAssertionError(f"expected an instance of a type such as StringType(), not {data_type!r}")
     return data_type
 
 
@@ -560,7 +565,9 @@ def sql_name(data_type: DataType) -> str:
 
 
 def _field_ddl(field: StructField, separator: str) -> str:
-    return f"{quoted(field.name)}{separator}{sql_name(field.dataType)}{'' if field.nullable else ' NOT NULL'}"
+    text = f"{quoted(field.name)}{separator}{sql_name(field.dataType)}{'' if field.nullable else ' NOT NULL'}"
+    comment = field.metadata.get("comment")
+    return text if comment is None else "{} COMMENT '{}'".format(text, re.sub(r"(['\\])", r"\\\1", str(comment)))
 
 
 def _parse_datatype_json_value(value: Any) -> DataType:

@@ -37,7 +37,7 @@ class UserDefinedFunction:
         deterministic: bool = True,
     ) -> None:
         if not callable(func):
-            raise PySparkTypeError(f"[NOT_CALLABLE] a UDF needs a function, not a {type(func).__name__}")
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a UDF needs a function, not a {type(func).__name__}")
         functools.update_wrapper(self, func, updated=())
         self.func, self.returnType, self.evalType, self.deterministic = (
             func,

@@ -1,6 +1,7 @@
 """Relates plans that were built apart."""
 
 import dataclasses
+from collections.abc import Collection
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
@@ -24,8 +25,10 @@ def meaning(plan: Plan) -> object:
             for each in others
             if each or not isinstance(each, dict | tuple)
         ]
+        places = {key: place for place, key in enumerate(node.defined)}
         return (
             type(node),
+            tuple(places.get(a.id) for a in node.made),
             *map(of_plan, node.children),
             *details,
             *map(of_expression, [*node.defined.values(), *node.output]),
@@ -33,6 +36,18 @@ def meaning(plan: Plan) -> object:
 
     with logical.deep_recursion():
         return of_plan(plan)
+
+
+def find_equal(plan: Plan, others: Collection[Plan]) -> Plan | None:
+    """Most plans differ at a glance, so it is cheap to ask this of each node of a query."""
+
+    def glance(node: Plan) -> object:
+        return type(node), node.size, len(node.output), [each.text for each in node.defined.values()]
+
+    if plan in others:
+        return plan
+    alike = [other for other in others if type(other) is type(plan) and glance(other) == glance(plan)]
+    return next((other for other in alike if meaning(other) == meaning(plan)), None)
 
 
 def side_by_side(left: Plan, right: Plan) -> Plan:

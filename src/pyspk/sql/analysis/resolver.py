@@ -3,18 +3,17 @@
 import contextlib
 import dataclasses
 import difflib
-import functools
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import self_joins, stars
+from pyspk.sql.analysis import arguments, self_joins, stars, subqueries
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Attribute, Expr, Nested, call, literal, sort_key
+from pyspk.sql.expressions import Attribute, Expr, call, literal, sort_key
 from pyspk.sql.library import padding, registry
 from pyspk.sql.library.casts import Mode, cast, field_of
 from pyspk.sql.library.registry import Binder
@@ -22,7 +21,6 @@ from pyspk.sql.logical import Plan
 
 MAX_DEPTH = 1200
 WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
-KEYWORD_SYNONYMS = dict.fromkeys(("collection", "input", "str"), "col")  # SQL's names, and the Python API's
 SELF_NAMED = ("[]", "sql.literal", "+", "-", "*", "/", "time_bucket")  # their texts depend on their arguments' types
 TAKE_AN_ORDER = {"listagg", "string_agg", "mode", "percentile_cont", "percentile_disc"}
 CAN_IGNORE_NULLS = {"first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"}
@@ -249,13 +247,13 @@ class Resolver:
         return Expr("udf", function.return_type, True, tuple(values), function.taking(keywords), text)
 
     def _arguments(self, nodes: Sequence[syntax.Node]) -> list[Any]:
-        arguments: list[Any] = []
+        found: list[Any] = []
         for node in nodes:
             if isinstance(node, syntax.Star):
-                arguments += [item.expression for item in self.items([node])]
+                found += [item.expression for item in self.items([node])]
             else:
-                arguments.append(_Body(self, node) if isinstance(node, syntax.Lambda) else self.resolve(node))
-        return arguments
+                found.append(_Body(self, node) if isinstance(node, syntax.Lambda) else self.resolve(node))
+        return found
 
     def _call(self, node: syntax.Call) -> Expr:
         name = node.name.lower()
@@ -269,7 +267,7 @@ class Resolver:
             node = syntax.Call(name, self_joins.compared_sides(self.plan, node.args))
         entry = registry.entry_for(name)
         if any(isinstance(arg, syntax.Keyword) for arg in node.args):
-            node = dataclasses.replace(node, args=_by_position(entry, *syntax.split_keywords(node.args)))
+            node = dataclasses.replace(node, args=arguments.by_position(entry, node.args))
         was_in_aggregate = self._is_in_aggregate
         self._is_in_aggregate |= entry.bind.__module__.endswith("aggregates")
         try:
@@ -312,36 +310,8 @@ class Resolver:
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
         plan = node.build(self.context._replace(outer=self))
-        values = [self.resolve(value) for value in node.values]
-        if node.kind != "exists" and len(plan.output) != (len(values) or 1):
-            raise AnalysisException(
-                f"[INVALID_SUBQUERY_EXPRESSION] the subquery has {len(plan.output)} columns, not {len(values) or 1}"
-            )
-        if values:
-            pairs = [Binder(self.context.mode, "IN (subquery)").unify(pair) for pair in zip(values, plan.output)]
-            values, made = (
-                [pair[0] for pair in pairs],
-                [a.renewed(type=pair[1].type) for a, pair in zip(plan.output, pairs)],
-            )
-            plan = logical.project(plan, made, {a.id: pair[1] for a, pair in zip(made, pairs)})
-            if len(values) > 1 and any(each.nullable for pair in pairs for each in pair) and node.kind == "not in":
-                return self._among_rows_with_nulls(values, plan)
-        return _nested(node.kind, plan, values)
-
-    def _among_rows_with_nulls(self, values: Sequence[Expr], plan: Plan) -> Expr:
-        """Null if no row is equal and some row might be."""
-        binder = Binder(self.context.mode)
-        equal = functools.reduce(
-            functools.partial(binder.call, "and"), [binder.call("=", *pair) for pair in zip(values, plan.output)]
-        )
-        certain, possible = (
-            _nested("exists", logical.Filter(children=(plan,), defined={0: condition}))
-            for condition in (equal, binder.call("coalesce", equal, True))
-        )
-        result = call(
-            "CASE WHEN {0} THEN true WHEN NOT {1} THEN false END", t.BOOLEAN, certain, possible, nullable=True
-        )
-        return result.but(text=f"({values[0].text} IN (listquery()))")
+        tested = [self.resolve(value) for value in node.values]
+        return subqueries.subquery(Binder(self.context.mode, "IN (subquery)"), node.kind, plan, tested)
 
     def sort_keys(self, nodes: Sequence[syntax.Node]) -> list[Expr]:
         ordered = [node if isinstance(node, syntax.Ordered) else syntax.Ordered(node, True, True) for node in nodes]
@@ -416,28 +386,6 @@ def _parts(node: syntax.Node) -> Sequence[str]:
     if not isinstance(node, syntax.Name):
         raise AnalysisException("[PARSE_SYNTAX_ERROR] * EXCEPT takes names")
     return node.parts
-
-
-def _nested(kind: str, plan: Plan, values: Sequence[Expr] = ()) -> Expr:
-    outer = [Attribute("attribute", t.NULL, True, (), reference) for reference in sorted(plan.outer_references)]
-    to = plan.output[0].type if kind == "scalar" else t.BOOLEAN
-    text = {"scalar": "scalarsubquery()", "exists": "exists()"}.get(kind) or f"({values[0].text} IN (listquery()))"
-    return Expr("subquery", to, kind != "exists", (*values, *outer), Nested(kind, plan, len(values)), text)
-
-
-def _by_position(entry: registry.Entry, args: Sequence[syntax.Node], keywords: Sequence[str]) -> list[syntax.Node]:
-    """The arguments of a function of the library, of which the last are named."""
-    count = len(args) - len(keywords)
-    named = {KEYWORD_SYNONYMS.get(name.lower(), name.lower()): arg for name, arg in zip(keywords, args[count:])}
-    placed = list(args[:count])
-    for parameter in entry.parameters[count:]:
-        name = parameter.name.rstrip("_").lower()
-        if not named or (name not in named and parameter.default in (None, parameter.empty)):
-            break
-        placed.append(named.pop(name) if name in named else syntax.Resolved(literal(parameter.default)))
-    if named:
-        raise NotSupportedError(f"giving {entry.name} the arguments {', '.join(named)} by name", "Use their positions.")
-    return placed
 
 
 def _check_usage(entry: registry.Entry, node: syntax.Call) -> None:

@@ -1,7 +1,6 @@
 """Nulls, choices, conversions by name, and what depends on a row's place."""
 
-import random
-
+from pyspk.api.sampling import seed_or_random
 from pyspk.errors import ParseException
 from pyspk.sql import types as t
 from pyspk.sql import values
@@ -137,7 +136,7 @@ def _register_positional(name: str, to: t.DataType) -> None:
         return Expr("positional", to, False, (), (name, 0))
 
     def drawn(b: Binder, seed: Expr | None = None) -> Expr:
-        number = random.SystemRandom().getrandbits(63) if seed is None else b.constant(seed, t.LONG) or 0
+        number = seed_or_random(None if seed is None else b.constant(seed, t.LONG) or 0)
         return Expr("positional", to, False, (), ("randn" if name == "randn" else "rand", number))
 
     function(name, shown={"spark_partition_id": name.upper(), "random": "rand"}.get(name))(

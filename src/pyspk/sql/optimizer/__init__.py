@@ -1,7 +1,9 @@
 """Rules that rewrite a plan. Within a fragment DuckDB does its own optimising; these work across the cuts."""
 
+import functools
 from collections.abc import Mapping
 
+from pyspk.sql.analysis.equality import find_equal
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.bound_recursion import bound_recursion
 from pyspk.sql.optimizer.extract_python import extract_python
@@ -14,8 +16,13 @@ from pyspk.sql.optimizer.walk import bottom_up, top_down
 
 
 def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow) -> Plan:
-    plan = top_down(plan, cached.get) if cached else plan
+    plan = top_down(plan, functools.partial(_stored, cached)) if cached else plan
     for rule in (name_files, merge_projects, bound_recursion, push_filters, extract_python):
         plan = bottom_up(plan, rule)
     plan = prune_files(plan, narrow)
     return prune_columns(plan)
+
+
+def _stored(cached: Mapping[Plan, Plan], plan: Plan) -> Plan | None:
+    equal = find_equal(plan, cached)
+    return None if equal is None else cached[equal].but(made=plan.output)

@@ -12,7 +12,7 @@ from pyspk.sql import syntax
 from pyspk.sql import types as t
 from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import literal, typed_literal
-from pyspk.sql.library.registry import entries, entry_for
+from pyspk.sql.library.registry import entries
 from pyspk.sql.library.temporal.interval_text import read_literal
 from pyspk.sql.parser.dialect import DIALECT
 from pyspk.sql.syntax import Call, Node
@@ -213,27 +213,7 @@ class Scalars:
         if name == "exists" and len(args) == 1:
             return self._nested("exists", args[0])
         name = f"sql.{name}" if f"sql.{name}" in entries() else name
-        has_names = any(isinstance(arg, exp.Kwarg) for arg in args)
-        return Call(name, self._in_order(name, args) if has_names else self.each(args), **options)
-
-    def _in_order(self, name: str, args: Sequence[Any]) -> list[Node]:
-        """Arguments of which the last are given as `name => value`."""
-        count = next(index for index, arg in enumerate(args) if isinstance(arg, exp.Kwarg))
-        if not all(isinstance(arg, exp.Kwarg) for arg in args[count:]):
-            raise AnalysisException(f"[UNEXPECTED_POSITIONAL_ARGUMENT] Named arguments of `{name}` have to come last.")
-        nodes, named = self.each(args[:count]), {arg.this.name.lower(): self(arg.expression) for arg in args[count:]}
-        if len(named) < len(args) - count:
-            raise AnalysisException(f"[DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT] An argument of `{name}` is given twice.")
-        for parameter in entry_for(name).parameters[count:]:
-            if (key := parameter.name.rstrip("_").lower()) in named:
-                nodes.append(named.pop(key))
-            elif named and parameter.default is not parameter.empty:
-                nodes.append(constant(parameter.default))
-            else:
-                break
-        if named:
-            raise AnalysisException(f"[UNRECOGNIZED_PARAMETER_NAME] `{name}` cannot take {', '.join(named)} here.")
-        return nodes
+        return Call(name, self.each(args), **options)
 
     def _modified(self, node: Any, **options: Any) -> Node:
         inner = self(node.this)

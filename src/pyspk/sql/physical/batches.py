@@ -1,5 +1,6 @@
 """The work that executors do on Arrow batches between fragments."""
 
+import collections
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -39,6 +40,19 @@ def to_rows(schema: t.StructType, batches: Iterable[Any]) -> Iterator[t.Row]:
     return (row for batch in batches for row in values.rows_of(batch, schema))
 
 
+def last_rows(count: int, batches: Iterable[Any]) -> list[Any]:
+    kept: collections.deque[Any] = collections.deque()
+    rows = 0
+    for batch in batches:
+        kept.append(batch)
+        rows += batch.num_rows
+        while kept and rows - kept[0].num_rows >= count:
+            rows -= kept.popleft().num_rows
+    if rows > count:
+        kept[0] = compact(kept[0].slice(rows - count))
+    return list(kept)
+
+
 def to_one(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     return ((0, batch) for batch in batches)
 
@@ -75,15 +89,20 @@ class Computed(NamedTuple):
 
 
 def evaluate(columns: Sequence[Computed], width: int, zone: str, index: int, batches: Iterable[Any]) -> Iterator[Any]:
-    makers = [
-        _positional(each.how[0], each.how[1], index) if type(each.how) is tuple else each.how.bound(each.takes, zone)
-        for each in columns
-    ]
+    for each in columns:
+        if type(each.how) is tuple:
+            batches = appended(_positional(each.how[0], each.how[1], index), each.positions, batches)
+        else:
+            batches = each.how.appended(each.positions, each.takes, zone, batches)
+    return (values.batch_of([*b.columns[:width], *b.columns[-len(columns) :]], b.num_rows) for b in batches)
+
+
+def appended(
+    make: Callable[[Sequence[Any], int], Any], positions: Sequence[int], batches: Iterable[Any]
+) -> Iterator[Any]:
+    """Each batch with a column more, made from those at some positions and the number of rows."""
     for batch in batches:
-        made = [
-            make([batch.column(at) for at in each.positions], batch.num_rows) for make, each in zip(makers, columns)
-        ]
-        yield values.batch_of([*batch.columns[:width], *made], batch.num_rows)
+        yield batch.append_column("made", make([batch.column(at) for at in positions], batch.num_rows))
 
 
 def _positional(name: Any, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:

@@ -1,5 +1,6 @@
 """Calls users' functions on Arrow batches, in executors."""
 
+import collections
 import copy
 import enum
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,8 +12,7 @@ from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.runtime.closures import Snapshot
 from pyspk.sql import exchange, inference, values
 from pyspk.sql import types as t
-
-Maker = Callable[[Sequence[Any], int], Any]  # of a column, from its arguments and the number of rows
+from pyspk.sql.physical.batches import appended
 
 
 class Kind(enum.IntEnum):
@@ -49,7 +49,10 @@ class UserFunction:
         named._keywords = keywords
         return named
 
-    def bound(self, takes: Sequence[t.DataType], zone: str) -> Maker:
+    def appended(
+        self, positions: Sequence[int], takes: Sequence[t.DataType], zone: str, batches: Iterable[Any]
+    ) -> Iterator[Any]:
+        """Each batch with the function's results for it as a last column."""
         function, gives = with_keywords(self._function, self._keywords), self.return_type
         in_arrow = self._kind >= Kind.ARRAYS
         shown, taken = (_arrow_form, exchange.from_arrow) if in_arrow else (_pandas_form, exchange.from_series)
@@ -62,17 +65,19 @@ class UserFunction:
             )
             return results_array(results, gives, self._kind == Kind.COERCED)
 
+        def inputs(arrays: Sequence[Any]) -> tuple[Any, ...]:
+            return tuple(shown(array, each, zone) for array, each in zip(arrays, takes))
+
         def by_column(arrays: Sequence[Any], rows: int) -> Any:
-            inputs = [shown(array, each, zone) for array, each in zip(arrays, takes)]
-            results = (
-                [function(*inputs)]
-                if self._kind in (Kind.SERIES, Kind.ARRAYS)
-                else function(iter([inputs[0] if len(inputs) == 1 else tuple(inputs)]))
-            )
-            made = pa.concat_arrays([taken(result, gives, zone) for result in results])
+            made = taken(function(*inputs(arrays)), gives, zone)
             if len(made) != rows:
                 raise PySparkValueError(f"{self.name} gave {len(made)} values for {rows} rows")
             return made
+
+        def by_stream(stream: Iterable[Any]) -> Iterator[Any]:
+            arguments = (inputs([batch.column(at) for at in positions]) for batch in stream)
+            results = function(each[0] if len(each) == 1 else each for each in arguments)
+            return (taken(result, gives, zone) for result in results)
 
         def by_group(arrays: Sequence[Any], rows: int) -> Any:
             fields = t.parts_of(t.parts_of(takes[0])[0])
@@ -83,7 +88,30 @@ class UserFunction:
             plain = [each.as_py() if isinstance(each, pa.Scalar) else each for each in results]
             return results_array(plain, gives, coerces=True)
 
-        return by_group if self.aggregates else by_column if self._kind >= Kind.SERIES else by_row
+        if self._kind in (Kind.SERIES_ITERATOR, Kind.ARRAY_ITERATOR):
+            return _streamed(self.name, by_stream, batches)
+        make = by_group if self.aggregates else by_column if self._kind >= Kind.SERIES else by_row
+        return appended(make, positions, batches)
+
+
+def _streamed(name: str, make: Callable[[Iterable[Any]], Iterator[Any]], batches: Iterable[Any]) -> Iterator[Any]:
+    """One call sees all of a partition. It may read ahead, and may cut its results where it likes."""
+    source, waiting = (batch for batch in batches if batch.num_rows), collections.deque[Any]()
+
+    def given() -> Iterator[Any]:
+        for batch in source:
+            waiting.append(batch)
+            yield batch
+
+    ready: list[Any] = []
+    for result in make(given()):
+        ready.append(result)
+        while waiting and sum(map(len, ready)) >= waiting[0].num_rows:
+            made, batch = pa.concat_arrays(ready), waiting.popleft()
+            ready = [made[batch.num_rows :]]
+            yield batch.append_column("made", made[: batch.num_rows])
+    if waiting or any(map(len, ready)) or next(source, None) is not None:
+        raise PySparkValueError(f"{name} did not give one value for each row of its partition")
 
 
 def _arrow_form(array: Any, data_type: t.DataType, zone: str) -> Any:

@@ -1,0 +1,102 @@
+"""Adds, renames, drops and rearranges a frame's columns."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspk.errors import AnalysisException
+from pyspk.sql import syntax
+from pyspk.sql import types as t
+from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.expressions import Attribute, Expr, call, null
+from pyspk.sql.library.casts import cast, each_item, field_of, struct_of, unless_null
+from pyspk.sql.logical import Plan
+
+
+def named(context: Context, plan: Plan, name: str) -> list[Attribute]:
+    wanted = name.lower()
+    return [a for a in plan.output if a.text.lower() == wanted and context.same(a.text, name)]
+
+
+def required(context: Context, plan: Plan, name: str) -> list[Attribute]:
+    if not (found := named(context, plan, name)):
+        raise AnalysisException(
+            f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{name}" '
+            f"among ({', '.join(a.name for a in plan.output)})."
+        )
+    return found
+
+
+def assigned(context: Context, plan: Plan, columns: Mapping[str, syntax.Node]) -> Plan:
+    """A column takes the place of those with its name, or else comes last."""
+    aliases = [syntax.Alias(node, [name]) for name, node in columns.items()]
+    made = Resolver(context, plan).items(aliases, lend_aliases=True)
+    replaced = {a.detail: item for name, item in zip(columns, made) for a in named(context, plan, name)}
+    added = [item for item in made if not any(item is each for each in replaced.values())]
+    return selection.build(context, plan, [*(replaced.get(a.detail) or Item(a) for a in plan.output), *added])
+
+
+def renamed(context: Context, plan: Plan, changes: Mapping[str, str]) -> Plan:
+    names = [a.name for a in plan.output]
+    for old, new in changes.items():
+        names = [new if context.same(name, old) else name for name in names]
+    items = [Item(a) if a.name == name else Item(a, [name], a.metadata) for a, name in zip(plan.output, names)]
+    return selection.build(context, plan, items)
+
+
+def dropped(context: Context, plan: Plan, columns: Sequence[str | syntax.Node]) -> Plan:
+    unwanted, resolver = set(), Resolver(context._replace(refuses_ambiguity=False), plan)
+    for column in columns:
+        if isinstance(column, str):
+            unwanted |= {a.key for a in named(context, plan, column)}
+            continue
+        try:
+            unwanted.add(resolver.resolve(column).key)
+        except AnalysisException as error:  # a column that is not there is no mistake
+            if "AMBIGUOUS" in (error.getCondition() or ""):
+                raise
+    return selection.build(context, plan, [Item(a) for a in plan.output if a.key not in unwanted])
+
+
+def conformed(context: Context, plan: Plan, schema: t.StructType) -> Plan:
+    """The columns of a schema, found by name at every depth."""
+    columns = _picked(context, [(a.name, a) for a in plan.output], schema)
+    items = []
+    for column, field in zip(columns, schema):
+        own = [a.metadata for a in named(context, plan, field.name)]
+        items.append(Item(column, [field.name], {**(own[0] if own else {}), **field.metadata}))
+    return selection.build(context, plan, items)
+
+
+def _picked(context: Context, parts: Sequence[tuple[str, Expr]], schema: t.StructType) -> list[Expr]:
+    picked = []
+    for field in schema:
+        found = [part for name, part in parts if context.same(name, field.name)]
+        if len(found) > 1:
+            raise AnalysisException(f"[AMBIGUOUS_COLUMN_OR_FIELD] several columns or fields are named `{field.name}`")
+        if not field.nullable and (not found or found[0].nullable):
+            raise AnalysisException(f"[NULLABLE_COLUMN_OR_FIELD] `{field.name}` is missing, or may be null")
+        picked.append(_converted(context, found[0], field.dataType, field.name) if found else null(field.dataType))
+    return picked
+
+
+def _converted(context: Context, value: Expr, to: t.DataType, name: str) -> Expr:
+    source = value.type
+    if source == to:
+        return value
+    if isinstance(source, t.StructType) and isinstance(to, t.StructType):
+        parts = [(field.name, field_of(value, at).but(nullable=field.nullable)) for at, field in enumerate(source)]
+        return unless_null(value, struct_of(to, _picked(context, parts, to)))
+    if isinstance(source, t.ArrayType) and isinstance(to, t.ArrayType):
+        return each_item(value, source.elementType, lambda item: _converted(context, item, to.elementType, name))
+    if isinstance(source, t.MapType) and isinstance(to, t.MapType):
+        keys, items = (
+            _converted(context, call(template, t.ArrayType(own), value), t.ArrayType(wanted), name)
+            for template, own, wanted in zip(("map_keys({0})", "map_values({0})"), t.parts_of(source), t.parts_of(to))
+        )
+        return call("map({0}, {1})", to, keys, items)
+    is_alike = any(isinstance(source, kind) and isinstance(to, kind) for kind in (t.NumericType, t.DatetimeType))
+    if not (is_alike or source == t.NULL or (to == t.STRING and isinstance(source, t.AtomicType))):
+        raise AnalysisException(
+            f"[INVALID_COLUMN_OR_FIELD_DATA_TYPE] `{name}` is {t.sql_name(source)}, and cannot be {t.sql_name(to)}"
+        )
+    return cast(value, to, context.mode._replace(ansi=True))

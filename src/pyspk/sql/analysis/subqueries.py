@@ -1,0 +1,43 @@
+"""Queries within expressions."""
+
+import functools
+from collections.abc import Sequence
+
+from pyspk.errors import AnalysisException
+from pyspk.sql import logical
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Attribute, Expr, Nested, call
+from pyspk.sql.library.registry import Binder
+from pyspk.sql.logical import Plan
+
+
+def subquery(binder: Binder, kind: str, plan: Plan, tested: Sequence[Expr]) -> Expr:
+    if kind != "exists" and len(plan.output) != (len(tested) or 1):
+        raise AnalysisException(
+            f"[INVALID_SUBQUERY_EXPRESSION] the subquery has {len(plan.output)} columns, not {len(tested) or 1}"
+        )
+    if not tested:
+        return _nested(kind, plan)
+    tested, columns = zip(*(binder.unify(pair) for pair in zip(tested, plan.output)))
+    made = [a.renewed(type=column.type) for a, column in zip(plan.output, columns)]
+    plan = logical.project(plan, made, {a.id: column for a, column in zip(made, columns)})
+    may_be_unknown = kind == "not in" and len(tested) > 1 and any(each.nullable for each in (*tested, *columns))
+    result = _among_rows_with_nulls(binder, plan, tested) if may_be_unknown else _nested(kind, plan, tested)
+    return result.but(text=f"({tested[0].text} IN (listquery()))")
+
+
+def _nested(kind: str, plan: Plan, tested: Sequence[Expr] = ()) -> Expr:
+    outer = [Attribute("attribute", t.NULL, True, (), reference) for reference in sorted(plan.outer_references)]
+    to, text = (plan.output[0].type, "scalarsubquery()") if kind == "scalar" else (t.BOOLEAN, "exists()")
+    return Expr("subquery", to, kind != "exists", (*tested, *outer), Nested(kind, plan, len(tested)), text)
+
+
+def _among_rows_with_nulls(binder: Binder, plan: Plan, tested: Sequence[Expr]) -> Expr:
+    """Null if no row is equal and some row might be."""
+    pairs = [binder.call("=", *pair) for pair in zip(tested, plan.output)]
+    equal = functools.reduce(functools.partial(binder.call, "and"), pairs)
+    certain, possible = (
+        _nested("exists", logical.Filter(children=(plan,), defined={0: condition}))
+        for condition in (equal, binder.call("coalesce", equal, True))
+    )
+    return call("CASE WHEN {0} THEN true WHEN NOT {1} THEN false END", t.BOOLEAN, certain, possible, nullable=True)
