@@ -247,6 +247,12 @@ IGNORE_CORRUPT_FILES = Setting(
 CORRUPT_COLUMN = Setting(
     "spark.sql.columnNameOfCorruptRecord", str, "_corrupt_record", "The column for the text of a malformed record."
 )
+JSON_OMITS_NULLS = Setting(
+    "spark.sql.jsonGenerator.ignoreNullFields",
+    boolean,
+    "true",
+    "Whether JSON is written without the fields that are null.",
+)
 CSV_COLUMN_PRUNING = Setting(
     "spark.sql.csv.parser.columnPruning.enabled",
     boolean,

@@ -7,7 +7,6 @@ from libc.string cimport memcpy, memset
 from pyspk._native.bits cimport leading_zeros, trailing_zeros
 
 cdef enum:
-    MAX_TEXT = 26
     MAX_LIMBS = 40  # the smallest double, scaled to a whole number, takes about 1100 bits
 
 ctypedef fused real:

@@ -15,7 +15,7 @@ class LineReader(Stream):
         delimiter: bytes | None = None,
         as_bytes: bool = False,
         with_offsets: bool = False,
-        encoding: str = "utf-8",
+        encoding: str | None = "utf-8",
     ) -> None: ...
 
 def decode_text(data: bytes, on_replace: Callable[[], object], encoding: str = "utf-8") -> str: ...

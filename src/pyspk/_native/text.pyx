@@ -103,7 +103,7 @@ cdef class LineReader(Stream):
 
     cdef inline int _set_line(self, Column lines, Py_ssize_t row, const char* data, Py_ssize_t size) except -1:
         cdef bint ascii = self.chunk_is_ascii or all_ascii(data, size)
-        if not ascii and not (self.is_utf8 and _is_utf8(data, size)):
+        if not ascii and self.encoding is not None and not (self.is_utf8 and _is_utf8(data, size)):
             recoded = decode_text(data[:size], self.on_replace, self.encoding).encode()
             lines.owners.append(recoded)
             data, size = <bytes>recoded, len(recoded)

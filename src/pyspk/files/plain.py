@@ -20,7 +20,7 @@ class Lines(NamedTuple):
     as_bytes: bool = False
     with_offsets: bool = False
     decompresses: bool = True
-    encoding: str = "utf-8"  # one that has ASCII's line ends
+    encoding: str | None = "utf-8"  # one that has ASCII's line ends; with None, bytes are not checked
 
     def read(self, file: IO[bytes], split: Split, on_replace: OnReplace) -> Stream:
         position, stop = split.start, split.stop

@@ -104,6 +104,16 @@ def _argument(parameter: inspect.Parameter, value: Any) -> syntax.Node:
     if inspect.isroutine(value):
         names = [f"x_{next(_variables)}" for _ in inspect.signature(value).parameters]
         return syntax.Lambda(names, column_node(value(*(Column(syntax.Name([name])) for name in names))))
+    if parameter.name == "options" and isinstance(value, dict):
+        texts = [
+            str(part).lower() if isinstance(part, bool) else str(part)
+            for pair in value.items()
+            if pair[1] is not None
+            for part in pair
+        ]
+        return syntax.Call("map", [literal_node(text) for text in texts])
+    if parameter.name == "schema_" and isinstance(value, DataType):
+        return literal_node(value.json())
     return column_node(value) if isinstance(value, str) and not parameter.name.endswith("_") else literal_node(value)
 
 

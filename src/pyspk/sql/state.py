@@ -64,6 +64,8 @@ class State:
             database=self.names.current,
             last_key_wins=last_key_wins,
             time_parser=self.setting(settings.TIME_PARSER),
+            corrupt_column=self.setting(settings.CORRUPT_COLUMN),
+            json_omits_nulls=self.setting(settings.JSON_OMITS_NULLS),
         )
         return Context(
             mode,

@@ -49,6 +49,16 @@ def read_lines(source: Format, file: IO[bytes], split: Split) -> Iterator[Any]:
         yield strings_of(*gathered)
 
 
+def read_raw_lines(source: Format, file: IO[bytes], split: Split) -> Iterator[Any]:
+    """As arrays of binaries, for a parser that decodes them itself."""
+    separator = line_separator(source)
+    stream = plain.Lines(None if separator is None else separator.encode(), as_bytes=True, encoding=None).read(
+        file, split, lambda: None
+    )
+    while gathered := gather_lines(stream, BATCH_BYTES, BATCH_LINES):
+        yield strings_of(*gathered).view(pa.binary())
+
+
 def read_blocks(source: Format, file: IO[bytes], split: Split) -> Iterator[bytes]:
     """A whole file as valid UTF-8 without a byte-order mark, in pieces that end anywhere between characters."""
     file = _as_utf8(file, source.encoding) if source.encoding != "utf-8" else file

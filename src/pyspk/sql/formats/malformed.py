@@ -36,6 +36,15 @@ def corrupt_position(source: Format, schema: t.StructType) -> int | None:
     return position
 
 
+def malformed_fields(source: Format, advice: str) -> t.StructType:
+    """What a malformed record adds to a schema that is being inferred."""
+    if (mode := parse_mode(source)) == "FAILFAST":
+        raise SparkRuntimeException(
+            f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] A record is malformed in the mode FAILFAST. {advice}"
+        )
+    return t.StructType([t.StructField(source.corrupt_column, t.STRING)] if mode == "PERMISSIVE" else [])
+
+
 class Malformed:
     """For one split, or with None for text that is not in a file."""
 

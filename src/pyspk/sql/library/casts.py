@@ -41,6 +41,8 @@ class Mode(NamedTuple):
     database: str = "default"  # the current one
     time_parser: str = "CORRECTED"
     last_key_wins: bool = False  # where a map is given a key twice
+    corrupt_column: str = "_corrupt_record"
+    json_omits_nulls: bool = True
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:

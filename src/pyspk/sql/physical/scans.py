@@ -78,8 +78,11 @@ def reading(relation: FileRelation) -> Reading:
     positions = [relation.positions[a.id] for a in relation.made]
     names = [source.stored.fields[position].name for position in positions if position < len(source.stored)]
     if source.format.name in ("csv", "json", "xml") and names == [source.format.corrupt_column]:
+        advice = "Cache the frame first."
+        if len(source.stored) == 1:
+            advice = "No record could be parsed. If they span several lines, set the option multiLine."
         raise AnalysisException(
             f"[UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN] Whether a row is corrupt depends on the columns "
-            f"that a query parses, and this one reads only {names[0]}. Cache the frame first."
+            f"that a query parses, and this one reads only {names[0]}. {advice}"
         )
     return Reading(source.format.within(relation.bounds), source.stored, positions)

@@ -1,0 +1,1 @@
+"""JSON, for the functions and for the file format."""
