@@ -38,6 +38,7 @@ FORMATS = {
     "orc": "pyspk.sql.formats.orc.Orc",
     "parquet": "pyspk.sql.formats.parquet.Parquet",
     "text": "pyspk.sql.formats.text.Text",
+    "xml": "pyspk.sql.formats.xml.Xml",
 }
 OLD_PACKAGES = ("com.databricks.spark.", "org.apache.spark.sql.")
 
@@ -198,6 +199,6 @@ def load_lines(
 def _arrays(records: Iterable[Any]) -> Iterator[Any]:
     for chunk in chunks(records):
         try:
-            yield pa.array([each if isinstance(each, str | bytes) else str(each) for each in chunk], pa.string())
-        except pa.ArrowInvalid as error:
+            yield pa.array([str(each) for each in chunk], pa.string())
+        except UnicodeEncodeError as error:
             raise PySparkTypeError(f"a record is not text in UTF-8: {error}") from None

@@ -1,0 +1,1 @@
+"""XML, for the functions and for the file format."""
