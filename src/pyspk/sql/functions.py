@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pyspk.errors import PySparkTypeError, PySparkValueError
-from pyspk.sql import syntax
+from pyspk.sql import lacking, syntax
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, spread
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.library import registry
@@ -20,6 +20,7 @@ from pyspk.sql.udtf import (
     PartitioningColumn,
     SelectedColumn,
     SkipRestOfInputTableException,
+    UserDefinedTableFunction,
     udtf,
 )
 
@@ -169,12 +170,15 @@ _MADE |= {old: _MADE[new] for old, new in _OLD_NAMES.items()}
 __all__ = ["ArrayType", "Column", "DataFrame", "DataType", "MapType", "StringType", "StructType"]
 __all__ += ["ArrowUDFType", "PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf", "udtf"]
 __all__ += ["AnalyzeArgument", "AnalyzeResult", "OrderingColumn", "PartitioningColumn", "SelectedColumn"]
-__all__ += ["SkipRestOfInputTableException"]
+__all__ += ["SkipRestOfInputTableException", "UserDefinedTableFunction"]
 __all__ += ["broadcast", "call_function", "col", "count_distinct", "expr", "lit", "struct", "sum_distinct", "when"]
 __all__ += ["convert_timezone", "window"]
 __all__ += [name for name in _MADE if name not in ("chr", "uuid")]  # these too would hide Python's own
 globals().update(_MADE)
+__all__ += [name for name in lacking.FUNCTIONS if name not in globals()]
 
 
 def __getattr__(name: str) -> Any:
+    if name in lacking.FUNCTIONS:
+        return lacking.FUNCTIONS[name]
     raise AttributeError(f"pyspk has no function {name!r}; docs/functions.md lists those that it has")

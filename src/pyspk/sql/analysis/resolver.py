@@ -79,6 +79,7 @@ class Resolver:
     def __init__(self, context: Context, plan: Plan, reaches_down: bool = False) -> None:
         self.context, self.plan, self._reaches_down = context, plan, reaches_down
         self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
+        self.leading_aliases: Mapping[str, Expr] = {}  # outside aggregates, these hide columns of their names
         self.variables: Mapping[str, Expr] = {}
         self.names_through_casts = True  # in SQL, only a single cast keeps a column's name
         self._is_in_aggregate, self._depth = False, 0
@@ -112,6 +113,8 @@ class Resolver:
         """What a name's first parts stand for, and the parts that are left to be fields."""
         if parts[0].lower() in self.variables:
             return self.variables[parts[0].lower()], parts[1:]
+        if parts[0].lower() in self.leading_aliases and not self._is_in_aggregate and not parts[1:]:
+            return self.leading_aliases[parts[0].lower()], ()
         for level in self._levels():
             for cut in reversed(range(min(len(parts), 4))):
                 wanted = parts[cut].lower()
@@ -263,6 +266,8 @@ class Resolver:
             raise AnalysisException(f"[NOT_A_SCALAR_FUNCTION] {name} makes a table, so its place is after FROM.")
         if name == "struct":
             return self._struct(node.args)
+        if name == "not" and node.args and isinstance(tested := node.args[0], syntax.Subquery) and tested.kind == "in":
+            node = syntax.Call(name, [dataclasses.replace(tested, kind="not in")])
         if name in ("=", "<=>"):
             node = syntax.Call(name, self_joins.compared_sides(self.plan, node.args))
         entry = registry.entry_for(name)
@@ -323,6 +328,8 @@ class Resolver:
         items: list[Item] = []
         for node in nodes:
             items += self._star(node) if isinstance(node, syntax.Star) else [self._item(node)]
+            if items and "subquery" in items[-1].expression.kinds:
+                items[-1] = items[-1]._replace(expression=items[-1].expression.rewrite(subqueries.never_null))
             if lend_aliases and isinstance(node, syntax.Alias) and items[-1].expression.kind != "generator":
                 value, name = items[-1].expression, node.names[0]
                 lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")

@@ -41,3 +41,11 @@ def _among_rows_with_nulls(binder: Binder, plan: Plan, tested: Sequence[Expr]) -
         for condition in (equal, binder.call("coalesce", equal, True))
     )
     return call("CASE WHEN {0} THEN true WHEN NOT {1} THEN false END", t.BOOLEAN, certain, possible, nullable=True)
+
+
+def never_null(part: Expr) -> Expr | None:
+    """In Spark's select lists, IN and NOT IN over a query are false where they would be null."""
+    if part.kind != "subquery" or not part.detail.values:
+        return None
+    template = "coalesce({0}, true)" if part.detail.kind == "not in" else "coalesce({0}, false)"
+    return call(template, t.BOOLEAN, part).but(text=part.text)

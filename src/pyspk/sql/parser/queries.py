@@ -154,9 +154,7 @@ class Queries:
                 resolver.aliases[key.name.lower()] = resolver.resolve(self.scalar(key))  # the name of its column
         items = resolver.items(self.scalar.each(node.expressions), lend_aliases=True)
         groups, sets = self._grouping(node.args["group"], resolver, items) if node.args.get("group") else (None, None)
-        having = (
-            selection.condition_of(resolver, self.scalar(node.args["having"].this)) if node.args.get("having") else None
-        )
+        having = self._having(node.args["having"], resolver, groups or []) if node.args.get("having") else None
         if node.args.get("qualify"):
             items.append(Item(resolver.resolve(self.scalar(node.args["qualify"].this)), ["qualifies"]))
         plan = selection.build(context, plan, items, [] if having and groups is None else groups, sets, having)
@@ -169,6 +167,14 @@ class Queries:
                     context, plan, hint.name, self.scalar.each(hint.expressions), self._tables.shuffle_partitions
                 )
         return plan
+
+    def _having(self, clause: Any, selected: Resolver, groups: Sequence[Expr]) -> Expr:
+        """A name means a column within an aggregate or as a key, and otherwise the select list's."""
+        keys = {part.text.lower() for key in groups for part in key.walk() if part.kind == "attribute"}
+        resolver = Resolver(selected.context, selected.plan)
+        resolver.aliases = selected.aliases
+        resolver.leading_aliases = {name: value for name, value in selected.aliases.items() if name not in keys}
+        return selection.condition_of(resolver, self.scalar(clause.this))
 
     def _grouping(
         self, group: Any, resolver: Resolver, items: Sequence[Item]
@@ -221,6 +227,8 @@ class Queries:
 
     def _join(self, join: Any, left: Plan, context: Context) -> Plan:
         how = join.kind if join.kind in ("SEMI", "ANTI") else join.side or "inner"
+        if join.method not in ("", "NATURAL"):
+            raise unsupported(join)
         on = self.scalar(join.args["on"]) if join.args.get("on") else None
         is_lateral, source = isinstance(join.this, exp.Lateral), join.this.this
         is_built_in = isinstance(source, exp.Anonymous) and source.name.lower() not in context.table_functions

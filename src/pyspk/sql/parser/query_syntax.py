@@ -6,6 +6,12 @@ from typing import Any, ClassVar
 from sqlglot import TokenType, exp
 from sqlglot.parsers.spark import SparkParser
 
+FOREIGN_PARTS: dict[type, tuple[str, ...]] = {
+    exp.Distinct: ("on",),
+    exp.Limit: ("offset", "limit_options", "expressions"),
+    exp.Star: ("replace", "rename", "ilike"),
+}
+
 
 class TableArgument(exp.Expression):
     """`TABLE(…)` in the call of a table function."""
@@ -52,6 +58,12 @@ class QueryParser(SparkParser):
             return None
         text = self._prev_comments[0]
         return type(self)(dialect=self.dialect).parse_into(exp.Hint, self.dialect.tokenize(text), text)[0]
+
+    def expression(self, instance: Any, *args: Any, **kwargs: Any) -> Any:
+        """sqlglot also reads other databases' clauses, which would be overlooked."""
+        if isinstance(instance, exp.Fetch) or any(map(instance.args.get, FOREIGN_PARTS.get(type(instance), ()))):
+            self.raise_error("Spark has no such clause", self._prev)
+        return super().expression(instance, *args, **kwargs)
 
     def _required(self, node: Any) -> Any:
         if not node:

@@ -316,9 +316,7 @@ class Scalars:
         if node.args.get("query") is None:
             return Call("in", self.each([node.this, *node.expressions]))
         tested = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
-        return self._nested(
-            "not in" if isinstance(node.parent, exp.Not) else "in", node.args["query"], self.each(tested)
-        )
+        return self._nested("in", node.args["query"], self.each(tested))
 
     def _nested(self, kind: str, query: Any, tested: Sequence[Node] = ()) -> Node:
         return syntax.Subquery(kind, functools.partial(self._build_query, query), tested)

@@ -1,12 +1,12 @@
 """Writes expressions out as DuckDB's SQL. This is the one place where users' values become text."""
 
 import datetime as dt
-import pickle
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import cloudpickle
 from xxhash import xxh3_64_hexdigest
 
 from pyspk.errors import NotSupportedError
@@ -88,7 +88,7 @@ class Renderer:
                 return f"lambda {', '.join(map(self, detail))}: {args[0]}"
             case "python":
                 function = PythonCall(detail, tuple(arg.type for arg in expression.args), expression.type)
-                name = f"py_{xxh3_64_hexdigest(pickle.dumps(function))}"
+                name = f"py_{xxh3_64_hexdigest(cloudpickle.dumps(function))}"
                 self.functions[name] = function
                 return f"{name}({', '.join(args)})"
             case "subquery":
