@@ -12,7 +12,7 @@ from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.expressions import Expr, attributes_of, literal, null, schema_of
 from pyspk.sql.logical import Plan, project
 from pyspk.sql.physical.group_functions import GroupCall
-from pyspk.sql.physical.planner import evaluate_constants
+from pyspk.sql.physical.planner import SMALL_BYTES, evaluate_constants
 from pyspk.sql.physical.table_functions import AnalyzeArgument, AnalyzeResult, TableCall, TableFunction
 
 
@@ -23,7 +23,10 @@ def _computed(context: Context, plan: Plan, columns: Sequence[Expr]) -> Plan:
 def _clustered(context: Context, plan: Plan, keys: int, partitions: int, order: Sequence[syntax.Node] = ()) -> Plan:
     """Rows that are equal in their first `keys` columns come together. With no keys, all rows do."""
     nodes = [syntax.Resolved(a) for a in plan.output[:keys]]
-    plan = reshape.repartition(context, plan, *(("hash", partitions, nodes) if keys else ("deal", 1, ())))
+    if keys and plan.size > SMALL_BYTES:
+        plan = reshape.repartition(context, plan, "hash", partitions, nodes)
+    else:  # Spark too merges small partitions, so that the groups come in the order of their keys
+        plan = reshape.repartition(context, plan, "deal", 1)
     return selection.sort(context, plan, [*nodes, *order], is_global=False) if nodes or order else plan
 
 
