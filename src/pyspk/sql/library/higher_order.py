@@ -41,6 +41,10 @@ def _applied(b: Binder, f: Body | Expr, *parameters: Expr, optional: int = 0) ->
             f"and is given {len(parameters)}."
         )
     body = f.bind(*parameters[: f.arity])
+    if "subquery" in body.kinds:
+        raise AnalysisException(
+            "[UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION] A lambda cannot hold a subquery."
+        )
     if "positional" in body.kinds or "udf" in body.kinds:
         variables = frozenset[int]().union(*(parameter.references for parameter in parameters))
         for part in body.walk():

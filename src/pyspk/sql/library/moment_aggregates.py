@@ -91,7 +91,7 @@ def _standardized_moment(power: int, groups: Any) -> Any:
 
     with np.errstate(all="ignore"):
         numbers = numbers - numbers[(np.cumsum(lengths) - lengths)[owners]]  # so that equal values leave exactly zero
-        deviations = numbers - (sums(numbers) / lengths)[owners]
+        deviations = numbers * lengths[owners] - sums(numbers)[owners]  # scaled, so that whole numbers stay exact
         squares, powers = sums(deviations**2), sums(deviations**power)
         if power == 3:
             return pa.array(np.sqrt(lengths) * powers / np.sqrt(squares * squares * squares), mask=squares == 0)

@@ -116,8 +116,10 @@ def _register_all() -> None:
         template(name, [t.DOUBLE], t.DOUBLE, f"{name}({{0}})", True, name.upper())
     for name, inverse in RECIPROCALS.items():
         template(name, [t.DOUBLE], t.DOUBLE, f"(1 / {inverse}({{0}}))", True, name.upper())
-    for name, shown in {"ln": "ln", "log2": "LOG2", "log10": "LOG10"}.items():
-        template(name, [t.DOUBLE], t.DOUBLE, f"CASE WHEN {{0}} > 0 THEN {name}({{0}}) END", True, shown)
+    logarithms = {"ln": "ln({0})", "log2": "ln({0}) / ln(2e0)", "log10": "log10({0})"}
+    for name, sql in logarithms.items():
+        shown = name if name == "ln" else name.upper()
+        template(name, [t.DOUBLE], t.DOUBLE, f"CASE WHEN {{0}} > 0 THEN {sql} END", True, shown)
     in_java = "CASE WHEN abs({0}) = 1 AND NOT isfinite({1}) THEN CAST('nan' AS DOUBLE) ELSE pow({0}, {1}) END"
     template("pow power(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, in_java, shown="POWER")
     template("sql.pow(col1, col2)", [t.DOUBLE] * 2, t.DOUBLE, in_java, shown="pow")

@@ -54,7 +54,10 @@ def counter_diff(b: Binder, value: Expr, startTime: Expr | None = None) -> Expr:
     if start.type not in (t.TIMESTAMP, t.TIMESTAMP_NTZ, t.NULL):
         raise b.wrong_type(start, "a timestamp")
     reading = unless_null(value, packed(value, start))
+    # The row's own reading is a window's too, since it may hold an aggregate of the query below.
+    own = aggregate(b, "lag", reading.type, reading, literal(0), needs_window=True)
     earlier = aggregate(b, "lag", reading.type, reading, needs_window=True, ignore_nulls=True)
+    value, start = field_of(own, 0), field_of(own, 1)
     negative = failure("COUNTER_DIFF_NEGATIVE_COUNTER_VALUE", value.type, "A counter cannot be ", value)
     backwards = failure("COUNTER_DIFF_START_TIME_DECREASED", value.type, "A counter's start went back to ", start)
     sql = (
