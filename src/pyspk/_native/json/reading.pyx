@@ -150,10 +150,11 @@ cdef class Strings(Column):
     """Any other value becomes its JSON, which from a file's bytes is as it was written."""
 
     cdef int convert(self, Tokens tokens) except -1:
-        cdef const char* start = tokens.start
+        cdef bint is_closing = tokens.token == CLOSE_ARRAY or tokens.token == CLOSE_OBJECT  # after an earlier fault
+        cdef const char* start = tokens.at - 1 if is_closing else tokens.start
         cdef Py_ssize_t size = self.values.data.size
         if tokens.from_bytes and tokens.token != STRING:
-            if tokens.token == CLOSE_ARRAY or tokens.token == CLOSE_OBJECT or not tokens.skip_children():
+            if not tokens.skip_children():
                 return FAILED
             if tokens.comments:  # which nothing has checked to be UTF-8
                 text = start[:tokens.at - start].decode("utf-8", "replace").encode()

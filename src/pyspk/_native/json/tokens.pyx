@@ -186,7 +186,7 @@ cdef class Tokens:
             count += at - digits
         self.at, self.text = at, span(self.start, at - self.start)
         if at == digits:
-            self.at += at < end
+            self.at += self.from_bytes and at < end
             return BAD
         if count > MAX_NUMBER_DIGITS or (self.depth == 0 and at < end and at[0] not in b" \t\r\n"):
             return BAD
