@@ -15,11 +15,6 @@ from pyspark.sql import DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 
 
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate().newSession()
-
-
 def test_an_unknown_column_lists_the_nearest_names(spark):
     with pytest.raises(AnalysisException, match=r"`amont` cannot be resolved.*\[`amount`, ") as caught:
         spark.createDataFrame([(1, 2)], ["id", "amount"]).select("amont")
@@ -44,7 +39,12 @@ def test_a_udfs_exception_reaches_the_driver(spark):
 
 
 def test_what_is_missing_says_so(spark):
-    for act in (lambda: spark.readStream, lambda: spark.read.jdbc("x"), lambda: spark.sql("select java_method(1)")):
+    for act in (
+        lambda: spark.readStream,
+        lambda: spark.sql("select to_csv(struct(array(1)))"),
+        lambda: spark.read.jdbc("x"),
+        lambda: spark.sql("select java_method(1)"),
+    ):
         with pytest.raises(NotImplementedError, match="pyspk does not support"):
             act()
 

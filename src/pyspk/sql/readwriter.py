@@ -117,7 +117,7 @@ class DataFrameReader(_Configured):
         return self.load(path, "orc", mergeSchema=mergeSchema, **options)
 
     def text(
-        self, paths: Path | Sequence[Path], wholetext: bool | None = None, lineSep: str | None = None, **options: Any
+        self, paths: Path | Sequence[Path], wholetext: bool = False, lineSep: str | None = None, **options: Any
     ) -> DataFrame:
         return self.load(paths, "text", wholetext=wholetext, lineSep=lineSep, **options)
 

@@ -2,10 +2,7 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-
-cdef struct Span:
-    const char* data
-    Py_ssize_t size
+from pyspk._native.digits cimport Span
 
 
 @cython.final

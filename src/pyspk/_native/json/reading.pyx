@@ -11,11 +11,12 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcmp
 
+from pyspk._native.digits cimport int128, read_decimal
 from pyspk._native.json.buffers cimport (
     Bytes, Names, Span, Texts, Values, count_value, end_string, int64s, put, put_byte, put_int64, span,
 )
 from pyspk._native.json.copying cimport copy_as_text
-from pyspk._native.json.scalars cimport int128, read_base64, read_decimal, read_whole
+from pyspk._native.json.scalars cimport read_base64, read_whole
 from pyspk._native.json.tokens cimport (
     BAD, CLOSE_ARRAY, CLOSE_OBJECT, FALSE, NAME, NOT_FINITE, NOTHING, NULL_VALUE, OPEN_ARRAY, OPEN_OBJECT, REAL,
     STRING, TRUE, WHOLE, Token, Tokens,

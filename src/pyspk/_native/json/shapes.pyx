@@ -3,8 +3,9 @@
 cimport cython
 from libc.stdint cimport int64_t
 
+from pyspk._native.digits cimport Digits, read_digits
 from pyspk._native.json.buffers cimport Names, Span, Texts, string_at
-from pyspk._native.json.scalars cimport Digits, read_digits, read_whole
+from pyspk._native.json.scalars cimport read_whole
 from pyspk._native.json.tokens cimport (
     BAD, CLOSE_ARRAY, CLOSE_OBJECT, FALSE, NOT_FINITE, NOTHING, NULL_VALUE, OPEN_ARRAY, OPEN_OBJECT, STRING, TRUE,
     WHOLE, Token, Tokens,

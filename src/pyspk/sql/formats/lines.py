@@ -59,16 +59,15 @@ def read_raw_lines(source: Format, file: IO[bytes], split: Split) -> Iterator[An
         yield strings_of(*gathered).view(pa.binary())
 
 
-def read_blocks(source: Format, file: IO[bytes], split: Split) -> Iterator[bytes]:
-    """A whole file as valid UTF-8 without a byte-order mark, in pieces that end anywhere between characters."""
+def read_blocks(source: Format, file: IO[bytes], split: Split, drops_mark: bool = True) -> Iterator[bytes]:
+    """A whole file as valid UTF-8, in pieces that end anywhere between characters."""
     file = _as_utf8(file, source.encoding) if source.encoding != "utf-8" else file
-    on_replace, is_first = _on_replace(source, split), True
+    on_replace, mark = _on_replace(source, split), codecs.BOM_UTF8 * drops_mark
     while block := file.read(BATCH_BYTES):
         block += file.readline(BATCH_BYTES)
         while block[-1] >= 0x80 and _ends_in_a_character(block) and (more := file.read(1)):
             block += more
-        block = block.removeprefix(codecs.BOM_UTF8) if is_first else block
-        is_first = False
+        block, mark = block.removeprefix(mark), b""
         yield block if block.isascii() else decode_text(block, on_replace).encode()
 
 

@@ -98,9 +98,6 @@ class Parquet(Format):
     name = "parquet"
     is_text = False
 
-    def holds(self, data_type: t.DataType) -> bool:
-        return not any(each == t.NULL for each in t.walk(data_type))
-
     def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
         schemas = []
         for file in sorted((file for file in files if file.size), key=lambda file: file.url):
@@ -172,9 +169,8 @@ class Parquet(Format):
     def writer(self, file: IO[bytes], schema: t.StructType) -> Iterator[Write]:
         unit = settings.PARQUET_TIMESTAMP_TYPE.of(self.settings)
         zoned = pa.timestamp("ms" if unit == "TIMESTAMP_MILLIS" else "us", "UTC")
-        arrow = pa.schema(
-            columnar.file_type(schema, lambda each: zoned if each == t.TIMESTAMP else values.arrow_type(each))
-        )
+        own = {t.TIMESTAMP: zoned, t.NULL: pa.null()}
+        arrow = pa.schema(columnar.file_type(schema, lambda each: own.get(each) or values.arrow_type(each)))
         with pq.ParquetWriter(
             file,
             arrow,

@@ -1,12 +1,13 @@
 """Partition columns, which folders named `column=value` hold."""
 
+import decimal
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pyspk.errors import AnalysisException, SparkRuntimeException
+from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.library import moments
@@ -79,11 +80,12 @@ def discover(folders: Iterable[str], bases: set[str]) -> dict[str, Spec]:
 
 
 def _type_of(text: str) -> t.DataType:
-    if re.fullmatch(r"[+-]?\d+", text, re.ASCII) and (digits := len(text.lstrip("+-0"))) <= 38:
-        number = int(text)
-        return (
-            t.INT if -(2**31) <= number < 2**31 else t.LONG if -(2**63) <= number < 2**63 else t.DecimalType(digits, 0)
-        )
+    if re.fullmatch(r"[+-]?\d{1,30}", text, re.ASCII) and -(2**63) <= int(text) < 2**63:
+        return t.INT if -(2**31) <= int(text) < 2**31 else t.LONG
+    if re.fullmatch(r"[+-]?\d+\.?\d*(?:[eE][+-]?\d{1,3})?", text, re.ASCII):
+        _, digits, exponent = decimal.Decimal(text).as_tuple()
+        if 0 <= int(exponent) <= 38 - len(digits):
+            return t.DecimalType(len(digits) + int(exponent), 0)
     if REAL.fullmatch(text):
         return t.DOUBLE
     for pattern, data_type in ((r"\d{4}-\d\d-\d\d", t.DATE), (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d)?", t.TIMESTAMP)):
@@ -111,7 +113,7 @@ def typed_values(specs: Sequence[Spec], columns: t.StructType, convert: Callable
     for field, text, array in zip(columns, texts, arrays):
         for written, value in zip(text, array) if array.null_count > text.null_count else ():
             if written.is_valid and not value.is_valid:
-                raise AnalysisException(
+                raise SparkRuntimeException(
                     f"[INVALID_PARTITION_VALUE] The folder {field.name}={written} does not hold a "
                     f"{t.sql_name(field.dataType)}."
                 )

@@ -13,7 +13,7 @@ from pyspk.files.commit import Staging
 from pyspk.plan.pipeline import piped
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Attribute, attribute_for, schema_of
+from pyspk.sql.expressions import Attribute, attribute_for, call, schema_of
 from pyspk.sql.formats import listing, partitions
 from pyspk.sql.formats.base import Format
 from pyspk.sql.formats.loading import format_for, require_distinct
@@ -51,7 +51,7 @@ def save(
     writer, target = format_for(state, source, options), paths.absolute(path, state.spark._application.folder)
     require_distinct(writer, [a.name for a in plan.output])
     keys = _partition_columns(writer, plan, partition_by)
-    columns = [a for a in plan.output if a not in keys]
+    columns = [a for a in plan.output if not any(_is_named(writer, a, name) for name in partition_by)]
     if not columns:
         raise AnalysisException(
             f"[{'ALL_PARTITION_COLUMNS_NOT_ALLOWED' if keys else 'EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE'}] "
@@ -84,15 +84,15 @@ def save(
     refresh(state, target)
 
 
+def _is_named(writer: Format, column: Attribute, name: str) -> bool:
+    return column.name == name or (column.name.lower() == name.lower() and not writer.mode.case_sensitive)
+
+
 def _partition_columns(writer: Format, plan: Plan, names: Sequence[str]) -> list[Attribute]:
     require_distinct(writer, names)
     keys = []
     for name in names:
-        found = [
-            a
-            for a in plan.output
-            if a.name == name or (a.name.lower() == name.lower() and not writer.mode.case_sensitive)
-        ]
+        found = [a for a in plan.output if _is_named(writer, a, name)]
         if not found:
             raise AnalysisException(
                 f"[PARTITION_COLUMN_NOT_FOUND_IN_SCHEMA] There is no column `{name}` among "
@@ -103,7 +103,7 @@ def _partition_columns(writer: Format, plan: Plan, names: Sequence[str]) -> list
                 f"[INVALID_PARTITION_COLUMN_DATA_TYPE] `{name}` is {t.sql_name(found[0].type)}, "
                 "which cannot name a folder."
             )
-        keys.append(found[0])
+        keys.append(found[0].but(text=name))
     return keys
 
 
@@ -112,7 +112,7 @@ def _run(
 ) -> list[Written]:
     computed = [
         *writer.to_write(Binder(writer.mode, f"writing {writer.name}"), columns),
-        *(Binder(writer.mode).cast(key, t.STRING) for key in keys),
+        *(call("nullif({0}, '')", t.STRING, Binder(writer.mode).cast(key, t.STRING)) for key in keys),
     ]
     made = [attribute_for(each) for each in computed]
     plan = logical.project(plan, made, {a.id: each for a, each in zip(made, computed)})

@@ -15,6 +15,7 @@ from pyspk.errors import PathError
 from pyspk.files.paths import File
 from pyspk.files.splits import Split, open_split
 from pyspk.plan.node import Operator, Recipe
+from pyspk.runtime.closures import freeze
 from pyspk.runtime.logs import log
 from pyspk.runtime.workspace import Opener, Workspace
 from pyspk.sql import types as t
@@ -168,7 +169,7 @@ class Scan(Recipe):
     kind = "FileScanRDD"
 
     def __init__(self, items: Sequence[Any], read: Callable[[Any], Iterator[Any]]) -> None:
-        self._items, self._read = items, read
+        self._items, self._read = items, freeze(read)
 
     def count_partitions(self) -> int:
         return len(self._items)
@@ -177,12 +178,12 @@ class Scan(Recipe):
         return self._items[index]
 
     def operator(self) -> Operator:
-        return functools.partial(_scanned, self._read)
+        return functools.partial(_scanned, self._read.pickled)
 
 
-def _scanned(read: Callable[[Any], Iterator[Any]], item: Any, inputs: Sequence[Opener], task: Workspace) -> Stream:
+def _scanned(read: bytes, item: Any, inputs: Sequence[Opener], task: Workspace) -> Stream:
     def records() -> Iterator[Any]:
-        yield from read(item)
+        yield from task.thaw(read)(item)
 
     running: Any = records()
     task.cleanup.callback(running.close)

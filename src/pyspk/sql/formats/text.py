@@ -36,7 +36,7 @@ class Text(Format):
 
     def read(self, file: IO[bytes], split: Split, schema: t.StructType, wanted: Sequence[int]) -> Iterator[Any]:
         if self.options.flag("wholetext"):
-            arrays = iter([pa.array([b"".join(lines.read_blocks(self, file, split))], pa.string())])
+            arrays = iter([pa.array([b"".join(lines.read_blocks(self, file, split, drops_mark=False))], pa.string())])
         else:
             arrays = lines.read_lines(self, file, split)
         return (values.batch_of([array] * len(wanted), len(array)) for array in arrays)

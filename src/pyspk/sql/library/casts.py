@@ -185,9 +185,14 @@ class _Caster:
         if source == t.BINARY:
             return in_arrow(values.binary_texts, t.STRING, self.value)
         if isinstance(source, t.DecimalType):
-            return self._sql(
-                "CAST({0} AS {1})" if source.precision > source.scale else "replace(CAST({0} AS {1}), '.', '0.')"
+            plain = "CAST({0} AS {1})" if source.precision > source.scale else "replace(CAST({0} AS {1}), '.', '0.')"
+            if self.is_strict or source.scale <= 6:
+                return self._sql(plain)
+            # Java, like Python, gives a decimal under a millionth an exponent.
+            template = (
+                f"CASE WHEN {{0}} = 0 THEN '0E-{source.scale:d}' WHEN abs({{0}}) < 0.000001 THEN {{2}} ELSE {plain} END"
             )
+            return self._sql(template, in_python(str, t.STRING, self.value))
         if isinstance(source, t.IntegralType | t.BooleanType):
             return self._sql("CAST({0} AS {1})")
         return casting.moment_to_text(self.value, self.mode.zone) if isinstance(source, t.DatetimeType) else slow

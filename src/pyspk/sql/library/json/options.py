@@ -1,16 +1,14 @@
 """The options that say how JSON is spelled."""
 
-import re
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk._native.json.tokens import Tokens
-from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.formats.base import Options
-from pyspk.sql.library import moments
+from pyspk.sql.formats.moment_text import MomentText
 from pyspk.sql.library.casts import Mode
 
 SYNTAX = {  # the tokenizer's switch: Spark's option, and its default
@@ -22,50 +20,23 @@ SYNTAX = {  # the tokenizer's switch: Spark's option, and its default
     "any_escape": ("allowBackslashEscapingAnyCharacter", False),
     "control_characters": ("allowUnquotedControlChars", False),
 }
-PATTERNS: dict[t.DataType, tuple[str, str]] = {  # the option, and its default for writing
-    t.DATE: ("dateFormat", "yyyy-MM-dd"),
-    t.TIMESTAMP: ("timestampFormat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"),
-    t.TIMESTAMP_NTZ: ("timestampNTZFormat", "yyyy-MM-dd'T'HH:mm:ss.SSS"),
-}
-ZONE_AFTER_CLOCK = r":[\d.]+\s*[A-Za-z+-]"
 
 
-class Spelling:
+class Spelling(MomentText):
     """`from_bytes` is for a file in no stated encoding, from which Spark takes values that become strings verbatim."""
 
     def __init__(self, options: Options, mode: Mode, from_bytes: bool = False) -> None:
-        if options.get("singleVariantColumn"):
-            raise NotSupportedError("the variant type")
-        if not re.fullmatch("en(-US)?", locale := options.text("locale", "en-US"), re.IGNORECASE):
-            raise NotSupportedError(f"the option locale, with {locale}")
-        self.options, self.mode, self.zone = options, mode, options.text("timeZone", mode.zone)
+        super().__init__(options, mode)
         self._switches = {switch: options.flag(*option) for switch, option in SYNTAX.items()}
         self._switches["from_bytes"] = from_bytes
 
     def tokens(self) -> Tokens:
         return Tokens(**self._switches)
 
-    def format_moments(self, array: Any, of: t.DataType) -> Any:
-        zone = self.zone if of == t.TIMESTAMP else "UTC"
-        return moments.format_array(array, self.options.text(*PATTERNS[of]), zone, self.mode.time_parser)
-
-    def parse_moments(self, texts: Any, to: t.DataType) -> Any:
-        pattern = self.options.get(PATTERNS[to][0])
-        parsed = moments.parse_array(texts, pattern, to, self.zone, self.mode.time_parser)
-        if to == t.TIMESTAMP_NTZ and pattern is None:
-            return pc.if_else(pc.match_substring_regex(texts, ZONE_AFTER_CLOCK), None, parsed)
-        return parsed
-
     def parse_moments_leniently(self, texts: Any, to: t.DataType) -> Any:
-        """Also as the first versions of Spark wrote them, unless there is a pattern."""
-        parsed = self.parse_moments(texts, to)
-        by_default = self.options.get(PATTERNS[to][0]) is None or self.mode.time_parser == "LEGACY"
-        falls_back = to != t.TIMESTAMP_NTZ and self.options.flag("enableDateTimeParsingFallback", by_default)
-        if parsed.null_count == texts.null_count or not falls_back:
-            return parsed
-        cleaned = pc.replace_substring(texts, "GMT", "", max_replacements=1)
-        parsed = pc.coalesce(parsed, moments.parse_array(cleaned, None, to, self.zone))
-        if to != t.DATE:
+        """A date may also be a count of days."""
+        parsed = super().parse_moments_leniently(texts, to)
+        if to != t.DATE or parsed.null_count == texts.null_count or not self.falls_back(to):
             return parsed
         days = pc.if_else(pc.match_substring_regex(texts, r"^-?\d{1,9}$"), texts, None)
         return pc.coalesce(parsed, days.cast(pa.int32()).cast(pa.date32()))

@@ -1,0 +1,1 @@
+"""CSV text into fields, and fields into typed columns."""

@@ -1,0 +1,90 @@
+"""The expression that makes a row's line of CSV."""
+
+import re
+from collections.abc import Sequence
+
+from pyspk.errors import NotSupportedError
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Expr, call, joined, literal
+from pyspk.sql.formats.base import Format
+from pyspk.sql.formats.csv.dialect import BLANKS, Dialect
+from pyspk.sql.formats.moment_text import PATTERNS
+from pyspk.sql.library.casts import cast
+from pyspk.sql.library.registry import Binder
+
+NUMBER_CHARACTERS = re.compile(r"[\w.+-]")
+
+
+def line_of(source: Format, binder: Binder, columns: Sequence[Expr]) -> Expr:
+    dialect = Dialect(source.options)
+    cells = [
+        _cell(dialect, _as_text(source, binder, column), column.type, at == 0) for at, column in enumerate(columns)
+    ]
+    return call("concat_ws({0}, {1})", t.STRING, literal(dialect.delimiter), joined(", ", cells), nullable=False)
+
+
+def _as_text(source: Format, binder: Binder, column: Expr) -> Expr:
+    if column.type in PATTERNS:
+        return binder.call("date_format", column, source.options.text(*PATTERNS[column.type]))
+    if column.type == t.BINARY:
+        return call(r"'[' || rtrim(regexp_replace(hex({0}), '(..)', '\1 ', 'g')) || ']'", t.STRING, column)
+    if not source.holds(column.type):
+        raise NotSupportedError(f"{t.sql_name(column.type)} in a field of CSV")
+    return cast(column, t.STRING, source.mode._replace(ansi=False))  # which gives a tiny decimal an exponent
+
+
+def _any_of(characters: str) -> str:
+    return "[" + "".join(f"\\x{{{ord(character):x}}}" for character in characters) + "]"
+
+
+def _cell(dialect: Dialect, text: Expr, data_type: t.DataType, is_first: bool) -> Expr:
+    is_always_quoted = dialect.options.flag("quoteAll")
+    is_number = isinstance(data_type, t.NumericType | t.BooleanType)
+    if is_number and not (
+        is_always_quoted or dialect.null_text or NUMBER_CHARACTERS.search(dialect.delimiter + dialect.quote)
+    ):
+        return call("coalesce({0}, '')", t.STRING, text)
+    if dialect.null_text:
+        text = call("coalesce({0}, {1})", t.STRING, text, literal(dialect.null_text))
+    is_remark = (
+        call("starts_with({0}, {1})", t.BOOLEAN, text, literal(dialect.comment or "#")) if is_first else literal(False)
+    )
+    text = _trimmed(dialect, text)
+    written, empty, missing = _quoted(dialect, text), dialect.options.text("emptyValue", '""'), ""
+    if is_always_quoted:
+        empty, missing = empty if empty == '""' else f"{dialect.quote}{empty}{dialect.quote}", dialect.quote * 2
+    else:
+        choice = "CASE WHEN {0} OR {1} THEN {2} ELSE {3} END"
+        written = call(choice, t.STRING, is_remark, _needs_quotes(dialect, text), written, text)
+    template = "CASE WHEN {0} = '' THEN {1} ELSE coalesce({2}, {3}) END"
+    return call(template, t.STRING, text, literal(empty), written, literal(missing))
+
+
+def _trimmed(dialect: Dialect, text: Expr) -> Expr:
+    sides = (
+        dialect.options.flag("ignoreLeadingWhiteSpace", True),
+        dialect.options.flag("ignoreTrailingWhiteSpace", True),
+    )
+    if not any(sides):
+        return text
+    function = "trim" if all(sides) else "ltrim" if sides[0] else "rtrim"
+    template = (
+        f"CASE WHEN unicode({{0}}) <= 32 OR unicode({{0}}[-1]) <= 32 THEN {function}({{0}}, {{1}}) ELSE {{0}} END"
+    )
+    return call(template, t.STRING, text, literal(BLANKS))
+
+
+def _needs_quotes(dialect: Dialect, text: Expr) -> Expr:
+    patterns = [_any_of("\r\n"), "".join(map(_any_of, dialect.delimiter))]
+    if dialect.quote:
+        patterns.append(("" if dialect.options.flag("escapeQuotes", True) else "^") + _any_of(dialect.quote))
+    return call("regexp_matches({0}, {1})", t.BOOLEAN, text, literal("|".join(patterns)))
+
+
+def _quoted(dialect: Dialect, text: Expr) -> Expr:
+    quote, escape = dialect.quote or "\0", dialect.escape or "\0"
+    if dialect.escape_escape and escape != quote:
+        text = call("replace({0}, {1}, {2})", t.STRING, text, literal(escape), literal(dialect.escape_escape + escape))
+    if (line_end := dialect.options.text("lineSep", "\n")) != "\n":
+        text = call("replace({0}, chr(10), {1})", t.STRING, text, literal(line_end))
+    return call("({1} || replace({0}, {1}, {2}) || {1})", t.STRING, text, literal(quote), literal(escape + quote))
