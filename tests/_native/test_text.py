@@ -5,6 +5,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pyspk._native.text import LineReader
 from pyspk.files.paths import File
 from pyspk.files.plain import Lines
 from pyspk.files.splits import Split
@@ -36,3 +37,16 @@ def test_lines_and_line_ends_that_straddle_chunks():
     for length in (2**18 - 2, 2**18 - 1, 2**18, 3 * 2**18):
         lines = ["x" * length, "é" * length, "", "end"]
         assert read_in_splits("\r\n".join(lines).encode(), []) == lines
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [b"abcdefgh", *(bytes([n]) for n in b"a\x80\x8f\x90\x9f\xa0\xbf\xc1\xc2\xe0\xed\xef\xf0\xf4\xf5")]
+        )
+    )
+)
+def test_a_line_is_repaired_just_when_it_is_not_utf8(pieces):
+    data, repairs = b"".join(pieces), []
+    list(LineReader(io.BytesIO(data), 0, 0, len(data), lambda: repairs.append(1)))
+    assert bool(repairs) == (data.decode(errors="replace").encode() != data)

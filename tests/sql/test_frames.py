@@ -3,12 +3,14 @@
 import datetime as dt
 import decimal
 import functools
+import math
 import operator
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pyspark.errors import AnalysisException, ArithmeticException, ParseException, PythonException
 from pyspark.sql import DataFrame, Observation, SparkSession
@@ -148,3 +150,25 @@ def test_a_checkpoint_is_not_computed_again(spark, tmp_path):
     before = calls.value
     assert saved.join(saved, "n").count() == 4
     assert calls.value == before
+
+
+@pytest.mark.parametrize(("name", "mode"), [("round", decimal.ROUND_HALF_UP), ("bround", decimal.ROUND_HALF_EVEN)])
+def test_doubles_round_by_the_digits_that_they_print_with(spark, name, mode):
+    ties = [float(f"{n}5e-{places}") for n in (*range(-300, 300), 10**11 + 7) for places in (1, 3, 7)]
+    numbers = [near for tie in ties for near in (tie, math.nextafter(tie, 1e99), math.nextafter(tie, -1e99))]
+    frame = spark.createDataFrame(pa.table({"x": numbers}))
+    for places in (0, 2, 6):
+        unit = decimal.Decimal(1).scaleb(-places)
+        right = [float(decimal.Decimal(repr(number)).quantize(unit, mode)) for number in numbers]
+        assert frame.select(getattr(F, name)("x", places)).toArrow()[0].to_pylist() == right
+
+
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(st.none() | st.text("a1 ,é😀\n"), min_size=1),
+    st.sampled_from([r"\D", r"\s+", "[^a-z ]+", "[é,]", "😀", "[^é]"]),
+    st.sampled_from(["", "_", "éé"]),
+)
+def test_replacing_a_class_of_characters(spark, texts, pattern, replacement):
+    found = spark.createDataFrame(zip(texts), "s string").select(F.regexp_replace("s", pattern, replacement))
+    assert [row[0] for row in found.collect()] == [text and re.sub(pattern, replacement, text) for text in texts]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -90,3 +91,29 @@ def test_pruned_partitions_and_row_groups_are_not_read(spark, tmp_path):
     assert wanted.collect() == wanted.rdd.collect() == [(1998, 1), (1999, 1)]
     with pytest.raises(Exception, match=r"FAILED_READ_FILE.*k=2/f"):
         frame.where("k = 2").collect()
+
+
+@pytest.mark.parametrize("kind", ["parquet", "orc"])
+def test_files_that_pyspark_wrote_in_los_angeles(command, kind):
+    script = """
+        import sys
+        from pyspark.sql import SparkSession
+
+        spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
+        frame = spark.read.load(*sys.argv[1:])
+        print(*frame.select(*(frame[name].cast("string") for name in frame.columns if name != "b")).first(), sep="|")
+    """
+    path = str(Path(__file__).with_name("from_pyspark") / f"kinds.{kind}")
+    done = command("submit", "job.py", path, kind, script=script, env={"TZ": "America/Los_Angeles"})
+    assert done.stdout.strip().split("|") == [
+        *("1", "1.50", "1" * 30, "é", "1500-02-28", "1960-01-02 03:04:05.678901", "2024-11-03 08:30:00"),
+        *("INTERVAL '1 00:00:02' DAY TO SECOND", "[{2024-07-01 12:00:00}]", "{k -> [1, null]}"),
+    ]
+
+
+def test_orc_refuses_the_timestamps_that_it_cannot_keep(spark, tmp_path):
+    with pytest.raises(Exception, match="before 1970 with a fraction"):
+        spark.sql("select timestamp'1960-01-01 00:00:00.5' t").write.orc(str(tmp_path / "old"))
+    spark.sql("select timestamp'9999-01-01' t").write.orc(str(tmp_path / "far"))
+    with pytest.raises(Exception, match="out of range"):
+        spark.read.orc(str(tmp_path / "far")).collect()

@@ -48,6 +48,18 @@ static inline int all_ascii(const char *p, size_t size) {
     return !((seen | load_short(p, size)) & HIGH_BITS);
 }
 
+/* The first of two bytes from `p` on, or `end`. The lowest flag of the test for zero bytes is never a false one. */
+static inline const char *find_either(const char *p, const char *end, unsigned char a, unsigned char b) {
+    const uint64_t ones = HIGH_BITS >> 7;
+    for (; end - p >= 8; p += 8) {
+        uint64_t word = load64(p), x = word ^ a * ones, y = word ^ b * ones;
+        uint64_t found = (((x - ones) & ~x) | ((y - ones) & ~y)) & HIGH_BITS;
+        if (found) return p + __builtin_ctzll(found) / 8;
+    }
+    while (p < end && (unsigned char)*p != a && (unsigned char)*p != b) p++;
+    return p;
+}
+
 /* Multiply to 128 bits and fold the halves: one step of the tables' hash. */
 static inline uint64_t mix(uint64_t a, uint64_t b) {
     __uint128_t product = (__uint128_t)(a ^ 0xa0761d6478bd642fULL) * (b ^ 0xe7037ed1a0b428dbULL);

@@ -7,6 +7,7 @@ cdef extern from "bits.h" nogil:
     void copy_bytes(char* target, const char* source, size_t size)
     bint same_bytes(const char* a, const char* b, size_t size)
     bint all_ascii(const char* data, size_t size)
+    const char* find_either(const char* data, const char* end, unsigned char a, unsigned char b)
     uint64_t mix(uint64_t a, uint64_t b)
     uint64_t rotate_left(uint64_t word, int by)
 

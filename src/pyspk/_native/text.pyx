@@ -155,11 +155,28 @@ cdef class LineReader(Stream):
         return 0
 
 
-cdef bint _is_utf8(const char* data, Py_ssize_t size) except -1:
-    try:
-        capi.PyUnicode_DecodeUTF8(data, size, NULL)
-    except UnicodeDecodeError:
-        return False
+cdef bint _is_utf8(const char* text, Py_ssize_t size) noexcept:
+    """Overlong forms, surrogates and what lies past U+10FFFF are not."""
+    cdef const unsigned char* at = <const unsigned char*>text
+    cdef const unsigned char* end = at + size
+    cdef int lead, more, place
+    while at < end:
+        if end - at >= 8 and all_ascii(<const char*>at, 8):
+            at += 8
+            continue
+        lead = at[0]
+        more = 0 if lead < 0x80 else 1 if lead < 0xe0 else 2 if lead < 0xf0 else 3
+        if more and (not 0xc2 <= lead <= 0xf4 or end - at <= more):
+            return False
+        for place in range(1, more + 1):
+            if at[place] & 0xc0 != 0x80:
+                return False
+        if more > 1 and not (
+            (0xa0 if lead == 0xe0 else 0x90 if lead == 0xf0 else 0x80)
+            <= at[1] <= (0x9f if lead == 0xed else 0x8f if lead == 0xf4 else 0xbf)
+        ):
+            return False
+        at += 1 + more
     return True
 
 

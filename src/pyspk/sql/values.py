@@ -299,11 +299,21 @@ def rows_of(batch: Any, schema: t.StructType) -> list[t.Row]:
     return [t._create_row(names, values) for values in (zip(*columns) if columns else [()] * batch.num_rows)]
 
 
+def buffers_of(texts: Any) -> tuple[Any, Any]:
+    """The offsets of an array's strings, and the bytes that they point into."""
+    _, offsets, data = (memoryview(each or b"") for each in texts.buffers())
+    return offsets[4 * texts.offset : 4 * (texts.offset + len(texts) + 1)].cast("i"), data.cast("B")
+
+
+def strings_like(array: Any, offsets: bytearray, data: bytearray) -> Any:
+    """Null where the array is."""
+    validity = pa.concat_arrays([array.is_valid()]).buffers()[1] if array.null_count else None
+    return pa.StringArray.from_buffers(len(array), pa.py_buffer(offsets), pa.py_buffer(data), validity)
+
+
 def float_texts(numbers: Any) -> Any:
     """An array of doubles or floats as a cast to string gives it."""
-    offsets, data = java_texts(numbers.to_numpy(zero_copy_only=False))
-    validity = pa.concat_arrays([numbers]).buffers()[0] if numbers.null_count else None  # a copy has no offset
-    return pa.StringArray.from_buffers(len(numbers), pa.py_buffer(offsets), pa.py_buffer(data), validity)
+    return strings_like(numbers, *java_texts(numbers.to_numpy(zero_copy_only=False)))
 
 
 def binary_texts(data: Any) -> Any:

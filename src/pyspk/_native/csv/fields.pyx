@@ -7,6 +7,7 @@ from libc.stdint cimport INT32_MAX, INT32_MIN, INT64_MAX, int32_t, int64_t, uint
 from libc.stdlib cimport strtof
 from libc.string cimport memchr, memcmp, memcpy
 
+from pyspk._native.bits cimport copy_bytes
 from pyspk._native.csv.tokens cimport Cell, Cells
 from pyspk._native.digits cimport Digits, Span, int128, read_decimal, read_digits
 
@@ -174,7 +175,7 @@ def strings(Cells cells not None, Py_ssize_t index):
     for row in range(cells.rows):
         if column[row].size >= 0:
             valid[row >> 3] |= 1 << (row & 7)
-            memcpy(out + total, column[row].data, column[row].size)
+            copy_bytes(out + total, column[row].data, column[row].size)
             total += column[row].size
         ends[row + 1] = total
     return validity, offsets, data

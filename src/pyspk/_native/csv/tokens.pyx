@@ -5,6 +5,8 @@ from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndS
 from libc.stdint cimport int32_t
 from libc.string cimport memchr, memcmp, memcpy, memmove
 
+from pyspk._native.bits cimport find_either, same_bytes
+
 cdef enum Stray:  # what a quote in the middle of a quoted field does
     STOP_AT_DELIMITER
     STOP_AT_CLOSING_QUOTE
@@ -61,30 +63,45 @@ cdef class Tokenizer:
         cdef bytearray table = _room(rows * columns * sizeof(Cell) + 1), unescaped = _room(2 * data.shape[0] + 2)
         cdef bytearray order = _room((columns + 1) * sizeof(Py_ssize_t))
         cdef Py_ssize_t* positions = <Py_ssize_t*>PyByteArray_AS_STRING(order)
+        cdef Cell* cells = <Cell*>PyByteArray_AS_STRING(table)
         cdef Cell cell
+        # Most fields need none of the options, and are found here with everything in registers.
+        cdef bint is_plain = self.delimiter_size == 1 and not self.trims_start and not self.trims_end
+        cdef int quote = self.quote, first = self.first, null_size = len(self.null_text)
+        cdef const char* null_text = self.null_text
+        cdef const unsigned char* at
+        cdef const unsigned char* start
+        cdef const unsigned char* end
         for slot in range(columns + 1):
             positions[slot] = wanted[slot] if slot < columns else -1
         result.rows, result.columns, result.widths = rows, columns, _room(4 * rows)
-        result.cells, result.owners = <Cell*>PyByteArray_AS_STRING(table), [table, unescaped, data, self]
+        result.cells, result.owners = cells, [table, unescaped, data, self]
         self.out = PyByteArray_AS_STRING(unescaped)
         for row in range(rows):
             if not 0 <= offsets[row] <= offsets[row + 1] <= data.shape[0]:
                 raise ValueError("the offsets lie outside the data")
-            self.at, self.end = &data[0] + offsets[row], &data[0] + offsets[row + 1]
-            width = slot = 0
+            at, end, width, slot = &data[0] + offsets[row], &data[0] + offsets[row + 1], 0, 0
+            self.end = end
             while True:
-                self._field(&cell)
+                if is_plain and at < end and at[0] != quote:
+                    start, at = at, _find(at, end, first, NEWLINE)
+                    cell = Cell(<const char*>start, at - start or -1)
+                else:
+                    self.at = at
+                    self._field(&cell)
+                    at = self.at
                 if width == positions[slot]:
-                    if cell.size == len(self.null_text) and memcmp(cell.data, <char*>self.null_text, cell.size) == 0:
+                    if cell.size == null_size and same_bytes(cell.data, null_text, null_size):
                         cell.size = -1
-                    result.cells[slot * rows + row] = cell
+                    cells[slot * rows + row] = cell
                     slot += 1
                 width += 1
-                if not self._passes_delimiter():
+                if at == end or at[0] != first:
                     break
+                at += self.delimiter_size
             (<int32_t*>PyByteArray_AS_STRING(result.widths))[row] = width
             for slot in range(slot, columns):
-                result.cells[slot * rows + row] = Cell(NULL, -1)
+                cells[slot * rows + row] = Cell(NULL, -1)
         return result
 
     def records(self, bytes text not None, bint is_last):
@@ -135,14 +152,8 @@ cdef class Tokenizer:
         return True
 
     cdef inline void _skip_to_delimiter(self) noexcept:
-        cdef const unsigned char* at
-        cdef const unsigned char* end = self.end
-        cdef int first = self.first
         while True:
-            at = self.at
-            while at < end and at[0] != first and at[0] != NEWLINE:
-                at += 1
-            self.at = at
+            self.at = _find(self.at, self.end, self.first, NEWLINE)
             if self._ends_field():
                 return
             self.at += 1
@@ -171,9 +182,9 @@ cdef class Tokenizer:
 
     cdef inline int _quoted(self, Cell* cell) except -1:
         cdef const unsigned char* start = self.at + 1
-        cdef const unsigned char* at = start
-        while at < self.end and at[0] != self.quote and at[0] != self.escape and at[0] != self.escape_escape:
-            at += 1
+        cdef const unsigned char* at = _find(start, self.end, self.quote, self.escape)
+        if self.escape_escape not in (self.escape, NONE):
+            at = _find(start, at, self.escape_escape, self.escape_escape)
         if at < self.end and at[0] == self.quote:
             self.at = at + 1
             if self._ends_field():
@@ -289,3 +300,7 @@ cdef class Tokenizer:
 
 cdef bytearray _room(Py_ssize_t size):
     return PyByteArray_FromStringAndSize(NULL, size)
+
+
+cdef inline const unsigned char* _find(const unsigned char* at, const unsigned char* end, int a, int b) noexcept:
+    return <const unsigned char*>find_either(<const char*>at, <const char*>end, a, b)

@@ -14,6 +14,7 @@ from pyspk._native.text import decode_text, gather_lines
 from pyspk.errors import IllegalArgumentException
 from pyspk.files import plain
 from pyspk.files.splits import Split
+from pyspk.sql import values
 from pyspk.sql.formats.base import Format, Write
 from pyspk.sql.formats.notices import Notice
 
@@ -96,8 +97,8 @@ def _as_utf8(file: Any, encoding: str) -> IO[bytes]:
 
 def text_bytes(texts: Any) -> Any:
     """An array's strings, one after another."""
-    offsets = memoryview(texts.buffers()[1]).cast("i")
-    return memoryview(texts.buffers()[2])[offsets[texts.offset] : offsets[texts.offset + len(texts)]]
+    offsets, data = values.buffers_of(texts)
+    return data[offsets[0] : offsets[-1]]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import orc
 
 from pyspk import settings
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import IllegalArgumentException, NotSupportedError
 from pyspk.files.paths import File, open_file
 from pyspk.files.splits import Split, naming_errors
 from pyspk.sql import types as t
@@ -91,6 +91,9 @@ def _write_leaf(array: Any, to: t.DataType) -> Any:
         return columnar.rebased_dates(array, columnar.gregorian_as_julian) if to == t.DATE else array
     micros = array.view(pa.int64()).fill_null(0).to_numpy()
     clock = micros + _machine_offsets(micros, False)
+    if ((clock < 0) & (clock % 1_000_000 != 0) & array.is_valid().to_numpy(zero_copy_only=False)).any():
+        # Arrow would write negative nanoseconds, which Spark cannot read.
+        raise NotSupportedError("writing a timestamp before 1970 with a fraction of a second to ORC", "Parquet can.")
     return _timestamps(clock + (columnar.gregorian_as_julian(clock // DAY) - clock // DAY) * DAY, array)
 
 

@@ -25,7 +25,7 @@ SCHEMA_KEY, VERSION_KEY = "org.apache.spark.sql.parquet.row.metadata", "org.apac
 LEGACY_KEYS = ("org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96")
 CODECS = {"none": "", "uncompressed": "", "snappy": ".snappy", "gzip": ".gz", "zstd": ".zstd", "brotli": ".br"}
 CODECS |= {"lz4": ".lz4raw", "lz4_raw": ".lz4raw"}
-BATCH_ROWS = 1 << 15
+BATCH_ROWS, SAMPLE_ROWS = 1 << 15, 1 << 12
 DUCKDBS_NAMES = {"file_index", "file_row_number"}  # of columns that it adds
 IN_32_BITS = (t.ByteType, t.ShortType, t.IntegerType, t.YearMonthIntervalType)
 READ_ALIKE = ({t.STRING, t.BINARY}, {t.TIMESTAMP, t.TIMESTAMP_NTZ})
@@ -171,22 +171,37 @@ class Parquet(Format):
         zoned = pa.timestamp("ms" if unit == "TIMESTAMP_MILLIS" else "us", "UTC")
         own = {t.TIMESTAMP: zoned, t.NULL: pa.null()}
         arrow = pa.schema(columnar.file_type(schema, lambda each: own.get(each) or values.arrow_type(each)))
-        with pq.ParquetWriter(
-            file,
-            arrow,
-            compression={"uncompressed": "none", "lz4_raw": "lz4"}.get(self._compression, self._compression),
+        options = {
+            "compression": {"uncompressed": "none", "lz4_raw": "lz4"}.get(self._compression, self._compression),
             # Arrow writes all timestamps as INT96 or none, and those without a zone cannot be.
-            use_deprecated_int96_timestamps=unit == "INT96" and t.TIMESTAMP_NTZ not in t.walk(schema),
-            store_decimal_as_integer=True,
-            store_schema=False,
-        ) as opened:
-            opened.add_key_value_metadata({SCHEMA_KEY: schema.json(), VERSION_KEY: __version__})
+            "use_deprecated_int96_timestamps": unit == "INT96" and t.TIMESTAMP_NTZ not in t.walk(schema),
+            "store_decimal_as_integer": True,
+            "store_schema": False,
+        }
+        with contextlib.ExitStack() as stack:
+            opened: list[Any] = []
 
             def write(batch: Any) -> None:
                 arrays = [values.retyped(array, field.type) for array, field in zip(batch.columns, arrow)]
-                opened.write_batch(pa.RecordBatch.from_arrays(arrays, schema=arrow))
+                batch = pa.RecordBatch.from_arrays(arrays, schema=arrow)
+                if not opened:
+                    writer = pq.ParquetWriter(file, arrow, use_dictionary=_repeating(batch), **options)
+                    opened.append(stack.enter_context(writer))
+                    writer.add_key_value_metadata({SCHEMA_KEY: schema.json(), VERSION_KEY: __version__})
+                if batch.num_rows:
+                    opened[0].write_batch(batch)
 
             yield write
+            if not opened:
+                write(values.empty_batch([field.dataType for field in schema]))
+
+
+def _repeating(batch: Any) -> list[str] | bool:
+    """The columns worth a dictionary, by a sample. For the others it would cost time and room."""
+    if any(pa.types.is_nested(each) for each in batch.schema.types):
+        return True
+    samples = zip(batch.schema.names, batch.slice(0, SAMPLE_ROWS).columns)
+    return [name for name, sample in samples if len(pc.unique(sample)) <= 0.9 * (len(sample) - sample.null_count)]
 
 
 def _is_plain(arrow: Any, stored: t.DataType, wanted: t.DataType) -> bool:

@@ -17,7 +17,8 @@ from pyspk.sql.formats.base import Format, Write
 from pyspk.sql.formats.partitions import folder_of
 
 MAX_OPEN_FILES = 100
-GATHERED_BYTES = 64 << 20  # of rows to sort into folders at a time, and so the most for a Parquet row group
+GATHERED_BYTES = 64 << 20  # of rows that wait to be written, and so the most for a Parquet row group
+SORTED_BYTES = 2 << 20  # of rows to sort into folders at a time, so that they stay in the processor's cache
 
 
 class Written(NamedTuple):
@@ -37,17 +38,21 @@ class WriteFiles(NamedTuple):
     most_rows: int  # in a file, if it is positive
 
     def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
-        is_gathered = bool(self.keys) or not self.format.is_text
-        limit = min(GATHERED_BYTES, task.memory.size // 8) if is_gathered else 0
+        limit = min(GATHERED_BYTES, task.memory.size // 8) if self.keys or not self.format.is_text else 0
         with ExitStack() as cleanup:
             files = _Files(self, index, task.attempt_id, cleanup)
             if index == 0 and not self.keys:  # even with no rows, so that the schema is kept
                 files.open("")
-            for batch, is_last in _gathered(source, limit):
+            held: dict[str, list[Any]] = {}
+            size = 0
+            for batch in _at_least(min(limit, SORTED_BYTES), source):
+                if size > limit:
+                    files.write_all(held, closes=False)
+                    size = 0
                 for folder, rows in self._by_folder(batch):
-                    files.write(folder, rows)
-                    if is_last:
-                        files.close(folder)
+                    held.setdefault(folder, []).append(rows)
+                size += batch.get_total_buffer_size()
+            files.write_all(held, closes=True)
         return Records(files.written)
 
     def _by_folder(self, batch: Any) -> Iterator[tuple[str, Any]]:
@@ -69,23 +74,23 @@ class WriteFiles(NamedTuple):
         assert groups is not None
         counts = np.bincount(groups)
         order = np.argsort(groups.astype(np.uint16) if len(counts) <= 1 << 16 else groups, kind="stable")  # by radix
-        for rows in np.split(order, np.cumsum(counts)[:-1]):
-            folder = folder_of({name: key[rows[0]].as_py() for name, key in zip(self.keys, keys)})
-            yield folder, values.batch_of(columns, 0).take(rows)
+        ordered, starts = pc.take(values.batch_of(columns, 0), order, boundscheck=False), np.cumsum(counts) - counts
+        texts = zip(*(key.take(order[starts]).to_pylist() for key in keys))
+        for start, count, own in zip(starts.tolist(), counts.tolist(), texts):
+            yield folder_of(dict(zip(self.keys, own))), ordered.slice(start, count)
 
 
-def _gathered(batches: Iterable[Any], limit: int) -> Iterator[tuple[Any, bool]]:
-    """Larger batches, each with whether it is the last."""
+def _at_least(enough_bytes: int, batches: Iterable[Any]) -> Iterator[Any]:
     held: list[Any] = []
     size = 0
     for batch in filter(len, batches):
-        if size > limit:
-            whole, held, size = _joined(held), [], 0
-            yield whole, False
         held.append(batch)
         size += batch.get_total_buffer_size()
+        if size >= enough_bytes:
+            yield _joined(held)
+            held, size = [], 0
     if held:
-        yield _joined(held), True
+        yield _joined(held)
 
 
 def _joined(batches: Sequence[Any]) -> Any:
@@ -121,7 +126,14 @@ class _Files:
             self._numbers[folder] += 1
         return self._open[folder]
 
-    def write(self, folder: str, batch: Any) -> None:
+    def write_all(self, held: dict[str, list[Any]], closes: bool) -> None:
+        """It empties `held`."""
+        for folder in list(held):
+            self._write(folder, _joined(held.pop(folder)))
+            if closes:
+                self.close(folder)
+
+    def _write(self, folder: str, batch: Any) -> None:
         most = self._step.most_rows
         while batch.num_rows:
             rows = batch.slice(0, most - self._rows[folder]) if most > 0 else batch

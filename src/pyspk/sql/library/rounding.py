@@ -50,13 +50,20 @@ def _decimal_to_places(col: Expr, places: int, mode: str) -> Expr:
 
 
 def _double_to_places(col: Expr, places: int, mode: str) -> Expr:
-    """Scaling rounds rightly unless it lands beside a tie."""
+    """A number prints as a tie of 15 digits or fewer just when it is the double nearest to that tie."""
     exact = in_python(functools.partial(_round_double, mode, places), t.DOUBLE, col, nullable=True)
     if not 0 <= places <= 15:
         return exact
-    scaled = f"({{0}} * 1e{places})"
-    is_clear = f"abs({scaled}) < 1e12 AND abs({scaled} - round({scaled})) < 0.499"
-    return call(f"CASE WHEN {is_clear} THEN round({scaled}) / 1e{places} + 0e0 ELSE {{1}} END", t.DOUBLE, col, exact)
+    unit = f"1e{places}"
+    below = f"floor(abs({{0}}) * {unit})"
+    tie = f"({below} + 5e-1) / {unit}"
+    goes_up = (
+        f"abs({{0}}) >= {tie}"
+        if mode == decimal.ROUND_HALF_UP
+        else f"abs({{0}}) > {tie} OR (abs({{0}}) = {tie} AND {below} % 2 = 1)"
+    )
+    rounded = f"sign({{0}}) * ({below} + CAST({goes_up} AS INTEGER)) / {unit} + 0e0"
+    return call(f"CASE WHEN abs({{0}}) < 1e{13 - places} THEN {rounded} ELSE {{1}} END", t.DOUBLE, col, exact)
 
 
 def _whole_to_places(b: Binder, col: Expr, places: int, mode: str) -> Expr:

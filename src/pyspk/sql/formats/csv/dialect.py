@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyspk._native.csv import fields
 from pyspk._native.csv.tokens import STRAY_RULES, Cells, StrayQuoteError, Tokenizer
 from pyspk.errors import IllegalArgumentException, NotSupportedError, SparkRuntimeException
+from pyspk.sql import values
 from pyspk.sql.formats.base import Options
 
 ESCAPES = {"t": "\t", "r": "\r", "b": "\b", "f": "\f", '"': '"', "'": "'", "\\": "\\", "u0000": "\0"}
@@ -29,6 +30,8 @@ def _delimiter(text: str) -> str:
 
     if not text:
         raise IllegalArgumentException("[INVALID_DELIMITER_VALUE.EMPTY_STRING] The delimiter cannot be empty.")
+    if "\n" in text:
+        raise NotSupportedError("a line break in the delimiter")
     return re.sub(r"\\(u0000|.?)", unescaped, text)
 
 
@@ -72,8 +75,7 @@ class Dialect:
 
     def without_remarks(self, lines: Any) -> Any:
         """Without blank lines and comments."""
-        starts = memoryview(lines.buffers()[1]).cast("i")[lines.offset :]
-        if not self.comment and not _may_have_blanks(lines, starts):
+        if not self.comment and not _may_have_blanks(lines):
             return lines
         is_kept = pc.not_equal(pc.ascii_ltrim(lines, BLANKS), "")
         return lines.filter(pc.and_not(is_kept, pc.starts_with(lines, self.comment)) if self.comment else is_kept)
@@ -82,9 +84,8 @@ class Dialect:
         """Some of the records at a time, with their fields at these positions."""
         tokenizer, step = self.tokenizer(), max(1, MAX_CELLS // max(1, len(positions)))
         for part in (records.slice(start, step) for start in range(0, len(records), step)):
-            offsets = memoryview(part.buffers()[1]).cast("i")[part.offset : part.offset + len(part) + 1]
             try:
-                yield part, tokenizer.cells(offsets, memoryview(part.buffers()[2]).cast("B"), list(positions))
+                yield part, tokenizer.cells(*values.buffers_of(part), list(positions))
             except StrayQuoteError as error:
                 raise stray_quote(error) from None
 
@@ -99,10 +100,10 @@ class Dialect:
         return [texts_of(cells, index)[0].as_py() for index in range(width)]
 
 
-def _may_have_blanks(lines: Any, starts: Any) -> bool:
+def _may_have_blanks(lines: Any) -> bool:
     import numpy as np
 
-    offsets, data = np.asarray(starts)[: len(lines) + 1], np.frombuffer(lines.buffers()[2], np.uint8)
+    offsets, data = map(np.asarray, values.buffers_of(lines))
     return bool((offsets[:-1] == offsets[1:]).any() or (data[offsets[:-1]] <= ord(" ")).any())
 
 

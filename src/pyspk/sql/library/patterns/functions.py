@@ -1,15 +1,18 @@
 """The functions that take a regular expression or a LIKE pattern."""
 
+import array
 import contextlib
 import functools
 import re
 from typing import Any
 
+from pyspk._native.characters import replace_class
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, call, in_python, literal
+from pyspk.sql import values
+from pyspk.sql.expressions import Expr, call, in_arrow, in_python, literal
 from pyspk.sql.library.patterns import matching
-from pyspk.sql.library.patterns.parsing import OneOf, parse
+from pyspk.sql.library.patterns.parsing import OneOf, Repeat, parse
 from pyspk.sql.library.patterns.writing import ForRE2, for_re2
 from pyspk.sql.library.registry import Binder, function
 
@@ -102,10 +105,27 @@ def regexp_replace(b: Binder, string: Expr, pattern_: Expr, replacement_: Expr, 
     if start != 1 or _known(replacement) is None or not (re2 := _in_re2(pattern)):
         return exact
     rewritten = _re2_replacement(pattern.detail, replacement.detail)
+    if re.fullmatch(r"[^\\$]{0,2}", replacement.detail) and (one_class := _one_class(pattern.detail)):
+        return in_arrow(
+            functools.partial(_replace_class, *one_class, replacement.detail), t.STRING, text, nullable=exact.nullable
+        )
     # RE2 passes over an empty match right after another match, which shows unless it is replaced by nothing.
     if rewritten is None or (re2.can_be_empty and rewritten and not re2.matches_once):
         return exact
     return _quickly("regexp_replace({0}, {1}, {2}, 'g')", re2, exact, literal(rewritten))
+
+
+def _one_class(pattern: str) -> tuple[tuple[int, ...], bool] | None:
+    """For a pattern such as `[^0-9]` or `\\s+`: where its ranges start and stop, and whether it repeats."""
+    match parse(pattern).tree.options:
+        case ((OneOf(ranges) as item,),) | ((Repeat(OneOf(ranges), 1, None, "" | "+") as item,),):
+            return tuple(bound for low, high in ranges for bound in (low, high + 1)), isinstance(item, Repeat)
+    return None
+
+
+def _replace_class(bounds: tuple[int, ...], merges_runs: bool, replacement: str, texts: Any) -> Any:
+    replaced = replace_class(*values.buffers_of(texts), array.array("i", bounds), merges_runs, replacement.encode())
+    return values.strings_like(texts, *replaced)
 
 
 def _plain_text(pattern: str) -> str | None:
