@@ -1,7 +1,6 @@
 """pyspk runs PySpark programs without a JVM. The names here are those of `pyspark`."""
 
-import importlib
-from typing import Any
+from pyspk.lazy import exports
 
 __version__ = "4.3.0"  # of the PySpark that it stands in for, since programs compare it
 
@@ -9,6 +8,7 @@ __version__ = "4.3.0"  # of the PySpark that it stands in for, since programs co
 _HOMES = {
     "api.conf": ["SparkConf"],
     "api.context": ["SparkContext"],
+    "api.decorators": ["keyword_only", "since"],
     "api.rdd": ["RDD"],
     "api.serializers": ["CPickleSerializer", "MarshalSerializer"],
     "api.threads": ["InheritableThread", "inheritable_thread_target"],
@@ -21,12 +21,6 @@ _HOMES = {
     "runtime.task_context": ["TaskContext"],
     "sql": ["HiveContext", "Row", "SQLContext"],
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+_NAMES, __getattr__ = exports(__name__, _HOMES)
 
-__all__ = [*(name for name, home in _HOME_OF.items() if home != "sql"), "__version__"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+__all__ = [*(name for name in _NAMES if name not in _HOMES["sql"]), "__version__"]

@@ -23,6 +23,9 @@ class SparkModule(ModuleType):
         self.__spec__ = _spec(name)
         self.__path__ = []
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.__all__]
+
     def __getattr__(self, name: str) -> Any:
         if name == "__all__":
             return [name for ours in MODULES[self.__name__] for name in _public(importlib.import_module(ours))]

@@ -12,6 +12,10 @@ _SQL_MODULES = (
     *("catalog", "column", "conf", "context", "dataframe", "functions", "group", "observation", "readwriter"),
     *("session", "tvf", "types", "udf", "udtf", "window"),
 )
+_ML_MODULES = (
+    *("base", "classification", "clustering", "evaluation", "feature", "fpm", "functions", "linalg", "param"),
+    *("param.shared", "pipeline", "recommendation", "regression", "stat", "tree", "tuning", "util"),
+)
 _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark": ("",),
     "pyspark.accumulators": ("runtime.accumulators",),
@@ -29,6 +33,9 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.errors.exceptions.base": _ERRORS,
     "pyspark.errors.exceptions.captured": _ERRORS,
     "pyspark.files": _FILES,
+    "pyspark.ml": ("ml",),
+    **{f"pyspark.ml.{name}": (f"ml.{name}",) for name in _ML_MODULES},
+    "pyspark.ml.common": ("api.decorators",),
     "pyspark.profiler": ("api.unsupported",),
     "pyspark.rdd": _RDD,
     "pyspark.resource": ("api.unsupported",),
@@ -79,5 +86,6 @@ def look_up(module: str, name: str) -> Any:
 
 def name_in_pyspark(definition: Any) -> str | None:
     """`module:name` for a class or function of ours that PySpark has too."""
-    module = _PICKLED_AS.get(definition.__module__)
+    home = definition.__module__
+    module = _PICKLED_AS.get(".".join(home.split(".")[:3]) if home.startswith("pyspk.ml") else home)
     return f"{module}:{definition.__qualname__}" if module and definition.__qualname__.isidentifier() else None

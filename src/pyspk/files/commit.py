@@ -39,7 +39,7 @@ class Staging:
         self._path, self.url = (
             f"{path if is_inside else path.rpartition('/')[0]}/{name}" for path in (self._target, target)
         )
-        self._output = f"{self._path}/output"
+        self._output, self.output_url = f"{self._path}/output", f"{self.url}/output"
         self._holds_old_data = False
 
     def __enter__(self) -> "Staging":

@@ -1,7 +1,6 @@
 """DataFrames and SQL. The names here are those of `pyspark.sql`, loaded on first use."""
 
-import importlib
-from typing import Any
+from pyspk.lazy import exports
 
 _HOMES = {
     "catalog": ["Catalog"],
@@ -21,12 +20,4 @@ _HOMES = {
     "utils": ["is_remote"],
     "window": ["Window", "WindowSpec"],
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-
-__all__ = [*_HOME_OF]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+__all__, __getattr__ = exports(__name__, _HOMES)

@@ -53,18 +53,21 @@ def last_rows(count: int, batches: Iterable[Any]) -> list[Any]:
     return list(kept)
 
 
+def picked(positions: Sequence[int], batches: Iterable[Any]) -> Iterator[Any]:
+    return (values.batch_of([batch.column(at) for at in positions], batch.num_rows) for batch in batches)
+
+
 def to_one(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     return ((0, batch) for batch in batches)
 
 
 def dealt(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    import numpy as np
+
     turn = index
     for batch in batches:
         for offset in range(min(partitions, batch.num_rows)):
-            yield (
-                (turn + offset) % partitions,
-                batch.take(pa.array(range(offset, batch.num_rows, partitions), pa.int64())),
-            )
+            yield (turn + offset) % partitions, batch.take(np.arange(offset, batch.num_rows, partitions))
         turn += batch.num_rows
 
 

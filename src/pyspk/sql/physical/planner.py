@@ -79,6 +79,20 @@ def _below_narrow(plan: Plan) -> Plan:
     return plan
 
 
+def _picked(plan: Plan) -> list[int] | None:
+    """Where narrow nodes only choose and rename columns, which needs no DuckDB: their positions below."""
+    if not _is_narrow(plan):
+        return None
+    wanted = [a.id for a in plan.output]
+    while _is_narrow(plan):
+        made = [plan.defined[key] for key in wanted if key in plan.defined]
+        if not isinstance(plan, logical.Project) or any(each.kind != "attribute" for each in made):
+            return None
+        wanted, plan = [plan.defined[key].detail if key in plan.defined else key for key in wanted], plan.child
+    positions = {a.id: position for position, a in enumerate(plan.output)}
+    return [positions[key] for key in wanted] if positions.keys() >= set(wanted) else None
+
+
 def _is_spread(plan: Plan) -> bool:
     return _is_outside(_below_narrow(plan), True)
 
@@ -226,6 +240,10 @@ class Planner:
                 (),
                 isinstance(plan, logical.LocalRelation) or getattr(plan, "is_stored", False),
             )
+        if (positions := _picked(plan)) is not None:
+            source = self._partitioned(_below_narrow(plan))
+            step = MapPartitions(functools.partial(batches.picked, positions))
+            return source._replace(node=piped(source.node, step, site=call_site()))
         if _is_narrow(plan):
             bottom = _below_narrow(plan)
             source, (fragment, _) = self._partitioned(bottom), _lowered(plan, lambda each, _: each is bottom, self._now)

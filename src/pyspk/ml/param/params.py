@@ -1,0 +1,213 @@
+"""A parameter belongs to one object, which keeps a map of the values that were set and one of the defaults."""
+
+import copy
+import uuid
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+from pyspk.ml.param.converters import TypeConverters
+
+T = TypeVar("T")
+P = TypeVar("P", bound="Params")
+ParamMap = dict["Param[Any]", Any]
+
+NO_OWNER = "undefined"
+
+
+class Rule(NamedTuple):
+    """Which values one of pyspk's own stages takes."""
+
+    allows: Callable[[Any], bool]
+    text: str
+
+
+class Param(Generic[T]):
+    default: Any = None  # these two are set by `declare`
+    rule: Rule | None = None
+
+    def __init__(
+        self, parent: "Identifiable", name: str, doc: str, typeConverter: Callable[[Any], T] | None = None
+    ) -> None:
+        if not isinstance(parent, Identifiable):
+            raise TypeError(f"a parameter's parent has to be Identifiable, not a {type(parent).__name__}")
+        self.parent, self.name, self.doc = parent.uid, str(name), str(doc)
+        self.typeConverter: Callable[[Any], Any] = typeConverter or TypeConverters.identity
+
+    def _copy_new_parent(self, parent: "Identifiable") -> Self:
+        owned = copy.copy(self)
+        owned.parent = parent.uid
+        return owned
+
+    def __str__(self) -> str:
+        return f"{self.parent}__{self.name}"
+
+    def __repr__(self) -> str:
+        return f"Param(parent={self.parent!r}, name={self.name!r}, doc={self.doc!r})"
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Param) and (self.parent, self.name) == (other.parent, other.name)
+
+
+class Identifiable:
+    def __init__(self) -> None:
+        self.uid = self._randomUID()
+
+    @classmethod
+    def _randomUID(cls) -> str:
+        return f"{cls.__name__}_{uuid.uuid4().hex[-12:]}"
+
+    def __repr__(self) -> str:
+        return self.uid
+
+
+def accessor_name(verb: str, name: str) -> str:
+    return f"{verb}{name[0].upper()}{name[1:]}"
+
+
+class _Declared(Param[Any]):
+    """It learns its name from its class, and gives that a getter."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        if accessor_name("get", name) not in vars(owner):
+            setattr(owner, accessor_name("get", name), lambda self: self.getOrDefault(name))
+
+
+def declare(converter: Callable[[Any], Any], doc: str, default: Any = None, rule: Rule | None = None) -> Param[Any]:
+    """A parameter, for the body of a class. A default may be a function of the object."""
+    param = _Declared(Params._dummy(), "", doc, converter)
+    param.default, param.rule = default, rule
+    return param
+
+
+class Params(Identifiable):
+    _defaults: ClassVar[Mapping[str, Any]] = {}  # a class's own, for parameters that it inherits
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._paramMap: ParamMap = {}
+        self._defaultParamMap: ParamMap = {}
+        self._params: list[Param[Any]] | None = None
+        self._copy_params()
+        defaults = {param.name: param.default for param in vars(self).values() if isinstance(param, Param)}
+        for cls in reversed(type(self).__mro__):
+            defaults |= vars(cls).get("_defaults", {})
+        self._setDefault(
+            **{name: value(self) if callable(value) else value for name, value in defaults.items() if value is not None}
+        )
+
+    def _copy_params(self) -> None:
+        members = {name: member for cls in reversed(type(self).__mro__) for name, member in vars(cls).items()}
+        vars(self).update(
+            (name, each._copy_new_parent(self)) for name, each in members.items() if isinstance(each, Param)
+        )
+
+    @staticmethod
+    def _dummy() -> Identifiable:
+        """The parent of a parameter in the body of a class."""
+        nobody = Identifiable()
+        nobody.uid = NO_OWNER
+        return nobody
+
+    @property
+    def params(self) -> list[Param[Any]]:
+        return [member for _, member in sorted(vars(self).items()) if isinstance(member, Param)]
+
+    def hasParam(self, paramName: str) -> bool:
+        if not isinstance(paramName, str):
+            raise TypeError(f"a parameter's name is text, not a {type(paramName).__name__}")
+        return isinstance(vars(self).get(paramName), Param)
+
+    def getParam(self, paramName: str) -> Param[Any]:
+        if not isinstance(param := getattr(self, paramName), Param):
+            raise ValueError(f"{self.uid} has no parameter {paramName}")
+        return param
+
+    def _shouldOwn(self, param: Param[Any]) -> None:
+        if param.parent != self.uid or not self.hasParam(param.name):
+            raise ValueError(f"Param {param!r} does not belong to {self.uid}.")
+
+    def _resolveParam(self, param: str | Param[Any]) -> Param[Any]:
+        if isinstance(param, str):
+            return self.getParam(param)
+        if not isinstance(param, Param):
+            raise TypeError(f"expected a parameter or its name, not {param!r}")
+        self._shouldOwn(param)
+        return param
+
+    def isSet(self, param: str | Param[Any]) -> bool:
+        return self._resolveParam(param) in self._paramMap
+
+    def hasDefault(self, param: str | Param[Any]) -> bool:
+        return self._resolveParam(param) in self._defaultParamMap
+
+    def isDefined(self, param: str | Param[Any]) -> bool:
+        return self.isSet(param) or self.hasDefault(param)
+
+    def getOrDefault(self, param: str | Param[Any]) -> Any:
+        param = self._resolveParam(param)
+        return self._paramMap[param] if param in self._paramMap else self._defaultParamMap[param]
+
+    def extractParamMap(self, extra: ParamMap | None = None) -> ParamMap:
+        return self._defaultParamMap | self._paramMap | (extra or {})
+
+    def explainParam(self, param: str | Param[Any]) -> str:
+        param = self._resolveParam(param)
+        maps = {"default": self._defaultParamMap, "current": self._paramMap}
+        values = ", ".join(f"{kind}: {values[param]}" for kind, values in maps.items() if param in values)
+        return f"{param.name}: {param.doc} ({values or 'undefined'})"
+
+    def explainParams(self) -> str:
+        return "\n".join(map(self.explainParam, self.params))
+
+    def _converted(self, values: Mapping[str, Any]) -> ParamMap:
+        converted: ParamMap = {}
+        for name, value in values.items():
+            param = self.getParam(name)
+            try:
+                converted[param] = None if value is None else param.typeConverter(value)
+            except TypeError as error:
+                raise TypeError(f'Invalid param value given for param "{name}". {error}') from None
+        return converted
+
+    def _set(self, **kwargs: Any) -> Self:
+        self._paramMap |= self._converted(kwargs)
+        return self
+
+    def _setDefault(self, **kwargs: Any) -> Self:
+        self._defaultParamMap |= self._converted(kwargs)
+        return self
+
+    def set(self, param: Param[Any], value: Any) -> None:
+        self._set(**{self._resolveParam(param).name: value})
+
+    def clear(self, param: Param[Any]) -> None:
+        self._paramMap.pop(self._resolveParam(param), None)
+
+    def copy(self, extra: ParamMap | None = None) -> Self:
+        """It keeps the uid. Those of the extra values that are another object's are ignored."""
+        twin = copy.copy(self)
+        twin._paramMap, twin._defaultParamMap = {}, {}
+        return self._copyValues(twin, extra)
+
+    def _copyValues(self, to: P, extra: ParamMap | None = None) -> P:
+        if extra is not None and not (isinstance(extra, dict) and all(isinstance(key, Param) for key in extra)):
+            raise TypeError(f"expected a dict from parameters to values, not {extra!r:.200}")
+        given = self._paramMap | (extra or {})
+        for param in (param for param in self.params if to.hasParam(param.name)):
+            if param in self._defaultParamMap:
+                to._defaultParamMap[to.getParam(param.name)] = self._defaultParamMap[param]
+            if param in given:
+                to._set(**{param.name: given[param]})
+        return to
+
+    def _resetUid(self, newUid: Any) -> Self:
+        self.uid = str(newUid)
+        renewed = {param: param._copy_new_parent(self) for param in self.params}
+        vars(self).update((name, renewed[old]) for name, old in list(vars(self).items()) if isinstance(old, Param))
+        self._paramMap = {renewed[param]: value for param, value in self._paramMap.items()}
+        self._defaultParamMap = {renewed[param]: value for param, value in self._defaultParamMap.items()}
+        return self
