@@ -1,11 +1,12 @@
 """The tables in docs/ that come from the code. With WRITE_DOCS=1 these tests write them afresh."""
 
+import itertools
 import os
 import re
-import textwrap
 from pathlib import Path
 
 from pyspk.settings import ALL_SETTINGS
+from pyspk.sql import lacking
 from pyspk.sql.library.registry import entries
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -25,6 +26,10 @@ def test_the_settings_page_lists_each_setting():
     check_generated("settings.md", "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]))
 
 
-def test_the_functions_page_lists_each_function():
-    names = ", ".join(f"`{name}`" for name in sorted(entries()) if name.isidentifier())
-    check_generated("functions.md", textwrap.fill(names, 120))
+def test_the_compatibility_page_lists_each_function():
+    supported = sorted(name for name in entries() if name.isidentifier())
+    assert not lacking.FUNCTIONS.keys() & supported
+    groups = {first.upper(): list(names) for first, names in itertools.groupby(supported, lambda name: name[0])}
+    groups["Not supported"] = sorted(lacking.FUNCTIONS)
+    rows = [f"| {title} | {', '.join(f'`{name}`' for name in names)} |" for title, names in groups.items()]
+    check_generated("compatibility.md", "\n".join(["| | Functions |", "|---|---|", *rows]))

@@ -7,15 +7,9 @@ import zoneinfo
 import pytest
 
 from pyspk.errors import NotSupportedError
-from pyspk.sql import SparkSession
 from pyspk.sql import functions as F
 
 PATTERN = "yyyy-MM-dd'T'HH:mm:ss XXXXX D"
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate().newSession()
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "Africa/Casablanca", "Pacific/Apia"])

@@ -3,13 +3,7 @@ import json
 import pytest
 
 from pyspk.errors import NotSupportedError
-from pyspk.sql import SparkSession
 from pyspk.sql import functions as F
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate().newSession()
 
 
 def test_a_large_file_is_inferred_and_read_in_splits(spark, tmp_path):

@@ -10,15 +10,9 @@ import uuid
 
 import pytest
 from pyspark.errors import IllegalArgumentException, SparkRuntimeException
-from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from pyspk.sql.library.patterns import matching
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate().newSession()
 
 
 @pytest.mark.parametrize(

@@ -181,4 +181,4 @@ __all__ += [name for name in lacking.FUNCTIONS if name not in globals()]
 def __getattr__(name: str) -> Any:
     if name in lacking.FUNCTIONS:
         return lacking.FUNCTIONS[name]
-    raise AttributeError(f"pyspk has no function {name!r}; docs/functions.md lists those that it has")
+    raise AttributeError(f"pyspk has no function {name!r}; docs/compatibility.md lists those that it has")

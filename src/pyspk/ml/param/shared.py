@@ -138,6 +138,10 @@ class HasDistanceMeasure(Params):
     distanceMeasure = text("How far apart two points are.", "euclidean", one_of("euclidean", "cosine"))
 
 
+class HasIntermediateStorageLevel(Params):
+    intermediateStorageLevel = text("How Spark stores training data. It changes nothing here.", "MEMORY_AND_DISK")
+
+
 class HasValidationIndicatorCol(Params):
     validationIndicatorCol = text("The boolean column that is true for rows to validate on instead of training.")
 

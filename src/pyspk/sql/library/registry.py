@@ -76,7 +76,9 @@ def public_names() -> list[str]:
 
 def entry_for(name: str) -> Entry:
     if name.lower() not in entries():
-        raise MissingFunction(f"the function {name}", "Spark may not have it either; docs/functions.md lists pyspk's.")
+        raise MissingFunction(
+            f"the function {name}", "Spark may not have it either; docs/compatibility.md lists pyspk's."
+        )
     return _entries[name.lower()]
 
 
