@@ -35,6 +35,7 @@ FORMATS = {
     "binaryfile": "pyspk.sql.formats.text.BinaryFile",
     "csv": "pyspk.sql.formats.csv.Csv",
     "json": "pyspk.sql.formats.json.Json",
+    "libsvm": "pyspk.ml.libsvm.LibSvm",
     "orc": "pyspk.sql.formats.orc.Orc",
     "parquet": "pyspk.sql.formats.parquet.Parquet",
     "text": "pyspk.sql.formats.text.Text",
