@@ -3,7 +3,7 @@
 A matrix is a dense array if all its vectors are dense, and otherwise a `scipy.sparse.csr_array`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -54,8 +54,26 @@ def sparse_rows(vectors: Any) -> Any:
     return vectors.field(0).fill_null(DENSE).to_numpy() == SPARSE
 
 
+class Entries(NamedTuple):
+    """What a batch of vectors stores, one vector after another."""
+
+    data: Any
+    indices: Any  # None if all are dense
+    starts: Any
+    width: int
+
+    @property
+    def places(self) -> Any:
+        return np.tile(np.arange(self.width), len(self.starts) - 1) if self.indices is None else self.indices
+
+
 def to_matrix(array: Any, column: str, width: int | None = None) -> Any:
     """From vectors or from lists of numbers, which have to be of one size. `column` is for errors."""
+    entries = entries_of(array, column, width)
+    return entries.data.reshape(len(array), entries.width) if entries.indices is None else sparse_matrix(*entries)
+
+
+def entries_of(array: Any, column: str, width: int | None = None) -> Entries:
     require_present(array, column)
     is_vector = pa.types.is_struct(array.type)
     starts, items = lists_of(array.field(3) if is_vector else array)
@@ -69,7 +87,7 @@ def to_matrix(array: Any, column: str, width: int | None = None) -> Any:
             f"where {width} is needed."
         )
     if not are_sparse.any():
-        return data.reshape(len(array), width)
+        return Entries(data, None, starts, width)
     stored = (
         array.field(2).filter(are_sparse).flatten().to_numpy()
         if not are_sparse.all()
@@ -81,7 +99,18 @@ def to_matrix(array: Any, column: str, width: int | None = None) -> Any:
     if not are_sparse.all():
         indices = (np.arange(len(data)) - np.repeat(starts[:-1], counts)).astype(np.int32)
         indices[np.repeat(are_sparse, counts)] = stored
-    return sparse_matrix(data, indices, starts, width)
+    return Entries(data, indices, starts, width)
+
+
+def with_values(vectors: Any, starts: Any, data: Any) -> Any:
+    """The vectors, with other values for their entries."""
+    stored = pa.ListArray.from_arrays(starts, data, _FIELDS[3].type)
+    return pa.StructArray.from_arrays([*map(vectors.field, range(3)), stored], fields=_FIELDS)
+
+
+def sparse_vectors(data: Any, indices: Any, starts: Any, width: int) -> Any:
+    """Each row's indices have to ascend."""
+    return _vectors(np.ones(len(starts) - 1, bool), width, starts, indices, starts, data)
 
 
 def _vectors(are_sparse: Any, width: int, index_starts: Any, indices: Any, starts: Any, data: Any) -> Any:

@@ -1,0 +1,184 @@
+"""From labels to their numbers, and back."""
+
+import collections
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pyspk.errors import IllegalArgumentException
+from pyspk.ml import attributes, columns, training
+from pyspk.ml.attributes import Feature
+from pyspk.ml.base import Model
+from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.param.converters import TypeConverters
+from pyspk.ml.param.rules import one_of, text, texts
+from pyspk.ml.param.shared import (
+    HasHandleInvalid,
+    HasInputCol,
+    HasOutputCol,
+)
+from pyspk.ml.saving import Folder
+from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Expr, null
+from pyspk.sql.library.registry import Binder
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+
+
+UNKNOWN = "__unknown"
+
+
+class _StringIndexerParams(OneOrSeveral, HasHandleInvalid):
+    stringOrderType = text(
+        "Which label gets the first number. Equally frequent labels go by the alphabet.",
+        "frequencyDesc",
+        one_of("frequencyDesc", "frequencyAsc", "alphabetDesc", "alphabetAsc"),
+    )
+    _defaults = {"handleInvalid": "error"}
+
+
+def _label_column(dataset: "DataFrame", name: str) -> Expr:
+    """As text. NaN counts as null."""
+    column = columns.typed(
+        dataset, name, "text or numeric", lambda found: isinstance(found, t.StringType | t.NumericType)
+    )
+    binder = Binder(dataset._context.mode)
+    if column.type in (t.DOUBLE, t.FLOAT):
+        column = binder.call("nanvl", column, null(column.type))
+    return binder.cast(column, t.STRING).but(text=name)
+
+
+class StringIndexerModel(TransformerStage, Model, _StringIndexerParams):
+    _labels: Sequence[Sequence[str]] = ()
+
+    @classmethod
+    def _of(cls, labels: Iterable[Iterable[str]]) -> Self:
+        model = cls()
+        model._labels = [list(map(TypeConverters.toString, each)) for each in labels]
+        return model
+
+    @classmethod
+    def from_labels(
+        cls, labels: Sequence[str], inputCol: str, outputCol: str | None = None, handleInvalid: str | None = None
+    ) -> Self:
+        return cls._of([labels])._set(inputCol=inputCol, outputCol=outputCol, handleInvalid=handleInvalid)
+
+    @classmethod
+    def from_arrays_of_labels(
+        cls,
+        arrayOfLabels: Sequence[Sequence[str]],
+        inputCols: Sequence[str],
+        outputCols: Sequence[str] | None = None,
+        handleInvalid: str | None = None,
+    ) -> Self:
+        return cls._of(arrayOfLabels)._set(inputCols=inputCols, outputCols=outputCols, handleInvalid=handleInvalid)
+
+    @property
+    def labels(self) -> list[str]:
+        if len(self._labels) != 1:
+            raise IllegalArgumentException(f"{self.uid} is for several columns. Their labels are in labelsArray.")
+        return list(self._labels[0])
+
+    @property
+    def labelsArray(self) -> list[list[str]]:
+        return [list(each) for each in self._labels]
+
+    def _apply(self, dataset: "DataFrame") -> "DataFrame":
+        """A column that is absent is passed over, as the label is when a pipeline predicts."""
+        handling = self._values.handleInvalid
+        for (name, output), labels in zip(self._pairs_for(len(self._labels)), self._labels):
+            if not _has_column(dataset, name):
+                continue
+            column, known = _label_column(dataset, name), pa.array(labels, pa.string())
+            if handling == "skip":
+                is_known = functools.partial(_are_known, known)
+                dataset = columns.filtered(dataset, columns.computed(is_known, t.BOOLEAN, column))
+            number = functools.partial(_numbers, name, known, handling == "keep")
+            feature = Feature("nominal", output, [*labels, UNKNOWN] if handling == "keep" else labels)
+            made = columns.computed(number, t.DOUBLE, column, nullable=False)
+            dataset = columns.added(dataset, output, made, attributes.for_scalar(feature))
+        return dataset
+
+    def _save(self, folder: Folder) -> None:
+        folder.write_row(labelsArray=(t.ArrayType(t.ArrayType(t.STRING)), self._labels))
+
+    @classmethod
+    def _load(cls, folder: Folder) -> Self:
+        row = folder.read_row()
+        return cls._of(row.labelsArray if "labelsArray" in row else [row.labels])
+
+    def __repr__(self) -> str:
+        return f"StringIndexerModel: uid={self.uid}, handleInvalid={self._values.handleInvalid}{self._counts_text()}"
+
+
+def _has_column(dataset: "DataFrame", name: str) -> bool:
+    try:
+        columns.find(dataset, name)
+    except IllegalArgumentException:
+        return False
+    return True
+
+
+def _are_known(known: Any, labels: Any) -> Any:
+    return pc.is_in(labels, known)
+
+
+def _numbers(name: str, known: Any, keeps: bool, labels: Any) -> Any:
+    numbers = pc.index_in(labels, known)
+    if numbers.null_count and not keeps:
+        label = labels.filter(numbers.is_null())[0].as_py()
+        problem = "[ML_NULL_VALUE] Null" if label is None else f"[ML_UNSEEN_VALUE] Unseen label: {label}"
+        raise IllegalArgumentException(f'{problem}, in the column {name}. Set handleInvalid to "keep" or "skip".')
+    return numbers.fill_null(len(known)).cast(pa.float64())
+
+
+class StringIndexer(EstimatorStage[StringIndexerModel], _StringIndexerParams):
+    def _learn(self, dataset: "DataFrame") -> StringIndexerModel:
+        inputs = [_label_column(dataset, name) for name, _ in self._pairs()]
+        totals = [collections.Counter[str]() for _ in inputs]
+        for position, counts in training.batches(dataset, *inputs).each_partition(_label_counts):
+            totals[position].update(counts)
+        return StringIndexerModel._of(_ordered(counts, self._values.stringOrderType) for counts in totals)
+
+
+def _label_counts(batches: Iterable[Any]) -> Iterable[tuple[int, Mapping[str, int]]]:
+    totals = collections.defaultdict[int, collections.Counter[str]](collections.Counter)
+    for batch in batches:
+        for position, labels in enumerate(batch.columns):
+            distinct, counts = labels.drop_null().value_counts().flatten()
+            totals[position].update(dict(zip(distinct.to_pylist(), counts.to_pylist())))
+    return totals.items()
+
+
+def _ordered(counts: Mapping[str, int], order: str) -> list[str]:
+    labels = sorted(counts, reverse=order == "alphabetDesc")
+    if order.startswith("frequency"):
+        labels.sort(key=counts.__getitem__, reverse=order == "frequencyDesc")
+    return labels
+
+
+class IndexToString(TransformerStage, HasInputCol, HasOutputCol):
+    labels = texts("The label for each number. Without them, those in the column's metadata are used.")
+
+    def _apply(self, dataset: "DataFrame") -> "DataFrame":
+        column = columns.number(dataset, name := self._required("inputCol"))
+        labels = self._values.labels or (attributes.of_scalar(columns.metadata_of(column)) or Feature()).values
+        if labels is None:
+            raise IllegalArgumentException(f"The column {name} has no labels in its metadata. Set `labels`.")
+        label = functools.partial(_labels_at, name, pa.array(labels, pa.string()))
+        return columns.added(dataset, self._values.outputCol, columns.computed(label, t.STRING, column))
+
+
+def _labels_at(name: str, labels: Any, numbers: Any) -> Any:
+    numbers = pc.trunc(numbers.cast(pa.float64(), safe=False))
+    places = pc.if_else(pc.is_nan(numbers), 0.0, numbers)  # as Java makes an int of it
+    if len(outside := places.filter(pc.or_(pc.less(places, 0), pc.greater_equal(places, len(labels))))):
+        raise IllegalArgumentException(
+            f"[ML_UNSEEN_VALUE] The column {name} holds the index {outside[0]}, and there are {len(labels)} labels."
+        )
+    return labels.take(places.cast(pa.int32()))
