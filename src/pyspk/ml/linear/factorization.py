@@ -1,0 +1,106 @@
+"""Factorization machines: a linear model, plus a product of factors for each pair of features."""
+
+import functools
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from pyspk.ml import arrays
+from pyspk.ml.arrays import VECTOR
+from pyspk.ml.linalg import DenseMatrix, DenseVector, Matrix, MatrixUDT, Vector
+from pyspk.ml.linear import descent, matrices
+from pyspk.ml.linear.margins import Loss
+from pyspk.ml.linear.stages import Penalized
+from pyspk.ml.param import rules, shared
+from pyspk.ml.prediction import Scorer, SupervisedModel
+from pyspk.ml.saving import Folder
+from pyspk.ml.training import Block, Examples
+from pyspk.sql import types as t
+
+
+class Machine(NamedTuple):
+    factors: Any  # a row for each feature
+    linear: Any
+    intercept: float
+
+    @classmethod
+    def unpacked(cls, x: Any, width: int) -> Self:
+        return cls(x[: -width - 1].reshape(width, -1), x[-width - 1 : -1], float(x[-1]))
+
+    def margins(self, matrix: Any) -> Any:
+        pairs = np.square(matrix @ self.factors).sum(axis=1) - (matrix * matrix) @ np.square(self.factors).sum(axis=1)
+        return self.intercept + matrix @ self.linear + pairs / 2
+
+    def gradient(self, matrix: Any, slopes: Any) -> Any:
+        own = (slopes @ (matrix * matrix))[:, None] * self.factors
+        by_factor = matrix.T @ (slopes[:, None] * (matrix @ self.factors)) - own
+        return np.concatenate([by_factor.ravel(), slopes @ matrix, [slopes.sum()]])
+
+
+def squared(block: Block, margins: Any) -> tuple[Any, ...]:
+    errors = margins - block.label
+    return block.weight @ errors[0] ** 2, 2 * errors * block.weight
+
+
+def _block_sums(loss: Loss, machine: Machine, fraction: float, draw: tuple[int, int], block: Block) -> tuple[Any, ...]:
+    """As in Spark, the rows' weights count only in the summary."""
+    chosen = (block.random(*draw).random(len(block.label)) < fraction).astype(np.float64)
+    value, slopes = loss(block._replace(weight=chosen), machine.margins(block.features)[None])
+    return chosen.sum(), value, machine.gradient(block.features, slopes[0])
+
+
+class MachineParams(Penalized, shared.HasSeed, shared.HasStepSize, shared.HasSolver):
+    _defaults = {"stepSize": 1.0, "solver": "adamW"}
+    _rules = {"solver": rules.one_of("adamW", "gd")}
+
+    factorSize = rules.whole("How many factors each feature has.", 8, rules.above(0))
+    fitLinear = rules.flag("Whether the model has a linear part.", True)
+    miniBatchFraction = rules.real("The share of the rows that an iteration sees.", 1.0, rules.FRACTION)
+    initStd = rules.real("The deviation of the factors at the start.", 0.01, rules.above(0))
+
+
+def fit(stage: Any, examples: Examples, loss: Loss) -> tuple[tuple[float, Vector, Matrix], list[float]]:
+    """What a model is made of, and the history of the objective."""
+    values, width = stage._values, examples.facts.width
+    factors = np.random.default_rng(values.seed % (1 << 64)).normal(0, values.initStd, width * values.factorSize)
+    is_fitted = np.repeat([True, values.fitLinear, values.fitIntercept], [len(factors), width, 1])
+
+    def objective(x: Any, iteration: int) -> tuple[float, Any] | None:
+        machine, draw = Machine.unpacked(x, width), (values.seed, iteration)
+        rows, value, gradient = examples.sum(
+            functools.partial(_block_sums, loss, machine, values.miniBatchFraction, draw)
+        )
+        return (value / rows + values.regParam * (x @ x) / 2, gradient * is_fitted / rows) if rows else None
+
+    update = (descent.slowing if values.solver == "gd" else descent.adam_w)(values.stepSize, values.regParam)
+    x, history = descent.descend(objective, np.append(factors, np.zeros(width + 1)), update, stage._stopping())
+    machine = Machine.unpacked(x, width)
+    return (machine.intercept, arrays.compact_vector(machine.linear), matrices.compact(machine.factors)), history
+
+
+class MachineModel(MachineParams, SupervisedModel):
+    def __init__(self, intercept: float = 0.0, linear: Vector | None = None, factors: Matrix | None = None) -> None:
+        super().__init__()
+        self.intercept, self.linear = intercept, DenseVector([]) if linear is None else linear
+        self.factors = DenseMatrix(0, 0, []) if factors is None else factors
+        self.numFeatures = len(self.linear)
+
+    def _margin(self) -> Scorer:
+        return Machine(self.factors.toArray(), self.linear.toArray(), self.intercept).margins
+
+    def _save(self, folder: Folder) -> None:
+        folder.write_row(
+            intercept=(t.DOUBLE, self.intercept), linear=(VECTOR, self.linear), factors=(MatrixUDT(), self.factors)
+        )
+
+    @classmethod
+    def _load(cls, folder: Folder) -> Self:
+        row = folder.read_row()
+        return cls(row.intercept, row.linear, row.factors)
+
+    def _shape(self) -> str:
+        values = self._values
+        flags = (str(flag).lower() for flag in (values.fitLinear, values.fitIntercept))
+        return "numFeatures={}, factorSize={}, fitLinear={}, fitIntercept={}".format(
+            self.numFeatures, values.factorSize, *flags
+        )

@@ -1,0 +1,24 @@
+"""The factorization machine of numbers."""
+
+from typing import TYPE_CHECKING
+
+from pyspk.ml.linear import factorization
+from pyspk.ml.linear.factorization import MachineModel, MachineParams
+from pyspk.ml.prediction import RegressionModel, Regressor, Scorer
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+
+
+class FMRegressionModel(MachineModel, RegressionModel):
+    def _predictor(self) -> Scorer:
+        return self._margin()
+
+    def __repr__(self) -> str:
+        return f"FMRegressionModel: uid={self.uid}, {self._shape()}"
+
+
+class FMRegressor(MachineParams, Regressor[FMRegressionModel]):
+    def _learn(self, dataset: "DataFrame") -> FMRegressionModel:
+        with self._examples(dataset) as examples:
+            return FMRegressionModel(*factorization.fit(self, examples, factorization.squared)[0])

@@ -1,0 +1,44 @@
+"""How sure a linear model's estimates are. The intercept's entry comes last."""
+
+from typing import Any
+
+import numpy as np
+
+from pyspk.errors import PySparkRuntimeError
+
+
+class Significance:
+    _model: Any
+    _variances: Any = None
+
+    def _noise(self) -> float:
+        raise NotImplementedError
+
+    def _freedom_of_tests(self) -> float:
+        """Infinite where the noise is known."""
+        raise NotImplementedError
+
+    def _estimates(self) -> Any:
+        model = self._model
+        return np.append(model.coefficients.toArray(), [model.intercept] if model.getFitIntercept() else [])
+
+    @property
+    @np.errstate(invalid="ignore")
+    def coefficientStandardErrors(self) -> Any:
+        if self._variances is None:
+            raise PySparkRuntimeError(
+                "Standard errors come only of a direct solution of the normal equations, on the training data."
+            )
+        return np.sqrt(self._variances * self._noise()).tolist()
+
+    @property
+    @np.errstate(divide="ignore", invalid="ignore")
+    def tValues(self) -> Any:
+        return (self._estimates() / self.coefficientStandardErrors).tolist()
+
+    @property
+    def pValues(self) -> Any:
+        from scipy.special import ndtr, stdtr
+
+        sizes, freedom = np.abs(self.tValues), self._freedom_of_tests()
+        return (2 * (1 - (ndtr(sizes) if np.isinf(freedom) else stdtr(freedom, sizes)))).tolist()
