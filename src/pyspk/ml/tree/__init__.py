@@ -1,0 +1,1 @@
+"""Decision trees and their ensembles: how they are grown, applied and saved."""
