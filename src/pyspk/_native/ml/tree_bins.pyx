@@ -10,6 +10,9 @@ ctypedef fused bin_t:
     uint8_t
     int32_t
 
+cdef enum:
+    ABREAST = 64  # rows are searched for together, so that no step waits for the one before
+
 
 def thresholds(values, const double[::1] weights, const int64_t[::1] starts, double total, Py_ssize_t most):
     """How many thresholds each feature has, and all of them.
@@ -86,10 +89,23 @@ def bin_rows(
     bin_t[:, ::1] bins
 ):
     """`features` has the matrix's column for each of the bins', whose bounds lie between two of `starts`."""
-    cdef Py_ssize_t row, at
-    for row in range(bins.shape[0]):
+    cdef Py_ssize_t first, at, row, count, size, half
+    cdef Py_ssize_t below[ABREAST]
+    cdef double values[ABREAST]
+    cdef const double* own
+    for first in range(0, bins.shape[0], ABREAST):
+        count = min(<Py_ssize_t>ABREAST, bins.shape[0] - first)
         for at in range(bins.shape[1]):
-            bins[row, at] = <bin_t>bin_of(matrix[row, features[at]], &bounds[starts[at]], starts[at + 1] - starts[at])
+            own, size = &bounds[starts[at]], starts[at + 1] - starts[at]
+            for row in range(count):
+                values[row], below[row] = matrix[first + row, features[at]], 0
+            while size > 1:
+                half = size >> 1
+                for row in range(count):
+                    below[row] += half & -<Py_ssize_t>(own[below[row] + half - 1] < values[row])
+                size -= half
+            for row in range(count):
+                bins[first + row, at] = <bin_t>(below[row] + bin_of(values[row], own + below[row], size))
 
 
 def bin_entries(

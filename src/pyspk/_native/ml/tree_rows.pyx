@@ -95,7 +95,7 @@ cdef struct Tally:  # what is added to the histogram of a node, whose first bin 
     Py_ssize_t count  # of columns
     Py_ssize_t classes  # zero for regression
     const double* label
-    const double* weight
+    const double* weight  # NULL if all are 1
     const uint8_t* copies
 
 
@@ -114,7 +114,7 @@ cdef void tally_dense(const cell_t* cells, Py_ssize_t width, Tally to, const int
     for at in range(size):
         row = rows[at]
         own, copies = cells + row * width, to.copies[row]
-        weight = copies * to.weight[row]
+        weight = copies * to.weight[row] if to.weight else copies
         if to.classes:
             label = <Py_ssize_t>to.label[row]
             to.bins[label] += weight
@@ -133,7 +133,8 @@ cdef void tally_dense(const cell_t* cells, Py_ssize_t width, Tally to, const int
 
 
 cdef inline void add_row(const Tally* to, Py_ssize_t place, Py_ssize_t row) noexcept:
-    cdef double copies = to.copies[row], weight = copies * to.weight[row], label = to.label[row]
+    cdef double copies = to.copies[row], label = to.label[row]
+    cdef double weight = copies * to.weight[row] if to.weight else copies
     if to.classes:
         to.bins[place * (to.classes + 1) + <Py_ssize_t>label] += weight
         to.bins[place * (to.classes + 1) + to.classes] += copies
@@ -227,7 +228,9 @@ cdef class Descent:
         cdef int64_t[::1] places = np.zeros(self.table.width + 1, np.int64)
         cdef int32_t[::1] chosen = np.empty(self.table.width + 1, np.int32)
         cdef Py_ssize_t tree, row, size, each, slot
-        cdef Tally to = Tally(NULL, &chosen[0], &places[0], 0, group.classes, &label[0], &weight[0], NULL)
+        cdef Tally to = Tally(NULL, &chosen[0], &places[0], 0, group.classes, &label[0], NULL, NULL)
+        if weight is not None:
+            to.weight = &weight[0]
         for tree in range(self.roots.shape[0]):
             if self.forks[self.roots[tree]].left < 0 and slots[self.roots[tree]] < 0:
                 continue

@@ -29,5 +29,17 @@ __all__, __getattr__ = exports(
             "MultilayerPerceptronClassifier",
         ],
         "svc": ["LinearSVC", "LinearSVCModel", "LinearSVCSummary", "LinearSVCTrainingSummary"],
+        "trees": [
+            "BinaryRandomForestClassificationSummary",
+            "BinaryRandomForestClassificationTrainingSummary",
+            "DecisionTreeClassificationModel",
+            "DecisionTreeClassifier",
+            "GBTClassificationModel",
+            "GBTClassifier",
+            "RandomForestClassificationModel",
+            "RandomForestClassificationSummary",
+            "RandomForestClassificationTrainingSummary",
+            "RandomForestClassifier",
+        ],
     },
 )

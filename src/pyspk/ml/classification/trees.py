@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
+from pyspk.ml.classification.summaries import BinarySummary, ClassificationSummary, TrainingSummary
 from pyspk.ml.param.rules import one_of, text
 from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 from pyspk.ml.regression.trees import DecisionTreeRegressionModel
@@ -14,6 +15,7 @@ from pyspk.ml.tree import routes
 from pyspk.ml.tree.nodes import Tree, shares
 from pyspk.ml.tree.params import BoostingParams, ClassifyingParams, ForestParams
 from pyspk.ml.tree.stages import BoostedModel, Booster, EnsembleModel, SingleTreeModel, TreesModel
+from pyspk.ml.util import HasTrainingSummary
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
@@ -55,17 +57,46 @@ class DecisionTreeClassifier(_Voter[DecisionTreeClassificationModel]):
         return self._fitted(dataset, DecisionTreeClassificationModel)
 
 
-class RandomForestClassificationModel(EnsembleModel, _VotingModel, ForestParams):
+class RandomForestClassificationSummary(ClassificationSummary):
+    pass
+
+
+class RandomForestClassificationTrainingSummary(RandomForestClassificationSummary, TrainingSummary):
+    pass
+
+
+class BinaryRandomForestClassificationSummary(BinarySummary):
+    pass
+
+
+class BinaryRandomForestClassificationTrainingSummary(
+    BinaryRandomForestClassificationSummary, RandomForestClassificationTrainingSummary
+):
+    pass
+
+
+class RandomForestClassificationModel(
+    EnsembleModel, _VotingModel, ForestParams, HasTrainingSummary[RandomForestClassificationTrainingSummary]
+):
     _member = DecisionTreeClassificationModel
 
     def _raw_scorer(self) -> Scorer:
         votes = shares(np.concatenate([tree.stats for tree in self._trees]))
         return functools.partial(routes.summed, self._routes, np.ascontiguousarray(votes))
 
+    def evaluate(self, dataset: "DataFrame") -> ClassificationSummary:
+        kind = BinaryRandomForestClassificationSummary if self.numClasses <= 2 else RandomForestClassificationSummary
+        return kind(self, dataset)
+
 
 class RandomForestClassifier(_Voter[RandomForestClassificationModel], ForestParams):
     def _learn(self, dataset: "DataFrame") -> RandomForestClassificationModel:
-        return self._fitted(dataset, RandomForestClassificationModel)
+        model = self._copyValues(self._fitted(dataset, RandomForestClassificationModel))
+        if model.numClasses <= 2:
+            model._summary = BinaryRandomForestClassificationTrainingSummary(model, dataset, [0.0])
+        else:
+            model._summary = RandomForestClassificationTrainingSummary(model, dataset, [0.0])
+        return model
 
 
 class _GBTClassifierParams(BoostingParams):

@@ -17,5 +17,13 @@ __all__, __getattr__ = exports(
             "LinearRegressionTrainingSummary",
         ],
         "survival": ["AFTSurvivalRegression", "AFTSurvivalRegressionModel"],
+        "trees": [
+            "DecisionTreeRegressionModel",
+            "DecisionTreeRegressor",
+            "GBTRegressionModel",
+            "GBTRegressor",
+            "RandomForestRegressionModel",
+            "RandomForestRegressor",
+        ],
     },
 )

@@ -17,6 +17,7 @@ from pyspk.sql.library.java import XorShift
 
 CONTINUOUS, ORDERED, UNORDERED = range(3)
 LEAST_SAMPLE = 10_000
+LEAST_TASK_CELLS = 200_000
 DENSE_BYTES_FOR_EACH_ENTRY = 16  # a large sparse block is kept sparse if its bins would take more
 
 
@@ -32,6 +33,7 @@ class Binning(NamedTuple):
     categories: Mapping[int, int]  # how many each categorical feature has
     width: int  # how many features
     weight: float  # of all the examples
+    partitions: int
 
     def columns(self) -> Any:
         """Each feature's column, or NONE."""
@@ -43,8 +45,9 @@ class Binning(NamedTuple):
 class Binned(NamedTuple):
     cells: Cells
     label: Any
-    weight: Any
+    weight: Any  # None if all are 1
     copies: Any  # how often each tree takes each row; one row of it may serve all the trees
+    partition: int  # of the examples; it seeds the draws and orders the sums
 
 
 class Bagging(NamedTuple):
@@ -80,7 +83,8 @@ def choose(examples: Examples, categories: Mapping[int, int], most_bins: int, cl
     starts = np.append(0, counts[features].cumsum())
     absent = np.diff(np.append(0, (thresholds < 0).cumsum())[starts])
     kinds, sizes, absent = (each.astype(np.int32) for each in (kinds[features], sizes[features], absent))
-    return Binning(features, kinds, sizes, absent, starts, thresholds, categories, facts.width, facts.weight)
+    totals = facts.width, facts.weight, examples.rdd.getNumPartitions()
+    return Binning(features, kinds, sizes, absent, starts, thresholds, categories, *totals)
 
 
 def _check_room(categories: Mapping[int, int], most_bins: int, examples: Examples) -> None:
@@ -122,7 +126,13 @@ def _sampled(fraction: float, seed: int, partition: int, blocks: Iterable[Block]
 
 def binned(examples: Examples, binning: Binning, bagging: Bagging) -> Spread[Binned]:
     make = functools.partial(_binned, examples.features.text, binning, bagging)
-    return Spread(examples.rdd.mapPartitionsWithIndex(make))
+    rdd = examples.rdd.mapPartitionsWithIndex(make)
+    # Passes are many and short, so that a further task costs more than it saves.
+    tasks = min(
+        rdd.context.defaultParallelism,
+        1 + examples.facts.rows * len(binning.features) * bagging.trees // LEAST_TASK_CELLS,
+    )
+    return Spread(rdd.coalesce(tasks) if tasks < rdd.getNumPartitions() else rdd)
 
 
 def _binned(name: str, binning: Binning, bagging: Bagging, partition: int, blocks: Iterable[Block]) -> Iterator[Binned]:
@@ -130,7 +140,8 @@ def _binned(name: str, binning: Binning, bagging: Bagging, partition: int, block
     for block in blocks:
         _check_block(name, binning, block.features)
         cells = _bins_of(cells_of(block.features), binning)
-        yield Binned(cells, block.label, block.weight, bagging.copies(drawer, cells.height))
+        weight = None if (block.weight == 1).all() else block.weight
+        yield Binned(cells, block.label, weight, bagging.copies(drawer, cells.height), partition)
 
 
 def _check_block(name: str, binning: Binning, matrix: Any) -> None:

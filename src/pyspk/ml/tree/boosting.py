@@ -59,14 +59,14 @@ def _first_round(loss: str, block: Binned) -> _Round:
 
 
 def _next_rounds(
-    loss: str, trees: Routes, values: Any, bagging: Bagging, partition: int, pairs: Iterable[tuple[Binned, _Round]]
+    loss: str, trees: Routes, values: Any, bagging: Bagging, pairs: Iterable[tuple[Binned, _Round]]
 ) -> Iterator[_Round]:
-    drawer = bagging.drawer(partition)
+    drawer_of = functools.cache(bagging.drawer)
     for block, last in pairs:
         margin = last.margin.copy()
         Descent(block.cells, trees).add_values(values[:, None], margin[:, None])
         label = LOSSES[loss].descent(LOSSES[loss].target(block.label), margin)
-        yield _Round(margin, label, bagging.copies(drawer, len(margin)))
+        yield _Round(margin, label, bagging.copies(drawer_of(block.partition), len(margin)))
 
 
 def _relabelled(pair: tuple[Binned, _Round]) -> Binned:
@@ -75,7 +75,8 @@ def _relabelled(pair: tuple[Binned, _Round]) -> Binned:
 
 def _error(loss: str, pair: tuple[Binned, _Round]) -> tuple[float, float]:
     block, now = pair
-    return (LOSSES[loss].error(LOSSES[loss].target(block.label), now.margin) * block.weight).sum(), block.weight.sum()
+    weight = np.ones(len(block.label)) if block.weight is None else block.weight
+    return (LOSSES[loss].error(LOSSES[loss].target(block.label), now.margin) * weight).sum(), weight.sum()
 
 
 class _Margins:
@@ -101,7 +102,7 @@ class _Margins:
             all_routes, all_values = zip(*self._trees)
             self._now, tree, values = self._first, routes.joined(all_routes), np.concatenate(all_values)
         advance = functools.partial(_next_rounds, self._loss, tree, values, bagging)
-        self._now = Spread(self._data.zip(self._now).rdd.mapPartitionsWithIndex(advance)).__enter__()
+        self._now = Spread(self._data.zip(self._now).rdd.mapPartitions(advance)).__enter__()
         self._cached.append(self._now)
         if len(self._cached) > 3:
             self._cached.pop(1).__exit__()

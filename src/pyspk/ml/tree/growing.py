@@ -1,6 +1,7 @@
 """Grows trees together. Each pass over the data makes the histograms of a group of nodes, from all the trees."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -47,13 +48,14 @@ class Group(NamedTuple):
     classes: int
 
 
-def _histograms(routes: Routes, group: Group, stride: int, blocks: Iterable[Binned]) -> Iterator[tuple[Any, Any]]:
-    """Only the bins that hold rows, which are few in a deep tree or a wide one."""
-    bins = np.zeros((group.starts[-1], stride))
-    for block in blocks:
-        Descent(block.cells, routes).add_to_histograms(block, group, bins)
-    filled = np.flatnonzero(bins[:, -1] != 0)
-    yield filled, bins.take(filled, axis=0)
+def _histograms(routes: Routes, group: Group, stride: int, blocks: Iterable[Binned]) -> Iterator[tuple[int, Any, Any]]:
+    """For each partition of the examples, only the bins that hold rows, which are few in a deep tree or a wide one."""
+    for partition, own in itertools.groupby(blocks, lambda block: block.partition):
+        bins = np.zeros((group.starts[-1], stride))
+        for block in own:
+            Descent(block.cells, routes).add_to_histograms(block, group, bins)
+        filled = np.flatnonzero(bins[:, -1] != 0)
+        yield partition, filled, bins.take(filled, axis=0)
 
 
 class Forest:
@@ -81,13 +83,14 @@ class Forest:
         return np.divide(sums, weights, out=np.zeros(len(sums)), where=weights != 0)
 
     def grow(self, data: Spread[Binned]) -> "Forest":
-        memory = min(self._growth.memory, MOST_COLLECTED_BYTES // data.rdd.getNumPartitions())
+        memory = min(self._growth.memory, MOST_COLLECTED_BYTES // self._binning.partitions)
         stride = self._growth.stride
         while len(self._waiting):
             nodes, group = self._next_group(memory // (8 * stride))
             bins = np.zeros((group.starts[-1], stride))
-            for part in data.each_partition(functools.partial(_histograms, self._routes_to(nodes), group, stride)):
-                tree_splits.add_bins(bins, *part)
+            parts = data.each_partition(functools.partial(_histograms, self._routes_to(nodes), group, stride))
+            for _, filled, more in sorted(parts, key=lambda part: part[0]):
+                tree_splits.add_bins(bins, filled, more)
             self._split(nodes, group, bins)
         return self
 

@@ -56,11 +56,10 @@ def tree_of(rows: Iterable[Any], width: int, stats_size: int) -> Tree:
         else:
             forks.append((count, feature, row["leftChild"], row["rightChild"], len(masks)))
             masks += mask_of([*map(int, operand)], count)
-    facts = (
-        np.array([row[name] for row in rows], float) for name in ("prediction", "impurity", "gain", "impurityStats")
-    )
+    names = "prediction", "impurity", "gain", "impurityStats"
+    prediction, impurity, gain, stats = (np.array([row[name] for row in rows], float) for name in names)
     counts = np.array([getattr(row, "rawCount", -1) for row in rows])  # Spark 2 saved none
-    return Tree(np.array(forks, FORK), np.frombuffer(bytes(masks), np.uint8), *facts, rows=counts)
+    return Tree(np.array(forks, FORK), np.frombuffer(bytes(masks), np.uint8), prediction, impurity, gain, stats, counts)
 
 
 def _end_of_subtree(rows: list[Any], node: int, depth: int, width: int, stats_size: int) -> int:
