@@ -108,6 +108,20 @@ def with_values(vectors: Any, starts: Any, data: Any) -> Any:
     return pa.StructArray.from_arrays([*map(vectors.field, range(3)), stored], fields=_FIELDS)
 
 
+def stored_indices(vectors: Any) -> Any:
+    """Of all the vectors' entries, one vector after another. They may differ in size."""
+    starts = lists_of(vectors.field(3))[0]
+    counts, are_sparse = np.diff(starts), sparse_rows(vectors)
+    indices = np.arange(starts[-1]) - np.repeat(starts[:-1], counts)
+    indices[np.repeat(are_sparse, counts)] = vectors.field(2).filter(are_sparse).flatten().to_numpy()
+    return indices
+
+
+def dense_vectors(starts: Any, data: Any) -> Any:
+    """They may differ in size."""
+    return _vectors(np.zeros(len(starts) - 1, bool), 0, np.zeros(len(starts)), [], starts, data)
+
+
 def sparse_vectors(data: Any, indices: Any, starts: Any, width: int) -> Any:
     """Each row's indices have to ascend."""
     return _vectors(np.ones(len(starts) - 1, bool), width, starts, indices, starts, data)
@@ -149,13 +163,17 @@ def to_vectors(matrix: Any, are_sparse: Any = None) -> Any:
     return pa.concat_arrays(halves).take(np.argsort(np.argsort(are_sparse, kind="stable")))
 
 
+def _is_smaller_sparse(stored: Any, size: int) -> Any:
+    return 1.5 * stored + 2 < size
+
+
 def to_compact_vectors(matrix: Any) -> Any:
     """Each row in the form that takes less room, by Spark's rule."""
     if is_sparse(matrix):
         matrix = matrix.copy()
         matrix.eliminate_zeros()
     counts = np.diff(matrix.indptr) if is_sparse(matrix) else np.count_nonzero(matrix, axis=1)
-    return to_vectors(matrix, 1.5 * (counts + 1) < matrix.shape[1])
+    return to_vectors(matrix, _is_smaller_sparse(counts, matrix.shape[1]))
 
 
 def one_row(vector: Any) -> Any:
@@ -167,5 +185,5 @@ def one_row(vector: Any) -> Any:
 
 def compact_vector(entries: Any) -> Vector:
     indices = np.flatnonzero(entries)
-    is_smaller = 1.5 * (len(indices) + 1) < len(entries)
+    is_smaller = _is_smaller_sparse(len(indices), len(entries))
     return SparseVector(len(entries), indices, entries[indices]) if is_smaller else DenseVector(entries)

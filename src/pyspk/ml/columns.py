@@ -12,6 +12,7 @@ from pyspk.ml import arrays, attributes
 from pyspk.ml.arrays import VECTOR
 from pyspk.sql import logical, syntax, values
 from pyspk.sql import types as t
+from pyspk.sql.column import Column
 from pyspk.sql.expressions import Attribute, Expr, attribute, attribute_for
 from pyspk.sql.physical.batches import appended
 
@@ -54,6 +55,10 @@ def vector(frame: "DataFrame", name: str, or_array: bool = False) -> Expr:
         )
 
     return typed(frame, name, "a vector of pyspark.ml.linalg, such as VectorAssembler makes", accepts)
+
+
+def as_column(value: Expr) -> Column:
+    return Column(syntax.Resolved(value))
 
 
 def selected(frame: "DataFrame", columns: Sequence[Expr]) -> "DataFrame":

@@ -66,15 +66,6 @@ def parse(texts: Any, where: str) -> Parsed:
     return Parsed(labels, starts - np.arange(len(starts)), indices - 1, entries)
 
 
-def _stored_entries(vectors: Any) -> tuple[Any, Any]:
-    """Where each vector's entries start, and all their indices. The vectors may differ in size."""
-    starts = arrays.lists_of(vectors.field(3))[0]
-    counts, are_sparse = np.diff(starts), arrays.sparse_rows(vectors)
-    indices = np.arange(starts[-1]) - np.repeat(starts[:-1], counts)
-    indices[np.repeat(are_sparse, counts)] = vectors.field(2).filter(are_sparse).flatten().to_numpy()
-    return starts, indices
-
-
 def _entries(name: str, vectors: Any) -> Any:
     arrays.require_present(vectors, name)
     return vectors.field(3)
@@ -82,7 +73,7 @@ def _entries(name: str, vectors: Any) -> Any:
 
 def _lines(name: str, labels: Any, vectors: Any, entries: Any) -> Any:
     arrays.require_present(labels, name)
-    starts, indices = _stored_entries(vectors)
+    starts, indices = arrays.lists_of(entries)[0], arrays.stored_indices(vectors)
     pairs = pc.binary_join_element_wise(" ", pa.array(indices + 1).cast(pa.string()), ":", entries.flatten(), "")
     return pc.binary_join_element_wise(labels, pc.binary_join(pa.ListArray.from_arrays(starts, pairs), ""), "")
 

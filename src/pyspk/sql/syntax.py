@@ -115,6 +115,14 @@ class UserCall(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Custom(Node):
+    """A call of a function that SQL has no name for. `bind` takes a binder and the resolved arguments."""
+
+    bind: Any
+    args: Sequence[Node]
+
+
+@dataclass(frozen=True, eq=False)
 class Keyword(Node):
     """An argument given by name."""
 

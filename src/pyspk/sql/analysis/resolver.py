@@ -235,6 +235,9 @@ class Resolver:
                 return self.resolve(child)
             case syntax.Subquery():
                 return self._subquery(node)
+            case syntax.Custom(bind, args):
+                bound: Expr = bind(Binder(self.context.mode, ""), *map(self.resolve, args))
+                return bound
             case syntax.UserCall(function, args):
                 return self._user_call(function, *syntax.split_keywords(args))
         raise AnalysisException(f"[INVALID_USAGE] a {type(node).__name__.lower()} cannot stand here")
@@ -339,10 +342,11 @@ class Resolver:
     def _item(self, node: syntax.Node) -> Item:
         if isinstance(node, syntax.Alias):
             child = node.child
+            metadata = node.metadata
             while isinstance(child, syntax.Alias):
-                child = child.child
+                child, metadata = child.child, metadata or child.metadata
             value = self.resolve(child)
-            return Item(value, node.names, node.metadata or (value.metadata if isinstance(value, Attribute) else {}))
+            return Item(value, node.names, metadata or (value.metadata if isinstance(value, Attribute) else {}))
         value, inner = self.resolve(node), node
         while isinstance(inner, syntax.Cast) and (inner is node or self.names_through_casts):
             inner = inner.child

@@ -1,0 +1,85 @@
+"""Missing numbers filled with a typical one."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Self
+
+from pyspk._native.float_text import java_text
+from pyspk.errors import IllegalArgumentException
+from pyspk.ml import columns, saving
+from pyspk.ml.base import Model
+from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.param.rules import one_of, real, text
+from pyspk.ml.param.shared import HasRelativeError
+from pyspk.ml.saving import Folder
+from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.sql import functions
+from pyspk.sql import types as t
+from pyspk.sql.column import Column
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+
+STRATEGIES = {
+    "mean": lambda column: functions.avg(column),
+    "median": lambda column: functions.percentile_approx(column, 0.5),
+    "mode": lambda column: functions.mode(column, True),  # the least of equally frequent ones
+}
+
+
+class _ImputerParams(OneOrSeveral, HasRelativeError):
+    strategy = text("What fills a gap.", "mean", one_of(*STRATEGIES))
+    missingValue = real("The value that marks a gap, as null always does.", math.nan)
+
+    def _present(self, dataset: "DataFrame", name: str) -> Column:
+        """As doubles, with null for each gap."""
+        number = columns.as_column(columns.number(dataset, name)).cast(t.DOUBLE)
+        found: Column = functions.when(number != self.getOrDefault("missingValue"), number)
+        return found
+
+
+class ImputerModel(TransformerStage, Model, _ImputerParams):
+    def __init__(self, surrogates: Mapping[str, float]) -> None:
+        super().__init__()
+        self._surrogates = surrogates
+
+    @property
+    def _schema(self) -> t.StructType:
+        return t.StructType([t.StructField(name, t.DOUBLE, False) for name in self._surrogates])
+
+    @property
+    def surrogateDF(self) -> "DataFrame":
+        return saving.session().createDataFrame([tuple(self._surrogates.values())], self._schema)
+
+    def _apply(self, dataset: "DataFrame") -> "DataFrame":
+        filled = {}
+        for name, output in self._pairs():
+            if name not in self._surrogates:
+                raise IllegalArgumentException(f"{self.uid} was not fitted on a column named {name}.")
+            number = self._present(dataset, name)
+            value = functions.when(number.isNull(), self._surrogates[name]).otherwise(number)
+            filled[output] = value.cast(columns.find(dataset, name).type)
+        return dataset.withColumns(filled)
+
+    def _save(self, folder: Folder) -> None:
+        folder.write_rows(self._schema, [tuple(self._surrogates.values())])
+
+    @classmethod
+    def _load(cls, folder: Folder) -> Self:
+        return cls(folder.read_row().asDict())
+
+    def __repr__(self) -> str:
+        values = f"strategy={self._values.strategy}, missingValue={java_text(self._values.missingValue)}"
+        return f"ImputerModel: uid={self.uid}, {values}{self._counts_text()}"
+
+
+class Imputer(EstimatorStage[ImputerModel], _ImputerParams):
+    def _learn(self, dataset: "DataFrame") -> ImputerModel:
+        pairs, typical = self._pairs(), STRATEGIES[self._values.strategy]
+        if any(len(set(names)) < len(names) for names in zip(*pairs)):
+            raise IllegalArgumentException(f"{self.uid} names an input or an output twice.")
+        numbers = {name: functions.nanvl(self._present(dataset, name), functions.lit(None)) for name, _ in pairs}
+        surrogates = dict(zip(numbers, dataset.agg(*map(typical, numbers.values())).first()))
+        if empty := [name for name, value in surrogates.items() if value is None]:
+            raise IllegalArgumentException(f"There is nothing to fill {', '.join(empty)} with: all values are missing.")
+        return ImputerModel(surrogates)

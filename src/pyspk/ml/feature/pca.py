@@ -1,0 +1,70 @@
+"""Projection onto the directions in which the data varies most."""
+
+import functools
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from pyspk.errors import IllegalArgumentException
+from pyspk.ml import columns, moments, training
+from pyspk.ml.arrays import VECTOR
+from pyspk.ml.base import Model
+from pyspk.ml.feature.vectorwise import Vectorwise
+from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
+from pyspk.ml.param.rules import above, whole
+from pyspk.ml.param.shared import HasInputCol, HasOutputCol
+from pyspk.ml.saving import Folder
+from pyspk.ml.stage import EstimatorStage
+from pyspk.ml.training import Spread
+from pyspk.sql.expressions import Expr
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+
+
+def principal_components(matrices: Spread[Any], k: int, name: str) -> tuple[Any, Any]:
+    """As columns, and each one's share of the variance."""
+    covariance = training.finite(moments.scatter(matrices).covariance, name)
+    if k > len(covariance):
+        raise IllegalArgumentException(f"k is {k}, and the column {name} has only {len(covariance)} features.")
+    directions, variances, _ = np.linalg.svd(covariance)  # as in Spark; the signs depend on LAPACK's version
+    with np.errstate(invalid="ignore"):
+        return directions[:, :k], variances[:k] / variances.sum()
+
+
+def _projected(components: Any, matrix: Any) -> Any:
+    return matrix @ components
+
+
+class _PcaParams(HasInputCol, HasOutputCol):
+    k = whole("How many components there are.", None, above(0))
+
+
+class PCAModel(Vectorwise, Model, _PcaParams):
+    def __init__(self, pc: DenseMatrix, explainedVariance: DenseVector) -> None:
+        super().__init__()
+        self.pc, self.explainedVariance = pc, explainedVariance
+
+    def _made_of(self, column: Expr) -> Expr:
+        return columns.of_matrix(functools.partial(_projected, self.pc.toArray()), VECTOR, column, self.pc.numRows)
+
+    def _output_size(self, input_size: int | None) -> int:
+        return self.pc.numCols
+
+    def _save(self, folder: Folder) -> None:
+        folder.write_row(pc=(MatrixUDT(), self.pc), explainedVariance=(VECTOR, self.explainedVariance))
+
+    @classmethod
+    def _load(cls, folder: Folder) -> Self:
+        row = folder.read_row()
+        return cls(row.pc, row.explainedVariance)
+
+    def __repr__(self) -> str:
+        return f"PCAModel: uid={self.uid}, k={self.pc.numCols}"
+
+
+class PCA(EstimatorStage[PCAModel], _PcaParams):
+    def _learn(self, dataset: "DataFrame") -> PCAModel:
+        name, k = self._required("inputCol"), self._required("k")
+        components, shares = principal_components(moments.matrices(dataset, name), k, name)
+        return PCAModel(DenseMatrix(len(components), k, components.ravel("F")), DenseVector(shares))
