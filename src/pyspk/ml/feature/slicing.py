@@ -30,7 +30,9 @@ def _picked(indices: Any, name: str, matrix: Any) -> Any:
     return matrix[:, indices]
 
 
-def with_slice(frame: "DataFrame", name: str, column: Expr, indices: Sequence[int], unmarked: Feature | None = None) -> "DataFrame":
+def with_slice(
+    frame: "DataFrame", name: str, column: Expr, indices: Sequence[int], unmarked: Feature | None = None
+) -> "DataFrame":
     """`unmarked` is what the features are taken for where the metadata does not say, if for anything."""
     if (size := known_size(column)) is not None and max(indices, default=-1) >= size:
         raise IllegalArgumentException(f"The column {column.text} has {size} features, and none at {max(indices)}.")
