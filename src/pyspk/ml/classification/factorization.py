@@ -30,7 +30,7 @@ class FMClassificationModel(
         return functools.partial(two_classes.opposed, self._margin())
 
     def _probability_scorer(self) -> Scorer:
-        return two_classes.probabilities
+        return losses.sigmoid
 
     def evaluate(self, dataset: "DataFrame") -> FMClassificationSummary:
         return FMClassificationSummary(self, dataset)

@@ -24,8 +24,6 @@ from pyspk.sql import types as t
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
 
-COLUMNS = ("featuresCol", "labelCol", "predictionCol", "rawPredictionCol")  # Spark saves them even as defaults
-
 
 def _with(stage: Any, **values: Any) -> Any:
     """A copy with those of the values that it has parameters for."""
@@ -46,7 +44,7 @@ class _OneVsRestStage(Stage, _PredictorParams, shared.HasRawPredictionCol, share
                 raise ValueError(f"the stage {part.uid} cannot be saved; it could extend DefaultParamsWritable")
         if not is_all_built_in(self):
             folder.metadata["class"] = saving.python_name(type(self))
-        folder.metadata["paramMap"] |= {name: self.getOrDefault(name) for name in COLUMNS}
+        folder.metadata["paramMap"] = folder.metadata["defaultParamMap"] | folder.metadata["paramMap"]  # as PySpark
         self._values.classifier.save(f"{folder.path}/classifier")
 
     @classmethod

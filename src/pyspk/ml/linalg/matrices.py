@@ -102,9 +102,7 @@ class DenseMatrix(Matrix):
         return "DenseMatrix" + repr(self.toArray()).removeprefix("array").replace("\n", "\n      ")
 
     def __repr__(self) -> str:
-        return (
-            f"DenseMatrix({self.numRows}, {self.numCols}, {_abridged(self.values, brief)}, {bool(self.isTransposed)})"
-        )
+        return f"DenseMatrix({self.numRows}, {self.numCols}, {_abridged(self.values, brief)}, {self.isTransposed})"
 
 
 class SparseMatrix(Matrix):
@@ -153,7 +151,7 @@ class SparseMatrix(Matrix):
 
     def __repr__(self) -> str:
         arrays = _abridged(self.colPtrs, str), _abridged(self.rowIndices, str), _abridged(self.values, brief)
-        return f"SparseMatrix({self.numRows}, {self.numCols}, {', '.join(arrays)}, {bool(self.isTransposed)})"
+        return f"SparseMatrix({self.numRows}, {self.numCols}, {', '.join(arrays)}, {self.isTransposed})"
 
 
 class Matrices:

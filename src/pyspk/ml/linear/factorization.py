@@ -7,6 +7,7 @@ import numpy as np
 
 from pyspk.ml import arrays
 from pyspk.ml.arrays import VECTOR
+from pyspk.ml.feature import java_draws
 from pyspk.ml.linalg import DenseMatrix, DenseVector, Matrix, MatrixUDT, Vector
 from pyspk.ml.linear import descent, matrices
 from pyspk.ml.linear.margins import Loss
@@ -62,7 +63,7 @@ class MachineParams(Penalized, shared.HasSeed, shared.HasStepSize, shared.HasSol
 def fit(stage: Any, examples: Examples, loss: Loss) -> tuple[tuple[float, Vector, Matrix], list[float]]:
     """What a model is made of, and the history of the objective."""
     values, width = stage._values, examples.facts.width
-    factors = np.random.default_rng(values.seed % (1 << 64)).normal(0, values.initStd, width * values.factorSize)
+    factors = java_draws.normals(values.seed, width * values.factorSize) * values.initStd
     is_fitted = np.repeat([True, values.fitLinear, values.fitIntercept], [len(factors), width, 1])
 
     def objective(x: Any, iteration: int) -> tuple[float, Any] | None:

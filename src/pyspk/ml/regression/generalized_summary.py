@@ -189,6 +189,6 @@ class GeneralizedLinearRegressionTrainingSummary(GeneralizedLinearRegressionSumm
                 "",
                 f"(Dispersion parameter for {family} family taken to be {self.dispersion:.4f})",
                 *(line.rjust(max(map(len, deviances))) for line in deviances),
-                "" if family.lower() == "tweedie" else f"AIC: {self.aic:.4f}",
+                *([] if family.lower() == "tweedie" else [f"AIC: {self.aic:.4f}"]),
             ]
         )
