@@ -344,7 +344,7 @@ class Resolver:
             child = node.child
             metadata = node.metadata
             while isinstance(child, syntax.Alias):
-                child, metadata = child.child, metadata or child.metadata
+                metadata, child = metadata or child.metadata, child.child
             value = self.resolve(child)
             return Item(value, node.names, metadata or (value.metadata if isinstance(value, Attribute) else {}))
         value, inner = self.resolve(node), node
