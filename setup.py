@@ -24,7 +24,7 @@ extensions = [
         [str(source)],
         include_dirs=["src/pyspk/_native"],
         depends=[str(header) for header in Path("src/pyspk/_native").glob("*.h")],
-        extra_compile_args=FLAGS,
+        extra_compile_args=[*FLAGS, "-O3"] if source.parent.name == "ml" else FLAGS,  # for vector instructions
     )
     for source in sorted(Path("src/pyspk/_native").rglob("*.pyx"))
 ]

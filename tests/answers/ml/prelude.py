@@ -67,7 +67,7 @@ def stored(stage):
             found[name] = spark.read.parquet(str(file)).schema.simpleString() if schema else None
         else:
             metadata = json.loads(file.read_text())
-            found[name] = metadata["class"], sorted(metadata), sorted(metadata["paramMap"])
+            found[name] = metadata["class"], sorted(metadata), sorted(metadata.get("paramMap", ()))
     return dict(sorted(found.items()))
 
 

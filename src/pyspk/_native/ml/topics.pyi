@@ -1,0 +1,3 @@
+from typing import Any
+
+def infer_topics(starts: Any, terms: Any, counts: Any, term_weights: Any, prior: Any) -> Any: ...

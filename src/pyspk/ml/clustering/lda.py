@@ -1,0 +1,214 @@
+"""The stages of latent Dirichlet allocation."""
+
+import functools
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from pyspk.errors import IllegalArgumentException, NotSupportedError
+from pyspk.ml import arrays, attributes, columns, results, saving, training
+from pyspk.ml.arrays import VECTOR
+from pyspk.ml.base import Model
+from pyspk.ml.clustering import token_counts, variational
+from pyspk.ml.clustering.variational import GAMMA_SHAPE, Schedule, Topics
+from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
+from pyspk.ml.param.rules import FRACTION, above, at_least, flag, one_of, real, reals, text, whole
+from pyspk.ml.param.shared import HasCheckpointInterval, HasFeaturesCol, HasMaxIter, HasSeed
+from pyspk.ml.saving import Folder
+from pyspk.ml.stage import EstimatorStage, Stage, TransformerStage
+from pyspk.runtime.broadcast import Broadcast
+from pyspk.sql import types as t
+from pyspk.sql.expressions import Expr
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+
+MOST_TOPIC_BYTES = 512 << 20
+
+_TOKENS = t.StructType().add("srcId", t.LONG, False).add("dstId", t.LONG, False).add("tokenCounts", t.DOUBLE, False)
+_VERTICES = t.StructType().add("id", t.LONG, False).add("topicWeights", VECTOR)
+_TOTALS = t.StructType().add("globalTopicTotals", VECTOR)
+_DESCRIBED = t.StructType().add("topic", t.INT, False).add("termIndices", t.ArrayType(t.INT, False))
+_DESCRIBED.add("termWeights", t.ArrayType(t.DOUBLE, False))
+
+
+class _LDAParams(Stage, HasFeaturesCol, HasMaxIter, HasSeed, HasCheckpointInterval):
+    k = whole("How many topics to look for.", 10, above(1))
+    optimizer = text("The method of fitting.", "online", one_of("online", "em", any_case=True))
+    learningOffset = real("For online: the higher, the less the first iterations count.", 1024.0, above(0))
+    learningDecay = real("For online: the exponent by which the steps shrink.", 0.51, above(0))
+    subsamplingRate = real("For online: the share of the documents that an iteration reads.", 0.05, FRACTION)
+    optimizeDocConcentration = flag("For online: whether docConcentration is learnt too.", True)
+    docConcentration = reals("The prior of a document's topics, alpha: one number, or one for each topic.")
+    topicConcentration = real("The prior of a topic's terms, beta or eta.", None, at_least(0))
+    topicDistributionCol = text("The column of each document's shares of the topics.", "topicDistribution")
+    keepLastCheckpoint = flag("Whether Spark keeps em's last checkpoint. There are none here.", True)
+    _defaults = {"maxIter": 20, "checkpointInterval": 10}
+
+    def _features(self, dataset: "DataFrame") -> Expr:
+        return columns.vector(dataset, self._values.featuresCol, or_array=True)
+
+
+class LDAModel(_LDAParams, TransformerStage, Model):
+    def __init__(self, topics: Topics) -> None:
+        super().__init__()
+        self._topics = topics
+
+    @functools.cached_property
+    def _weights(self) -> Broadcast[Any]:
+        return saving.session().sparkContext.broadcast(variational.term_weights(self._topics.matrix))
+
+    def isDistributed(self) -> bool:
+        return isinstance(self, DistributedLDAModel)
+
+    def vocabSize(self) -> int:
+        return len(self._topics.matrix)
+
+    def topicsMatrix(self) -> DenseMatrix:
+        """A column for each topic, which is not scaled to a sum of 1."""
+        rows, count = self._topics.matrix.shape
+        return DenseMatrix(rows, count, self._topics.matrix.flatten("F"))
+
+    def estimatedDocConcentration(self) -> DenseVector:
+        return DenseVector(self._topics.doc_prior.copy())
+
+    def describeTopics(self, maxTermsPerTopic: int = 10) -> "DataFrame":
+        shares = (self._topics.matrix / self._topics.matrix.sum(axis=0)).T
+        best = np.argsort(-shares, kind="stable")[:, : max(maxTermsPerTopic, 0)]
+        rows = zip(range(len(best)), best.tolist(), np.take_along_axis(shares, best, axis=1).tolist())
+        return saving.session().createDataFrame(list(rows), _DESCRIBED)
+
+    def _bound(self, dataset: "DataFrame") -> tuple[float, float]:
+        with training.examples(dataset, self._features(dataset)) as examples:
+            if (width := examples.facts.width) != self.vocabSize():
+                raise IllegalArgumentException(f"The model takes {self.vocabSize()} features, not {width}.")
+            return variational.likelihood_bound(examples, self._topics, self._weights)
+
+    def logLikelihood(self, dataset: "DataFrame") -> float:
+        return self._bound(dataset)[0]
+
+    def logPerplexity(self, dataset: "DataFrame") -> float:
+        bound, tokens = self._bound(dataset)
+        return -bound / tokens if tokens else np.inf
+
+    def _apply(self, dataset: "DataFrame") -> "DataFrame":
+        infer = functools.partial(variational.distributions, self._weights, self._topics.doc_prior)
+        found = columns.of_matrix(infer, VECTOR, self._features(dataset), self.vocabSize())
+        size = attributes.for_size(len(self._topics.doc_prior))
+        return columns.added(dataset, self._values.topicDistributionCol, found, size)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}: uid={self.uid}, k={self._values.k}, numFeatures={self.vocabSize()}"
+
+
+class LocalLDAModel(LDAModel):
+    def _save(self, folder: Folder) -> None:
+        folder.write_row(
+            vocabSize=(t.INT, self.vocabSize()),
+            topicsMatrix=(MatrixUDT(), self.topicsMatrix()),
+            docConcentration=(VECTOR, self.estimatedDocConcentration()),
+            topicConcentration=(t.DOUBLE, self._topics.term_prior),
+            gammaShape=(t.DOUBLE, GAMMA_SHAPE),
+        )
+
+    @classmethod
+    def _load(cls, folder: Folder) -> Self:
+        row = folder.read_row()
+        return cls(Topics(row.topicsMatrix.toArray(), np.array(row.docConcentration.toArray()), row.topicConcentration))
+
+
+class DistributedLDAModel(LDAModel):
+    """It keeps the training data's tokens, and the numbers and topics of the documents that are not empty."""
+
+    def __init__(self, topics: Topics, tokens: "DataFrame", numbers: Any, documents: Any) -> None:
+        super().__init__(topics)
+        self._tokens, self._numbers, self._documents = tokens, numbers, documents
+
+    def toLocal(self) -> LocalLDAModel:
+        """As in Spark, its parameters are the defaults."""
+        return LocalLDAModel(self._topics)._resetUid(self.uid)
+
+    def trainingLogLikelihood(self) -> float:
+        tokens = training.batches(self._tokens, *self._tokens._plan.output)
+        return token_counts.likelihood(tokens, self._topics, self._numbers, self._documents)
+
+    def logPrior(self) -> float:
+        return token_counts.log_prior(self._topics, self._documents)
+
+    def getCheckpointFiles(self) -> list[str]:
+        return []
+
+    def _save(self, folder: Folder) -> None:
+        graph, (matrix, doc_prior, term_prior) = Folder(f"{folder.path}/oldModel"), self._topics
+        terms = np.flatnonzero(matrix.any(axis=1))
+        numbers, sums = np.concatenate([self._numbers, -1 - terms]), np.concatenate([self._documents, matrix[terms]])
+        vertices = results.local_frame(self._tokens, _VERTICES, numbers, arrays.to_vectors(sums))
+        graph.write_frame(vertices, "data/topicCounts")
+        graph.write_frame(self._tokens, "data/tokenCounts")
+        graph.write_rows(_TOTALS, [[DenseVector(matrix.sum(axis=0))]], "data/globalTopicTotals")
+        graph.metadata = {
+            "class": "org.apache.spark.mllib.clustering.DistributedLDAModel",
+            "version": "1.0",
+            "k": len(doc_prior),
+            "vocabSize": len(matrix),
+            "docConcentration": doc_prior.tolist(),
+            "topicConcentration": term_prior,
+            "iterationTimes": [],
+            "gammaShape": GAMMA_SHAPE,
+        }
+        graph.write_metadata()
+
+    @classmethod
+    def _load(cls, folder: Folder) -> Self:
+        facts = (graph := Folder(f"{folder.path}/oldModel")).read_metadata()
+        vertices = graph.read_frame("data/topicCounts").toArrow().sort_by("id")
+        numbers = vertices["id"].to_numpy()
+        sums = arrays.to_matrix(vertices["topicWeights"].combine_chunks(), "topicWeights", facts["k"])
+        matrix, are_terms = np.zeros((facts["vocabSize"], facts["k"])), numbers < 0
+        matrix[-1 - numbers[are_terms]] = sums[are_terms]
+        topics = Topics(matrix, np.array(facts["docConcentration"], float), facts["topicConcentration"])
+        return cls(topics, graph.read_frame("data/tokenCounts"), numbers[~are_terms], sums[~are_terms])
+
+
+class LDA(_LDAParams, EstimatorStage[LDAModel]):
+    def _priors(self, is_online: bool) -> tuple[Any, float]:
+        k, of_documents, of_terms = self._values.k, self._values.docConcentration, self._values.topicConcentration
+        of_documents = [1 / k if is_online else 50 / k + 1] if of_documents is None else of_documents
+        of_terms = (1 / k if is_online else 1.1) if of_terms is None else of_terms
+        if len(of_documents) not in (1, k) or not min(of_documents) >= 0:
+            raise IllegalArgumentException(f"docConcentration has to be 1 or {k} numbers that are not negative.")
+        if not is_online and (min(*of_documents, of_terms) <= 1 or len(set(of_documents)) > 1):
+            raise IllegalArgumentException(
+                "For the optimizer em the concentrations have to be above 1, and docConcentration's all equal."
+            )
+        return np.resize(np.array(of_documents, float), k), of_terms
+
+    def _learn(self, dataset: "DataFrame") -> LDAModel:
+        given = self._values
+        priors = self._priors(is_online := given.optimizer.lower() == "online")
+        with training.examples(dataset, self._features(dataset)) as examples:
+            size, width = examples.facts[:2]
+            if 8 * width * given.k > MOST_TOPIC_BYTES:
+                raise NotSupportedError(f"LDA with more than {MOST_TOPIC_BYTES // 8} terms times topics")
+            with examples.map(variational.with_counts) as blocks:
+                if is_online:
+                    start = Topics(variational.random_matrix(width, given.k, given.seed), *priors)
+                    return LocalLDAModel(variational.improved(blocks, size, start, self._schedule(), given.seed))
+                starts = token_counts.starts_of(blocks)
+                topics, documents = token_counts.fitted(
+                    blocks, starts, (size, width), priors, given.maxIter, given.seed
+                )
+                tokens = blocks.rdd.map(functools.partial(token_counts.tokens_of, starts))
+                kept = results.spread_frame(dataset, _TOKENS, tokens).localCheckpoint()  # the dataset may change
+        numbers = np.flatnonzero(documents.any(axis=1))
+        return DistributedLDAModel(topics, kept, numbers, documents[numbers])
+
+    def _schedule(self) -> Schedule:
+        given = self._values
+        return Schedule(
+            given.maxIter,
+            given.subsamplingRate,
+            given.learningOffset,
+            given.learningDecay,
+            given.optimizeDocConcentration,
+        )
