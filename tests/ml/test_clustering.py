@@ -2,18 +2,12 @@ import numpy as np
 import pytest
 from pyspark.ml.clustering import LDA, BisectingKMeans, GaussianMixture, KMeans, PowerIterationClustering
 from pyspark.ml.linalg import Vectors
-from pyspark.sql import SparkSession
 from scipy.special import digamma
 from sklearn import cluster, decomposition, metrics, mixture
 
 from pyspk.errors import IllegalArgumentException
 
 each_layout = pytest.mark.parametrize("partitions", [1, 7])
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate()
 
 
 def frame(spark, points, partitions=1):

@@ -4,14 +4,8 @@ from collections import Counter
 
 import pytest
 from pyspark.ml.fpm import FPGrowth, PrefixSpan
-from pyspark.sql import SparkSession
 
 pytestmark = pytest.mark.parametrize("partitions", [1, 7])
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate()
 
 
 def subsets(items):

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from pyspark.ml.recommendation import ALS
-from pyspark.sql import SparkSession
 from scipy.optimize import nnls
 
 from pyspk.errors import IllegalArgumentException, NotSupportedError
@@ -9,11 +8,6 @@ from pyspk.errors import IllegalArgumentException, NotSupportedError
 RANDOM = np.random.default_rng(0)
 TRUE = RANDOM.normal(size=(60, 3)) @ RANDOM.normal(size=(3, 150))
 IS_SEEN = RANDOM.random(TRUE.shape) < 0.5
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate()
 
 
 def ratings(spark, chosen, partitions=1):

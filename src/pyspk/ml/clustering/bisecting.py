@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk.ml import training
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.clustering import old_types
 from pyspk.ml.clustering.cluster_tree import Cluster, grow
 from pyspk.ml.clustering.common import CentresModel, ClusteringParams, CostSummary
 from pyspk.ml.clustering.distances import distances, unit_rows
@@ -21,7 +21,7 @@ from pyspk.sql import types as t
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
 
-_NODES = t.StructType().add("index", t.INT, False).add("size", t.LONG, False).add("center", VECTOR)
+_NODES = t.StructType().add("index", t.INT, False).add("size", t.LONG, False).add("center", old_types.VectorUDT())
 _NODES.add("norm", t.DOUBLE, False).add("cost", t.DOUBLE, False).add("height", t.DOUBLE, False)
 _NODES.add("children", t.ArrayType(t.INT, False))
 
@@ -90,7 +90,7 @@ class BisectingKMeansModel(CentresModel, _BisectingParams):
     def _load(cls, folder: Folder) -> Self:
         tree = Folder(f"{folder.path}/data")
         is_cosine = tree.read_metadata().get("distanceMeasure") == "cosine"
-        rows = {row["index"]: row for row in tree.read_frame().collect()}
+        rows = {row["index"]: row for row in old_types.read(tree, _NODES).collect()}
 
         def cluster(number: int) -> Cluster:
             row = rows[number]

@@ -9,7 +9,7 @@ from pyspk.errors import IllegalArgumentException, NotSupportedError
 from pyspk.ml import arrays, attributes, columns, results, saving, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model
-from pyspk.ml.clustering import token_counts, variational
+from pyspk.ml.clustering import old_types, token_counts, variational
 from pyspk.ml.clustering.variational import GAMMA_SHAPE, Schedule, Topics
 from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
 from pyspk.ml.param.rules import FRACTION, above, at_least, flag, one_of, real, reals, text, whole
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 MOST_TOPIC_BYTES = 512 << 20
 
 _TOKENS = t.StructType().add("srcId", t.LONG, False).add("dstId", t.LONG, False).add("tokenCounts", t.DOUBLE, False)
-_VERTICES = t.StructType().add("id", t.LONG, False).add("topicWeights", VECTOR)
-_TOTALS = t.StructType().add("globalTopicTotals", VECTOR)
+_VERTICES = t.StructType().add("id", t.LONG, False).add("topicWeights", old_types.VectorUDT())
+_TOTALS = t.StructType().add("globalTopicTotals", old_types.VectorUDT())
 _DESCRIBED = t.StructType().add("topic", t.INT, False).add("termIndices", t.ArrayType(t.INT, False))
 _DESCRIBED.add("termWeights", t.ArrayType(t.DOUBLE, False))
 
@@ -161,7 +161,7 @@ class DistributedLDAModel(LDAModel):
     @classmethod
     def _load(cls, folder: Folder) -> Self:
         facts = (graph := Folder(f"{folder.path}/oldModel")).read_metadata()
-        vertices = graph.read_frame("data/topicCounts").toArrow().sort_by("id")
+        vertices = old_types.read(graph, _VERTICES, "data/topicCounts").toArrow().sort_by("id")
         numbers = vertices["id"].to_numpy()
         sums = arrays.to_matrix(vertices["topicWeights"].combine_chunks(), "topicWeights", facts["k"])
         matrix, are_terms = np.zeros((facts["vocabSize"], facts["k"])), numbers < 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyspk.ml import attributes, columns, saving
 from pyspk.ml.arrays import VECTOR
-from pyspk.ml.clustering import gaussians
+from pyspk.ml.clustering import gaussians, old_types
 from pyspk.ml.clustering.common import ClusteringModel, ClusteringParams, ClusteringSummary
 from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
 from pyspk.ml.param.shared import HasAggregationDepth, HasProbabilityCol, HasTol
@@ -17,6 +17,9 @@ from pyspk.sql import types as t
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
+
+_STORED = t.StructType().add("weights", t.ArrayType(t.DOUBLE, False)).add("mus", t.ArrayType(old_types.VectorUDT()))
+_STORED.add("sigmas", t.ArrayType(old_types.MatrixUDT()))
 
 
 class _MixtureParams(ClusteringParams, HasProbabilityCol, HasTol, HasAggregationDepth):
@@ -70,15 +73,11 @@ class GaussianMixtureModel(ClusteringModel, _MixtureParams):
 
     def _save(self, folder: Folder) -> None:
         means, covariances = map(list, zip(*self._components()))
-        folder.write_row(
-            weights=(t.ArrayType(t.DOUBLE, False), self.weights),
-            mus=(t.ArrayType(VECTOR), means),
-            sigmas=(t.ArrayType(MatrixUDT()), covariances),
-        )
+        folder.write_rows(_STORED, [(self.weights, means, covariances)])
 
     @classmethod
     def _load(cls, folder: Folder) -> Self:
-        row = folder.read_row()
+        (row,) = old_types.read(folder, _STORED).collect()
         means, covariances = (np.array([each.toArray() for each in part]) for part in (row.mus, row.sigmas))
         return cls(gaussians.Mixture(np.array(row.weights), means, covariances))
 
