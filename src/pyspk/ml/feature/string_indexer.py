@@ -31,13 +31,12 @@ if TYPE_CHECKING:
 
 
 UNKNOWN = "__unknown"
+ORDERS = one_of("frequencyDesc", "frequencyAsc", "alphabetDesc", "alphabetAsc")
 
 
 class _StringIndexerParams(OneOrSeveral, HasHandleInvalid):
     stringOrderType = text(
-        "Which label gets the first number. Equally frequent labels go by the alphabet.",
-        "frequencyDesc",
-        one_of("frequencyDesc", "frequencyAsc", "alphabetDesc", "alphabetAsc"),
+        "Which label gets the first number. Equally frequent labels go by the alphabet.", "frequencyDesc", ORDERS
     )
     _defaults = {"handleInvalid": "error"}
 

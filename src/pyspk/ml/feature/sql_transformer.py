@@ -1,0 +1,22 @@
+"""A query as a stage."""
+
+import uuid
+from typing import TYPE_CHECKING
+
+from pyspk.ml.param.rules import text
+from pyspk.ml.stage import TransformerStage
+
+if TYPE_CHECKING:
+    from pyspk.sql.dataframe import DataFrame
+
+
+class SQLTransformer(TransformerStage):
+    statement = text("A query, in which __THIS__ stands for the frame.")
+
+    def _apply(self, dataset: "DataFrame") -> "DataFrame":
+        statement, view = self._required("statement"), f"transformed_{uuid.uuid4().hex}"
+        dataset.select("*").createTempView(view)  # of a new frame, since dropping a view uncaches its frame
+        try:
+            return dataset.sparkSession.sql(statement.replace("__THIS__", view))
+        finally:
+            dataset.sparkSession.catalog.dropTempView(view)
