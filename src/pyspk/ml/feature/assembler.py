@@ -26,7 +26,7 @@ class VectorAssembler(TransformerStage, HasInputCols, HasOutputCol, HasHandleInv
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
         names, handling = self._required("inputCols"), self._values.handleInvalid
-        inputs = [feature_column(dataset, name) for name in names]
+        inputs = [columns.typed(dataset, name, "numeric, boolean or a vector", _can_assemble) for name in names]
         if handling == "skip":
             dataset = columns.filtered(dataset, columns.computed(_are_present, t.BOOLEAN, *inputs))
         groups = [self._features(dataset, column) for column in inputs]
@@ -47,10 +47,6 @@ class VectorAssembler(TransformerStage, HasInputCols, HasOutputCol, HasHandleInv
         return [
             each._replace(name=f"{name}_{at if each.name is None else each.name}") for at, each in enumerate(features)
         ]
-
-
-def feature_column(dataset: "DataFrame", name: str) -> Expr:
-    return columns.typed(dataset, name, "numeric, boolean or a vector", _can_assemble)
 
 
 def _can_assemble(found: t.DataType) -> bool:

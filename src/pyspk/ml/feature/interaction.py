@@ -13,7 +13,6 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns
 from pyspk.ml.arrays import VECTOR, Entries
 from pyspk.ml.attributes import Feature
-from pyspk.ml.feature.assembler import feature_column
 from pyspk.ml.feature.words import kept_starts
 from pyspk.ml.param.shared import HasInputCols, HasOutputCol
 from pyspk.ml.stage import TransformerStage
@@ -32,7 +31,7 @@ class Interaction(TransformerStage, HasInputCols, HasOutputCol):
         names = self._required("inputCols")
         if not names or len(set(names)) < len(names):
             raise IllegalArgumentException(f"{self.uid} needs one or more inputCols, all different. It has {names}.")
-        inputs = [feature_column(dataset, name) for name in names]
+        inputs = [columns.typed(dataset, name, "numeric or a vector", _can_multiply) for name in names]
         groups = [_encoded_names(column) for column in inputs]
         sizes = [np.array([len(each) for each in group]) for group in groups]
         if (width := math.prod(int(each.sum()) for each in sizes)) > MOST_FEATURES:
@@ -43,11 +42,15 @@ class Interaction(TransformerStage, HasInputCols, HasOutputCol):
         return columns.added(dataset, self._values.outputCol, made, metadata)
 
 
+def _can_multiply(found: t.DataType) -> bool:
+    return found == VECTOR or isinstance(found, t.NumericType)
+
+
 def _encoded_names(column: Expr) -> list[list[str]]:
     """For each feature of the column, those of the features that it is encoded as."""
     metadata = columns.metadata_of(column)
     if column.type != VECTOR:
-        feature = (attributes.of_scalar(metadata) if column.type == t.DOUBLE else None) or Feature()
+        feature = attributes.of_scalar(metadata) or Feature()
         return [_names_for(feature, feature.name or column.text)]
     if (features := attributes.of_vector(metadata)) is None:
         raise IllegalArgumentException(

@@ -170,14 +170,13 @@ class IndexToString(TransformerStage, HasInputCol, HasOutputCol):
         if labels is None:
             raise IllegalArgumentException(f"The column {name} has no labels in its metadata. Set `labels`.")
         label = functools.partial(_labels_at, name, pa.array(labels, pa.string()))
-        return columns.added(dataset, self._values.outputCol, columns.computed(label, t.STRING, column))
+        places = Binder(dataset._context.mode).cast(column, t.INT)
+        return columns.added(dataset, self._values.outputCol, columns.computed(label, t.STRING, places))
 
 
-def _labels_at(name: str, labels: Any, numbers: Any) -> Any:
-    numbers = pc.trunc(numbers.cast(pa.float64(), safe=False))
-    places = pc.if_else(pc.is_nan(numbers), 0.0, numbers)  # as Java makes an int of it
+def _labels_at(name: str, labels: Any, places: Any) -> Any:
     if len(outside := places.filter(pc.or_(pc.less(places, 0), pc.greater_equal(places, len(labels))))):
         raise IllegalArgumentException(
             f"[ML_UNSEEN_VALUE] The column {name} holds the index {outside[0]}, and there are {len(labels)} labels."
         )
-    return labels.take(places.cast(pa.int32()))
+    return labels.take(places)
