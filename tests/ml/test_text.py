@@ -10,7 +10,7 @@ from pyspk.sql import SparkSession
 TOPICS = "abcd"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def spark(sc):
     return SparkSession.builder.getOrCreate().newSession()
 

@@ -63,7 +63,7 @@ class _LSHModel(TransformerStage, Model, _LSHParams):
         dataset = columns.filtered(dataset, columns.computed(collides, t.BOOLEAN, hashes))
         measure = functools.partial(_distances_to, self._distances, point)
         distance = columns.of_matrix(measure, t.DOUBLE, columns.vector(dataset, self._values.inputCol), point.shape[1])
-        dataset = columns.added(dataset.drop(distCol), distCol, distance.but(nullable=True))
+        dataset = columns.added(dataset.drop(distCol), distCol, distance)
         return dataset.orderBy(distCol).limit(numNearestNeighbors)
 
     def approxSimilarityJoin(
