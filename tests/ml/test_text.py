@@ -3,7 +3,16 @@ import pytest
 
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml import Pipeline
-from pyspk.ml.feature import IDF, CountVectorizer, HashingTF, RFormula, StringIndexer, Tokenizer, VectorIndexer, Word2Vec
+from pyspk.ml.feature import (
+    IDF,
+    CountVectorizer,
+    HashingTF,
+    RFormula,
+    StringIndexer,
+    Tokenizer,
+    VectorIndexer,
+    Word2Vec,
+)
 from pyspk.ml.linalg import Vectors
 from pyspk.sql import SparkSession
 
@@ -65,7 +74,9 @@ def test_a_null_document_names_its_column(spark, learner):
         learner(inputCol="tokens").fit(spark.createDataFrame([(["a"],), (None,)], "tokens array<string>"))
 
 
-@pytest.mark.parametrize("terms", ["(" * 500 + "a" + ")" * 500, "*".join(f"x{n}" for n in range(40))], ids=["deep", "wide"])
+@pytest.mark.parametrize(
+    "terms", ["(" * 500 + "a" + ")" * 500, "*".join(f"x{n}" for n in range(40))], ids=["deep", "wide"]
+)
 def test_a_formula_past_the_limits_is_refused(spark, terms):
     with pytest.raises(IllegalArgumentException, match="more than"):
         RFormula(formula=f"id ~ {terms}").fit(spark.range(1))

@@ -96,12 +96,17 @@ def _regrouped(batches: Iterable[Any]) -> Iterator[Any]:
     yield from [pa.concat_batches(held)] if held else []
 
 
-def batches(frame: "DataFrame", *wanted: Expr) -> Spread[Any]:
-    """Arrow batches of some columns."""
+def raw_batches(frame: "DataFrame", *wanted: Expr) -> RDD[Any]:
+    """Arrow batches of some columns, of any size and perhaps empty."""
     rdd = frame._state.planner().batches(columns.selected(frame, wanted)._plan)
     if rdd.getNumPartitions() > (most := PARTITIONS_FOR_EACH_SLOT * frame._state.parallelism):
         rdd = rdd.coalesce(most)
-    return Spread(rdd.mapPartitions(_regrouped))
+    return rdd
+
+
+def batches(frame: "DataFrame", *wanted: Expr) -> Spread[Any]:
+    """Arrow batches of some columns."""
+    return Spread(raw_batches(frame, *wanted).mapPartitions(_regrouped))
 
 
 class Block(NamedTuple):

@@ -1,7 +1,7 @@
 """Splitting Arrow's strings into words, hashing them, and counting them by row."""
 
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport qsort
 
 from pyspk._native.bits cimport load_short
@@ -59,14 +59,17 @@ cdef inline uint32_t _scrambled(uint32_t word) noexcept nogil:
     return (word << 15 | word >> 17) * 0x1B873593U
 
 
-cdef inline int32_t _murmur(const char* data, size_t size) noexcept nogil:
+cdef inline int32_t _murmur(const char* data, size_t size, const char* limit) noexcept nogil:
     """The standard MurmurHash3. SQL's `hash` treats the last bytes otherwise."""
-    cdef uint32_t state = SEED
-    cdef size_t i
+    cdef uint32_t state = SEED, last
+    cdef size_t i, rest = size % 4
+    cdef const char* tail = data + size - rest
     for i in range(size // 4):
         state ^= _scrambled(load_short(data + 4 * i, 4))
         state = (state << 13 | state >> 19) * 5 + 0xE6546B64U
-    state ^= _scrambled(load_short(data + size - size % 4, size % 4)) ^ size
+    # Reading on into the next term saves branching on the size.
+    last = load_short(tail, 4) & ((1U << 8 * rest) - 1) if limit - tail >= 4 else load_short(tail, rest)
+    state ^= _scrambled(last) ^ size
     state = (state ^ state >> 16) * 0x85EBCA6BU
     state = (state ^ state >> 13) * 0xC2B2AE35U
     return state ^ state >> 16
@@ -76,11 +79,12 @@ def hash_terms(const int32_t[::1] offsets, const unsigned char[::1] data, int32_
     """Fill in each string's place among `width`."""
     cdef Py_ssize_t term
     cdef int32_t rest
+    cdef const char* text = <const char*>&data[0]
     if width <= 0 or places.shape[0] != offsets.shape[0] - 1 or offsets[places.shape[0]] > data.shape[0]:
         raise ValueError("the sizes do not agree")
     with nogil:
         for term in range(places.shape[0]):
-            rest = _murmur(<const char*>&data[offsets[term]], offsets[term + 1] - offsets[term]) % width
+            rest = _murmur(text + offsets[term], offsets[term + 1] - offsets[term], text + data.shape[0]) % width
             places[term] = rest + (width & rest >> 31)
 
 
@@ -128,3 +132,13 @@ def count_places(const int32_t[::1] starts, const int32_t[::1] places):
             ends[row] = written
     del new_places[4 * written:], new_counts[8 * written:]
     return new_starts, new_places, new_counts
+
+
+def add_positive(const int32_t[::1] places, const double[::1] values, int64_t[::1] totals):
+    """Count each place whose value is above zero. The places have to be within `totals`."""
+    cdef Py_ssize_t at
+    if places.shape[0] != values.shape[0]:
+        raise ValueError("the sizes do not agree")
+    with nogil:
+        for at in range(places.shape[0]):
+            totals[places[at]] += values[at] > 0

@@ -10,11 +10,11 @@ from pyspk.ml.arrays import VECTOR
 from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
 from pyspk.ml.feature import formula_syntax
-from pyspk.ml.feature.slicing import VectorSizeHint
 from pyspk.ml.feature.assembler import VectorAssembler
 from pyspk.ml.feature.formula_syntax import Formula
 from pyspk.ml.feature.interaction import Interaction
 from pyspk.ml.feature.one_hot import OneHotEncoder
+from pyspk.ml.feature.slicing import VectorSizeHint
 from pyspk.ml.feature.string_indexer import ORDERS, StringIndexer
 from pyspk.ml.param.rules import flag, text
 from pyspk.ml.param.shared import HasFeaturesCol, HasHandleInvalid, HasLabelCol

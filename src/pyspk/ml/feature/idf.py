@@ -1,10 +1,12 @@
 """Weighs each term by how few documents have it."""
 
 import functools
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from pyspk._native.ml.terms import add_positive
 from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model
@@ -66,14 +68,18 @@ class IDF(EstimatorStage[IDFModel], _IDFParams):
     def _learn(self, dataset: "DataFrame") -> IDFModel:
         column = columns.vector(dataset, name := self._required("inputCol"))
         count = functools.partial(_document_frequencies, name, columns.vector_size(dataset, column))
-        documents, frequencies = training.batches(dataset, column).sum(count)
+        partitions = training.Spread(training.raw_batches(dataset, column).mapPartitions(count))
+        documents, frequencies = partitions.sum(tuple)
         are_kept = frequencies >= self._values.minDocFreq
         weights = np.where(are_kept, np.log((documents + 1) / (frequencies + 1)), 0)
         return IDFModel._of(weights, frequencies * are_kept, documents)
 
 
-def _document_frequencies(name: str, width: int, batch: Any) -> tuple[int, Any]:
-    entries = arrays.entries_of(batch.column(0), name, width)
-    are_present = entries.data > 0
-    places = entries.places if are_present.all() else entries.places[are_present]
-    return batch.num_rows, np.bincount(places, minlength=width)
+def _document_frequencies(name: str, width: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    """Of a partition, unless it is empty."""
+    documents, frequencies = 0, np.zeros(width, np.int64)
+    for batch in filter(len, batches):
+        entries = arrays.entries_of(batch.column(0), name, width)
+        add_positive(entries.places.astype(np.int32, copy=False), entries.data, frequencies)
+        documents += batch.num_rows
+    yield from [(documents, frequencies)] if documents else []

@@ -115,7 +115,7 @@ def _tallies(names: Sequence[str], is_binary: bool, batch: Any) -> list[_Tally]:
     labels = arrays.numbers(batch.column(0), names[0])
     if is_binary and len(others := labels[(labels != 0) & (labels != 1)]):
         raise IllegalArgumentException(
-            f'[ML_BAD_LABEL] The column {names[0]} holds {others[0]}. For a binary targetType, labels are 0 or 1.'
+            f"[ML_BAD_LABEL] The column {names[0]} holds {others[0]}. For a binary targetType, labels are 0 or 1."
         )
     tallies = []
     for array, name in zip(batch.columns[1:], names[1:]):
