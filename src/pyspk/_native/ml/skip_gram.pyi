@@ -2,6 +2,8 @@ from typing import Any
 
 LANES: int
 
+def randomize(vectors: Any, state: int) -> None: ...
+
 class Trainer:
     def __init__(
         self,
@@ -11,7 +13,7 @@ class Trainer:
         sides: Any,
         window: int,
         rate: float,
-        least_rate: float,
+        share: float,
         decay: float,
         state: int,
     ) -> None: ...

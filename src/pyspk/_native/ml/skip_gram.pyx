@@ -1,7 +1,7 @@
 """Word2Vec's inner loop: skip-gram with a hierarchical softmax."""
 
 from libc.math cimport exp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 cdef extern from * nogil:
@@ -33,16 +33,43 @@ cdef enum:
     WORDS_AT_ONE_RATE = 10000
 
 LANES = 8
+cdef double LEAST_SHARE = 1e-4
 cdef float logistic[STEPS]
 for _step in range(STEPS):
     logistic[_step] = 1 / (1 + exp((1 - 2.0 * _step / STEPS) * REACH))
+
+
+cdef inline uint64_t _draw(uint64_t* state) noexcept nogil:
+    """Spark's XorShift."""
+    state[0] ^= state[0] << 21
+    state[0] ^= state[0] >> 35
+    state[0] ^= state[0] << 4
+    return state[0]
+
+
+cdef inline int64_t _below(uint64_t* state, int64_t bound) noexcept nogil:
+    """As Java's `nextInt`."""
+    cdef int64_t bits = _draw(state) & INT32_MAX
+    if not bound & (bound - 1):
+        return bits * bound >> 31
+    while bits - bits % bound + bound - 1 > INT32_MAX:
+        bits = _draw(state) & INT32_MAX
+    return bits % bound
+
+
+def randomize(float[:, :] vectors, uint64_t state):
+    cdef Py_ssize_t row, at
+    for row in range(vectors.shape[0]):
+        for at in range(vectors.shape[1]):
+            vectors[row, at] = ((_draw(&state) & 0xFFFFFF) / 16777216.0 - 0.5) / vectors.shape[1]
 
 
 cdef class Trainer:
     """Changes `weights` in place, and marks the rows that it changed.
 
     The rows are the nodes of a binary tree: the words, then the inner nodes, and last the root. `parents` and
-    `sides` say where each hangs. The rate falls from `rate` by `decay` for each word, down to `least_rate`.
+    `sides` say where each hangs. The rate is `rate` at first. Then it is a share of that, which falls from
+    `share` by `decay` for each word.
     """
 
     cdef float[:, ::1] weights
@@ -51,16 +78,16 @@ cdef class Trainer:
     cdef const int32_t[::1] parents
     cdef const uint8_t[::1] sides
     cdef int window
-    cdef double rate, first_rate, least_rate, decay
+    cdef double rate, first_rate, share, decay
     cdef int64_t seen, seen_at_rate
     cdef uint64_t state
 
-    def __init__(self, weights, changed, parents, sides, window, rate, least_rate, decay, state):
+    def __init__(self, weights, changed, parents, sides, window, rate, share, decay, state):
         if weights.shape[1] % LANES or not len(weights) == len(changed) == len(parents) == len(sides):
             raise ValueError("the sizes do not agree")
         self.weights, self.changed, self.parents, self.sides = weights, changed, parents, sides
         self.change, self.window, self.state = weights[0].copy(), window, state
-        self.rate, self.first_rate, self.least_rate, self.decay = rate, rate, least_rate, decay
+        self.rate, self.first_rate, self.share, self.decay = rate, rate, share, decay
 
     def learn(self, const int32_t[::1] starts, const int32_t[::1] words):
         """From sentences of the words' numbers."""
@@ -69,19 +96,13 @@ cdef class Trainer:
             for sentence in range(starts.shape[0] - 1):
                 if self.seen - self.seen_at_rate > WORDS_AT_ONE_RATE:
                     self.seen_at_rate = self.seen
-                    self.rate = max(self.first_rate - self.decay * self.seen, self.least_rate)
+                    self.rate = self.first_rate * max(self.share - self.decay * self.seen, LEAST_SHARE)
                 self.seen += starts[sentence + 1] - starts[sentence]
                 for at in range(starts[sentence], starts[sentence + 1]):
-                    reach = self.window - self._draw() % self.window
+                    reach = self.window - _below(&self.state, self.window)
                     for other in range(max(at - reach, starts[sentence]), min(at + reach + 1, starts[sentence + 1])):
                         if other != at:
                             self._predict(words[at], words[other])
-
-    cdef inline int32_t _draw(self) noexcept nogil:
-        self.state ^= self.state << 21
-        self.state ^= self.state >> 35
-        self.state ^= self.state << 4
-        return self.state & 0x7FFFFFFF
 
     cdef inline void _predict(self, int32_t word, int32_t neighbour) noexcept nogil:
         cdef Py_ssize_t size = self.weights.shape[1], node = word, root = self.weights.shape[0] - 1

@@ -53,7 +53,7 @@ class _Parser:
     def _sum(self) -> list[Term]:
         terms = self._crossing()
         while sign := self._take("[-+]"):
-            terms += [Term(factors, is_added == (sign == "+")) for factors, is_added in self._crossing()]
+            terms += self._crossing() if sign == "+" else map(_subtracted, self._crossing())
         return terms
 
     def _crossing(self) -> list[Term]:
@@ -94,6 +94,11 @@ class _Parser:
         )
         _check_count(len(firsts) * len(seconds))
         return [Term(first + second) for first in firsts for second in seconds]
+
+
+def _subtracted(term: Term) -> Term:
+    """Subtracting 0 gives an intercept, but subtracting a subtracted column does not bring that back."""
+    return Term(term.factors, not (term.factors or term.is_added))
 
 
 def _check_count(count: int) -> None:

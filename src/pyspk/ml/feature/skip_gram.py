@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from pyspk._native.ml.skip_gram import LANES, Trainer
+from pyspk._native.ml.skip_gram import LANES, Trainer, randomize
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml import arrays, columns, training
 from pyspk.ml.feature.count_vectorizer import word_counts
 from pyspk.ml.feature.words import kept_starts
 from pyspk.sql import functions as F
+from pyspk.sql.library.java import XorShift
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
 
 
 MOST_NUMBERS = 2**31 - 1
-LEAST_RATE = 1e-4  # as a share of the first
 
 
 class Options(NamedTuple):
@@ -42,7 +42,7 @@ def word_vectors(documents: "DataFrame", options: Options) -> tuple[list[str], A
     weights, tree = _first_weights(len(words), options), _huffman_tree(counts.tolist())
     number = functools.partial(_sentences, words, options.maxSentenceLength)
     with training.batches(documents, columns.find(documents, "words")).map(number) as sentences:
-        decay = options.stepSize * sentences.rdd.getNumPartitions() / (options.maxIter * int(counts.sum()) + 1)
+        decay = sentences.rdd.getNumPartitions() / (options.maxIter * int(counts.sum()) + 1)
         for iteration in range(options.maxIter):
             shared = sentences.rdd.context.broadcast((weights, *tree))
             train = functools.partial(_trained, shared, options, iteration, decay)
@@ -66,8 +66,7 @@ def _first_weights(count: int, options: Options) -> Any:
     """Small for the words, and zero for the tree's inner nodes and for the padding of rows."""
     size = options.vectorSize
     weights = np.zeros((2 * count - 1, size + -size % LANES), np.float32)
-    draws = np.random.default_rng(options.seed % (1 << 64)).random((count, size), np.float32)
-    weights[:count, :size] = (draws - 0.5) / size
+    randomize(weights[:count, :size], XorShift(options.seed).state)
     return weights
 
 
@@ -107,9 +106,9 @@ def _trained(
     """Which rows changed, and to what."""
     weights, parents, sides = shared.value
     weights, changed = weights.copy(), np.zeros(len(weights), np.uint8)
-    rate, least = options.stepSize * (1 - iteration / options.maxIter), options.stepSize * LEAST_RATE
-    state = int(np.random.default_rng([options.seed % (1 << 64), partition, iteration]).integers(1, 1 << 63))
-    trainer = Trainer(weights, changed, parents, sides, options.windowSize, rate, least, decay, state)
+    state = XorShift(options.seed ^ (partition + 1) << 16 ^ (-iteration - 2) << 8).state  # as Spark seeds it
+    share = 1 - iteration / options.maxIter
+    trainer = Trainer(weights, changed, parents, sides, options.windowSize, options.stepSize, share, decay, state)
     for block in blocks:
         trainer.learn(*block)
     yield (rows := np.flatnonzero(changed)), weights[rows]

@@ -15,7 +15,7 @@ class SQLTransformer(TransformerStage):
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
         statement, view = self._required("statement"), f"transformed_{uuid.uuid4().hex}"
-        dataset.select("*").createTempView(view)  # of a new frame, since dropping a view uncaches its frame
+        dataset.toDF(*dataset.columns).createTempView(view)  # of a new frame, since dropping a view uncaches its frame
         try:
             return dataset.sparkSession.sql(statement.replace("__THIS__", view))
         finally:

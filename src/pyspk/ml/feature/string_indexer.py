@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import attributes, columns, training
+from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
 from pyspk.ml.feature.several import OneOrSeveral
@@ -41,13 +41,13 @@ class _StringIndexerParams(OneOrSeveral, HasHandleInvalid):
     _defaults = {"handleInvalid": "error"}
 
 
-def _label_column(dataset: "DataFrame", name: str) -> Expr:
-    """As text. NaN counts as null."""
+def _label_column(dataset: "DataFrame", name: str, is_nan_null: bool = False) -> Expr:
+    """As text."""
     column = columns.typed(
         dataset, name, "text or numeric", lambda found: isinstance(found, t.StringType | t.NumericType)
     )
     binder = Binder(dataset._context.mode)
-    if column.type in (t.DOUBLE, t.FLOAT):
+    if is_nan_null and column.type in (t.DOUBLE, t.FLOAT):
         column = binder.call("nanvl", column, null(column.type))
     return binder.cast(column, t.STRING).but(text=name)
 
@@ -138,7 +138,7 @@ def _numbers(name: str, known: Any, keeps: bool, labels: Any) -> Any:
 
 class StringIndexer(EstimatorStage[StringIndexerModel], _StringIndexerParams):
     def _learn(self, dataset: "DataFrame") -> StringIndexerModel:
-        inputs = [_label_column(dataset, name) for name, _ in self._pairs()]
+        inputs = [_label_column(dataset, name, is_nan_null=True) for name, _ in self._pairs()]
         totals = [collections.Counter[str]() for _ in inputs]
         for position, counts in training.batches(dataset, *inputs).each_partition(_label_counts):
             totals[position].update(counts)
@@ -175,6 +175,7 @@ class IndexToString(TransformerStage, HasInputCol, HasOutputCol):
 
 
 def _labels_at(name: str, labels: Any, places: Any) -> Any:
+    arrays.require_present(places, name)
     if len(outside := places.filter(pc.or_(pc.less(places, 0), pc.greater_equal(places, len(labels))))):
         raise IllegalArgumentException(
             f"[ML_UNSEEN_VALUE] The column {name} holds the index {outside[0]}, and there are {len(labels)} labels."

@@ -99,8 +99,8 @@ class VectorIndexerModel(TransformerStage, Model, _VectorIndexerParams):
         return columns.added(dataset, self._values.outputCol, made, attributes.for_vector(features))
 
     def _category(self, index: int) -> Feature:
-        numbers = self.categoryMaps[index]
-        names = values.float_texts(pa.array(sorted(numbers, key=numbers.__getitem__), pa.float64())).to_pylist()
+        """As in Spark the names ascend, though zero is numbered before the negative values."""
+        names = values.float_texts(pa.array(sorted(self.categoryMaps[index]), pa.float64())).to_pylist()
         names += [UNKNOWN] if self._values.handleInvalid == "keep" else []
         return (
             Feature("binary", values=names) if len(names) == 2 else Feature("nominal", values=names, is_ordinal=False)

@@ -29,7 +29,7 @@ class XorShift:
     def __init__(self, seed: int) -> None:
         words = struct.unpack("<2I", struct.pack(">Q", seed & LOW_64))
         low = _murmur_words(words, 8, 0x3C074A61)
-        self._state = _murmur_words(words, 8, low) << 32 | low
+        self.state = _murmur_words(words, 8, low) << 32 | low
         self._spare: float | None = None
 
     def uniforms(self, count: int) -> list[float]:
@@ -37,13 +37,13 @@ class XorShift:
         return [((high & 2**26 - 1) << 27 | low & 2**27 - 1) * 2.0**-53 for high, low in zip(words, words)]
 
     def ints(self, count: int) -> list[int]:
-        state, drawn = self._state, []
+        state, drawn = self.state, []
         for _ in range(count):
             state ^= state << 21 & LOW_64
             state ^= state >> 35
             state ^= state << 4 & LOW_64
             drawn.append((state & LOW_32 ^ 2**31) - 2**31)
-        self._state = state
+        self.state = state
         return drawn
 
     def normal(self) -> float:
