@@ -14,14 +14,8 @@ from pyspk.ml.feature import (
     Word2Vec,
 )
 from pyspk.ml.linalg import Vectors
-from pyspk.sql import SparkSession
 
 TOPICS = "abcd"
-
-
-@pytest.fixture
-def spark(sc):
-    return SparkSession.builder.getOrCreate().newSession()
 
 
 @pytest.fixture(scope="module")

@@ -104,9 +104,9 @@ class State:
             self.uncache(old.plan)
         views[name.lower()] = view
 
-    def drop_view(self, name: str, is_global: bool) -> bool:
+    def drop_view(self, name: str, is_global: bool, uncaches: bool = True) -> bool:
         view = self.names.temporary_views([GLOBAL_DATABASE] * is_global).pop(name.lower(), None)
-        if view is not None:
+        if view is not None and uncaches:
             self.uncache(view.plan)
         return view is not None
 

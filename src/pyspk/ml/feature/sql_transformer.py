@@ -15,8 +15,8 @@ class SQLTransformer(TransformerStage):
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
         statement, view = self._required("statement"), f"transformed_{uuid.uuid4().hex}"
-        dataset.toDF(*dataset.columns).createTempView(view)  # of a new frame, since dropping a view uncaches its frame
+        dataset.createTempView(view)
         try:
             return dataset.sparkSession.sql(statement.replace("__THIS__", view))
         finally:
-            dataset.sparkSession.catalog.dropTempView(view)
+            dataset._state.drop_view(view, is_global=False, uncaches=False)
