@@ -102,7 +102,7 @@ class MulticlassClassificationEvaluator(EvaluatorStage, HasLabelCol, HasPredicti
         given, name = self._values, self._values.metricName
         predicted = columns.typed(dataset, given.predictionCol, "double", lambda found: found == t.DOUBLE)
         if name == "logLoss":
-            chances = columns.vector(dataset, given.probabilityCol)
+            chances = columns.vector(dataset, given.probabilityCol, or_array=True)
             return multiclass.log_loss(scored(dataset, chances, given.labelCol, given.weightCol), given.eps)
         found = multiclass.confusion(scored(dataset, predicted, given.labelCol, given.weightCol))
         by_rate = found.precision, found.recall, found.recall, found.false_positive_rate, found.f_measure(given.beta)

@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 class Scored(NamedTuple):
-    predicted: Any  # an array, or a matrix if the column holds vectors
+    predicted: Any  # an array, or a matrix if the column holds vectors or arrays
     label: Any
     weight: Any
 
 
 def _block(names: Sequence[str], batch: Any) -> Scored:
     first = batch.column(0)
-    predicted = arrays.to_matrix(first, names[0]) if pa.types.is_struct(first.type) else arrays.numbers(first, names[0])
+    predicted = arrays.to_matrix(first, names[0]) if pa.types.is_nested(first.type) else arrays.numbers(first, names[0])
     weight = training.weights(batch.column(2), names[2]) if len(names) > 2 else np.ones(batch.num_rows)
     return Scored(predicted, arrays.numbers(batch.column(1), names[1]), weight)
 
