@@ -13,6 +13,7 @@ from pyspark.ml.linalg import Matrices, Matrix, Vector  # noqa: F401
 from pyspark.ml.linalg import Vectors as V
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F  # noqa: F401
+from pyspark.sql.types import StructType
 
 for _logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     logging.getLogger(_logger).disabled = True
@@ -63,8 +64,8 @@ def stored(stage):
     for file in Path(path).rglob("part-*"):
         name = re.sub(r"_[0-9a-f]{12}", "", str(file.parent.relative_to(path)))
         if file.suffix == ".parquet":
-            schema = json.loads(pq.read_metadata(file).metadata[b"org.apache.spark.sql.parquet.row.metadata"])
-            found[name] = spark.read.parquet(str(file)).schema.simpleString() if schema else None
+            text = pq.read_metadata(file).metadata[b"org.apache.spark.sql.parquet.row.metadata"]
+            found[name] = StructType.fromJson(json.loads(text.replace(b".mllib.", b".ml."))).simpleString()
         else:
             metadata = json.loads(file.read_text())
             found[name] = metadata["class"], sorted(metadata), sorted(metadata.get("paramMap", ()))
