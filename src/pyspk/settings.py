@@ -93,7 +93,8 @@ MASTER = Setting(
     "spark.master",
     str,
     "local[*]",
-    "Where executors run: `local`, `local[N]`, `local[*]`, or `local[N,F]` to try a failing task F times.",
+    "Where executors run: `local`, `local[N]`, `local[*]`, `local[N,F]` to try a failing task F times, or a "
+    "[cluster](clusters.md).",
 )
 APP_NAME = Setting("spark.app.name", str, "pyspark-shell", "The application's name. `pyspk submit` uses the script's.")
 PARALLELISM = Setting(
@@ -153,6 +154,32 @@ SPECULATION_MULTIPLIER = Setting(
 )
 SPECULATION_MIN_TIME = Setting(
     "spark.speculation.minTaskRuntime", seconds, "100ms", "No task that has run for less is far slower."
+)
+MAX_FAILURES = Setting("spark.task.maxFailures", positive, "4", "How often a cluster tries a task that raises.")
+NETWORK_TIMEOUT = Setting(
+    "spark.network.timeout",
+    lambda text: seconds(text + "s" * text.isdecimal()),
+    "120s",
+    "How long a worker or a driver may be silent before it is given up. One that hangs up is at once.",
+)
+MAX_CORES = Setting("spark.cores.max", optional(positive), "", "The most of a cluster's cores to use. Unset: all.")
+EXECUTOR_CORES = Setting(
+    "spark.executor.cores", optional(positive), "", "The most of each worker's cores to use. Unset: all."
+)
+CLUSTER_CREDENTIALS = Setting(
+    "spark.pyspk.cluster.credentials",
+    str,
+    "",
+    "The private file of a `spark://` cluster. Unset: `PYSPK_CLUSTER_CREDENTIALS`, or `~/.config/pyspk/cluster.pem`.",
+)
+TRUSTED_NETWORK = Setting(
+    "spark.pyspk.cluster.trustedNetwork", boolean, "false", "Join a Dask cluster beyond this machine without TLS."
+)
+THROUGH_SCHEDULER = Setting(
+    "spark.pyspk.cluster.throughScheduler",
+    boolean,
+    "false",
+    "Reach workers through Dask's scheduler, where the driver has no route to them. Dask Gateway implies it.",
 )
 PY_FILES = Setting("spark.submit.pyFiles", names, "", "Files to pass to `addPyFile` at the start.")
 FILES = Setting("spark.files", names, "", "Files to pass to `addFile` at the start.")

@@ -90,19 +90,23 @@ cdef class ShuffleWriter:
         return self._start_run()
 
 
+def partition_ranges(int descriptor, size, partition):
+    """Where one partition's frames lie in a map output that was `size` bytes long when it was written."""
+    runs, partitions = TRAILER.unpack(read_exactly(descriptor, size - TRAILER.size, TRAILER.size))
+    entry_size = 16 * runs + 8
+    index_start = size - TRAILER.size - partitions * entry_size
+    if index_start < 0 or partition >= partitions:
+        raise CorruptDataError("a shuffle file's trailer is damaged")
+    entry = array("Q", read_exactly(descriptor, index_start + partition * entry_size, entry_size))
+    if entry.pop() != xxh3_64_intdigest(entry, partition):
+        raise CorruptDataError("a shuffle file's index is damaged")
+    return [(start, min(stop, index_start)) for start, stop in zip(entry[::2], entry[1::2])]
+
+
 def read_partition(str path not None, size, partition):
-    """Yield one partition's batches from a map output that was `size` bytes long when it was written."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        runs, partitions = TRAILER.unpack(read_exactly(descriptor, size - TRAILER.size, TRAILER.size))
-        entry_size = 16 * runs + 8
-        index_start = size - TRAILER.size - partitions * entry_size
-        if index_start < 0 or partition >= partitions:
-            raise CorruptDataError("a shuffle file's trailer is damaged")
-        entry = array("Q", read_exactly(descriptor, index_start + partition * entry_size, entry_size))
-        if entry.pop() != xxh3_64_intdigest(entry, partition):
-            raise CorruptDataError("a shuffle file's index is damaged")
-        for start, stop in zip(entry[::2], entry[1::2]):
-            yield from read_batches(descriptor, start, min(stop, index_start))
+        for start, stop in partition_ranges(descriptor, size, partition):
+            yield from read_batches(descriptor, start, stop)
     finally:
         os.close(descriptor)

@@ -12,8 +12,8 @@ from pyspk._native.column import Column
 from pyspk._native.frames import batches_in
 from pyspk.api.threads import local_properties
 from pyspk.backends.base import Backend
+from pyspk.backends.choice import start_backend
 from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
-from pyspk.backends.local.backend import LocalBackend
 from pyspk.errors import JobError
 from pyspk.monitor.status import StatusTracker
 from pyspk.plan.node import Node
@@ -37,8 +37,7 @@ class Application:
         register_classes(settings.REGISTERED_CLASSES.of(conf))
         self.folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
         self.hadoop = {key.removeprefix(HADOOP_PREFIX): conf[key] for key in conf if key.startswith(HADOOP_PREFIX)}
-        self.files_added = 0
-        self.backend: Backend = LocalBackend(conf)
+        self.backend: Backend = start_backend(conf)
         self.status = StatusTracker(self._storage)
         self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), self.status.record)
         set_local_scratch(self.backend.scratch)
@@ -60,9 +59,15 @@ class Application:
         for index in partitions:
             if not 0 <= index < count:
                 raise ValueError(f"there is no partition {index}: the RDD has {count}")
-        import_path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+        files = self.backend.scratch.user_files
         environment = Environment(
-            dict(local_properties()), import_path, self.files_added, log.level, "pyspk.dropin" in sys.modules
+            dict(local_properties()),
+            [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)],
+            sorted(set(os.listdir(files)) - {"__pycache__"}),
+            log.level,
+            "pyspk.dropin" in sys.modules,
+            files,
+            tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
         )
         return Job(self, self.dispatcher.submit(node, partitions, environment, continues), partitions)
 

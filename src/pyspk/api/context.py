@@ -20,6 +20,7 @@ from pyspk.api.keyed import union
 from pyspk.api.outputs import Path
 from pyspk.api.rdd import RDD
 from pyspk.api.user_files import AddedFiles
+from pyspk.backends.choice import default_master
 from pyspk.errors import NotSupportedError, PySparkRuntimeError
 from pyspk.files import plain
 from pyspk.files.paths import qualified
@@ -320,12 +321,10 @@ class SparkContext:
     def addFile(self, path: Path, recursive: bool = False) -> None:
         """Copy a file to where `SparkFiles.get` finds it."""
         self._added.add_file(os.fspath(path), recursive)
-        self._application.files_added += 1
 
     def addPyFile(self, path: Path) -> None:
         """Let the driver and tasks import a module, or the modules in a zip file."""
         self._added.add_python(os.fspath(path))
-        self._application.files_added += 1
         importlib.invalidate_caches()
 
     def addArchive(self, path: Path) -> None:
@@ -423,8 +422,9 @@ def _merged_conf(
     arguments = {settings.MASTER.key: master, settings.APP_NAME.key: name, "spark.home": home}
     merged.setAll((key, value) for key, value in arguments.items() if value)
     merged.setExecutorEnv(pairs=(environment or {}).items())
-    for setting in (settings.MASTER, settings.APP_NAME):
-        merged.setIfMissing(setting.key, setting.default)
+    merged.setIfMissing(settings.MASTER.key, default_master()).setIfMissing(
+        settings.APP_NAME.key, settings.APP_NAME.default
+    )
     if "true" in (merged.get("spark.python.profile"), merged.get("spark.python.profile.memory")):
         raise NotSupportedError(unsupported.PROFILER)
     return merged.setIfMissing("spark.submit.deployMode", "client")

@@ -13,9 +13,11 @@ class Backend(Protocol):
     """One thread polls, launches and kills. Any thread may call the rest."""
 
     scratch: Scratch  # on the driver's machine
-    slots: int
     max_failures: int
     pool_bytes: int  # for each slot
+
+    @property
+    def slots(self) -> int: ...
 
     def poll(self, timeout: float | None) -> list[Event]:
         """Wait for executors to come, report or go, or for `wake`."""

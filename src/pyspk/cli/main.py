@@ -13,6 +13,7 @@ SHIMS = os.path.join(os.path.dirname(__file__), "shims")
 USAGE = """\
 usage: pyspk submit [options] script.py [arguments]   run a PySpark script; takes spark-submit's options
        pyspk run command [arguments]                  run a command in which `import pyspark` gives pyspk
+       pyspk cluster master|worker [options]          run a part of a cluster
        pyspk --version
 """
 
@@ -25,6 +26,11 @@ def main() -> NoReturn:
         # Its Python has to be able to import pyspk, so this installation's programs are the fallback.
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
         _become(arguments, [])
+    if command == "cluster":
+        from pyspk.cli import cluster
+
+        cluster.main(arguments)
+        sys.exit(0)
     if command == "--version":
         print(launch.version_line())
         sys.exit(0)

@@ -3,21 +3,21 @@
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pyspk import settings
 from pyspk._native.blocks import BlockStore, BlockWriter
 from pyspk._native.column import MAX_BATCH_BYTES, MAX_BATCH_ROWS, Column
-from pyspk._native.frames import FrameFile, Framer
+from pyspk._native.frames import FrameFile, Framer, read_batches
 from pyspk._native.memory import MemoryPool
 from pyspk._native.shuffle import ShuffleWriter, read_partition
 from pyspk._native.stream import Batches, Stream
 from pyspk.errors import CorruptDataError, JobError
 from pyspk.executor.stack import SHALLOW, allow_nesting
 from pyspk.plan.work import Computation, StageWork, Task
-from pyspk.runtime import failures
+from pyspk.runtime import failures, peers
 from pyspk.runtime.accumulators import UpdateScope
 from pyspk.runtime.messages import MapOutput, Metrics, PartitionId, Result, StoredFile, TaskReport, Updates, too_large
 from pyspk.runtime.node import NodeConfig, task_label
@@ -119,6 +119,8 @@ class TaskRun:
         if partition in self._opened:
             return self._opened.pop(partition)
         source = self.task.partitions[partition]
+        if isinstance(source, StoredFile) and source.node != self.slot.node:
+            return Batches(self._copied(source, self._fetch([source], None)[source]))
         if isinstance(source, StoredFile):
             with self._reporting_loss(source):
                 return Batches(self._watched(source, self.slot.blocks.read(source.name, source.size)))
@@ -158,10 +160,31 @@ class TaskRun:
 
     def read_shuffle(self, shuffle: int, partition: int) -> Iterator[Column]:
         files = self.work.map_outputs[shuffle]
+        own = [file for file in files if file.node == self.slot.node]
+        copies = self._fetch([file for file in files if file.node != self.slot.node], partition)
         for file in files:
-            path = os.path.join(self.slot.scratch.disk, file.name)
-            with self._reporting_loss(file, files):
-                yield from read_partition(path, file.size, partition)
+            if file in copies:
+                yield from self._copied(file, copies[file])
+                continue
+            with self._reporting_loss(file, own):
+                yield from read_partition(os.path.join(self.slot.scratch.disk, file.name), file.size, partition)
+
+    def _fetch(self, files: Sequence[StoredFile], partition: int | None) -> dict[StoredFile, peers.Copy]:
+        """Have the node copy what other nodes hold to its disk, until the task ends."""
+        copies = (
+            dict(zip(files, peers.ask(peers.Fetch(files, partition, f"fetched{self.new_name()}-")))) if files else {}
+        )
+        for name in {copy.name for copy in copies.values() if copy}:
+            self.cleanup.callback(self.slot.scratch.delete, name)
+        if lost := [file for file, copy in copies.items() if copy is None]:
+            self._lost += lost
+            raise FileNotFoundError(f"{lost[0].name} could not be fetched from {lost[0].node}")
+        return copies
+
+    def _copied(self, file: StoredFile, copy: peers.Copy) -> Iterator[Column]:
+        if copy.start < copy.stop:
+            with self._reporting_loss(file), open(os.path.join(self.slot.scratch.disk, copy.name), "rb", 0) as opened:
+                yield from read_batches(opened.fileno(), copy.start, copy.stop)
 
     def _watched(self, file: StoredFile, batches: Iterator[Column]) -> Iterator[Column]:
         with self._reporting_loss(file):

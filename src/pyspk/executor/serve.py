@@ -5,6 +5,7 @@ import importlib
 import pickle
 import sys
 from collections import OrderedDict
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Generic, TypeVar
@@ -14,7 +15,7 @@ from pyspk._native.classes import register_classes
 from pyspk._native.process import reuse_freed_memory
 from pyspk.executor.run import Slot, TaskRun
 from pyspk.plan.work import Environment, StageWork, Task
-from pyspk.runtime import broadcast
+from pyspk.runtime import broadcast, peers
 from pyspk.runtime.logs import log
 from pyspk.runtime.messages import TaskReport
 from pyspk.runtime.node import NodeConfig, set_local_scratch
@@ -50,27 +51,34 @@ def serve(connection: "Connection[Any, Any]", config: NodeConfig, slot_index: in
     gc.set_threshold(YOUNG_OBJECTS)
     reuse_freed_memory()
     slot, stages = Slot(config, slot_index), RecentStages[StageWork]()
-    environment = Environment({})
+    environment, own_path = Environment({}), list(sys.path)
+    if config.has_peers:
+        peers.connect(connection)
     with suppress(EOFError, ConnectionError):  # the driver is gone
         while True:
             while not connection.poll(IDLE_SECONDS):
                 broadcast.forget_deleted()
-            key, pickled_work, task = connection.recv()
+            key, pickled_work, pickled_task = connection.recv()
             if pickled_work:
                 broadcast.forget_deleted()
             work = stages.use(key, pickled_work and pickle.loads(pickled_work))
-            _take_on(work.environment, environment)
-            environment = work.environment
-            connection.send(_run(slot, work, task))
+            if work.environment != environment:
+                _take_on(environment := work.environment, config, own_path)
+            connection.send(_run(slot, work, pickle.loads(pickled_task)))
 
 
-def _take_on(new: Environment, old: Environment) -> None:
-    if new.import_path != old.import_path or new.files_added != old.files_added:
-        sys.path[:] = new.import_path
+def _take_on(new: Environment, config: NodeConfig, own_path: Sequence[str]) -> None:
+    path = list(new.import_path)
+    if config.has_peers:  # the driver's libraries may be another build, and its added files lie elsewhere here
+        added = [entry.replace(new.files_folder, config.scratch.user_files, 1) for entry in path]
+        path = [*(entry for entry in added if not entry.startswith(new.installation)), *own_path]
+        if new.added_files:
+            peers.ask(peers.Obtain([peers.USER_FILES + name for name in new.added_files]))
+    if path != sys.path or new.added_files:
+        sys.path[:] = path
         importlib.invalidate_caches()
-    if new.log_level != old.log_level:
-        log.setLevel(new.log_level)
-    if new.dropin and not old.dropin:
+    log.setLevel(new.log_level)
+    if new.dropin:
         importlib.import_module("pyspk.dropin")
 
 

@@ -12,9 +12,11 @@ class Environment(NamedTuple):
 
     properties: Mapping[str, str]
     import_path: Sequence[str] = ()
-    files_added: int = 0  # when it grows, imports have to look at folders again
+    added_files: Sequence[str] = ()  # their names
     log_level: int = 0
     dropin: bool = False
+    files_folder: str = ""  # where the driver has the added files
+    installation: tuple[str, ...] = ()  # the folders of the driver's Python
 
 
 class StageWork(NamedTuple):
@@ -37,6 +39,7 @@ class Computation(NamedTuple):
     inputs: Sequence[PartitionId]
     use_memory: bool = False  # to cache it
     use_disk: bool = False
+    copies: int = 1  # on as many nodes
 
 
 class Task(NamedTuple):

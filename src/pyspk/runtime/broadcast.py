@@ -15,6 +15,7 @@ from typing import Any, Generic, TypeVar
 
 from pyspk._native.pickling import dump_objects, load_objects
 from pyspk.errors import PySparkRuntimeError
+from pyspk.runtime import peers
 from pyspk.runtime.closures import explain_failure, keep_alive
 from pyspk.runtime.node import Scratch, local_scratch
 
@@ -46,7 +47,7 @@ class Broadcast(Generic[T]):
         return self._value
 
     def unpersist(self, blocking: bool = False) -> None:
-        """The value stays usable, and its one copy on this machine is the driver's own, so nothing is freed."""
+        """The value stays usable, and each machine keeps its one copy until the broadcast is dropped."""
         self._require_driver()
 
     def destroy(self, blocking: bool = False) -> None:
@@ -71,6 +72,8 @@ class Broadcast(Generic[T]):
             raise PySparkRuntimeError("the broadcast was destroyed")
 
     def _load(self) -> Any:
+        if not any(map(os.path.exists, local_scratch().paths(self._name))):
+            peers.ask(peers.Obtain([self._name]))
         for path in local_scratch().paths(self._name):
             with suppress(FileNotFoundError), open(path, "rb") as file:
                 view = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))

@@ -4,8 +4,13 @@ import fcntl
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
+
+from pyspk._native.column import Column
+from pyspk._native.frames import read_batches
+from pyspk.runtime.messages import StoredFile
 
 PREFIX = "pyspk-scratch-"
 IN_USE_MARK = "locked"  # written once the folder is locked, so that a sweep cannot take a folder being made
@@ -24,6 +29,10 @@ class Scratch(NamedTuple):
 
     def paths(self, name: str) -> tuple[str, str]:
         return os.path.join(self.memory, name), os.path.join(self.disk, name)
+
+    def batches_of(self, file: StoredFile) -> Iterator[Column]:
+        with open(os.path.join(self.disk, file.name), "rb", buffering=0) as opened:
+            yield from read_batches(opened.fileno(), 0, file.size)
 
     def delete(self, name: str) -> None:
         for path in self.paths(name):
@@ -47,6 +56,7 @@ class NodeConfig(NamedTuple):
     scratch: Scratch
     pool_bytes: int  # for each slot
     conf: dict[str, str]
+    has_peers: bool = False
 
 
 def task_label(task: int) -> str:

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 
 class StorageLevel:
-    """Blocks are always serialized and outside Python's heap, so only `useDisk` and `useMemory` change anything."""
+    """Blocks are always serialized and outside Python's heap, so `deserialized` and `useOffHeap` change nothing."""
 
     NONE: ClassVar["StorageLevel"]
     DISK_ONLY: ClassVar["StorageLevel"]

@@ -14,6 +14,7 @@ from pyspk.runtime.messages import StoredFile
 class Output(NamedTuple):
     file: StoredFile
     revision: int
+    replicas: tuple[StoredFile, ...] = ()  # of a block, on other nodes
 
 
 class Dataset:
@@ -45,22 +46,33 @@ class Catalog:
 
     def add(self, dataset: Dataset, index: int, output: Output) -> None:
         dataset.outputs[index] = output
-        self._owners[output.file[:2]] = dataset, index
+        for file in (output.file, *output.replicas):
+            self._owners[file[:2]] = dataset, index
 
     def owner(self, file: StoredFile) -> tuple[Dataset, int] | None:
         return self._owners.get(file[:2])
 
     def drop(self, dataset: Dataset, indices: Iterable[int]) -> list[StoredFile]:
-        files = [dataset.outputs.pop(index).file for index in list(indices)]
+        outputs = [dataset.outputs.pop(index) for index in list(indices)]
+        files = [file for output in outputs for file in (output.file, *output.replicas)]
         for file in files:
             del self._owners[file[:2]]
         return files
+
+    def drop_copy(self, file: StoredFile) -> bool:
+        """Forget one file. Return whether a replica takes its place, or it was one."""
+        dataset, index = self._owners[file[:2]]
+        revision = dataset.outputs[index].revision
+        others = [each for each in self.drop(dataset, [index]) if each[:2] != file[:2]]
+        if others:
+            self.add(dataset, index, Output(others[0], revision, tuple(others[1:])))
+        return bool(others)
 
     def drop_older(self, dataset: Dataset, revision: int) -> list[StoredFile]:
         return self.drop(dataset, (index for index, output in dataset.outputs.items() if output.revision < revision))
 
     def files_on(self, node: str) -> list[StoredFile]:
-        return [dataset.outputs[index].file for (at, _), (dataset, index) in self._owners.items() if at == node]
+        return [StoredFile(node, name, 0) for at, name in self._owners if at == node]
 
     def mark_changed(self, dataset: Dataset) -> None:
         self.revision += 1

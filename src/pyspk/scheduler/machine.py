@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from pyspk.plan.work import StageWork, Task
 from pyspk.runtime import events
-from pyspk.runtime.messages import MapOutput, Metrics, StoredFile, TaskReport, size_of, too_large
+from pyspk.runtime.messages import MapOutput, Metrics, PartitionId, StoredFile, TaskReport, size_of, too_large
 from pyspk.scheduler.catalog import Catalog, Dataset, Output
 from pyspk.scheduler.placement import Backlog
 from pyspk.scheduler.protocol import (
@@ -272,12 +272,15 @@ class Scheduler:
         self._queue_if_needed(stage, partition)
 
     def _take_blocks(self, attempt: Attempt, report: TaskReport) -> None:
-        for (rdd, index), file in report.cached:
+        copies: dict[PartitionId, list[StoredFile]] = {}
+        for block, file in report.cached:
+            copies.setdefault(block, []).append(file)
+        for (rdd, index), files in copies.items():
             blocks = self.catalog.cached.get(rdd)
             if blocks is None or index in blocks.outputs or attempt.revision < self.catalog.revision:
-                self._delete([file])
+                self._delete(files)
             else:
-                self.catalog.add(blocks, index, Output(file, attempt.revision))
+                self.catalog.add(blocks, index, Output(files[0], attempt.revision, tuple(files[1:])))
 
     def _take_updates(self, attempt: Attempt, report: TaskReport) -> None:
         """Hold the accumulator updates that no earlier attempt, in any job, has made."""
@@ -335,8 +338,9 @@ class Scheduler:
         datasets: dict[Dataset, None] = {}
         for file in files:
             if owner := self.catalog.owner(file):
-                forgotten += self.catalog.drop(owner[0], [owner[1]])
-                datasets[owner[0]] = None
+                forgotten.append(file)
+                if not self.catalog.drop_copy(file):
+                    datasets[owner[0]] = None
         for stage in list(self.runnable) if datasets else ():
             written = stage.outputs if isinstance(stage, MapStage) else None
             if written in datasets or (stage.survey and any(needed in datasets for needed in stage.survey.needs)):

@@ -1,6 +1,7 @@
 """Reads a stage's part of the lineage: what it needs, and how each of its partitions is made."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from pyspk.plan.node import Node, Operator, Recipe, Shuffle
 from pyspk.plan.work import Computation
@@ -73,13 +74,13 @@ class Survey:
             rdd, index = key = stack.pop()
             if key in found:
                 continue
-            places: tuple[bool, ...] = ()
+            places: tuple[Any, ...] = ()
             if rdd in self.cached:
                 _, level, blocks = self.cached[rdd]
                 if index in blocks.outputs:
                     found[key] = blocks.outputs[index].file
                     continue
-                places = level.useMemory or level.useOffHeap, level.useDisk
+                places = level.useMemory or level.useOffHeap, level.useDisk, level.replication
             inputs = [(parent.id, part) for parent, part in self.recipes[rdd].inputs(index)]
             found[key] = Computation(self.recipes[rdd].split(index), inputs, *places)
             stack += reversed(inputs)

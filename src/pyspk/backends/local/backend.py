@@ -1,211 +1,37 @@
-"""The driver's side of the local node."""
+"""One node, on the driver's machine and owned by it."""
 
-import itertools
 import os
 import pickle
-import selectors
-import signal
-import socket
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any
 
 from pyspk import settings
 from pyspk._native.column import Column
-from pyspk._native.frames import read_batches
-from pyspk.backends.local import control as messages
-from pyspk.backends.local.parent import kill_group
-from pyspk.backends.local.resources import parse_master, pool_bytes
-from pyspk.executor.serve import RecentStages
-from pyspk.runtime.failures import PACKAGE
+from pyspk.backends.local.node import LocalNode, Place
+from pyspk.backends.local.resources import parse_master, pool_bytes, usable_memory
+from pyspk.plan.work import StageWork
 from pyspk.runtime.messages import StoredFile
-from pyspk.runtime.node import NodeConfig, ScratchOwner
-from pyspk.scheduler.protocol import Event, ExecutorAdded, ExecutorLost, Launch, TaskReported
-
-NODE, HOST = "local", "localhost"
-EXECUTOR_ENV = "spark.executorEnv."
-MAX_FRUITLESS_STARTS = 3  # of the parent, with no task reported in between
-STOP_SECONDS = 10
-BOOTSTRAP = "import sys; sys.path.append(sys.argv.pop()); from pyspk.backends.local.parent import main; main()"
+from pyspk.scheduler.protocol import Launch
 
 
-class _Executor:
-    def __init__(self, executor: int, slot: int, connection: "Connection[Any, Any]") -> None:
-        self.id, self.slot, self.connection = executor, slot, connection
-        self.pid: int | None = None
-        self.task: int | None = None
-        self.stages = RecentStages[None]()
-
-
-class LocalBackend:
+class LocalBackend(LocalNode):
     def __init__(self, conf: Mapping[str, str]) -> None:
         self.slots, self.max_failures = parse_master(settings.MASTER.of(conf))
-        self.pool_bytes = pool_bytes(conf, self.slots)
-        folders = settings.names(os.environ.get("SPARK_LOCAL_DIRS", "")) or settings.LOCAL_DIR.of(conf)
-        self._owner = ScratchOwner(folders[0] if folders else None, self.pool_bytes * self.slots // 2)
-        self.scratch = self._owner.scratch
-        self._config = NodeConfig(NODE, self.scratch, self.pool_bytes, dict(conf))
-        self._folder = os.getcwd()
-        self._environment = {
-            **os.environ,
-            **{key.removeprefix(EXECUTOR_ENV): value for key, value in conf.items() if key.startswith(EXECUTOR_ENV)},
-            "PYTHONHASHSEED": "0",
-        }
-        # Executors fill the cores already, so a library's own threads would only contend.
-        self._environment.setdefault("OMP_NUM_THREADS", "1")
-        self._selector = selectors.DefaultSelector()
-        self._wakened, self._waker = socket.socketpair()
-        self._waker.setblocking(False)
-        self._selector.register(self._wakened, selectors.EVENT_READ)
-        self._ids = itertools.count()
-        self._executors: dict[int, _Executor] = {}
-        self._events: list[Event] = []
-        self._last_work: tuple[int, bytes] = (-1, b"")
-        self._fruitless_starts = 0
-        try:
-            self._start_parent()
-        except BaseException:
-            self._owner.close()
-            raise
-
-    def _start_parent(self) -> None:
-        self._fruitless_starts += 1
-        self._control, theirs = socket.socketpair()
-        with theirs:
-            arguments = [str(os.getpid()), str(theirs.fileno()), os.path.dirname(PACKAGE.rstrip(os.sep))]
-            self._parent = subprocess.Popen(
-                [sys.executable, "-P", "-c", BOOTSTRAP, *arguments],
-                stdin=subprocess.PIPE,
-                stdout=2,  # what tasks print is a log, as in Spark
-                cwd=self._folder if os.path.isdir(self._folder) else None,
-                env=self._environment,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is the driver's to handle
-            )
-        with suppress(BrokenPipeError), self._parent.stdin or open(os.devnull, "wb") as stdin:
-            pickle.dump(self._config, stdin)
-        self._selector.register(self._control, selectors.EVENT_READ)
-        for slot in range(self.slots):
-            self._start_executor(slot)
-
-    def _start_executor(self, slot: int) -> None:
-        ours, theirs = socket.socketpair()
-        ours.setblocking(True)  # whatever default timeout the user's program has set
-        theirs.setblocking(True)
-        executor = _Executor(next(self._ids), slot, Connection(ours.detach()))
-        with theirs, suppress(ConnectionError):
-            messages.send(self._control, messages.START, executor.id, slot, theirs.fileno())
-        self._executors[executor.id] = executor
-        self._selector.register(executor.connection, selectors.EVENT_READ, executor)
-        self._events.append(ExecutorAdded(executor.id, NODE, HOST))
-
-    def poll(self, timeout: float | None) -> list[Event]:
-        for key, _ in self._selector.select(0 if self._events else timeout):
-            if key.fileobj is self._wakened:
-                self._wakened.recv(4096)
-            elif key.fileobj is self._control:
-                self._hear_parent()
-            elif key.data is not None and not key.data.connection.closed:
-                self._hear_executor(key.data)
-        events, self._events = self._events, []
-        return events
-
-    def wake(self) -> None:
-        with suppress(OSError):  # it is awake already, or has stopped
-            self._waker.send(b"!")
-
-    def _hear_executor(self, executor: _Executor) -> None:
-        try:
-            report = executor.connection.recv()
-        except (EOFError, OSError):
-            self.kill(executor.id)  # the parent will say how it ended
-        else:
-            executor.task, self._fruitless_starts = None, 0
-            self._events.append(TaskReported(report))
-
-    def _hear_parent(self) -> None:
-        try:
-            kind, executor, detail, _ = messages.receive(self._control)
-        except (EOFError, ConnectionError):
-            self._replace_parent()
-            return
-        if kind == messages.STARTED:
-            self._executors[executor].pid = detail
-        else:
-            self._start_executor(self._bury(self._executors[executor], _how_it_ended(detail)))
-
-    def _replace_parent(self) -> None:
-        how = _how_it_ended(self._parent.wait())
-        self._selector.unregister(self._control)
-        self._control.close()
-        for executor in list(self._executors.values()):
-            kill_group(executor.pid)
-            self._bury(executor, f"went with its parent process, which {how}")
-        if self._fruitless_starts >= MAX_FRUITLESS_STARTS:
-            raise RuntimeError(f"executors cannot start: their parent process {how}")
-        self._start_parent()
-
-    def _bury(self, executor: _Executor, how: str) -> int:
-        """Clear up after a dead executor, and return its slot."""
-        del self._executors[executor.id]
-        self._hang_up(executor)
-        if executor.task is not None:
-            self.scratch.delete_files_of_task(executor.task)
-        self._events.append(ExecutorLost(executor.id, how))
-        return executor.slot
-
-    def _hang_up(self, executor: _Executor) -> None:
-        if not executor.connection.closed:
-            self._selector.unregister(executor.connection)
-            executor.connection.close()
+        self.pool_bytes = pool_bytes(conf, self.slots, usable_memory())
+        self._last_work = -1, b""
+        super().__init__(conf, Place("local", self.slots, self.pool_bytes, os.getcwd()))
 
     def launch(self, command: Launch) -> None:
-        executor, work = self._executors.get(command.executor), command.work
-        if executor is None or executor.connection.closed:
-            return  # the scheduler is about to hear of its loss
-        pickled = b""
-        if work.key not in executor.stages:
-            if self._last_work[0] != work.key:
-                self._last_work = work.key, pickle.dumps(work, pickle.HIGHEST_PROTOCOL)
-            pickled = self._last_work[1]
-        executor.stages.use(work.key, None)
-        executor.task = command.task.id
-        with suppress(ConnectionError):
-            executor.connection.send_bytes(pickle.dumps((work.key, pickled, command.task), pickle.HIGHEST_PROTOCOL))
+        pickled_task = pickle.dumps(command.task, pickle.HIGHEST_PROTOCOL)
+        self.run(command.executor, command.task.id, command.work.key, lambda: self._pickled(command.work), pickled_task)
 
-    def kill(self, executor: int) -> None:
-        if executor in self._executors:
-            self._hang_up(self._executors[executor])
-            with suppress(ConnectionError):
-                messages.send(self._control, messages.KILL, executor)
+    def _pickled(self, work: StageWork) -> bytes:
+        if self._last_work[0] != work.key:
+            self._last_work = work.key, pickle.dumps(work, pickle.HIGHEST_PROTOCOL)
+        return self._last_work[1]
 
     def delete(self, files: Sequence[StoredFile]) -> None:
         for file in files:
             self.scratch.delete(file.name)
 
     def read(self, file: StoredFile) -> Iterator[Column]:
-        with open(os.path.join(self.scratch.disk, file.name), "rb", buffering=0) as opened:
-            yield from read_batches(opened.fileno(), 0, file.size)
-
-    def stop(self) -> None:
-        with suppress(OSError):
-            self._control.shutdown(socket.SHUT_WR)
-            self._control.settimeout(STOP_SECONDS)
-            while self._control.recv(4096):  # it ends as the parent exits, with no polling
-                pass
-        self._parent.kill()
-        self._parent.wait()
-        for executor in self._executors.values():
-            executor.connection.close()
-        for resource in (self._selector, self._control, self._wakened, self._waker, self._owner):
-            resource.close()
-
-
-def _how_it_ended(exit_code: int) -> str:
-    if exit_code >= 0:
-        return f"exited with code {exit_code}"
-    name = signal.Signals(-exit_code).name if -exit_code in set(signal.Signals) else f"signal {-exit_code}"
-    return f"was killed by {name}" + (", perhaps for want of memory" if exit_code == -signal.SIGKILL else "")
+        return self.scratch.batches_of(file)

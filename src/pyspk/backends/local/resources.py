@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from pyspk import settings
-from pyspk.errors import NotSupportedError
 
 CGROUPS = Path("/sys/fs/cgroup")
 MIN_EXECUTOR_BYTES = 32 << 20
@@ -16,10 +15,10 @@ MIN_EXECUTOR_BYTES = 32 << 20
 def parse_master(master: str) -> tuple[int, int]:
     """The executors and the tries for each task that a master URL asks for."""
     match = re.fullmatch(r"local(?:\[(\d+|\*)\s*(?:,\s*(\d+))?\])?", master)
-    if match is None and re.match(r"yarn|spark://|k8s://|mesos://|local-cluster\[", master):
-        raise NotSupportedError(f"the master {master!r}", "Use local, local[N], local[*] or local[N,F].")
     if match is None or "0" in (match[1], match[2]):
-        raise ValueError(f"{master!r} is not a master URL such as local, local[4], local[*] or local[4,2]")
+        raise ValueError(
+            f"{master!r} is not a master URL such as local, local[4], local[*], local[4,2] or spark://HOST:PORT"
+        )
     return usable_cores() if match[1] == "*" else int(match[1] or 1), int(match[2] or 1)
 
 
@@ -38,9 +37,9 @@ def usable_memory() -> int:
     return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
 
 
-def pool_bytes(conf: Mapping[str, str], slots: int) -> int:
+def pool_bytes(conf: Mapping[str, str], slots: int, memory_bytes: int) -> int:
     """What each slot has for tables, sorts and cached blocks."""
-    asked, share = settings.EXECUTOR_MEMORY.of(conf), usable_memory() // slots
+    asked, share = settings.EXECUTOR_MEMORY.of(conf), memory_bytes // slots
     if asked is not None and asked < MIN_EXECUTOR_BYTES:
         raise ValueError(f"the setting {settings.EXECUTOR_MEMORY.key} must be at least {MIN_EXECUTOR_BYTES >> 20}m")
     return int(min(asked or share, share) * settings.MEMORY_FRACTION.of(conf))

@@ -1,0 +1,40 @@
+"""From a master URL to its backend."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+from pyspk import settings
+from pyspk.backends.base import Backend
+from pyspk.backends.local.backend import LocalBackend
+from pyspk.errors import NotSupportedError
+
+
+def default_master() -> str:
+    """The cluster of the program's `distributed.Client` if it has one, and otherwise this machine."""
+    with suppress(KeyError, ValueError):
+        sys.modules["distributed"].Client.current()
+        return "dask://"
+    return settings.MASTER.default
+
+
+def start_backend(conf: Mapping[str, str]) -> Backend:
+    master = settings.MASTER.of(conf)
+    if master.startswith(("yarn", "k8s://", "mesos://")):
+        raise NotSupportedError(
+            f"the master {master!r}",
+            "Start a Dask cluster there (with Dask Gateway, dask-kubernetes or dask-jobqueue), and use dask://ADDRESS.",
+        )
+    if not master.startswith(("spark://", "dask://", "local-cluster")):
+        return LocalBackend(conf)
+    require_cluster_extra()
+    from pyspk.backends.dask.backend import DaskBackend
+
+    return DaskBackend(conf)
+
+
+def require_cluster_extra() -> None:
+    from importlib.util import find_spec
+
+    if not (find_spec("distributed") and find_spec("cryptography")):
+        raise ModuleNotFoundError("Clusters need pyspk's extra [cluster]: pip install '.[cluster]' in its checkout.")

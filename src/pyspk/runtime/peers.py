@@ -1,0 +1,53 @@
+"""What a task asks of its node when the data that it needs lies on another machine."""
+
+import threading
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from pyspk.runtime.messages import StoredFile
+
+
+class Fetch(NamedTuple):
+    """Other nodes' files, whole or one partition of each. The answer is a `Copy` or None for each."""
+
+    files: Sequence[StoredFile]
+    partition: int | None
+    label: str  # starts the names of the copies, which are the task's to delete
+
+
+class Copy(NamedTuple):
+    name: str
+    start: int
+    stop: int
+
+
+class Obtain(NamedTuple):
+    """Broadcasts and users' files, which the driver has. The answer is whether the node now has them too."""
+
+    names: Sequence[str]
+
+
+Request = Fetch | Obtain
+
+USER_FILES = "files/"  # starts the name of one of those
+
+_node: "Connection[Any, Any] | None" = None
+_lock = threading.Lock()  # a query's threads read their inputs at the same time
+
+
+def connect(node: "Connection[Any, Any]") -> None:
+    global _node
+    _node = node
+
+
+def ask(request: Request) -> Any:
+    """None in the driver, and where the driver's machine is the only one."""
+    if _node is None:
+        return None
+    with _lock:
+        _node.send(request)
+        answer = _node.recv()
+    if isinstance(answer, Exception):
+        raise answer
+    return answer
