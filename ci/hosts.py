@@ -74,7 +74,9 @@ def join(spark):
 
 
 def fit(spark):
-    rows = spark.range(0, RECORDS, 1, PARTITIONS).select(F.randn(1).alias("a"), F.randn(2).alias("b"), F.rand(3).alias("u"))
+    rows = spark.range(0, RECORDS, 1, PARTITIONS).select(
+        F.randn(1).alias("a"), F.randn(2).alias("b"), F.rand(3).alias("u")
+    )
     rows = rows.withColumn("label", (F.col("u") < 1 / (1 + F.exp(F.col("b") - 2 * F.col("a")))).cast("double"))
     data = VectorAssembler(inputCols=["a", "b"], outputCol="features").transform(rows.repartition(PARTITIONS))
     return lambda: np.allclose(LogisticRegression().fit(data).coefficients, [2, -1], atol=0.02)

@@ -1,4 +1,4 @@
-"""Drives the scheduler through one shuffle. Tasks and reports are pickled as a backend would, and finish in random order."""
+"""Drives the scheduler through one shuffle. Tasks are pickled as a backend would, and finish in random order."""
 
 import json
 import pickle
@@ -37,7 +37,11 @@ def main():
     for executor in range(EXECUTORS):
         scheduler.handle(protocol.ExecutorAdded(executor, node_of(executor), node_of(executor)), 0)
     last = Node(Reduced(Shuffle(Node(Range(range(10**9), PARTITIONS)), PARTITIONS)))
-    event, draw, start = protocol.JobSubmitted(0, last, range(PARTITIONS), Environment({})), random.Random(0), time.perf_counter()
+    event, draw, start = (
+        protocol.JobSubmitted(0, last, range(PARTITIONS), Environment({})),
+        random.Random(0),
+        time.perf_counter(),
+    )
     while True:
         for command in scheduler.handle(event, time.monotonic()):
             if isinstance(command, protocol.Launch):

@@ -208,7 +208,10 @@ MAP_KEY_POLICY = Setting(
 )
 CASE_SENSITIVE = Setting("spark.sql.caseSensitive", boolean, "false", "Whether column names differ by case.")
 SHUFFLE_PARTITIONS = Setting(
-    "spark.sql.shuffle.partitions", positive, "200", "The partitions of a frame's `repartition` by columns alone."
+    "spark.sql.shuffle.partitions",
+    positive,
+    "200",
+    "The partitions of `repartition` by columns alone, and the most of a spread plan's shuffle.",
 )
 WAREHOUSE = Setting("spark.sql.warehouse.dir", str, "spark-warehouse", "The folder of managed tables.")
 CATALOG_IMPLEMENTATION = Setting(
@@ -298,3 +301,21 @@ PARQUET_TIMESTAMP_TYPE = Setting(
 )
 ORC_CODEC = Setting("spark.sql.orc.compression.codec", str, "zstd", "How ORC files are compressed.")
 ORC_MERGE_SCHEMA = Setting("spark.sql.orc.mergeSchema", boolean, "false", "As for Parquet.")
+DISTRIBUTED = Setting(
+    "spark.pyspk.sql.distributed",
+    optional(boolean),
+    "",
+    "Spread joins, aggregates, sorts and windows over many tasks. Unset: on a cluster, but for the smallest queries.",
+)
+BROADCAST_THRESHOLD = Setting(
+    "spark.sql.autoBroadcastJoinThreshold",
+    lambda text: -1 if text.startswith("-") else size(text),
+    "10485760b",
+    "In a spread plan, the largest side of a join to send to each task; -1 for none. Unset, it may grow to 128 MiB.",
+)
+ADVISED_PARTITION_BYTES = Setting(
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes",
+    lambda text: max(1, size(text)),
+    "67108864b",
+    "In a spread plan, about how much each task gets from a shuffle.",
+)

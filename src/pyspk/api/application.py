@@ -12,7 +12,7 @@ from pyspk._native.column import Column
 from pyspk._native.frames import batches_in
 from pyspk.api.threads import local_properties
 from pyspk.backends.base import Backend
-from pyspk.backends.choice import start_backend
+from pyspk.backends.choice import is_cluster, start_backend
 from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.errors import JobError
 from pyspk.monitor.status import StatusTracker
@@ -38,6 +38,7 @@ class Application:
         self.folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
         self.hadoop = {key.removeprefix(HADOOP_PREFIX): conf[key] for key in conf if key.startswith(HADOOP_PREFIX)}
         self.backend: Backend = start_backend(conf)
+        self.is_on_cluster = is_cluster(settings.MASTER.of(conf))
         self.status = StatusTracker(self._storage)
         self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), self.status.record)
         set_local_scratch(self.backend.scratch)

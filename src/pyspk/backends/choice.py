@@ -18,6 +18,10 @@ def default_master() -> str:
     return settings.MASTER.default
 
 
+def is_cluster(master: str) -> bool:
+    return master.startswith(("spark://", "dask://", "local-cluster"))
+
+
 def start_backend(conf: Mapping[str, str]) -> Backend:
     master = settings.MASTER.of(conf)
     if master.startswith(("yarn", "k8s://", "mesos://")):
@@ -25,7 +29,7 @@ def start_backend(conf: Mapping[str, str]) -> Backend:
             f"the master {master!r}",
             "Start a Dask cluster there (with Dask Gateway, dask-kubernetes or dask-jobqueue), and use dask://ADDRESS.",
         )
-    if not master.startswith(("spark://", "dask://", "local-cluster")):
+    if not is_cluster(master):
         return LocalBackend(conf)
     require_cluster_extra()
     from pyspk.backends.dask.backend import DaskBackend

@@ -8,10 +8,9 @@ from pyspk.errors import AnalysisException, IllegalArgumentException, PySparkExc
 from pyspk.sql import values
 
 _NO_DEFAULT: Any = object()
-SQL_SETTINGS = {setting.key: setting for setting in settings.ALL_SETTINGS if setting.key.startswith("spark.sql.")}
+SQL_SETTINGS = {setting.key: setting for setting in settings.ALL_SETTINGS if ".sql." in setting.key}
 UNUSED_DEFAULTS = {  # of settings that programs read, and that change nothing here
     "spark.sql.adaptive.enabled": "true",
-    "spark.sql.autoBroadcastJoinThreshold": "10485760b",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
 }
 STATIC = (

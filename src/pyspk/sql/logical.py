@@ -303,15 +303,17 @@ def tree_text(root: Any) -> str:
     return "\n".join(lines)
 
 
-_deep_lock = threading.RLock()
+_limits_to_restore: list[int] = []  # one for each context that is open, in any thread
+_limits_lock = threading.Lock()
 
 
 @contextmanager
 def deep_recursion() -> Iterator[None]:
-    with _deep_lock:
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(limit)
+    with _limits_lock:
+        _limits_to_restore.append(sys.getrecursionlimit())
+        sys.setrecursionlimit(max(_limits_to_restore[-1], RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            sys.setrecursionlimit(_limits_to_restore.pop())

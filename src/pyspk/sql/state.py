@@ -76,6 +76,11 @@ class State:
         )
 
     def planner(self) -> Planner:
+        is_forced = self.setting(settings.DISTRIBUTED)
+        if is_forced or (is_forced is None and self.spark._application.is_on_cluster):
+            from pyspk.sql.distributed.planner import DistributedPlanner
+
+            return DistributedPlanner(self.spark, self.zone, self.cached, self.conf._values)
         return Planner(self.spark, self.zone, self.cached)
 
     # Functions

@@ -22,8 +22,12 @@ class Unreachable(Exception):
 
 @functools.cache
 def versions() -> dict[str, str]:
-    """Functions travel as bytecode, and data in formats that any release may change."""
-    return {"Python": ".".join(platform.python_version_tuple()[:2]), "pyspk": version("pyspk-engine")}
+    """Functions travel as bytecode, data in formats that any release may change, and rows by DuckDB's hash."""
+    return {
+        "Python": ".".join(platform.python_version_tuple()[:2]),
+        "pyspk": version("pyspk-engine"),
+        "duckdb": version("duckdb"),
+    }
 
 
 def address_of(node: str) -> str:

@@ -218,6 +218,14 @@ def _is_plain(arrow: Any, stored: t.DataType, wanted: t.DataType) -> bool:
     )
 
 
+def rows_of_split(split: Split) -> range:
+    """The numbers, within its file, of the rows that `Parquet.read` would give."""
+    with naming_errors(split.file.url):
+        metadata = pq.read_metadata(split.file.url)
+    groups = [(_middle(group), group.num_rows) for group in map(metadata.row_group, range(metadata.num_row_groups))]
+    return range(*(sum(rows for middle, rows in groups if middle < bound) for bound in (split.start, split.stop)))
+
+
 def _middle(group: Any) -> int:
     first = group.column(0)
     size = sum(group.column(index).total_compressed_size for index in range(group.num_columns))

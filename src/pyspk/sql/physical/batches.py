@@ -71,16 +71,17 @@ def dealt(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple
         turn += batch.num_rows
 
 
-def routed(column: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-    """By the partition that a column gives each row."""
+def routed(column: int, batches: Iterable[Any], width: int | None = None) -> Iterator[tuple[int, Any]]:
+    """By the partition that a column gives each row. With a width, only so many columns go on."""
     import numpy as np
 
     for batch in batches:
         targets = batch.column(column).to_numpy()
-        order = np.argsort(targets, kind="stable")
-        found, starts = np.unique(targets[order], return_index=True)
-        for target, rows in zip(found.tolist(), np.split(order, starts[1:])):
-            yield target, batch.take(rows)
+        counts, kept = np.bincount(targets), values.batch_of(batch.columns[:width], batch.num_rows)
+        order = np.argsort(targets.astype(np.uint16) if len(counts) <= 1 << 16 else targets, kind="stable")  # by radix
+        for target, rows in enumerate(np.split(order, np.cumsum(counts)[:-1])):
+            if len(rows):
+                yield target, kept.take(rows)
 
 
 class Computed(NamedTuple):

@@ -78,7 +78,10 @@ NATIVE_ERRORS: Sequence[tuple[str, type[errors.PySparkException], str]] = (
 
 
 class Fragment(NamedTuple):
-    """Its query reads `input0`, `input1`… Each is a batch that it carries, or the schema of one that streams in."""
+    """Its query reads `input0`, `input1`…
+
+    Each is a batch that it carries, the schema of one that streams in, or None where the query defines it.
+    """
 
     sql: str
     inputs: Sequence[Any]
@@ -148,6 +151,8 @@ class _Database:
             with self._cursor(fragment.functions) as cursor:
                 cursor.execute("SET max_expression_depth = 5000; SET enable_progress_bar = false")
                 for index, source in enumerate(fragment.inputs):
+                    if source is None:
+                        continue
                     is_carried = isinstance(source, pa.RecordBatch)
                     batches = functools.partial(list, [source]) if is_carried else next(unread)
                     cursor.register(

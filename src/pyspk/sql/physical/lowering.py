@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from pyspk.sql import logical, values
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Attribute, Expr, typed_literal
+from pyspk.sql.expressions import Attribute, Expr
 from pyspk.sql.logical import Plan, ids
 from pyspk.sql.optimizer.push_filters import conjuncts
 from pyspk.sql.physical import scans
-from pyspk.sql.physical.rendering import Key, Renderer, breaks_ties, order_by, quoted
+from pyspk.sql.physical.rendering import Key, Renderer, breaks_ties, order_by, quoted, sql_literal
 
 JOINS = {
     "inner": "JOIN",
@@ -46,6 +46,7 @@ class Lowering:
         self._outside, self._is_small = outside, is_small
         self.render = Renderer(self._subquery, now)
         self.inputs: list[Plan] = []
+        self.whole_leaves: list[Plan] = []  # that DuckDB reads by itself
         self._names = itertools.count()
 
     def query(self, plan: Plan) -> str:
@@ -95,25 +96,23 @@ class Lowering:
         return self._select(columns, f"input{len(self.inputs) - 1}", [Key("row_number() OVER ()")] * ordered)
 
     def _range(self, plan: logical.Range, ordered: bool) -> Relation:
+        self.whole_leaves.append(plan)
         numbers = plan.numbers
         source = f"range({numbers.start:d}, {numbers.stop:d}, {numbers.step:d})" if numbers else "range(0)"
         return self._select(_columns(plan.output, ['"range"']), source, [Key('"range"', numbers.step > 0)] * ordered)
 
     def _filerelation(self, plan: logical.FileRelation, ordered: bool) -> Relation:
-        names, stored = scans.native_names(plan) or {}, len(plan.source.stored)
+        def for_each_file(place: int, data_type: t.DataType) -> str:
+            constants = [sql_literal(value, data_type) for value in plan.files.constants[place].to_pylist()]
+            return f"[{', '.join(constants)}][CAST(file_index AS BIGINT) + 1]"
 
-        def column(position: int, data_type: t.DataType) -> str:
-            if position >= stored:
-                each_files = [
-                    self.render(typed_literal(value, data_type, ""))
-                    for value in plan.files.constants[position - stored].to_pylist()
-                ]
-                return f"[{', '.join(each_files)}][CAST(file_index AS BIGINT) + 1]"
-            name = names[position]
-            return f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
-
+        self.whole_leaves.append(plan)
+        read = [
+            each if isinstance(each, str) else for_each_file(each, a.type)
+            for each, a in zip(scans.native_columns(plan), plan.output)
+        ]
         paths = ", ".join(quoted(glob.escape(file.url)) for file in plan.files.files)
-        columns = _columns(plan.output, [column(plan.positions[a.id], a.type) for a in plan.output])
+        columns = _columns(plan.output, read)
         source = f"read_parquet([{paths}], hive_partitioning = false)"
         return self._select(columns, source, [Key("file_index"), Key("file_row_number")] * ordered)
 
@@ -232,9 +231,7 @@ class Lowering:
         return self._select(["*"], source, [*self._merge_keys(plan), *order] if ordered else ())
 
     def _merge_keys(self, plan: logical.Join) -> list[Key]:
-        """Spark sorts both sides by the keys, unless it knows one to be small enough to broadcast."""
-        broadcastable = {"left": [1], "semi": [1], "anti": [1], "right": [0], "full": [], "inner": [0, 1]}[plan.how]
-        if any(_is_sized(plan.children[side]) for side in broadcastable):
+        if not merges_by_sorting(plan):
             return []
         keys, left = [], ids(plan.children[0].output)
         for test in conjuncts(plan.defined[0]):
@@ -285,7 +282,13 @@ class Lowering:
         return self._select(_columns(plan.output, places), rows, [Key("level"), Key("row_number() OVER ()")] * ordered)
 
 
-def _is_sized(plan: Plan) -> bool:
+def merges_by_sorting(plan: logical.Join) -> bool:
+    """Spark sorts both sides by the keys, unless it knows one to be small enough to broadcast."""
+    broadcastable = {"left": [1], "semi": [1], "anti": [1], "right": [0], "full": [], "inner": [0, 1]}[plan.how]
+    return not any(is_sized(plan.children[side]) for side in broadcastable)
+
+
+def is_sized(plan: Plan) -> bool:
     if isinstance(plan, logical.Limit) or (isinstance(plan, logical.Aggregate) and not plan.groups):
         return True
-    return getattr(plan, "is_sized", True) and all(map(_is_sized, plan.children)) and plan.size < logical.UNKNOWN_SIZE
+    return getattr(plan, "is_sized", True) and all(map(is_sized, plan.children)) and plan.size < logical.UNKNOWN_SIZE

@@ -27,11 +27,13 @@ from pyspk.sql.expressions import Expr, attribute_for
 from pyspk.sql.formats.source import Scan, pieces_of
 from pyspk.sql.logical import Plan, deep_recursion, tree_text
 from pyspk.sql.optimizer import optimize
+from pyspk.sql.optimizer.walk import top_down
 from pyspk.sql.physical import batches, database, scans
 from pyspk.sql.physical.lowering import Lowering
 from pyspk.sql.sources import one_row
 
 SMALL_BYTES = 1 << 20
+PYTHON_IN_SUBQUERY = "a Python function in a subquery, on or after a use of the outer query's columns"
 
 
 class Physical(NamedTuple):
@@ -73,7 +75,7 @@ def _is_narrow(plan: Plan) -> bool:
     return (is_local_sort or is_row_by_row) and not any("subquery" in each.kinds for each in plan.defined.values())
 
 
-def _below_narrow(plan: Plan) -> Plan:
+def below_narrow(plan: Plan) -> Plan:
     while _is_narrow(plan):
         plan = plan.child
     return plan
@@ -94,7 +96,25 @@ def _picked(plan: Plan) -> list[int] | None:
 
 
 def _is_spread(plan: Plan) -> bool:
-    return _is_outside(_below_narrow(plan), True)
+    return _is_outside(below_narrow(plan), True)
+
+
+def _needs_executors(plan: Plan) -> bool:
+    """Whether anything in it calls users' Python, reads an RDD, or sorts within partitions."""
+    found = False
+
+    def visit(node: Plan) -> Plan | None:
+        nonlocal found
+        found |= not isinstance(node, logical.FileRelation | logical.LocalRelation) and _is_outside(node, True)
+        return node if found else None
+
+    top_down(plan, visit)
+    return found
+
+
+def stops_early(plan: Plan) -> bool:
+    """Whether it takes the first rows of something that is read row by row."""
+    return isinstance(plan, logical.Limit) and Lowering(_is_outside, False, _now()).streams(plan)
 
 
 def _lowered(
@@ -104,7 +124,7 @@ def _lowered(
     lowering = Lowering(outside, plan.size <= SMALL_BYTES, now)
     sql = lowering.query(plan)
     if any(each.outer_references for each in lowering.inputs):
-        raise NotSupportedError("a Python function in a subquery, on or after a use of the outer query's columns")
+        raise NotSupportedError(PYTHON_IN_SUBQUERY)
     carries = outside is _is_outside
     streamed = [each for each in lowering.inputs if not (carries and isinstance(each, logical.LocalRelation))]
     inputs = [
@@ -158,25 +178,25 @@ class Planner:
     def _optimized(self, plan: Plan) -> Plan:
         return optimize(plan, self._cached, functools.partial(scans.narrowed, evaluate_small))
 
+    def _for_results(self, plan: Plan) -> Physical | None:
+        """None if the driver runs it."""
+        if plan.size <= SMALL_BYTES and not _needs_executors(plan):
+            return None
+        return self._partitioned(plan) if _is_spread(plan) else self._whole(plan)
+
     def collect(self, plan: Plan) -> list[Any]:
         with deep_recursion():
             plan = self._optimized(plan)
             if isinstance(plan, logical.LocalRelation):
                 return [plan.batch]
-            fragment, streamed = _lowered(plan, _is_outside, self._now)
-            files = [each for each in streamed if isinstance(each, logical.FileRelation)]
-            if plan.size <= SMALL_BYTES and files == streamed:
-                physical = None
-            elif streamed and _is_spread(plan):
-                physical = self._partitioned(plan)
-            else:
-                physical = self._as_one_task(plan, fragment, streamed)
-        if physical is None:
-            return self._in_driver(fragment, files)
+            if (physical := self._for_results(plan)) is None:
+                return self._in_driver(plan)
         with unwrapping_errors():
             return RDD(physical.node, self._context).collect()
 
-    def _in_driver(self, fragment: database.Fragment, files: Sequence[logical.FileRelation]) -> list[Any]:
+    def _in_driver(self, plan: Plan) -> list[Any]:
+        fragment, streamed = _lowered(plan, _is_outside, self._now)
+        files = [each for each in streamed if isinstance(each, logical.FileRelation)]
         readers = [functools.partial(scans.reading(each), [*itertools.chain(*self._pieces(each))]) for each in files]
         found = database.run_in_driver(fragment, readers)
         for notices in filter(None, (each.source.format.notices for each in files)):
@@ -189,15 +209,21 @@ class Planner:
     def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
         """A new RDD, which can be stored without storing those that it reads."""
         with deep_recursion():
-            node = self._partitioned(self._optimized(plan)).node
-        if at_least_one and not node.num_partitions:
-            node = Node(sources.Collection([], 1), site=call_site())
+            node = self._node_of(self._optimized(plan), at_least_one)
         return RDD(piped(node, MapPartitions(iter), site=call_site()), self._context)
+
+    def _node_of(self, plan: Plan, at_least_one: bool) -> Node:
+        with deep_recursion():
+            node = self._partitioned(plan).node
+        return self._empty_partition() if at_least_one and not node.num_partitions else node
+
+    def _empty_partition(self) -> Node:
+        return Node(sources.Collection([], 1), site=call_site())
 
     def explain(self, plan: Plan, mode: str) -> str:
         with deep_recursion():
             optimized = self._optimized(plan)
-            physical = self._partitioned(optimized) if _is_spread(optimized) else self._whole(optimized)
+            physical = self._for_results(optimized) or self._whole(optimized)
         columns = ", ".join(f"{a.name}: {a.type.simpleString()}" for a in plan.output)
         sections = {
             "Parsed Logical Plan": tree_text(plan),
@@ -209,13 +235,10 @@ class Planner:
         return "\n".join(f"== {title} ==\n{text}\n" for title, text in sections.items())
 
     def _whole(self, plan: Plan) -> Physical:
-        return self._as_one_task(plan, *_lowered(plan, _is_outside, self._now))
-
-    def _as_one_task(self, plan: Plan, fragment: database.Fragment, streamed: Sequence[Plan]) -> Physical:
-        stops_early = isinstance(plan, logical.Limit) and Lowering(_is_outside, False, self._now).streams(plan)
-        inputs = [self._gathered(self._partitioned(each), stops_early) for each in streamed]
+        fragment, streamed = _lowered(plan, _is_outside, self._now)
+        inputs = [self._gathered(self._partitioned(each), stops_early(plan)) for each in streamed]
         return Physical(
-            Node(_Whole(fragment, [each.node for each in inputs]), site=call_site()), _title(plan, streamed), inputs
+            Node(_Whole(fragment, [each.node for each in inputs]), site=call_site()), title(plan, streamed), inputs
         )
 
     def _gathered(self, source: Physical, lazily: bool) -> Physical:
@@ -241,16 +264,16 @@ class Planner:
                 isinstance(plan, logical.LocalRelation) or getattr(plan, "is_stored", False),
             )
         if (positions := _picked(plan)) is not None:
-            source = self._partitioned(_below_narrow(plan))
+            source = self._partitioned(below_narrow(plan))
             step = MapPartitions(functools.partial(batches.picked, positions))
             return source._replace(node=piped(source.node, step, site=call_site()))
         if _is_narrow(plan):
-            bottom = _below_narrow(plan)
+            bottom = below_narrow(plan)
             source, (fragment, _) = self._partitioned(bottom), _lowered(plan, lambda each, _: each is bottom, self._now)
             recipe = combinations.Aligned(
                 "FragmentRDD", [source.node], functools.partial(database.run_in_task, fragment)
             )
-            return Physical(Node(recipe, site=call_site()), f"{_title(plan, [bottom])} for each partition", [source])
+            return Physical(Node(recipe, site=call_site()), f"{title(plan, [bottom])} for each partition", [source])
         if isinstance(plan, logical.Union):
             parts = [self._partitioned(child) for child in plan.children]
             return Physical(Node(combinations.Union(part.node for part in parts), site=call_site()), "Union", parts)
@@ -318,7 +341,7 @@ class Planner:
         return Node(Scan(self._pieces(plan), scans.reading(plan)), site=call_site())
 
 
-def _title(plan: Plan, inputs: Sequence[Plan]) -> str:
+def title(plan: Plan, inputs: Sequence[Plan]) -> str:
     names, stack = [], [plan]
     while stack:
         if (each := stack.pop()) not in inputs:

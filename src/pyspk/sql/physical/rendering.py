@@ -46,7 +46,7 @@ def quoted(text: str) -> str:
     return pieces[0] if len(pieces) == 1 else f"({' || chr(0) || '.join(pieces)})"
 
 
-def _literal(value: Any, data_type: t.DataType) -> str:
+def sql_literal(value: Any, data_type: t.DataType) -> str:
     if value is None:
         return f"CAST(NULL AS {values.duck_type(data_type)})"
     if data_type == t.STRING:
@@ -70,7 +70,7 @@ class Renderer:
         if kind == "attribute":
             return f"c{detail}"
         if kind == "literal":
-            return _literal(detail, expression.type)
+            return sql_literal(detail, expression.type)
         if kind == "window":
             return self._window(expression)
         if kind == "aggregate":
@@ -83,7 +83,7 @@ class Renderer:
             case "token":
                 return str(detail)
             case "now":
-                return _literal(self._now, t.TIMESTAMP)
+                return sql_literal(self._now, t.TIMESTAMP)
             case "lambda":
                 return f"lambda {', '.join(map(self, detail))}: {args[0]}"
             case "python":

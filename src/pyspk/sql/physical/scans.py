@@ -73,6 +73,19 @@ def native_names(relation: FileRelation) -> dict[int, str | None] | None:
     return None if names is None else dict(zip(stored, names))
 
 
+def native_columns(relation: FileRelation) -> list[str | int]:
+    """Each column as DuckDB's SQL over a file, or as its place among the partition's values."""
+    names, stored = native_names(relation) or {}, len(relation.source.stored)
+
+    def column(position: int, data_type: t.DataType) -> str | int:
+        if position >= stored:
+            return position - stored
+        name = names[position]
+        return f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
+
+    return [column(relation.positions[a.id], a.type) for a in relation.made]
+
+
 def reading(relation: FileRelation) -> Reading:
     source = relation.source
     positions = [relation.positions[a.id] for a in relation.made]

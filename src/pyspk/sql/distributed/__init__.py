@@ -1,0 +1,1 @@
+"""Plans whose joins, aggregates, sorts and windows are spread over many tasks, for clusters."""

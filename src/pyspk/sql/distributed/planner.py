@@ -1,0 +1,320 @@
+"""Builds stages from the leaves up, and cuts them where rows have to meet.
+
+A shuffle keeps the order of each key's rows, so `first`, `collect_list` and ties come out as on one machine.
+"""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pyspk import settings
+from pyspk.api.application import call_site
+from pyspk.api.context import SparkContext
+from pyspk.api.rdd import RDD
+from pyspk.errors import NotSupportedError
+from pyspk.plan.node import Node
+from pyspk.plan.pipeline import piped
+from pyspk.plan.steps import MapPartitions
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.sql import logical
+from pyspk.sql import types as t
+from pyspk.sql.distributed import aggregates, joins, ranges
+from pyspk.sql.distributed.sizes import estimate
+from pyspk.sql.distributed.stages import Deferred, Feed, Share, Stage, sealed
+from pyspk.sql.expressions import Expr, attribute_for, call, joined
+from pyspk.sql.logical import Plan, deep_recursion, ids
+from pyspk.sql.optimizer.prune_columns import prune_columns
+from pyspk.sql.optimizer.push_filters import conjuncts
+from pyspk.sql.optimizer.walk import with_parts
+from pyspk.sql.physical import batches, scans
+from pyspk.sql.physical.lowering import is_sized, merges_by_sorting
+from pyspk.sql.physical.planner import (
+    PYTHON_IN_SUBQUERY,
+    SMALL_BYTES,
+    Physical,
+    Planner,
+    below_narrow,
+    stops_early,
+    unwrapping_errors,
+)
+
+MAX_BROADCAST_BYTES = 128 << 20  # unless the threshold is set higher
+PARTITIONS_OF_UNKNOWN_SIZE = 2  # for each slot
+ROW_BY_ROW = (logical.Project, logical.Filter, logical.Generate)
+STAGED = (*ROW_BY_ROW, logical.Sort, logical.Limit, logical.Window, logical.Aggregate, logical.Join)
+
+
+def _is_native(plan: Plan) -> bool:
+    return isinstance(plan, logical.FileRelation) and scans.native_names(plan) is not None
+
+
+def _is_readable_anywhere(plan: Plan) -> bool:
+    leaf = below_narrow(plan)
+    return _is_native(leaf) or isinstance(leaf, logical.LocalRelation | logical.Range)
+
+
+def _sizes(parts: Iterable[Any]) -> list[tuple[int, int]]:
+    return [(batch.nbytes, batch.num_rows) for batch in parts]
+
+
+class DistributedPlanner(Planner):
+    """Unless it is forced to, it leaves a small query to the driver."""
+
+    def __init__(self, context: SparkContext, zone: str, cached: Mapping[Plan, Plan], conf: Mapping[str, str]) -> None:
+        super().__init__(context, zone, cached)
+        self._conf, self._is_forced = dict(conf), bool(settings.DISTRIBUTED.of(conf))
+        self._is_small, self._measures = True, True
+        self._stored: list[RDD[Any]] = []
+
+    @property
+    def _spreads(self) -> bool:
+        return self._is_forced or not self._is_small
+
+    def _optimized(self, plan: Plan) -> Plan:
+        plan = super()._optimized(plan)
+        self._is_small = plan.size <= SMALL_BYTES
+        return plan if self._is_small else prune_columns(joins.in_join_order(plan))
+
+    def collect(self, plan: Plan) -> list[Any]:
+        try:
+            return super().collect(plan)
+        finally:
+            for rdd in self._stored:
+                rdd.unpersist()
+
+    def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
+        with deep_recursion():
+            plan = self._optimized(plan)
+        return RDD(
+            Node(Deferred(functools.partial(self._node_of, plan, at_least_one)), site=call_site()), self._context
+        )
+
+    def explain(self, plan: Plan, mode: str) -> str:
+        """By estimates, since it runs nothing."""
+        self._measures = False
+        return super().explain(plan, mode)
+
+    def _for_results(self, plan: Plan) -> Physical | None:
+        return self._partitioned(plan) if self._spreads else super()._for_results(plan)
+
+    def _partitioned(self, plan: Plan) -> Physical:
+        bottom = below_narrow(plan)
+        if self._spreads and (_is_native(bottom) or (isinstance(bottom, STAGED) and not stops_early(bottom))):
+            return self._sealed(self._staged(plan, ordered=True))
+        return super()._partitioned(plan)
+
+    def _sealed(self, stage: Stage) -> Physical:
+        return sealed(stage, self._is_small, self._now)
+
+    # Between stages
+
+    def _fed(self, plan: Plan, source: Physical) -> Stage:
+        if not source.node.num_partitions:
+            source = source._replace(node=self._empty_partition())
+        size = estimate(plan)
+        return Stage(
+            Feed(made=plan.output, source=source, known_size=size, is_sized=is_sized(plan)), source.node.num_partitions
+        )
+
+    def _partitions_for(self, size: int) -> int:
+        slots, advised = self._context.defaultParallelism, settings.ADVISED_PARTITION_BYTES.of(self._conf)
+        if size <= min(SMALL_BYTES, advised):
+            return 1
+        wanted = PARTITIONS_OF_UNKNOWN_SIZE * slots if size >= logical.UNKNOWN_SIZE else -(-size // advised)
+        return min(-(-wanted // slots) * slots, max(slots, settings.SHUFFLE_PARTITIONS.of(self._conf)))
+
+    def _together(self, stage: Stage) -> Stage:
+        return (
+            stage if stage.partitions == 1 else self._fed(stage.plan, self._gathered(self._sealed(stage), lazily=False))
+        )
+
+    def _routed(self, stage: Stage, rows: Plan, target: Expr, partitions: int, how: str) -> Stage:
+        """`rows` is the stage's plan, with what more the target needs."""
+        column, width = attribute_for(target), len(stage.plan.output)
+        source = self._sealed(
+            stage._replace(plan=logical.project(rows, [*stage.plan.output, column], {column.id: target}))
+        )
+        route = MapPartitions(functools.partial(batches.routed, width, width=width))
+        return self._fed(stage.plan, self._exchanged(source, route, partitions, how))
+
+    def _hashed(self, stage: Stage, keys: Sequence[Expr], partitions: int) -> Stage:
+        if partitions == 1 or not keys:
+            return self._together(stage)
+        target = call(f"CAST(hash({{0}}) % {partitions:d} AS INTEGER)", t.INT, joined(", ", keys), nullable=False)
+        return self._routed(
+            stage,
+            stage.plan,
+            target,
+            partitions,
+            f"hashpartitioning({', '.join(key.text for key in keys)}, {partitions})",
+        )
+
+    def _measured(self, stage: Stage) -> Feed:
+        """Run a stage, and keep its rows."""
+        source, size, rows = self._sealed(stage), estimate(stage.plan), 0
+        if self._measures:
+            stored: RDD[Any] = RDD(piped(source.node, MapPartitions(iter), site=call_site()), self._context)
+            self._stored.append(stored.persist(StorageLevel.MEMORY_AND_DISK))
+            with unwrapping_errors():
+                size, rows = map(sum, zip((0, 0), *stored.mapPartitions(_sizes).collect()))
+            source = source._replace(node=stored._node, is_stored=True)
+        return Feed(made=stage.plan.output, source=source, known_size=size, rows=rows, is_sized=is_sized(stage.plan))
+
+    def _broadcast_limit(self, beside: Stage) -> int:
+        """Unless it is set, it grows while copies for all the tasks cost less than shuffling both sides."""
+        threshold = settings.BROADCAST_THRESHOLD.of(self._conf)
+        if settings.BROADCAST_THRESHOLD.key in self._conf:
+            return threshold
+        break_even = (
+            2 * estimate(beside.plan) // (beside.partitions - 3) if beside.partitions > 3 else MAX_BROADCAST_BYTES
+        )
+        return max(threshold, min(break_even, MAX_BROADCAST_BYTES))
+
+    def _broadcast(self, plan: Plan, beside: Stage, ordered: bool, must: bool) -> Plan | Stage:
+        """What gives each task of a stage all of a plan's rows, or else the plan's own stage."""
+        limit = self._broadcast_limit(beside)
+        if _is_readable_anywhere(plan) and (must or estimate(plan) <= limit):
+            return plan
+        stage = self._staged(plan, ordered)
+        if limit < 0 and not must:
+            return stage
+        feed = self._measured(stage)
+        return feed.but(is_broadcast=True) if must or feed.size <= limit else stage._replace(plan=feed)
+
+    # The kinds of node
+
+    def _staged(self, plan: Plan, ordered: bool, most_rows: int | None = None) -> Stage:
+        """`ordered` is whether the rows' order shows above, and `most_rows` how many of them are used."""
+        if isinstance(plan, logical.FileRelation) and _is_native(plan):
+            partitions = self._pieces(plan)
+            return Stage(
+                Share(made=plan.output, relation=plan, partitions=partitions, known_size=estimate(plan)),
+                len(partitions),
+            )
+        if not isinstance(plan, STAGED) or stops_early(plan):
+            return self._fed(plan, super()._partitioned(plan))
+        if isinstance(plan, logical.Join):
+            return self._join(plan, ordered and self._is_small)
+        if isinstance(plan, logical.Aggregate):
+            return self._aggregate(plan, ordered)
+        if isinstance(plan, logical.Limit):
+            return self._limit(plan)
+        if isinstance(plan, logical.Sort) and plan.is_global:
+            return self._sort(plan, most_rows) if ordered else self._staged(plan.child, ordered)
+        is_window, keeps_count = isinstance(plan, logical.Window), isinstance(plan, logical.Project)
+        child, plan = self._with_subqueries(
+            self._staged(plan.child, ordered or is_window, most_rows if keeps_count else None), plan
+        )
+        if is_window and child.partitions > 1:
+            window = next(iter(plan.defined.values()))
+            child = self._hashed(
+                child, window.args[1 : 1 + window.detail.partitions], self._partitions_for(estimate(child.plan))
+            )
+        return child.under(plan)
+
+    def _limit(self, plan: logical.Limit) -> Stage:
+        most = None if plan.count is None else plan.count + plan.offset
+        child = self._staged(plan.child, True, most)
+        if most is not None and child.partitions > 1:
+            child = child.under(plan.but(count=most, offset=0))
+        return self._together(child).under(plan)
+
+    def _sort(self, plan: Plan, most_rows: int | None) -> Stage:
+        child, plan = self._with_subqueries(self._staged(plan.child, ordered=True), plan)
+        if most_rows is not None and child.partitions > 1:
+            child = child.under(plan).under(logical.Limit(children=(plan,), count=most_rows))
+        if most_rows is not None or self._partitions_for(estimate(child.plan)) == 1:
+            return self._together(child).under(plan)
+        child = child._replace(plan=(feed := self._measured(child)))
+        if (partitions := self._partitions_for(feed.size)) == 1:
+            return self._together(child).under(plan)
+        column = attribute_for(key := ranges.as_bytes(plan.defined.values()))
+        keyed, bounds = logical.project(feed, [*feed.output, column], {column.id: key}), []
+        if self._measures:
+            step = max(1, feed.rows // (ranges.SAMPLES_FOR_EACH_RANGE * partitions))
+            keys: RDD[Any] = RDD(self._sealed(child._replace(plan=keyed.but(made=(column,)))).node, self._context)
+            with unwrapping_errors():
+                bounds = ranges.bounds_of(
+                    keys.mapPartitions(functools.partial(ranges.every, step)).collect(), partitions
+                )
+        how = f"rangepartitioning({', '.join(key.text for key in plan.defined.values())}, {partitions})"
+        return self._routed(child, keyed, ranges.range_of(column, bounds), partitions, how).under(plan)
+
+    def _aggregate(self, plan: Any, ordered: bool) -> Stage:
+        is_keyed = plan.groups and plan.sets is None
+        if not is_keyed and (distinct := aggregates.without_repeats(plan)):
+            plan = plan.but(children=(distinct,))
+        follows_order = any(plan.defined[a.id].detail.follows_order for a in plan.made[plan.groups :])
+        child, plan = self._with_subqueries(
+            self._staged(plan.child, follows_order or (ordered and self._is_small)), plan
+        )
+        if child.partitions == 1:
+            return child.under(plan)
+        partitions = self._partitions_for(estimate(child.plan)) if is_keyed else 1
+        if (halves := aggregates.split(plan, child.plan)) is None:
+            return self._hashed(child, [plan.defined[a.id] for a in plan.made[: plan.groups]], partitions).under(plan)
+        partial, finished = halves
+        partials = self._hashed(child._replace(plan=partial), partial.made[: partial.groups], partitions)
+        return partials._replace(plan=finished(partials.plan))
+
+    def _join(self, plan: Any, ordered: bool) -> Stage:
+        left, right = plan.children
+        if right.outer_references:
+            stream, plan = self._with_subqueries(self._staged(left, ordered), plan)
+            return stream._replace(plan=plan.but(children=(stream.plan, plan.children[1])))
+        pairs = list(joins.key_pairs(list(conjuncts(plan.defined[0])), ids(left.output), ids(right.output)))
+        streams = int(plan.how == "right")
+        stream, plan = self._with_subqueries(self._staged(plan.children[streams], ordered), plan)
+        other: Plan | Stage = plan.children[1 - streams]
+        if plan.how == "full" or (ordered and pairs and merges_by_sorting(plan)):
+            other = self._staged(plan.children[1 - streams], ordered)
+        else:
+            other = self._broadcast(plan.children[1 - streams], stream, ordered, must=not pairs)
+        if isinstance(other, Stage):
+            partitions = self._partitions_for(estimate(stream.plan) + estimate(other.plan))
+            stream = self._hashed(stream, [pair[streams] for pair in pairs], partitions)
+            other = self._hashed(other, [pair[1 - streams] for pair in pairs], partitions).plan
+            other = self._as_feed(other)
+        return stream._replace(plan=plan.but(children=(other, stream.plan) if streams else (stream.plan, other)))
+
+    def _as_feed(self, plan: Plan) -> Plan:
+        """A stage of one partition as an input, since a fragment has only one share of files."""
+        return plan if isinstance(plan, Feed) else self._fed(plan, self._sealed(Stage(plan, 1))).plan
+
+    def _with_subqueries(self, stage: Stage, node: Plan) -> tuple[Stage, Plan]:
+        """Give each task what a node's subqueries read.
+
+        One that is too large to broadcast, and is matched to the outer row by an equality, is shuffled by that.
+        """
+        shuffled_by: Expr | None = None
+
+        def is_usable(outer: Expr) -> bool:
+            return shuffled_by is None or shuffled_by.key == outer.key
+
+        def within_reach(part: Plan) -> Plan:
+            nonlocal stage, shuffled_by
+            if not part.outer_references:
+                found: Any = self._broadcast(part, stage, ordered=False, must=True)
+                return found  # type: ignore[no-any-return]
+            if not isinstance(part, (*STAGED, logical.Union, logical.Repartition)):
+                raise NotSupportedError(PYTHON_IN_SUBQUERY)
+            if not isinstance(part, logical.Filter) or part.child.outer_references:
+                return with_parts(part, within_reach)
+            pairs = joins.key_pairs(list(conjuncts(part.condition)), ids(stage.plan.output), ids(part.child.output))
+            pair = next((pair for pair in pairs if is_usable(pair[0])), None)
+            rows = self._broadcast(part.child, stage, ordered=False, must=pair is None)
+            if isinstance(rows, Stage) and pair is not None:
+                if shuffled_by is None:
+                    shuffled_by = pair[0]
+                    stage = self._hashed(
+                        stage, pair[:1], self._partitions_for(estimate(stage.plan) + estimate(rows.plan))
+                    )
+                rows = self._as_feed(self._hashed(rows, pair[1:], stage.partitions).plan)
+            assert isinstance(rows, Plan)
+            return with_parts(part, within_reach, (rows,))
+
+        is_lateral = isinstance(node, logical.Join) and node.children[1].outer_references
+        node = with_parts(
+            node, within_reach, (node.child, within_reach(node.children[1])) if is_lateral else node.children
+        )
+        return stage, node
