@@ -107,3 +107,13 @@ def test_dirty_data(submit, figures, clean, dirty):
         assert on_dirty[job]["answer"] == called[job]["answer"]
         ratio = on_dirty[job]["seconds"] / on_clean[job]["seconds"]
         figures.append(f"{job}: {ratio:.2f}x its clean time with one odd record in {ONE_ODD_IN:,}")
+
+
+def test_two_dask_workers_beside_two_local_executors(submit, figures, clean):
+    masters = ("local[2]", "local-cluster[2,1,8192]")
+    local, cluster = best_of(3, *(lambda m=m: submit("pyspk", "engine_bound.py", clean, m) for m in masters))
+    ratios = {job: cluster[job]["seconds"] / local[job]["seconds"] for job in local}
+    figures.extend(f"{job}: {ratio:.2f}x its local time on two Dask workers" for job, ratio in ratios.items())
+    figures.append(f"geometric mean: {(mean := statistics.geometric_mean(ratios.values())):.2f}x")
+    assert all(cluster[job]["answer"] == local[job]["answer"] for job in local)
+    assert mean <= 1.5

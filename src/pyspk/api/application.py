@@ -15,6 +15,7 @@ from pyspk.backends.base import Backend
 from pyspk.backends.choice import is_cluster, start_backend
 from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.errors import JobError
+from pyspk.files import stores
 from pyspk.monitor.status import StatusTracker
 from pyspk.plan.node import Node
 from pyspk.plan.pipeline import frozen
@@ -35,17 +36,23 @@ class Application:
         for setting in settings.ALL_SETTINGS:
             setting.of(conf)  # a bad value is refused here, not in some task
         register_classes(settings.REGISTERED_CLASSES.of(conf))
-        self.folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
+        self.local_folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
         self.hadoop = {key.removeprefix(HADOOP_PREFIX): conf[key] for key in conf if key.startswith(HADOOP_PREFIX)}
+        stores.configure(self.hadoop)
         self.backend: Backend = start_backend(conf)
         self.is_on_cluster = is_cluster(settings.MASTER.of(conf))
         self.status = StatusTracker(self._storage)
         self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), self.status.record)
         set_local_scratch(self.backend.scratch)
 
+    @property
+    def folder(self) -> str:
+        return stores.default_folder() or self.local_folder
+
     def stop(self) -> None:
         self.dispatcher.stop()
         set_local_scratch(None)
+        stores.configure({})
 
     def when_dropped(self, owner: object, event: Event) -> None:
         """Tell the scheduler once nothing refers to `owner`."""
@@ -69,6 +76,7 @@ class Application:
             "pyspk.dropin" in sys.modules,
             files,
             tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
+            dict(self.hadoop),
         )
         return Job(self, self.dispatcher.submit(node, partitions, environment, continues), partitions)
 

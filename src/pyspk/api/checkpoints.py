@@ -7,7 +7,7 @@ import weakref
 from pyspk.api import outputs
 from pyspk.api.application import Application
 from pyspk.errors import JobError
-from pyspk.files.paths import absolute, as_pattern, file_system, list_files, qualified
+from pyspk.files.paths import absolute, as_pattern, list_files, make_folder, qualified
 from pyspk.files.plain import Frames, write_frames
 from pyspk.files.splits import Split
 from pyspk.plan.combinations import Aligned, concatenate
@@ -45,8 +45,7 @@ class Checkpointer:
 
     def use_folder(self, parent: str) -> None:
         self.folder = f"{absolute(parent, self._application.folder)}/{uuid.uuid4()}"
-        system, path = file_system(self.folder)
-        system.makedirs(path, exist_ok=True)
+        make_folder(self.folder)
 
     def mark(self, node: Node, local: bool) -> None:
         if not local and self.folder is None:

@@ -90,7 +90,7 @@ class SparkContext:
         self.environment = {key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)}
         self.setLogLevel(settings.LOG_LEVEL.of(values))
         self._application = Application(values)
-        self._checkpointer, self._added = Checkpointer(self._application), AddedFiles(self._application.folder)
+        self._checkpointer, self._added = Checkpointer(self._application), AddedFiles(self._application.local_folder)
         self._jsc: jvm.JavaSparkContext | None = jvm.JavaSparkContext(
             self._application.hadoop, self.applicationId, lambda: self._jsc is None
         )

@@ -14,6 +14,7 @@ from pyspk import settings
 from pyspk._native.classes import register_classes
 from pyspk._native.process import reuse_freed_memory
 from pyspk.executor.run import Slot, TaskRun
+from pyspk.files import stores
 from pyspk.plan.work import Environment, StageWork, Task
 from pyspk.runtime import broadcast, peers
 from pyspk.runtime.logs import log
@@ -78,6 +79,7 @@ def _take_on(new: Environment, config: NodeConfig, own_path: Sequence[str]) -> N
         sys.path[:] = path
         importlib.invalidate_caches()
     log.setLevel(new.log_level)
+    stores.configure(new.hadoop)
     if new.dropin:
         importlib.import_module("pyspk.dropin")
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
-from pyspk.errors import PathError
+from pyspk.errors import PathError, PySparkException
+from pyspk.files import objects, stores
 
 MAX_ALTERNATIVES = 100_000  # that the braces of one pattern may stand for
 
@@ -37,8 +38,12 @@ def absolute(path: str | os.PathLike[str], folder: str) -> str:
     path = os.fspath(path)
     if not path:
         raise PathError("a path is empty")
-    path = re.sub(r"^file:(//(localhost)?(?=/))?", "", path)
-    return path.rstrip("/") if re.match(r"[A-Za-z][\w+.-]*://", path) else os.path.normpath(os.path.join(folder, path))
+    if path.startswith("file:"):
+        path, folder = re.sub(r"^file:(//(localhost)?(?=/))?", "", path), folder if is_local(folder) else os.getcwd()
+    if re.match(r"[A-Za-z][\w+.-]*://", path):
+        return path.rstrip("/")
+    root = re.match(r"[^/]+//[^/]*|", folder)[0]  # type: ignore[index]
+    return root + os.path.normpath(os.path.join(folder.removeprefix(root), path))
 
 
 def is_local(url: str) -> bool:
@@ -51,15 +56,14 @@ def qualified(url: str) -> str:
 
 def file_system(url: str) -> tuple[Any, str]:
     """The fsspec file system that holds a URL, and the path within it."""
-    import fsspec  # slow to load, and many jobs touch no file
+    return stores.reach(url)
 
-    if is_local(url):
-        return fsspec.filesystem("file"), url
-    try:
-        system, path = fsspec.url_to_fs(url)
-    except (ValueError, ImportError) as error:
-        raise PathError(f"cannot reach {url}: {error}") from error
-    return system, path
+
+def make_folder(url: str) -> None:
+    """A store of objects needs none, and fsspec would make a bucket."""
+    if stores.has_folders(url):
+        system, path = file_system(url)
+        system.makedirs(path, exist_ok=True)
 
 
 def open_file(url: str, mode: str) -> IO[bytes]:
@@ -106,7 +110,9 @@ def name_matcher(pattern: str) -> Callable[[File], bool]:
 def _naming_errors(listing: "_Listing") -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except PySparkException:
+        raise
+    except Exception as error:  # each store has its own classes
         raise PathError(f"cannot list {listing.shown}: {error}") from error
 
 
@@ -122,14 +128,20 @@ class _Listing:
         return [found[name] for name in sorted(found)]
 
     def contents(self, folder: str, is_hidden: Callable[[str], bool]) -> list[dict[str, Any]]:
-        self._system.invalidate_cache(folder)
-        listed = sorted(self._system.ls(folder, detail=True), key=lambda entry: entry["name"])
+        listed = objects.committed(self._system, lambda: self._system.ls(folder, detail=True))
+        # Some tools mark a folder in a store of objects with an empty object of its name.
+        listed = sorted(
+            (each for each in listed if each["name"].rstrip("/") != folder.rstrip("/")), key=lambda each: each["name"]
+        )
         return [
             self._followed(entry) for entry in listed if not is_hidden(entry["name"].rstrip("/").rpartition("/")[2])
         ]
 
     def entry(self, found: dict[str, Any]) -> Entry:
-        modified = next((found[key] for key in ("mtime", "LastModified", "created") if found.get(key)), 0)
+        modified = next(
+            (found[key] for key in ("mtime", "LastModified", "created") if found.get(key)),
+            found.get("modificationTime", 0) / 1000,
+        )
         seconds = modified.timestamp() if isinstance(modified, dt.datetime) else modified
         return Entry(self._file(found)._replace(modified=seconds), found["type"] == "directory")
 

@@ -5,6 +5,7 @@ import importlib
 import json
 import math
 import time
+import uuid
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -45,14 +46,13 @@ class Folder:
         self.metadata: dict[str, Any] = {}
         self.options: dict[str, str] = {}  # the writer's, by names in lower case
 
-    def _new_file(self, name: str, file_name: str) -> Any:
-        system, folder = paths.file_system(f"{self.path}/{name}")
-        system.makedirs(folder, exist_ok=True)
-        system.touch(f"{folder}/_SUCCESS")
-        return system.open(f"{folder}/{file_name}", "wb")
+    def _new_file(self, name: str, ending: str) -> Any:
+        paths.make_folder(folder := f"{self.path}/{name}")
+        paths.open_file(f"{folder}/_SUCCESS", "wb").close()
+        return paths.open_file(f"{folder}/part-00000-{uuid.uuid4()}-c000{ending}", "wb")
 
     def write_metadata(self) -> None:
-        with self._new_file("metadata", "part-00000") as file:
+        with self._new_file("metadata", ".txt") as file:
             file.write(json.dumps(self.metadata, separators=(",", ":")).encode() + b"\n")
 
     def read_metadata(self) -> dict[str, Any]:
@@ -68,7 +68,7 @@ class Folder:
 
         rows, parquet = list(rows), format_for(session()._state, "parquet", {"compression": "snappy"})
         arrays = [values.array_of([row[at] for row in rows], field.dataType) for at, field in enumerate(schema)]
-        with self._new_file(name, "part-00000.snappy.parquet") as file, parquet.writer(file, schema) as write:
+        with self._new_file(name, ".snappy.parquet") as file, parquet.writer(file, schema) as write:
             write(values.batch_of(arrays, len(rows)))
 
     def write_row(self, **columns: tuple[t.DataType, Any]) -> None:

@@ -17,6 +17,7 @@ class Environment(NamedTuple):
     dropin: bool = False
     files_folder: str = ""  # where the driver has the added files
     installation: tuple[str, ...] = ()  # the folders of the driver's Python
+    hadoop: Mapping[str, str] = {}
 
 
 class StageWork(NamedTuple):

@@ -31,8 +31,11 @@ def _require_modifiable(key: str) -> None:
 
 
 class RuntimeConfig:
-    def __init__(self, initial: Mapping[str, str]) -> None:
-        self._initial, self._values = dict(initial), dict(initial)
+    def __init__(self, initial: Mapping[str, str], hadoop: dict[str, str]) -> None:
+        self._initial, self._values, self._hadoop = dict(initial), dict(initial), hadoop
+        for key, text in initial.items():
+            if key.startswith("fs."):
+                hadoop.setdefault(key, text)
 
     def _fix(self, key: str, value: str) -> None:
         """A static setting, in the form that it has once the session has started."""
@@ -69,6 +72,8 @@ class RuntimeConfig:
         except (ValueError, PySparkException) as error:
             raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {error}") from None
         self._values[key] = text
+        if key.startswith(("fs.", "spark.hadoop.fs.")):  # the stores' settings are the context's
+            self._hadoop[key.removeprefix("spark.hadoop.")] = text
 
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> Any:
         if key in self._values or default is not _NO_DEFAULT:

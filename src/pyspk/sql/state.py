@@ -29,8 +29,10 @@ class State:
 
     def __init__(self, spark: SparkContext, initial: Mapping[str, str], sibling: "State | None") -> None:
         self.spark = spark
-        self.conf: RuntimeConfig = RuntimeConfig({**(sibling.conf._static if sibling else {}), **initial})
-        shared = Shared(self.conf._values, spark._application.folder)
+        self.conf: RuntimeConfig = RuntimeConfig(
+            {**(sibling.conf._static if sibling else {}), **initial}, spark._application.hadoop
+        )
+        shared = Shared(self.conf._values, spark._application.local_folder)
         self.names: Namespace = Namespace(
             sibling.names.shared if sibling and sibling.names.shared.is_like(shared) else shared
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pyspk.errors import PathError
-from pyspk.files.paths import File, file_system, is_local, qualified
+from pyspk.files.paths import File, file_system, is_local, make_folder, qualified
 
 
 @contextlib.contextmanager
@@ -42,8 +42,8 @@ def data_files(url: str) -> list[str]:
 
 
 def make(url: str) -> None:
-    with _reaching(url, "make") as (system, path):
-        system.makedirs(path, exist_ok=True)
+    with _reaching(url, "make"):
+        make_folder(url)
 
 
 def remove(url: str) -> None:
