@@ -71,7 +71,7 @@ class Application:
         environment = Environment(
             dict(local_properties()),
             [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)],
-            sorted(set(os.listdir(files)) - {"__pycache__"}),
+            _names_in(files),
             log.level,
             "pyspk.dropin" in sys.modules,
             files,
@@ -130,6 +130,13 @@ class Job:
         for batch in self.batches(finish):
             records += batch.tolist()
         return records
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return sorted(set(os.listdir(folder)) - {"__pycache__"})
+    except FileNotFoundError:  # the application has stopped, which the dispatcher will say
+        return []
 
 
 def _job_error(abort: Abort) -> JobError:
