@@ -172,3 +172,10 @@ def test_doubles_round_by_the_digits_that_they_print_with(spark, name, mode):
 def test_replacing_a_class_of_characters(spark, texts, pattern, replacement):
     found = spark.createDataFrame(zip(texts), "s string").select(F.regexp_replace("s", pattern, replacement))
     assert [row[0] for row in found.collect()] == [text and re.sub(pattern, replacement, text) for text in texts]
+
+
+@pytest.mark.parametrize(("how", "kept"), [("semi", [2]), ("anti", [1, 3])])
+def test_a_join_that_filters_by_the_top_rows_of_a_frame(spark, how, kept):
+    numbers = spark.createDataFrame([(1,), (2,), (3,)], "n int")
+    top = spark.createDataFrame([(1, 5), (2, 9)], "n int, score int").orderBy("score", ascending=False).limit(1)
+    assert [row.n for row in numbers.join(top, "n", how).collect()] == kept

@@ -169,11 +169,9 @@ class Lowering:
             f"SELECT * FROM ({child.sql}){order_by(child.order)}"
             f"{f' LIMIT {plan.count:d}' if plan.count is not None else ''} OFFSET {plan.offset:d}"
         )
-        return (
-            self._select(["*"], f"({sql})", [Key("row_number() OVER ()")])
-            if streams and ordered
-            else Relation(sql, child.order)
-        )
+        if not ordered:
+            return Relation(sql)
+        return self._select(["*"], f"({sql})", [Key("row_number() OVER ()")]) if streams else Relation(sql, child.order)
 
     # Across rows
 
