@@ -7,7 +7,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Fused multiply-add rounds once where CPython rounds twice.
-FLAGS = ["-O2", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", *os.environ.get("PYSPK_CFLAGS", "").split()]
+FLAGS = ["-g0", "-ffp-contract=off", "-fno-strict-aliasing", *os.environ.get("PYSPK_CFLAGS", "").split()]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -24,7 +24,7 @@ extensions = [
         [str(source)],
         include_dirs=["src/pyspk/_native"],
         depends=[str(header) for header in Path("src/pyspk/_native").glob("*.h")],
-        extra_compile_args=[*FLAGS, "-O3"] if source.parent.name == "ml" else FLAGS,  # for vector instructions
+        extra_compile_args=["-O3" if source.parent.name == "ml" else "-O2", *FLAGS],  # -O3 for vector instructions
     )
     for source in sorted(Path("src/pyspk/_native").rglob("*.pyx"))
 ]
