@@ -90,3 +90,57 @@ def stored_files():
         return sorted(path for folder in folders for path in Path(folder).iterdir() if path.name.startswith(prefix))
 
     return stored_files
+
+
+class Terminal:
+    """The user's side of a command that runs on a pseudo-terminal."""
+
+    def __init__(self, arguments, **options):
+        self._ours, theirs = os.openpty()
+        self.process = subprocess.Popen(arguments, stdin=theirs, stdout=theirs, stderr=theirs, **options)
+        os.close(theirs)
+        self._shown = b""
+
+    def _read(self):
+        try:
+            more = os.read(self._ours, 65536)
+        except OSError:  # Linux's way to say that the other side has closed
+            more = b""
+        self._shown += more
+        return more
+
+    def expect(self, text):
+        while text.encode() not in self._shown:
+            assert self._read(), self._shown
+        self._shown = self._shown.partition(text.encode())[2]
+
+    def type(self, line):
+        os.write(self._ours, f"{line}\n".encode())
+
+    def finish(self):
+        """What it has shown since the last text that was expected."""
+        while self._read():
+            pass
+        assert self.process.wait() == 0, self._shown
+        return self._shown.decode()
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._ours)
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """As `command`, on a terminal."""
+    opened = []
+
+    def terminal(*arguments, script="", env=None):
+        (tmp_path / "job.py").write_text(textwrap.dedent(script))
+        environment = {**os.environ, "TERM": "xterm", "HOME": str(tmp_path), **(env or {})}
+        opened.append(Terminal([PYSPK, *arguments], cwd=tmp_path, env=environment))
+        return opened[-1]
+
+    yield terminal
+    for each in opened:
+        each.close()

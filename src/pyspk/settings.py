@@ -105,6 +105,9 @@ PARALLELISM = Setting(
 )
 COMPILE = Setting("spark.pyspk.compile", boolean, "true", "Run pure functions over columns instead of calling them.")
 LOG_LEVEL = Setting("spark.log.level", str.upper, "WARN", "The least severe messages that reach standard error.")
+SHOW_PROGRESS = Setting(
+    "spark.ui.showConsoleProgress", boolean, "true", "Draw a bar for each running stage, on a terminal or in Jupyter."
+)
 LOCAL_DIR = Setting(
     "spark.local.dir",
     names,
@@ -235,6 +238,12 @@ STORE_ASSIGNMENT = Setting(
 SUBSTITUTE_VARIABLES = Setting(
     "spark.sql.variable.substitute", boolean, "true", "Whether `${key}` in a statement stands for a setting."
 )
+PRINT_HEADER = Setting("spark.sql.cli.print.header", boolean, "false", "`pyspk sql` prints the columns' names.")
+EAGER_EVAL = Setting(
+    "spark.sql.repl.eagerEval.enabled", boolean, "false", "A prompt or a notebook shows a frame's first rows."
+)
+EAGER_ROWS = Setting("spark.sql.repl.eagerEval.maxNumRows", int, "20", "How many rows it shows.")
+EAGER_TRUNCATE = Setting("spark.sql.repl.eagerEval.truncate", int, "20", "The most characters of a cell; 0 for any.")
 PIVOT_MAX_VALUES = Setting(
     "spark.sql.pivotMaxValues", positive, "10000", "The most values that `pivot` finds by itself."
 )

@@ -16,6 +16,7 @@ from pyspk.backends.choice import is_cluster, start_backend
 from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.errors import JobError
 from pyspk.files import stores
+from pyspk.monitor.progress import Progress
 from pyspk.monitor.status import StatusTracker
 from pyspk.plan.node import Node
 from pyspk.plan.pipeline import frozen
@@ -43,6 +44,7 @@ class Application:
         self.is_on_cluster = is_cluster(settings.MASTER.of(conf))
         self.status = StatusTracker(self._storage)
         self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), self.status.record)
+        self.progress = Progress(self.status, settings.SHOW_PROGRESS.of(conf))
         set_local_scratch(self.backend.scratch)
 
     @property
@@ -90,7 +92,7 @@ class Job:
 
     def __init__(self, application: Application, pending: PendingJob, partitions: Sequence[int]) -> None:
         self._dispatcher, self._backend = application.dispatcher, application.backend
-        self._pending, self._partitions = pending, partitions
+        self._pending, self._partitions, self._progress = pending, partitions, application.progress
         self._if_dropped = weakref.finalize(self, self._dispatcher.post, abandoned(pending))  # by Ctrl-C, before `with`
         self._if_dropped.atexit = False
 
@@ -111,7 +113,7 @@ class Job:
 
     def wait(self, timeout: float | None = None) -> Finish:
         """Raise if the job fails. After a timeout it is cancelled, and has the results that came in time."""
-        if not self._pending.wait(timeout):
+        if not self._progress.show_during(self._pending.wait, timeout):
             return self._cancel("at its deadline")
         finish = self._pending.finish
         assert finish is not None

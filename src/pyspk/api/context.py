@@ -135,6 +135,15 @@ class SparkContext:
     def __repr__(self) -> str:
         return f"<SparkContext master={self.master} appName={self.appName}>"
 
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        link = f' <a href="{escape(url)}" target="_blank">Web UI</a>' if (url := self.uiWebUrl) else ""
+        return (
+            f"<p><b>SparkContext</b> <code>{escape(self.appName)}</code> on <code>{escape(self.master)}</code>: "
+            f"pyspk, standing in for PySpark {self.version}.{link}</p>"
+        )
+
     def __reduce__(self) -> NoReturn:
         raise PySparkRuntimeError(DRIVER_ONLY)
 

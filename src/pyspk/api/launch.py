@@ -56,11 +56,13 @@ def version_line() -> str:
     return f"pyspk {version('pyspk-engine')}, standing in for PySpark {pyspk.__version__}"
 
 
-def parse(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def parse(
+    arguments: Sequence[str], command: str = "pyspk submit", operands: str = ""
+) -> tuple[dict[str, str], list[str]]:
     """The properties that spark-submit's arguments ask for, and the script with its own arguments."""
     import argparse
 
-    parser = argparse.ArgumentParser("pyspk submit", "%(prog)s [options] script.py [arguments]", allow_abbrev=False)
+    parser = argparse.ArgumentParser(command, f"%(prog)s [options] {operands}", allow_abbrev=False)
     parser.add_argument("--conf", "-c", action="append", default=[], metavar="KEY=VALUE", help="any setting")
     parser.add_argument("--properties-file", metavar="FILE", help="read in place of spark-defaults.conf")
     parser.add_argument("--load-spark-defaults", action="store_true", help="read spark-defaults.conf as well")

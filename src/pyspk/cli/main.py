@@ -1,6 +1,5 @@
-"""`pyspk submit` and `pyspk run`. Each sets up the environment, and then becomes the user's program."""
+"""Picks the command. `submit`, `shell` and `run` set up the environment, and then become the user's program."""
 
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -8,10 +7,14 @@ from typing import NoReturn
 
 from pyspk import settings
 from pyspk.api import launch
+from pyspk.cli import options
 
 SHIMS = os.path.join(os.path.dirname(__file__), "shims")
+SPARKS_COMMANDS = {"spark-submit": "submit", "pyspark": "shell", "spark-sql": "sql"}
 USAGE = """\
 usage: pyspk submit [options] script.py [arguments]   run a PySpark script; takes spark-submit's options
+       pyspk shell [options]                          a Python prompt with `sc` and `spark` ready
+       pyspk sql [options] [-e SQL | -f FILE]         run SQL, as spark-sql does
        pyspk run command [arguments]                  run a command in which `import pyspark` gives pyspk
        pyspk cluster master|worker [options]          run a part of a cluster
        pyspk --version
@@ -20,8 +23,18 @@ usage: pyspk submit [options] script.py [arguments]   run a PySpark script; take
 
 def main() -> NoReturn:
     command, *arguments = sys.argv[1:] or [""]
+    if command == "run" and arguments and arguments[0] in SPARKS_COMMANDS:
+        command = SPARKS_COMMANDS[arguments.pop(0)]
     if command == "submit":
         _submit(arguments)
+    if command == "shell":
+        options.adopt("shell", arguments, {settings.APP_NAME.key: "PySparkShell"})
+        _become([sys.executable, "-c", "import pyspk.cli.shell; pyspk.cli.shell.main()"], [])
+    if command == "sql":
+        from pyspk.cli import sql
+
+        sql.main(arguments)
+        sys.exit(0)
     if command == "run" and arguments and not arguments[0].startswith("-"):
         # Its Python has to be able to import pyspk, so this installation's programs are the fallback.
         os.environ["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
@@ -40,10 +53,7 @@ def main() -> NoReturn:
 
 
 def _submit(arguments: Sequence[str]) -> NoReturn:
-    try:
-        properties, program = launch.parse(arguments)
-    except (OSError, ValueError, NotImplementedError) as error:
-        sys.exit(f"pyspk submit: {error}")
+    properties, program = options.parsed("submit", arguments, "script.py [arguments]")
     if not program:
         sys.exit("pyspk submit: name the script to run; `pyspk submit --help` lists the options")
     script = _local(program[0])
@@ -52,7 +62,7 @@ def _submit(arguments: Sequence[str]) -> NoReturn:
     if not os.path.exists(script):
         sys.exit(f"pyspk submit: there is no script {script}")
     properties.setdefault(settings.APP_NAME.key, os.path.basename(script))
-    os.environ[launch.SUBMITTED] = json.dumps(properties)
+    options.hand_over(properties)
     libraries = [os.path.abspath(_local(path)) for path in settings.PY_FILES.of(properties)]
     import_path = [os.path.dirname(path) if path.endswith(".py") else path for path in libraries]
     _become([sys.executable, script, *program[1:]], import_path)

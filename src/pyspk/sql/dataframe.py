@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.api.rdd import RDD
 from pyspk.api.sampling import seed_or_random
 from pyspk.errors import (
@@ -130,7 +131,18 @@ class DataFrame(Subqueries):
         return list(dict.fromkeys(encoded_url(file).replace("file:/", "file:///", 1) for file in files))
 
     def __repr__(self) -> str:
+        if self._state.setting(settings.EAGER_EVAL):
+            return self._show_string(*self._eager_size())
         return f"DataFrame[{', '.join(f'{name}: {kind}' for name, kind in self.dtypes)}]"
+
+    def _repr_html_(self) -> str | None:
+        if not self._state.setting(settings.EAGER_EVAL):
+            return None
+        count, limit = self._eager_size()
+        return display.as_html(self.limit(count + 1)._batch(), self.schema, self._state.zone, count, limit)
+
+    def _eager_size(self) -> tuple[int, int]:
+        return max(self._state.setting(settings.EAGER_ROWS), 0), self._state.setting(settings.EAGER_TRUNCATE)
 
     def __reduce__(self) -> NoReturn:
         raise PySparkRuntimeError("a DataFrame can be used only in the driver, not in a function that tasks run")

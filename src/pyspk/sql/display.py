@@ -1,5 +1,6 @@
-"""Draws rows as `show` does."""
+"""Draws rows as `show` does, and as a notebook's table."""
 
+import html
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -31,21 +32,37 @@ def _cut(text: str, limit: int) -> str:
     return text[:limit] if limit <= MIN_WIDTH else f"{text[: limit - MIN_WIDTH]}..."
 
 
-def drawn(batch: Any, schema: t.StructType, zone: str, count: int, limit: int, vertical: bool) -> str:
-    """The batch has one row more than `count` if the frame has."""
+def _cells(batch: Any, schema: t.StructType, zone: str, count: int, limit: int) -> Sequence[Sequence[str]]:
+    """The columns' names, and then the rows."""
     tzinfo, shown = values.time_zone(zone), batch.slice(0, count)
     columns = [
         [_cut(values.as_text(value, field.dataType, tzinfo, pretty=True), limit) for value in array.to_pylist()]
         for array, field in zip(shown.columns, schema)
     ]
-    names, rows = (
-        [name.translate(ESCAPES) for name in schema.names],
-        list(zip(*columns)) if columns else [()] * shown.num_rows,
-    )
-    text = _records(names, rows) if vertical else _table(names, rows, limit > 0)
+    rows = list(zip(*columns)) if columns else [()] * shown.num_rows
+    return [[name.translate(ESCAPES) for name in schema.names], *rows]
+
+
+def _footer(batch: Any, count: int) -> str:
+    return f"only showing top {count} row{'s' * (count != 1)}" if batch.num_rows > count else ""
+
+
+def drawn(batch: Any, schema: t.StructType, zone: str, count: int, limit: int, vertical: bool) -> str:
+    """The batch has one row more than `count` if the frame has."""
+    names, *rows = _cells(batch, schema, zone, count, limit)
     if vertical and not rows:
         return "(0 rows)"
-    return text + f"only showing top {count} row{'s' * (count != 1)}" * bool(batch.num_rows > count)
+    return (_records(names, rows) if vertical else _table(names, rows, limit > 0)) + _footer(batch, count)
+
+
+def as_html(batch: Any, schema: t.StructType, zone: str, count: int, limit: int) -> str:
+    names, *rows = _cells(batch, schema, zone, count, limit)
+    lines = ["<table border='1'>", _html_row("th", names), *(_html_row("td", row) for row in rows), "</table>"]
+    return "".join(f"{line}\n" for line in [*lines, _footer(batch, count)] if line)
+
+
+def _html_row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
 def _table(names: Sequence[str], rows: Sequence[Sequence[str]], to_right: bool) -> str:

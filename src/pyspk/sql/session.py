@@ -218,6 +218,10 @@ class SparkSession:
     def stop(self) -> None:
         self._sc.stop()
 
+    def _repr_html_(self) -> str:
+        tables = "outlast the program" if self._state.names.shared.has_hive else "last as long as the program"
+        return f"<p><b>SparkSession</b>, whose tables {tables}.</p>{self._sc._repr_html_()}"
+
     def __enter__(self) -> Self:
         return self
 
