@@ -1,3 +1,4 @@
+import os
 import signal
 
 import psutil
@@ -82,3 +83,11 @@ def test_bad_arguments_get_one_line(command, arguments, message):
     done = command(*arguments, check=False, input="")
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert done.stderr.startswith(message)
+
+
+def test_the_shell_is_pythons_console_without_ipython(terminal, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['IPython'] = None")
+    prompt = terminal("shell", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])})
+    prompt.expect(">>> ")
+    prompt.type("print(sc.range(100).sum()); exit()")
+    assert "4950" in prompt.finish()

@@ -27,3 +27,16 @@ def test_it_can_be_off(terminal, options, env):
 def test_piped_output_has_no_bar(command):
     done = command("submit", "job.py", script=SLOW_JOB)
     assert (done.stdout, done.stderr) == ("answer 3\n", "")
+
+
+def test_stages_that_run_together_have_a_bar_each(terminal):
+    script = """
+        import time
+        from pyspark import SparkContext
+        sc = SparkContext("local[2]")
+        left, right = (sc.range(1, numSlices=1).keyBy(lambda _: time.sleep(1)).groupByKey(n) for n in (1, 2))
+        print(left.union(right).count())
+    """
+    shown = terminal("submit", "job.py", script=script).finish()
+    assert re.search(r"Stage \d .* 1 running.*\nStage \d .* 1 running.*\x1b\[1A", shown)
+    assert shown.endswith("\r\x1b[J\r2\r\n")

@@ -22,13 +22,17 @@ def is_cluster(master: str) -> bool:
     return master.startswith(("spark://", "dask://", "local-cluster"))
 
 
-def start_backend(conf: Mapping[str, str]) -> Backend:
-    master = settings.MASTER.of(conf)
+def require_supported_master(master: str) -> None:
     if master.startswith(("yarn", "k8s://", "mesos://")):
         raise NotSupportedError(
             f"the master {master!r}",
             "Start a Dask cluster there (with Dask Gateway, dask-kubernetes or dask-jobqueue), and use dask://ADDRESS.",
         )
+
+
+def start_backend(conf: Mapping[str, str]) -> Backend:
+    master = settings.MASTER.of(conf)
+    require_supported_master(master)
     if not is_cluster(master):
         return LocalBackend(conf)
     require_cluster_extra()

@@ -15,6 +15,7 @@ USAGE = """\
 usage: pyspk submit [options] script.py [arguments]   run a PySpark script; takes spark-submit's options
        pyspk shell [options]                          a Python prompt with `sc` and `spark` ready
        pyspk sql [options] [-e SQL | -f FILE]         run SQL, as spark-sql does
+       pyspk check [path ...]                         list what a project uses that pyspk lacks
        pyspk run command [arguments]                  run a command in which `import pyspark` gives pyspk
        pyspk cluster master|worker [options]          run a part of a cluster
        pyspk --version
@@ -30,6 +31,10 @@ def main() -> NoReturn:
     if command == "shell":
         options.adopt("shell", arguments, {settings.APP_NAME.key: "PySparkShell"})
         _become([sys.executable, "-c", "import pyspk.cli.shell; pyspk.cli.shell.main()"], [])
+    if command == "check":
+        from pyspk.cli.check.command import main as check
+
+        sys.exit(check(arguments))
     if command == "sql":
         from pyspk.cli import sql
 

@@ -4,7 +4,7 @@ import copy
 import functools
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from pyspk import settings
 from pyspk.errors import NotSupportedError, PySparkTypeError
@@ -116,7 +116,7 @@ class UDFRegistration:
         )._capture()
         return f
 
-    def registerJavaFunction(self, *args: object, **kwargs: object) -> None:
+    def registerJavaFunction(self, *args: object, **kwargs: object) -> NoReturn:
         raise NotSupportedError("Java functions", "There is no JVM.")
 
     registerJavaUDAF = registerJavaFunction

@@ -1,0 +1,1 @@
+"""`pyspk check`: what a project uses that pyspk lacks, found without running it."""

@@ -1,0 +1,25 @@
+"""What the checks report."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from pyspk.errors import NotSupportedError
+from pyspk.sql.formats.loading import format_name
+
+
+class Finding(NamedTuple):
+    line: int
+    feature: str
+
+
+def refused_by(guard: Callable[[str], object], text: str) -> str | None:
+    """The feature that one of the engine's own guards names when it is given this text."""
+    try:
+        guard(text)
+    except NotSupportedError as error:
+        return str(error.args[0])
+    return None
+
+
+def lacking_source(name: str) -> str | None:
+    return None if name.lower() == "hive" else refused_by(format_name, name)  # hive is a kind of table, not of file

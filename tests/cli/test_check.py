@@ -1,0 +1,112 @@
+import json
+import re
+
+import pytest
+
+from pyspk.cli.check.command import main
+
+# Each comment is what its line must be reported for.
+JOB = '''
+import pyspark.streaming.kafka  # the module pyspark.streaming
+from pyspark import BarrierTaskContext, SparkConf, SparkContext
+from pyspark.sql import DataFrame, SparkSession, functions as F
+from pyspark.sql.functions import *
+from pyspark.sql.types import Row, TimeType  # pyspark.sql.types.TimeType
+from graphframes import GraphFrame  # graphframes, which needs the JVM
+try:
+    from pyspark.sql.connect.session import SparkSession as Remote
+except ImportError:
+    pass
+open("ran", "w")
+session = SparkSession.builder.appName("yarn").master("yarn").getOrCreate()  # the master 'yarn'
+SparkConf().setAppName("a").set("spark.master", "k8s://x")  # the master 'k8s://x'
+SparkContext("local[2]").parallelize([1]).map(str).barrier()  # RDD.barrier
+frame = (
+    session.read.option("a", "b")
+    .format("delta")  # the data source delta
+    .load("path")
+)
+frame.select(F.parse_json("a"), F.col("b"))  # the function parse_json
+frame.select(variant_get("a", "$", "int"))  # the function variant_get
+frame.selectExpr("a", "to_time(b)", "'to_time(c)'")  # the function to_time
+F.expr("reflect('a', 'b')")  # the function reflect
+frame.toPandas().plot()
+session.readStream.format("kafka").load()  # SparkSession.readStream
+session._jvm.org.apache.log4j.LogManager.getLogger("a").info("b")
+session._jsc.hadoopConfiguration().set("a", "b")
+session._jvm.java.lang.System.gc()  # calling java.lang.System.gc in the JVM
+session.sparkContext._jsc.sc().isLocal()  # calling sc._jsc.isLocal in the JVM
+query = f"""create table {name}
+    using jdbc -- # the data source jdbc
+    as select * from a join b using (c)"""
+session.sql(query)
+session.sql("merge into a using b on c")  # the statement MERGE
+session.sql(f"drop {kind} a"), session.sql("insert into days (a) values (1)")
+session.udf.registerJavaFunction("f", "a.F")  # UDFRegistration.registerJavaFunction
+sc.newAPIHadoopFile("path", "a.AvroInput", "a.Key", "a.Value")  # the JVM class a.AvroInput
+sqlContext.sql("update t set a = 1")  # the statement UPDATE
+
+def save(anything, typed: DataFrame, days):
+    anything.write.mode("append").jdbc("url", "table")  # DataFrameWriter.jdbc
+    anything.write.save("path", format="avro")  # the data source avro
+    anything.writeStream.start()  # DataFrame.writeStream
+    anything.writeTo("t").using("iceberg").create()  # the data source iceberg
+    typed.limit(1).plot.line()  # DataFrame.plot
+    BarrierTaskContext.get()  # BarrierTaskContext.get
+    anything.plot(), anything.barrier(), anything.client, "{}".format("delta"), days(1), anything.sql("merge")
+'''
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch, capsys):
+    def check(files):
+        for name, text in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
+        return main([]), capsys.readouterr().out.splitlines()
+
+    monkeypatch.chdir(tmp_path)
+    return check
+
+
+def test_a_script_is_read_and_not_run(check, tmp_path):
+    comments = [(number, re.search("# (.*)", line)) for number, line in enumerate(JOB.splitlines(), 1)]
+    expected = [f"job.py:{number}: {comment[1]}" for number, comment in comments if comment]
+    summary = f"Found {len(expected)} uses of features that pyspk lacks, in 1 of 2 files."
+    assert check({"job.py": JOB, "other.py": "camera.writeStream()"}) == (1, [*expected, "", summary])
+    assert not (tmp_path / "ran").exists()
+
+
+def test_notebooks_and_sql_files_are_checked_and_unreadable_files_are_named(check):
+    cells = ["!pip install x\nimport pyspark.sql.functions as F", "%%bash\nls -l", "%time 1\nF.to_time('a')"]
+    cells += ["%%sql\nvacuum t", "print 'a'"]
+    notebook = {"cells": [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]}
+    script = "-- update;\nselect ';update';\ncreate temporary function f as 'a.B';\nselect * from delta.`/a`"
+    status, lines = check({"a.ipynb": json.dumps(notebook), "b.sql": script, "c.py": "\nprint 'a'", "d.ipynb": "[]"})
+    assert status == 1
+    assert [line.partition(" (")[0] for line in lines if line] == [
+        "a.ipynb:cell 3:2: the function to_time",
+        "a.ipynb:cell 4:2: the statement VACUUM",
+        "b.sql:3: the statement CREATE TEMPORARY FUNCTION",
+        "b.sql:4: the data source delta",
+        "a.ipynb:cell 5: not checked: line 1 is not Python 3",
+        "c.py: not checked: line 2 is not Python 3",
+        "d.ipynb: not checked: it is not a notebook of format 4",
+        "Found 4 uses of features that pyspk lacks, in 2 of 4 files. 3 files could not be checked in full.",
+    ]
+
+
+def test_environments_and_hidden_folders_are_skipped(check):
+    status, lines = check({"env/pyvenv.cfg": "", "env/a.py": JOB, ".git/a.py": JOB, "src/a.py": "import pyspark.sql"})
+    assert (status, lines[0]) == (0, "Found nothing that pyspk lacks in 1 file.")
+
+
+def test_sql_for_another_database_is_passed_over(check):
+    status, lines = check({"migration.sql": "begin; update t set a = 1; commit;"})
+    assert (status, lines[0]) == (0, "migration.sql: not checked: it seems to be for another database")
+
+
+def test_a_wrong_path_is_an_error(command):
+    done = command("check", "absent", check=False)
+    assert done.returncode == 2
+    assert "there is no file or folder absent" in done.stderr
