@@ -152,6 +152,10 @@ class JobError(PySparkException):
         return str(self)
 
 
+class BadRowError(JobError, SparkRuntimeException):
+    """A stage of `ml` met a row that it cannot use. Spark raises now one of these bases, now the other."""
+
+
 class PathError(JobError):
     """An input is missing or unreadable, or an output is in the way."""
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+from pyspark.errors import SparkRuntimeException
 from pyspark.ml.clustering import LDA, BisectingKMeans, GaussianMixture, KMeans, PowerIterationClustering
 from pyspark.ml.linalg import Vectors
 from scipy.special import digamma
 from sklearn import cluster, decomposition, metrics, mixture
-
-from pyspk.errors import IllegalArgumentException
 
 each_layout = pytest.mark.parametrize("partitions", [1, 7])
 
@@ -104,5 +103,5 @@ def test_power_iteration_parts_two_cliques(spark, partitions):
 
 @pytest.mark.parametrize("estimator", [KMeans, BisectingKMeans, GaussianMixture, LDA])
 def test_nan_is_refused_by_its_column(spark, estimator):
-    with pytest.raises(IllegalArgumentException, match="features holds NaN"):
+    with pytest.raises(SparkRuntimeException, match="features holds NaN"):
         estimator().fit(frame(spark, [[1.0], [np.nan]]))

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from pyspark.errors import SparkRuntimeException
 from sklearn import isotonic, linear_model, naive_bayes, svm
 
-from pyspk.errors import IllegalArgumentException
 from pyspk.ml import classification, regression
 from pyspk.ml.linalg import Vectors
 from pyspk.sql import SparkSession
@@ -130,5 +130,5 @@ def test_factorization_machine_learns_a_product(frames):
     ],
 )
 def test_a_bad_column_is_named(frames, estimator):
-    with pytest.raises(IllegalArgumentException, match="column three"):
+    with pytest.raises(SparkRuntimeException, match="column three"):
         estimator.fit(frames[0])

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from pyspark.errors import SparkRuntimeException
 from pyspark.ml.recommendation import ALS
 from scipy.optimize import nnls
 
-from pyspk.errors import IllegalArgumentException, NotSupportedError
+from pyspk.errors import NotSupportedError
 
 RANDOM = np.random.default_rng(0)
 TRUE = RANDOM.normal(size=(60, 3)) @ RANDOM.normal(size=(3, 150))
@@ -55,7 +56,7 @@ def test_recommendations_are_the_highest_scores(spark):
 
 
 def test_bad_ids_and_too_many_factors_are_refused(spark):
-    with pytest.raises(IllegalArgumentException, match=r"column item holds 0\.5"):
+    with pytest.raises(SparkRuntimeException, match=r"column item holds 0\.5"):
         ALS().fit(spark.createDataFrame([(1, 0.5, 1)], ["user", "item", "rating"]))
     with pytest.raises(NotSupportedError, match="512 MiB"):
         ALS(rank=1 << 20).fit(ratings(spark, IS_SEEN))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from py4j.protocol import Py4JJavaError
 
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml import Pipeline
@@ -64,7 +65,7 @@ def test_categories_are_found_across_partitions_of_which_some_are_empty(spark):
 
 @pytest.mark.parametrize("learner", [CountVectorizer, Word2Vec])
 def test_a_null_document_names_its_column(spark, learner):
-    with pytest.raises(IllegalArgumentException, match="column tokens holds a null"):
+    with pytest.raises(Py4JJavaError, match="column tokens holds a null"):
         learner(inputCol="tokens").fit(spark.createDataFrame([(["a"],), (None,)], "tokens array<string>"))
 
 

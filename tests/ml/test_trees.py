@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from py4j.protocol import Py4JJavaError
 from sklearn import datasets, ensemble, tree
 
 from pyspk.errors import IllegalArgumentException
@@ -90,7 +91,7 @@ def test_constant_features_give_one_leaf(spark):
 def test_a_value_that_is_no_category_is_named(spark):
     marks = {"ml_attr": {"num_attrs": 2, "attrs": {"binary": [{"idx": 1}]}}}
     data = frame(spark, [Vectors.sparse(2, {1: n}) for n in (1, 2)], [0, 1], 1).withMetadata("features", marks)
-    with pytest.raises(IllegalArgumentException, match=r"Feature 1 of the column features .* holds 2\.0"):
+    with pytest.raises(Py4JJavaError, match=r"Feature 1 of the column features .* holds 2\.0"):
         classification.DecisionTreeClassifier().fit(data)
 
 

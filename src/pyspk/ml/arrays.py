@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml.linalg.vectors import DENSE, SPARSE, DenseVector, SparseVector, Vector, VectorUDT
 from pyspk.sql import values
 
@@ -32,9 +32,7 @@ def sparse_matrix(data: Any, indices: Any, starts: Any, width: int) -> Any:
 
 def require_present(array: Any, column: str) -> None:
     if array.null_count:
-        raise IllegalArgumentException(
-            f"[ML_NULL_VALUE] The column {column} holds a null. Drop or fill those rows first."
-        )
+        raise BadRowError(f"[ML_NULL_VALUE] The column {column} holds a null. Drop or fill those rows first.")
 
 
 def numbers(array: Any, column: str) -> Any:
@@ -82,7 +80,7 @@ def entries_of(array: Any, column: str, width: int | None = None) -> Entries:
     sizes = np.where(are_sparse, array.field(1).fill_null(0).to_numpy(), counts) if are_sparse.any() else counts
     width = width if width is not None else int(sizes[0]) if len(sizes) else 0
     if (sizes != width).any():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_VECTOR_SIZE] The column {column} has a vector of size {sizes[sizes != width][0]} "
             f"where {width} is needed."
         )
@@ -95,7 +93,7 @@ def entries_of(array: Any, column: str, width: int | None = None) -> Entries:
     )
     indices = stored
     if len(stored) != counts[are_sparse].sum() or (len(stored) and not 0 <= stored.min() <= stored.max() < width):
-        raise IllegalArgumentException(f"[ML_VECTOR_SIZE] The column {column} has a sparse vector with wrong indices.")
+        raise BadRowError(f"[ML_VECTOR_SIZE] The column {column} has a sparse vector with wrong indices.")
     if not are_sparse.all():
         indices = (np.arange(len(data)) - np.repeat(starts[:-1], counts)).astype(np.int32)
         indices[np.repeat(are_sparse, counts)] = stored

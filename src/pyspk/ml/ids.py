@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml import arrays
 
 TABLE_ENTRIES_FOR_EACH = 8  # ids that lie this close together are looked up in a table
@@ -13,7 +13,7 @@ TABLE_ENTRIES_FOR_EACH = 8  # ids that lie this close together are looked up in 
 def as_ints(array: Any, column: str) -> Any:
     found = arrays.numbers(array, column)
     if not (are_ints := (found == np.floor(found)) & (found >= -(2**31)) & (found < 2**31)).all():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_INVALID_ID] The column {column} holds {found[~are_ints][0]}, and ids have to be 32-bit integers."
         )
     return found.astype(np.int32)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk.errors import AnalysisException, IllegalArgumentException
+from pyspk.errors import AnalysisException, BadRowError, IllegalArgumentException
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.ml import arrays, attributes
@@ -38,8 +38,8 @@ class Parsed(NamedTuple):
         return int(self.indices.max(initial=0)) + 1
 
 
-def _malformed(where: str, why: str) -> IllegalArgumentException:
-    return IllegalArgumentException(f"[ML_MALFORMED_LIBSVM] {where} is not in the libsvm format: {why}.")
+def _malformed(where: str, why: str) -> BadRowError:
+    return BadRowError(f"[ML_MALFORMED_LIBSVM] {where} is not in the libsvm format: {why}.")
 
 
 def parse(texts: Any, where: str) -> Parsed:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, columns, training
 from pyspk.ml.training import Spread
 
@@ -80,7 +80,7 @@ def of_matrix(matrix: Any, weight: Any = None) -> Moments:
 
 def require_same_width(left: int, right: int) -> None:
     if left != right:
-        raise IllegalArgumentException(f"[ML_VECTOR_SIZE] One column has vectors of sizes {left} and {right}.")
+        raise BadRowError(f"[ML_VECTOR_SIZE] One column has vectors of sizes {left} and {right}.")
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.api.rdd import RDD
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, columns
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql.expressions import Expr
@@ -156,16 +156,14 @@ def _facts(block: Block) -> Facts:
 
 def _merged_facts(name: str, a: Facts, b: Facts) -> Facts:
     if a.width != b.width:
-        raise IllegalArgumentException(
-            f"[ML_VECTOR_SIZE] The column {name} has vectors of sizes {a.width} and {b.width}."
-        )
+        raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has vectors of sizes {a.width} and {b.width}.")
     bounds = min(a.least_label, b.least_label), max(a.most_label, b.most_label)
     return Facts(a.rows + b.rows, a.width, a.weight + b.weight, *bounds, a.has_whole_labels and b.has_whole_labels)
 
 
 def finite(numbers: Any, column: str) -> Any:
     if not np.isfinite(numbers.data if arrays.is_sparse(numbers) else numbers).all():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_NOT_FINITE] The column {column} holds NaN or an infinity. Drop or fill those rows first."
         )
     return numbers
@@ -173,7 +171,7 @@ def finite(numbers: Any, column: str) -> Any:
 
 def weights(array: Any, column: str) -> Any:
     if ((found := finite(arrays.numbers(array, column), column)) < 0).any():
-        raise IllegalArgumentException(f"[ML_NEGATIVE_WEIGHT] The column {column} holds the weight {found.min()}.")
+        raise BadRowError(f"[ML_NEGATIVE_WEIGHT] The column {column} holds the weight {found.min()}.")
     return found
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyspk._native.ml.centres import add_points, choose_lowest, measure
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml import arrays
 from pyspk.ml.training import Block
 
@@ -21,7 +21,7 @@ def squared_lengths(points: Any) -> Any:
 
 def unit_rows(points: Any) -> Any:
     if not (lengths := np.sqrt(squared_lengths(points))).all():
-        raise IllegalArgumentException("[ML_ZERO_VECTOR] The cosine distance is not defined for a vector of zeros.")
+        raise BadRowError("[ML_ZERO_VECTOR] The cosine distance is not defined for a vector of zeros.")
     return points.multiply(1 / lengths[:, None]).tocsr() if arrays.is_sparse(points) else points / lengths[:, None]
 
 

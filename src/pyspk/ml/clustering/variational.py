@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyspk._native.ml.topics import infer_topics
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml.training import Block, Spread
 from pyspk.runtime.broadcast import Broadcast
 
@@ -39,7 +39,7 @@ def term_counts(matrix: Any) -> Any:
     counts = csr_array(matrix, copy=True)
     counts.eliminate_zeros()
     if not (np.isfinite(counts.data) & (counts.data > 0)).all():
-        raise IllegalArgumentException("[ML_NEGATIVE_COUNT] LDA's features are counts, finite and not negative.")
+        raise BadRowError("[ML_NEGATIVE_COUNT] LDA's features are counts, finite and not negative.")
     return counts
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.attributes import Feature
@@ -68,7 +68,7 @@ def _assembled(names: Sequence[str], widths: Sequence[int], keeps: bool, *inputs
 
 def _part(array: Any, name: str, width: int, keeps: bool) -> Any:
     if not keeps and array.is_null(nan_is_null=True).true_count:
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_NULL_VALUE] The column {name} holds a null or NaN. Drop or fill those rows, or set handleInvalid to "
             '"keep" or "skip".'
         )

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk._native.float_text import java_text
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.attributes import Feature
@@ -95,7 +95,7 @@ def _buckets(splits: Any, keeps: bool, name: str, array: Any) -> Any:
             f'[ML_NOT_FINITE] The column {name} holds NaN. Set handleInvalid to "keep" or "skip" for such rows.'
         )
     if (is_outside := (_in_java_order(numbers) < _in_java_order(splits)[0]) | (numbers > splits[-1])).any():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_OUT_OF_BOUNDS] The column {name} holds {numbers[is_outside][0]}, and the splits go from {splits[0]} "
             f"to {splits[-1]}. They may start and end with infinities."
         )

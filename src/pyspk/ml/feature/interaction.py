@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns
 from pyspk.ml.arrays import VECTOR, Entries
 from pyspk.ml.attributes import Feature
@@ -86,7 +86,7 @@ def _one_hot(matrix: Any, name: str, sizes: Any) -> tuple[Any, Any]:
     """The value and the place of each entry."""
     categories = np.where(sizes > 1, matrix, 0)
     if not (are_valid := (categories >= 0) & (categories < sizes) & (categories == np.floor(categories))).all():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_BAD_CATEGORY] The column {name} holds {categories[~are_valid][0]}, which is none of its categories."
         )
     return np.where(sizes > 1, 1.0, matrix).ravel(), (np.cumsum(sizes) - sizes + categories.astype(np.int64)).ravel()

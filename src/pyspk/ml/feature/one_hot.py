@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.attributes import Feature
@@ -88,7 +88,7 @@ def _encoded(name: str, size: int, width: int, keeps: bool, array: Any) -> Any:
     numbers = arrays.numbers(array, name)
     are_valid = (numbers >= 0) & (numbers < size)
     if not (keeps or are_valid.all()):
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_UNSEEN_VALUE] The column {name} holds {numbers[~are_valid][0]}, which is not one of its {size} "
             'categories. Set handleInvalid to "keep".'
         )
@@ -115,7 +115,7 @@ def _sizes(names: Sequence[str], batch: Any) -> Any:
 def category_numbers(array: Any, name: str) -> Any:
     numbers = arrays.numbers(array, name)
     if not (are_valid := (numbers >= 0) & (numbers < MOST_CATEGORIES) & (numbers == np.floor(numbers))).all():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_BAD_CATEGORY] The column {name} holds {numbers[~are_valid][0]}. Categories are numbered 0, 1, 2…"
         )
     return numbers

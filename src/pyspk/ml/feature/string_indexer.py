@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
@@ -132,7 +132,7 @@ def _numbers(name: str, known: Any, keeps: bool, labels: Any) -> Any:
     if numbers.null_count and not keeps:
         label = labels.filter(numbers.is_null())[0].as_py()
         problem = "[ML_NULL_VALUE] Null" if label is None else f"[ML_UNSEEN_VALUE] Unseen label: {label}"
-        raise IllegalArgumentException(f'{problem}, in the column {name}. Set handleInvalid to "keep" or "skip".')
+        raise BadRowError(f'{problem}, in the column {name}. Set handleInvalid to "keep" or "skip".')
     return numbers.fill_null(len(known)).cast(pa.float64())
 
 
@@ -177,7 +177,7 @@ class IndexToString(TransformerStage, HasInputCol, HasOutputCol):
 def _labels_at(name: str, labels: Any, places: Any) -> Any:
     arrays.require_present(places, name)
     if len(outside := places.filter(pc.or_(pc.less(places, 0), pc.greater_equal(places, len(labels))))):
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_UNSEEN_VALUE] The column {name} holds the index {outside[0]}, and there are {len(labels)} labels."
         )
     return labels.take(places)

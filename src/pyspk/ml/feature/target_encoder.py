@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
@@ -92,7 +92,7 @@ def _encoded(name: str, categories: Any, codes: Any, keeps: bool, array: Any) ->
     places = np.minimum(np.searchsorted(categories, found), len(categories) - 1)
     are_known = (categories[places] == found) & ((found != NULL) | array.is_null().to_numpy(zero_copy_only=False))
     if not (keeps or are_known.all()):
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_UNSEEN_VALUE] The column {name} holds the unseen value {array[int(are_known.argmin())]}. Set "
             'handleInvalid to "keep".'
         )
@@ -114,7 +114,7 @@ def _tallies(names: Sequence[str], is_binary: bool, batch: Any) -> list[_Tally]:
     batch = batch.filter(pc.invert(batch.column(0).is_null(nan_is_null=True)))
     labels = arrays.numbers(batch.column(0), names[0])
     if is_binary and len(others := labels[(labels != 0) & (labels != 1)]):
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_BAD_LABEL] The column {names[0]} holds {others[0]}. For a binary targetType, labels are 0 or 1."
         )
     tallies = []

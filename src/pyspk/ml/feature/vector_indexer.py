@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.attributes import Feature
@@ -68,7 +68,7 @@ class _Numbering:
     def indexed(self, keeps: bool, vectors: Any) -> Any:
         entries, data, unseen = self._numbered(vectors)
         if len(unseen) and not keeps:
-            raise IllegalArgumentException(
+            raise BadRowError(
                 f"[ML_UNSEEN_VALUE] Feature {entries.places[unseen[0]]} of the column {self._name} has the unseen "
                 f'value {entries.data[unseen[0]]}. Set handleInvalid to "keep" or "skip".'
             )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pyspk.api.rdd import RDD
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml.fpm import items
 from pyspk.ml.training import Spread
 from pyspk.runtime.broadcast import Broadcast
@@ -23,7 +23,7 @@ Found = Iterator[tuple[tuple[int, ...], int]]
 def _census(column: str, baskets: Any) -> items.Census:
     owners, flat = items.owners_of(baskets)
     if (found := items.census(len(baskets), owners, flat)).counts.sum() < len(flat):
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_REPEATED_ITEM] A row of the column {column} has an item twice. array_distinct mends that."
         )
     return found

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.linalg import DenseVector, Vector
 from pyspk.ml.linear.margins import Penalty
@@ -41,9 +41,9 @@ class Standardized(Penalized, shared.HasStandardization, shared.HasAggregationDe
         return Penalty(self.getOrDefault("regParam"), share, self.getOrDefault("standardization"))
 
 
-def refuse_labels(examples: Examples, wanted: str) -> IllegalArgumentException:
+def refuse_labels(examples: Examples, wanted: str) -> BadRowError:
     assert examples.label is not None
-    return IllegalArgumentException(
+    return BadRowError(
         f"[ML_INVALID_LABEL] The labels in the column {examples.label.text} have to be {wanted}, and they go from "
         f"{examples.facts.least_label} to {examples.facts.most_label}."
     )

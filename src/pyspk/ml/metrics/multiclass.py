@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml.metrics.scored import Scored, f_measure, ratio, ratios
 from pyspk.ml.training import Spread
 
@@ -83,7 +83,7 @@ class _Loss(NamedTuple):
 def _log_loss(eps: float, block: Scored) -> _Loss:
     (rows, classes), label = block.predicted.shape, block.label
     if not ((label >= 0) & (label < classes) & (label == np.floor(label))).all():
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_INVALID_LABEL] With {classes} probabilities, labels are whole numbers from 0 to {classes - 1}."
         )
     chances = block.predicted[np.arange(rows), label.astype(np.intp)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml import arrays, columns, training
 from pyspk.ml.training import Spread
 from pyspk.sql.expressions import Expr
@@ -40,7 +40,7 @@ def second_entries(block: Scored) -> Scored:
     if block.predicted.ndim == 1:
         return block
     if block.predicted.shape[1] < 2:
-        raise IllegalArgumentException("[ML_VECTOR_SIZE] A vector of scores needs an entry for each of two classes.")
+        raise BadRowError("[ML_VECTOR_SIZE] A vector of scores needs an entry for each of two classes.")
     return block._replace(predicted=arrays.densified(block.predicted[:, 1:2])[:, 0])
 
 

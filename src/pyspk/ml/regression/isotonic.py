@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError
 from pyspk.ml import arrays, attributes, columns, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model, _PredictorParams
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def _entries(index: int, name: str, vectors: Any) -> Any:
     if index >= (matrix := arrays.to_matrix(vectors, name)).shape[1]:
-        raise IllegalArgumentException(f"[ML_VECTOR_SIZE] The vectors in {name} have no entry {index}.")
+        raise BadRowError(f"[ML_VECTOR_SIZE] The vectors in {name} have no entry {index}.")
     return arrays.densified(matrix[:, [index]])[:, 0]
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, columns, moments, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.linalg import DenseVector
@@ -33,7 +33,7 @@ Test = Callable[[Spread[Block]], Results]
 
 def _require_categories(count: int, what: str) -> None:
     if count > MAX_CATEGORIES:
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_TOO_MANY_CATEGORIES] {what} has more than {MAX_CATEGORIES} distinct values, so is not categorical."
         )
 

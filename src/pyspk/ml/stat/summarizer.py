@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pyspk.errors import AnalysisException, IllegalArgumentException
+from pyspk.errors import AnalysisException, BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, attributes, columns, moments, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.moments import Moments
@@ -35,7 +35,7 @@ METRICS: dict[str, Callable[[Moments], Any]] = {
 
 def _require_rows(metrics: Sequence[str], all_have_rows: bool) -> None:
     if not all_have_rows and set(metrics) != {"count"}:
-        raise IllegalArgumentException("[ML_NO_ROWS] A group that has no rows with weight has only a count.")
+        raise BadRowError("[ML_NO_ROWS] A group that has no rows with weight has only a count.")
 
 
 def _together(metrics: Sequence[str], is_single: bool, parts: Sequence[Any]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pyspk._native.ml import tree_bins
 from pyspk._native.ml.tree_draws import Bernoulli, Poisson, Seeds
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays
 from pyspk.ml.training import BLOCK_BYTES, Block, Examples, Spread
 from pyspk.ml.tree.routes import NONE, Cells, cells_of
@@ -90,7 +90,7 @@ def choose(examples: Examples, categories: Mapping[int, int], most_bins: int, cl
 def _check_room(categories: Mapping[int, int], most_bins: int, examples: Examples) -> None:
     name, width = examples.features.text, examples.facts.width
     if width <= max(categories, default=0):
-        raise IllegalArgumentException(f"[ML_VECTOR_SIZE] The column {name} has too few features: {width}.")
+        raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has too few features: {width}.")
     for feature, count in categories.items():
         if count > most_bins:
             raise IllegalArgumentException(
@@ -146,7 +146,7 @@ def _binned(name: str, binning: Binning, bagging: Bagging, partition: int, block
 
 def _check_block(name: str, binning: Binning, matrix: Any) -> None:
     if matrix.shape[1] != binning.width:
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_VECTOR_SIZE] The column {name} has vectors of sizes {binning.width} and {matrix.shape[1]}."
         )
     if not binning.categories:
@@ -154,7 +154,7 @@ def _check_block(name: str, binning: Binning, matrix: Any) -> None:
     features, counts = map(np.array, zip(*binning.categories.items()))
     least, most = (arrays.densified(each).ravel()[features] for each in (matrix.min(axis=0), matrix.max(axis=0)))
     for at in np.flatnonzero((least < 0) | (most >= counts)):
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_INVALID_CATEGORY] Feature {features[at]} of the column {name} is marked as categories from 0 to "
             f"{counts[at] - 1}, and it holds {least[at] if least[at] < 0 else most[at]}."
         )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from pyspk._native.float_text import java_text
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import attributes, columns, saving, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.attributes import Feature
@@ -33,7 +33,7 @@ def check_boosted_labels(examples: training.Examples, loss: str) -> None:
     facts = examples.facts
     if loss == "logistic" and not (facts.has_whole_labels and 0 <= facts.least_label <= facts.most_label <= 1):
         assert examples.label is not None
-        raise IllegalArgumentException(
+        raise BadRowError(
             f"[ML_INVALID_LABEL] Boosted trees tell two classes apart, so the labels in the column "
             f"{examples.label.text} have to be 0 or 1. They go from {facts.least_label} to {facts.most_label}."
         )

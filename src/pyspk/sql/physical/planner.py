@@ -17,7 +17,7 @@ from pyspk.api import keyed
 from pyspk.api.application import call_site
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
-from pyspk.errors import JobError, NotSupportedError, PySparkException
+from pyspk.errors import BadRowError, JobError, NotSupportedError, PySparkException
 from pyspk.plan import combinations, sources
 from pyspk.plan.node import Node, Operator, Recipe
 from pyspk.plan.pipeline import piped
@@ -159,12 +159,10 @@ def unwrapping_errors() -> Iterator[None]:
     try:
         yield
     except JobError as error:
-        if (
-            isinstance(error.__cause__, PySparkException)
-            and not isinstance(error.__cause__, JobError)
-            and error.__cause__.getCondition()
-        ):
-            raise type(error.__cause__)(*error.__cause__.args) from None
+        cause = error.__cause__
+        is_own = isinstance(cause, BadRowError) or not isinstance(cause, JobError)
+        if is_own and isinstance(cause, PySparkException) and cause.getCondition():
+            raise type(cause)(*cause.args) from None
         raise
 
 

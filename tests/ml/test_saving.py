@@ -1,0 +1,19 @@
+import json
+from pathlib import Path
+
+import pytest
+from pyspark.ml import PipelineModel
+
+SAVED = Path(__file__).with_name("saved")
+
+
+@pytest.mark.parametrize("writer", ["by_pyspark", "by_pyspk"])
+def test_a_saved_pipeline_predicts_as_it_did_and_again_after_another_save(spark, tmp_path, writer):
+    expected = json.loads((SAVED / writer / "rows.json").read_text())
+    frame = spark.createDataFrame([(row["kind"], row["x"], row["y"]) for row in expected], ["kind", "x", "y"])
+    loaded = PipelineModel.load(str(SAVED / writer / "pipeline"))
+    loaded.save(str(tmp_path / "again"))
+    for model in loaded, PipelineModel.load(str(tmp_path / "again")):
+        for found, right in zip(model.transform(frame).collect(), expected, strict=True):
+            for name, value in right.items():
+                assert (list(found[name]) if isinstance(value, list) else found[name]) == pytest.approx(value), name
