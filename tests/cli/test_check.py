@@ -106,6 +106,10 @@ def test_sql_for_another_database_is_passed_over(check):
     assert (status, lines[0]) == (0, "migration.sql: not checked: it seems to be for another database")
 
 
+def test_a_long_chain_of_calls_is_followed(check):
+    assert check({"a.py": "spark.range(1)" + ".limit(1)" * 400 + ".plot"})[1][0] == "a.py:1: DataFrame.plot"
+
+
 def test_a_wrong_path_is_an_error(command):
     done = command("check", "absent", check=False)
     assert done.returncode == 2

@@ -17,6 +17,7 @@ from pyspk.cli.check.values import Instance, Lacking, Method, Module
 from pyspk.sql import functions
 from pyspk.sql.context import SQLContext
 from pyspk.sql.dataframe import DataFrame
+from pyspk.sql.logical import deep_recursion
 from pyspk.sql.readwriter import DataFrameReader, DataFrameWriter
 from pyspk.sql.session import Builder, SparkSession
 from pyspk.sql.tables.writers import DataFrameWriterV2
@@ -43,7 +44,8 @@ class Checker(ast.NodeVisitor):
 
     def check(self, tree: ast.AST) -> list[Finding]:
         self._found = []
-        self.visit(tree)
+        with deep_recursion():  # a chain of calls is as deep as it is long
+            self.visit(tree)
         return self._found
 
     def _noted(self, value: object, line: int) -> object:
