@@ -16,6 +16,10 @@ _ML_MODULES = (
     *("base", "classification", "clustering", "evaluation", "feature", "fpm", "functions", "linalg", "param"),
     *("param.shared", "pipeline", "recommendation", "regression", "stat", "tree", "tuning", "util"),
 )
+_MLLIB_MODULES = (
+    *("classification", "clustering", "evaluation", "feature", "fpm", "linalg", "linalg.distributed", "random"),
+    *("recommendation", "regression", "stat", "tree", "util"),
+)
 _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark": ("",),
     "pyspark.accumulators": ("runtime.accumulators",),
@@ -36,6 +40,10 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.ml": ("ml",),
     **{f"pyspark.ml.{name}": (f"ml.{name}",) for name in _ML_MODULES},
     "pyspark.ml.common": ("api.decorators",),
+    "pyspark.mllib": ("mllib",),
+    **{f"pyspark.mllib.{name}": (f"mllib.{name}",) for name in _MLLIB_MODULES},
+    **{f"pyspark.mllib.stat.{name}": ("mllib.stat",) for name in ("_statistics", "distribution", "test")},
+    "pyspark.mllib.common": ("api.decorators",),
     "pyspark.profiler": ("api.unsupported",),
     "pyspark.rdd": _RDD,
     "pyspark.resource": ("api.unsupported",),

@@ -139,7 +139,10 @@ class DistributedLDAModel(LDAModel):
         return []
 
     def _save(self, folder: Folder) -> None:
-        graph, (matrix, doc_prior, term_prior) = Folder(f"{folder.path}/oldModel"), self._topics
+        self._save_graph(Folder(f"{folder.path}/oldModel"))
+
+    def _save_graph(self, graph: Folder) -> None:
+        matrix, doc_prior, term_prior = self._topics
         terms = np.flatnonzero(matrix.any(axis=1))
         numbers, sums = np.concatenate([self._numbers, -1 - terms]), np.concatenate([self._documents, matrix[terms]])
         vertices = results.local_frame(self._tokens, _VERTICES, numbers, arrays.to_vectors(sums))
@@ -160,7 +163,11 @@ class DistributedLDAModel(LDAModel):
 
     @classmethod
     def _load(cls, folder: Folder) -> Self:
-        facts = (graph := Folder(f"{folder.path}/oldModel")).read_metadata()
+        return cls._load_graph(Folder(f"{folder.path}/oldModel"))
+
+    @classmethod
+    def _load_graph(cls, graph: Folder) -> Self:
+        facts = graph.read_metadata()
         vertices = old_types.read(graph, _VERTICES, "data/topicCounts").toArrow().sort_by("id")
         numbers = vertices["id"].to_numpy()
         sums = arrays.to_matrix(vertices["topicWeights"].combine_chunks(), "topicWeights", facts["k"])

@@ -32,3 +32,8 @@ def normals(seed: int, count: int) -> Any:
     are_within = ((squares > 0) & (squares < 1)).ravel()
     points, squares = points[are_within], squares[are_within]
     return (points * np.sqrt(-2 * np.log(squares) / squares)).ravel()[:count]
+
+
+def longs(seed: int, count: int) -> Any:
+    words = (_states(seed, 2 * count) >> 16).astype(np.int32).astype(np.int64)
+    return (words[::2] << 32) + words[1::2]

@@ -1,0 +1,1 @@
+"""Machine learning over RDDs: the names of `pyspark.mllib`, over the algorithms of `ml`."""

@@ -1,0 +1,354 @@
+"""Matrices whose rows or entries are in an RDD."""
+
+import functools
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pyspk.errors import NotSupportedError
+from pyspk.ml import arrays, moments
+from pyspk.ml.feature.pca import principal_components
+from pyspk.mllib import blocks
+from pyspk.mllib.blocks import require
+from pyspk.mllib.linalg import (
+    DenseMatrix,
+    DenseVector,
+    QRDecomposition,
+    SparseMatrix,
+    SparseVector,
+    as_vector,
+    dense_matrix,
+)
+from pyspk.mllib.stat import MultivariateStatisticalSummary, Statistics
+
+__all__ = [
+    *("BlockMatrix", "CoordinateMatrix", "DistributedMatrix", "IndexedRow", "IndexedRowMatrix", "MatrixEntry"),
+    *("RowMatrix", "SingularValueDecomposition"),
+]
+
+MOST_GRAMIAN_COLUMNS = 15_000
+SPARSE_SHARE = 0.1  # a row of blocks that stores more of its entries is dense
+
+
+class SingularValueDecomposition(NamedTuple):
+    U: Any
+    s: DenseVector
+    V: DenseMatrix
+
+
+class IndexedRow:
+    def __init__(self, index: int, vector: Any) -> None:
+        self.index, self.vector = int(index), as_vector(vector)
+
+    def __repr__(self) -> str:
+        return f"IndexedRow({self.index}, {self.vector})"
+
+
+class MatrixEntry:
+    def __init__(self, i: int, j: int, value: float) -> None:
+        self.i, self.j, self.value = int(i), int(j), float(value)
+
+    def __repr__(self) -> str:
+        return f"MatrixEntry({self.i}, {self.j}, {self.value})"
+
+
+class DistributedMatrix:
+    def numRows(self) -> int:
+        raise NotImplementedError
+
+    def numCols(self) -> int:
+        raise NotImplementedError
+
+
+def _gramian(matrix: Any) -> Any:
+    return matrix.T @ matrix
+
+
+def _triangle(*parts: Any) -> Any:
+    return np.linalg.qr(np.vstack([*map(arrays.densified, parts)]), "r")
+
+
+def _times(matrix: Any, vector: Any) -> DenseVector:
+    return DenseVector(vector.dot(matrix))
+
+
+def _row_vector(row: Any) -> Any:
+    return as_vector(row[0] if hasattr(row, "__fields__") and len(row) == 1 else row)
+
+
+class RowMatrix(DistributedMatrix):
+    def __init__(self, rows: Any, numRows: int = 0, numCols: int = 0) -> None:
+        self.rows, self._height, self._width = getattr(rows, "rdd", rows).map(_row_vector), numRows, numCols
+
+    def numRows(self) -> int:
+        self._height = self._height or self.rows.count()
+        return self._height
+
+    def numCols(self) -> int:
+        self._width = self._width or len(self.rows.first())
+        return self._width
+
+    def computeColumnSummaryStatistics(self) -> MultivariateStatisticalSummary:
+        return Statistics.colStats(self.rows)
+
+    def computeCovariance(self) -> DenseMatrix:
+        return dense_matrix(moments.scatter(blocks.matrices(self.rows)).covariance)
+
+    def _gramian(self) -> Any:
+        if self.numCols() > MOST_GRAMIAN_COLUMNS:
+            raise NotSupportedError(f"the Gramian or the SVD of more than {MOST_GRAMIAN_COLUMNS} columns")
+        return arrays.densified(blocks.matrices(self.rows).sum(_gramian))
+
+    def computeGramianMatrix(self) -> DenseMatrix:
+        return dense_matrix(self._gramian())
+
+    def computePrincipalComponents(self, k: int) -> DenseMatrix:
+        require(k > 0, f"k has to be above 0, and it is {k}.")
+        return dense_matrix(principal_components(blocks.matrices(self.rows), k, "of rows")[0])
+
+    def computeSVD(self, k: int, computeU: bool = False, rCond: float = 1e-9) -> SingularValueDecomposition:
+        """Singular values under `rCond` times the largest are left out."""
+        require(0 < k <= self.numCols(), f"k has to be from 1 to {self.numCols()}, and it is {k}.")
+        directions, squares, _ = np.linalg.svd(self._gramian())
+        values = np.sqrt(squares[:k])
+        values = values[values >= rCond * values[0]]
+        directions = directions[:, : len(values)]
+        left = self.multiply(dense_matrix(directions / values)) if computeU else None
+        return SingularValueDecomposition(left, DenseVector(values), dense_matrix(directions))
+
+    def multiply(self, matrix: DenseMatrix) -> "RowMatrix":
+        return RowMatrix(self.rows.map(self._multiplier(matrix)), self._height, matrix.numCols)
+
+    def _multiplier(self, matrix: DenseMatrix) -> Any:
+        if not isinstance(matrix, DenseMatrix):
+            raise ValueError(f"only a DenseMatrix can multiply it, not a {type(matrix).__name__}")
+        require(matrix.numRows == self.numCols(), f"{self.numCols()} columns cannot meet {matrix.numRows} rows.")
+        return functools.partial(_times, matrix.toArray())
+
+    def tallSkinnyQR(self, computeQ: bool = False) -> QRDecomposition:
+        triangle = blocks.matrices(self.rows).reduce(_triangle, _triangle)
+        left = self.multiply(dense_matrix(np.linalg.inv(triangle))) if computeQ else None
+        return QRDecomposition(left, dense_matrix(triangle))
+
+    def columnSimilarities(self, threshold: float = 0.0) -> "CoordinateMatrix":
+        """The cosines above the diagonal. They are exact, whatever the threshold."""
+        from scipy import sparse
+
+        require(threshold >= 0, f"The threshold cannot be negative, and it is {threshold}.")
+        products = blocks.matrices(self.rows).map(sparse.csr_array).sum(_gramian)
+        lengths, above = np.sqrt(products.diagonal()), sparse.triu(products, 1, "coo")
+        cosines = above.data / lengths[above.row] / lengths[above.col]
+        entries = list(zip(above.row.tolist(), above.col.tolist(), cosines.tolist()))
+        return CoordinateMatrix(self.rows.context.parallelize(entries), len(lengths), len(lengths))
+
+
+def _as(kind: type, record: Any) -> Any:
+    return record if isinstance(record, kind) else kind(*record)
+
+
+def _entries(row: IndexedRow) -> Any:
+    indices = row.vector.indices if isinstance(row.vector, SparseVector) else range(len(row.vector))
+    return [MatrixEntry(row.index, column, value) for column, value in zip(indices, row.vector.values)]
+
+
+class IndexedRowMatrix(DistributedMatrix):
+    def __init__(self, rows: Any, numRows: int = 0, numCols: int = 0) -> None:
+        self.rows, self._height = getattr(rows, "rdd", rows).map(functools.partial(_as, IndexedRow)), numRows
+        self._plain = RowMatrix(self.rows.map(lambda row: row.vector), 0, numCols)
+
+    def numRows(self) -> int:
+        self._height = self._height or self.rows.map(lambda row: row.index).max() + 1
+        return self._height
+
+    def numCols(self) -> int:
+        return self._plain.numCols()
+
+    def toRowMatrix(self) -> RowMatrix:
+        return self._plain
+
+    def toBlockMatrix(self, rowsPerBlock: int = 1024, colsPerBlock: int = 1024) -> "BlockMatrix":
+        return self.toCoordinateMatrix().toBlockMatrix(rowsPerBlock, colsPerBlock)
+
+    def toCoordinateMatrix(self) -> "CoordinateMatrix":
+        return CoordinateMatrix(self.rows.flatMap(_entries), self.numRows(), self.numCols())
+
+    def columnSimilarities(self) -> "CoordinateMatrix":
+        return self._plain.columnSimilarities()
+
+    def computeGramianMatrix(self) -> DenseMatrix:
+        return self._plain.computeGramianMatrix()
+
+    def computeSVD(self, k: int, computeU: bool = False, rCond: float = 1e-9) -> SingularValueDecomposition:
+        found = self._plain.computeSVD(k, False, rCond)
+        return found._replace(U=self.multiply(dense_matrix(found.V.toArray() / found.s.array))) if computeU else found
+
+    def multiply(self, matrix: DenseMatrix) -> "IndexedRowMatrix":
+        times = self._plain._multiplier(matrix)
+        return IndexedRowMatrix(self.rows.map(lambda row: (row.index, times(row.vector))), self._height, matrix.numCols)
+
+
+class CoordinateMatrix(DistributedMatrix):
+    def __init__(self, entries: Any, numRows: int = 0, numCols: int = 0) -> None:
+        self.entries = getattr(entries, "rdd", entries).map(functools.partial(_as, MatrixEntry))
+        self._height, self._width = numRows, numCols
+
+    def numRows(self) -> int:
+        self._height = self._height or self.entries.map(lambda entry: entry.i).max() + 1
+        return self._height
+
+    def numCols(self) -> int:
+        self._width = self._width or self.entries.map(lambda entry: entry.j).max() + 1
+        return self._width
+
+    def transpose(self) -> "CoordinateMatrix":
+        return CoordinateMatrix(
+            self.entries.map(lambda entry: (entry.j, entry.i, entry.value)), self._width, self._height
+        )
+
+    def toIndexedRowMatrix(self) -> IndexedRowMatrix:
+        by_row = self.entries.map(lambda entry: (entry.i, (entry.j, entry.value))).groupByKey()
+        return IndexedRowMatrix(
+            by_row.mapValues(functools.partial(SparseVector, self.numCols())), self.numRows(), self.numCols()
+        )
+
+    def toRowMatrix(self) -> RowMatrix:
+        return self.toIndexedRowMatrix().toRowMatrix()
+
+    def toBlockMatrix(self, rowsPerBlock: int = 1024, colsPerBlock: int = 1024) -> "BlockMatrix":
+        require(min(rowsPerBlock, colsPerBlock) > 0, "A block needs at least one row and one column.")
+        sizes = rowsPerBlock, colsPerBlock, self.numRows(), self.numCols()
+        grouped = self.entries.groupBy(lambda entry: (entry.i // rowsPerBlock, entry.j // colsPerBlock))
+        return BlockMatrix(grouped.map(functools.partial(_block_of_entries, *sizes)), *sizes)
+
+
+def _block_of_entries(height: int, width: int, all_rows: int, all_columns: int, group: Any) -> tuple[Any, SparseMatrix]:
+    from scipy.sparse import csc_array
+
+    (row, column), entries = group
+    values, rows, columns = zip(*((entry.value, entry.i % height, entry.j % width) for entry in entries))
+    shape = min(height, all_rows - row * height), min(width, all_columns - column * width)
+    found = csc_array((values, (rows, columns)), shape)
+    found.eliminate_zeros()
+    return (row, column), SparseMatrix(*shape, found.indptr, found.indices, found.data)
+
+
+def _stored(height: int, width: int, block: Any) -> list[tuple[int, int, float]]:
+    (row, column), cells = block[0], block[1].toArray()
+    rows, columns = np.nonzero(cells)
+    return list(zip(rows + row * height, columns + column * width, cells[rows, columns]))
+
+
+def _row_parts(height: int, width: int, block: Any) -> Any:
+    (row, column), matrix = block
+    for at, cells in enumerate(matrix.toArray(), row * height):
+        stored = np.flatnonzero(cells) if isinstance(matrix, SparseMatrix) else np.arange(len(cells))
+        yield at, (stored + column * width, cells[stored])
+
+
+def _joined_row(size: int, parts: Any) -> Any:
+    indices, values = map(np.concatenate, zip(*parts))
+    vector = SparseVector(size, np.sort(indices), values[np.argsort(indices)])
+    return vector if len(values) <= SPARSE_SHARE * size else vector.toArray()
+
+
+def _transposed(matrix: Any) -> Any:
+    parts = (matrix.colPtrs, matrix.rowIndices) if isinstance(matrix, SparseMatrix) else ()
+    return type(matrix)(matrix.numCols, matrix.numRows, *parts, matrix.values, not matrix.isTransposed)
+
+
+def _block_product(pair: Any) -> tuple[tuple[int, int], Any]:
+    ((row, _), left), ((_, column), right) = pair
+    return (row, column), left @ right
+
+
+class BlockMatrix(DistributedMatrix):
+    """Each record is the row and the column of a block, and its matrix. Blocks that are left out are zeros."""
+
+    def __init__(self, blocks: Any, rowsPerBlock: int, colsPerBlock: int, numRows: int = 0, numCols: int = 0) -> None:
+        self.blocks = getattr(blocks, "rdd", blocks).map(lambda block: (tuple(map(int, block[0])), block[1]))
+        self.rowsPerBlock, self.colsPerBlock, self._given = rowsPerBlock, colsPerBlock, (numRows, numCols)
+
+    @functools.cached_property
+    def _shape(self) -> tuple[int, int]:
+        height, width = self.rowsPerBlock, self.colsPerBlock
+        ends = self.blocks.map(
+            lambda block: (block[0][0] * height + block[1].numRows, block[0][1] * width + block[1].numCols)
+        )
+        rows, columns = map(int, ends.fold((0, 0), np.maximum))
+        shape = self._given[0] or rows, self._given[1] or columns
+        require(rows <= shape[0] and columns <= shape[1], f"The blocks reach to {rows} by {columns}, beyond {shape}.")
+        return shape
+
+    def numRows(self) -> int:
+        return self._shape[0]
+
+    def numCols(self) -> int:
+        return self._shape[1]
+
+    @property
+    def numRowBlocks(self) -> int:
+        return -(-self.numRows() // self.rowsPerBlock)
+
+    @property
+    def numColBlocks(self) -> int:
+        return -(-self.numCols() // self.colsPerBlock)
+
+    def cache(self) -> "BlockMatrix":
+        self.blocks.cache()
+        return self
+
+    def persist(self, storageLevel: Any) -> "BlockMatrix":
+        self.blocks.persist(storageLevel)
+        return self
+
+    def validate(self) -> None:
+        shapes = self.blocks.mapValues(lambda matrix: (matrix.numRows, matrix.numCols)).collect()
+        require(len(dict(shapes)) == len(shapes), "Two blocks are at the same place.")
+        full, lasts = (self.rowsPerBlock, self.colsPerBlock), (self.numRowBlocks - 1, self.numColBlocks - 1)
+        for place, shape in shapes:
+            fits = (
+                size == most or (at == last and size < most) for size, most, at, last in zip(shape, full, place, lasts)
+            )
+            require(all(fits), f"The block at {place} is {shape}, and only the last may be smaller than {full}.")
+
+    def _arrays(self) -> Any:
+        return self.blocks.mapValues(lambda matrix: matrix.toArray())
+
+    def _plus(self, other: "BlockMatrix", sign: int) -> "BlockMatrix":
+        sizes, others = ((each.rowsPerBlock, each.colsPerBlock, *each._shape) for each in (self, other))
+        require(sizes == others, "The two matrices, and their blocks, have to be of the same sizes.")
+        both = self._arrays().union(other._arrays().mapValues(lambda cells: sign * cells))
+        return BlockMatrix(both.reduceByKey(operator.add).mapValues(dense_matrix), *sizes)
+
+    def add(self, other: "BlockMatrix") -> "BlockMatrix":
+        return self._plus(other, 1)
+
+    def subtract(self, other: "BlockMatrix") -> "BlockMatrix":
+        return self._plus(other, -1)
+
+    def multiply(self, other: "BlockMatrix") -> "BlockMatrix":
+        require(self.numCols() == other.numRows(), f"{self.numCols()} columns cannot meet {other.numRows()} rows.")
+        require(self.colsPerBlock == other.rowsPerBlock, "colsPerBlock has to be the other matrix's rowsPerBlock.")
+        pairs = self._arrays().keyBy(lambda block: block[0][1]).join(other._arrays().keyBy(lambda block: block[0][0]))
+        products = pairs.values().map(_block_product).reduceByKey(operator.add).mapValues(dense_matrix)
+        return BlockMatrix(products, self.rowsPerBlock, other.colsPerBlock, self.numRows(), other.numCols())
+
+    def transpose(self) -> "BlockMatrix":
+        flipped = self.blocks.map(lambda block: (block[0][::-1], _transposed(block[1])))
+        return BlockMatrix(flipped, self.colsPerBlock, self.rowsPerBlock, *self._given[::-1])
+
+    def toLocalMatrix(self) -> DenseMatrix:
+        whole = np.zeros(self._shape, order="F")
+        for (row, column), cells in self._arrays().collect():
+            whole[row * self.rowsPerBlock :, column * self.colsPerBlock :][: len(cells), : cells.shape[1]] = cells
+        return dense_matrix(whole)
+
+    def toCoordinateMatrix(self) -> CoordinateMatrix:
+        return CoordinateMatrix(
+            self.blocks.flatMap(functools.partial(_stored, self.rowsPerBlock, self.colsPerBlock)), *self._shape
+        )
+
+    def toIndexedRowMatrix(self) -> IndexedRowMatrix:
+        rows = self.blocks.flatMap(functools.partial(_row_parts, self.rowsPerBlock, self.colsPerBlock)).groupByKey()
+        return IndexedRowMatrix(rows.mapValues(functools.partial(_joined_row, self.numCols())), *self._shape)

@@ -1,0 +1,107 @@
+"""RDDs of independent random numbers, or of vectors of them. Uniform and normal ones are Spark's under a seed."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from pyspk.ml.feature import java_draws
+from pyspk.mllib import blocks
+from pyspk.mllib.linalg import DenseVector
+from pyspk.sql.library.java import XorShift
+
+__all__ = ["RandomRDDs"]
+
+NUMBERS_AT_A_TIME = 1 << 16
+Maybe = int | None
+
+
+def _drawer(law: tuple[Any, ...], seed: int) -> Callable[[int], Any]:
+    """The law is the name of a method of NumPy's generators, and its parameters."""
+    name, *parameters = law
+    if name == "random":
+        return XorShift(seed).uniforms
+    if name == "normal":
+        normals = iter(XorShift(seed).normal, None)
+        return lambda count: list(itertools.islice(normals, count))
+    return functools.partial(getattr(np.random.default_rng(seed % (1 << 64)), name), *parameters)
+
+
+def _draws(law: tuple[Any, ...], width: Maybe, share: tuple[int, int]) -> Iterator[Any]:
+    count, seed = share
+    draw, step = _drawer(law, seed), max(1, NUMBERS_AT_A_TIME // (width or 1))
+    for start in range(0, count, step):
+        drawn = np.asarray(draw(min(step, count - start) * (width or 1)), float)
+        yield from drawn.tolist() if width is None else map(DenseVector, drawn.reshape(-1, width))
+
+
+def _random(sc: Any, law: tuple[Any, ...], size: int, width: Maybe, partitions: Maybe, seed: Maybe) -> Any:
+    partitions = sc.defaultParallelism if partitions is None else partitions
+    blocks.require(min(size, partitions, 1 if width is None else width) > 0, "Sizes and partitions have to be above 0.")
+    counts = np.diff(np.arange(partitions + 1) * int(size) // partitions).tolist()
+    seeds = java_draws.longs(blocks.seed_or_any(seed), partitions).tolist()
+    return sc.parallelize(list(zip(counts, seeds)), partitions).flatMap(functools.partial(_draws, law, width))
+
+
+class RandomRDDs:
+    @staticmethod
+    def uniformRDD(sc: Any, size: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:
+        return _random(sc, ("random",), size, None, numPartitions, seed)
+
+    @staticmethod
+    def uniformVectorRDD(sc: Any, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:
+        return _random(sc, ("random",), numRows, numCols, numPartitions, seed)
+
+    @staticmethod
+    def normalRDD(sc: Any, size: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:
+        return _random(sc, ("normal",), size, None, numPartitions, seed)
+
+    @staticmethod
+    def normalVectorRDD(sc: Any, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:
+        return _random(sc, ("normal",), numRows, numCols, numPartitions, seed)
+
+    @staticmethod
+    def logNormalRDD(
+        sc: Any, mean: float, std: float, size: int, numPartitions: Maybe = None, seed: Maybe = None
+    ) -> Any:
+        return _random(sc, ("lognormal", mean, std), size, None, numPartitions, seed)
+
+    @staticmethod
+    def logNormalVectorRDD(
+        sc: Any, mean: float, std: float, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None
+    ) -> Any:
+        return _random(sc, ("lognormal", mean, std), numRows, numCols, numPartitions, seed)
+
+    @staticmethod
+    def poissonRDD(sc: Any, mean: float, size: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:
+        return _random(sc, ("poisson", mean), size, None, numPartitions, seed)
+
+    @staticmethod
+    def poissonVectorRDD(
+        sc: Any, mean: float, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None
+    ) -> Any:
+        return _random(sc, ("poisson", mean), numRows, numCols, numPartitions, seed)
+
+    @staticmethod
+    def exponentialRDD(sc: Any, mean: float, size: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:
+        return _random(sc, ("exponential", mean), size, None, numPartitions, seed)
+
+    @staticmethod
+    def exponentialVectorRDD(
+        sc: Any, mean: float, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None
+    ) -> Any:
+        return _random(sc, ("exponential", mean), numRows, numCols, numPartitions, seed)
+
+    @staticmethod
+    def gammaRDD(
+        sc: Any, shape: float, scale: float, size: int, numPartitions: Maybe = None, seed: Maybe = None
+    ) -> Any:
+        return _random(sc, ("gamma", shape, scale), size, None, numPartitions, seed)
+
+    @staticmethod
+    def gammaVectorRDD(
+        sc: Any, shape: float, scale: float, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None
+    ) -> Any:
+        return _random(sc, ("gamma", shape, scale), numRows, numCols, numPartitions, seed)
