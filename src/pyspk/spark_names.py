@@ -59,6 +59,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.sql.pandas": (),
     "pyspark.sql.pandas.functions": ("sql.udf",),
     "pyspark.sql.pandas.group_ops": ("sql.group",),
+    "pyspark.sql.pandas.utils": ("sql.utils",),
     "pyspark.sql.table_arg": ("sql.udtf",),
     "pyspark.sql.utils": (*_ERRORS, "sql.utils"),
     "pyspark.statcounter": ("api.statcounter",),
@@ -81,7 +82,7 @@ MODULES = {name: tuple(f"pyspk.{ours}".rstrip(".") for ours in modules) for name
 }
 _PICKLED_AS = {
     modules[0]: name for name, modules in reversed(MODULES.items()) if modules and name.startswith("pyspark.")
-}
+} | {"pyspk.sql.row": "pyspark.sql.types"}
 
 
 def look_up(module: str, name: str) -> Any:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import inference, values
 from pyspk.sql import types as t
+from pyspk.sql.row import without_rows
 
 
 def to_arrow(batch: Any, schema: t.StructType) -> Any:
@@ -40,7 +41,7 @@ def to_series(array: Any, data_type: t.DataType, zone: str) -> Any:
     import pandas as pd
 
     if t.holds(data_type, t.MapType | t.StructType | t.UserDefinedType):
-        items = map(t._plain, values.python_values(array, data_type))
+        items = map(without_rows, values.python_values(array, data_type))
         is_array = isinstance(data_type, t.ArrayType)
         return pd.Series([*map(values.skipping_none(_object_array), items)] if is_array else [*items], dtype=object)
     series = values.retyped(array, values.arrow_type(data_type, public=True)).to_pandas(

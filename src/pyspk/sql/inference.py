@@ -9,6 +9,7 @@ from typing import Any
 from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.row import fields_of
 
 SCALARS: dict[type, t.DataType] = {
     type(None): t.NULL,
@@ -178,7 +179,7 @@ def check(items: Sequence[Any], data_type: t.DataType, nullable: bool, where: st
 
 def _columns(rows: Sequence[Any], schema: t.StructType) -> list[Sequence[Any]]:
     names = schema.names
-    return list(zip(*(t.fields_of(row, names) for row in rows))) or [()] * len(schema)
+    return list(zip(*(fields_of(row, names) for row in rows))) or [()] * len(schema)
 
 
 def lenient(data_type: t.DataType) -> Callable[[Any], Any]:
@@ -198,7 +199,7 @@ def lenient(data_type: t.DataType) -> Callable[[Any], Any]:
     if isinstance(data_type, t.StructType):
         names, fields = data_type.names, [lenient(field.dataType) for field in data_type]
         return values.skipping_none(
-            lambda row: tuple(field(each) for field, each in zip(fields, t.fields_of(row, names)))
+            lambda row: tuple(field(each) for field, each in zip(fields, fields_of(row, names)))
         )
     return lambda value: value if isinstance(value, accepted) else None
 

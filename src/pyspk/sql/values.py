@@ -18,6 +18,7 @@ import pyarrow as pa
 from pyspk._native.float_text import java_text, java_texts
 from pyspk.errors import DateTimeException, NotSupportedError
 from pyspk.sql import types as t
+from pyspk.sql.row import fields_of
 
 Converter = Callable[[Any], Any]
 
@@ -273,7 +274,7 @@ def storer(data_type: t.DataType) -> Converter | None:
         return lambda table: [(parts[0](key), parts[1](value)) for key, value in dict(table).items()]
     if isinstance(data_type, t.StructType):
         names = data_type.names
-        return lambda row: tuple(part(value) for part, value in zip(parts, t.fields_of(row, names)))
+        return lambda row: tuple(part(value) for part, value in zip(parts, fields_of(row, names)))
     return None
 
 
