@@ -76,6 +76,19 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise ValueError("expected a port from 0 to 65535")
+    return int(text)
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise ValueError(f"expected a regular expression ({error})") from None
+
+
 def one_of(*words: str) -> Callable[[str], str]:
     def parse(text: str) -> str:
         if text.upper() not in words:
@@ -183,6 +196,18 @@ THROUGH_SCHEDULER = Setting(
     boolean,
     "false",
     "Reach workers through Dask's scheduler, where the driver has no route to them. Dask Gateway implies it.",
+)
+UI_ENABLED = Setting("spark.ui.enabled", boolean, "true", "Serve the [web UI](monitoring.md), to this machine only.")
+UI_PORT = Setting("spark.ui.port", port, "4040", "The UI takes this port or the next free one; with 0, any.")
+RETAINED_JOBS = Setting("spark.ui.retainedJobs", positive, "1000", "How many finished jobs the UI keeps.")
+RETAINED_STAGES = Setting("spark.ui.retainedStages", positive, "1000", "How many finished stages it keeps.")
+RETAINED_TASKS = Setting("spark.ui.retainedTasks", positive, "100000", "How many finished tasks, of all stages.")
+RETAINED_QUERIES = Setting("spark.sql.ui.retainedExecutions", positive, "1000", "How many finished queries.")
+REDACTION = Setting(
+    "spark.redaction.regex",
+    optional(pattern),
+    "",
+    "The UI and the event log hide a setting whose key or value matches. Unset: secrets, passwords, tokens and keys.",
 )
 PY_FILES = Setting("spark.submit.pyFiles", names, "", "Files to pass to `addPyFile` at the start.")
 FILES = Setting("spark.files", names, "", "Files to pass to `addFile` at the start.")

@@ -104,8 +104,8 @@ def test_scratch_that_nobody_could_remove_goes_at_a_later_start(command, start, 
     eventually(lambda: nothing_is_left(pids, folders))
 
 
-def test_scratch_is_private_and_no_port_is_open(start):
-    sc = start()
+def test_scratch_is_private_and_without_the_ui_no_port_is_open(start):
+    sc = start(spark_ui_enabled="false")
     sc.range(2).count()
     assert {Path(folder).stat().st_mode & 0o777 for folder in sc._application.backend.scratch} == {0o700}
     processes = [psutil.Process(), *psutil.Process().children(recursive=True)]

@@ -103,10 +103,12 @@ def partition_ranges(int descriptor, size, partition):
     return [(start, min(stop, index_start)) for start, stop in zip(entry[::2], entry[1::2])]
 
 
-def read_partition(str path not None, size, partition):
+def read_partition(str path not None, size, partition, list sizes_read=None):
     descriptor = os.open(path, os.O_RDONLY)
     try:
         for start, stop in partition_ranges(descriptor, size, partition):
+            if sizes_read is not None:
+                sizes_read.append(stop - start)
             yield from read_batches(descriptor, start, stop)
     finally:
         os.close(descriptor)

@@ -17,11 +17,13 @@ from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.errors import JobError
 from pyspk.files import stores
 from pyspk.monitor.progress import Progress
+from pyspk.monitor.recorder import Recorder
 from pyspk.monitor.status import StatusTracker
 from pyspk.plan.node import Node
 from pyspk.plan.pipeline import frozen
 from pyspk.plan.work import Environment
 from pyspk.runtime import failures
+from pyspk.runtime.events import Notice
 from pyspk.runtime.logs import log
 from pyspk.runtime.messages import StoredFile
 from pyspk.runtime.node import set_local_scratch
@@ -40,10 +42,15 @@ class Application:
         self.local_folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
         self.hadoop = {key.removeprefix(HADOOP_PREFIX): conf[key] for key in conf if key.startswith(HADOOP_PREFIX)}
         stores.configure(self.hadoop)
+        self.recorder = Recorder(conf)
         self.backend: Backend = start_backend(conf)
         self.is_on_cluster = is_cluster(settings.MASTER.of(conf))
         self.status = StatusTracker(self._storage)
-        self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), self.status.record)
+        if not self.is_on_cluster:
+            self.recorder.describe_machine(self.backend.pool_bytes, self.backend.scratch.memory)
+        self.recorder.start()
+        listener = self._notify if self.recorder.is_on else self.status.record
+        self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), listener)
         self.progress = Progress(self.status, settings.SHOW_PROGRESS.of(conf))
         set_local_scratch(self.backend.scratch)
 
@@ -53,8 +60,13 @@ class Application:
 
     def stop(self) -> None:
         self.dispatcher.stop()
+        self.recorder.stop()
         set_local_scratch(None)
         stores.configure({})
+
+    def _notify(self, notice: Notice) -> None:
+        self.status.record(notice)
+        self.recorder.record(notice)
 
     def when_dropped(self, owner: object, event: Event) -> None:
         """Tell the scheduler once nothing refers to `owner`."""

@@ -24,7 +24,7 @@ from pyspk.backends.choice import default_master
 from pyspk.errors import NotSupportedError, PySparkRuntimeError
 from pyspk.files import plain
 from pyspk.files.paths import qualified
-from pyspk.monitor.status import JOB_GROUP, StatusTracker
+from pyspk.monitor.status import JOB_DESCRIPTION, JOB_GROUP, JOB_TAGS, StatusTracker
 from pyspk.plan import sources
 from pyspk.plan.node import Node
 from pyspk.plan.steps import MapPartitions
@@ -37,7 +37,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 Conf = Mapping[str, str] | None
 
-JOB_TAGS, JOB_DESCRIPTION, INTERRUPT = "spark.job.tags", "spark.job.description", "spark.job.interruptOnCancel"
+INTERRUPT = "spark.job.interruptOnCancel"
 SEQUENCE_INPUT = "org.apache.hadoop.mapred.SequenceFileInputFormat"
 DRIVER_ONLY = "a SparkContext can be used only in the driver, not in a function that tasks run"
 
@@ -165,8 +165,8 @@ class SparkContext:
 
     @property
     def uiWebUrl(self) -> str | None:
-        """None, since there is no web UI."""
-        return None
+        """None if the web UI is off."""
+        return self._application.recorder.url
 
     @property
     def defaultParallelism(self) -> int:

@@ -19,7 +19,18 @@ from pyspk.executor.stack import SHALLOW, allow_nesting
 from pyspk.plan.work import Computation, StageWork, Task
 from pyspk.runtime import failures, peers
 from pyspk.runtime.accumulators import UpdateScope
-from pyspk.runtime.messages import MapOutput, Metrics, PartitionId, Result, StoredFile, TaskReport, Updates, too_large
+from pyspk.runtime.messages import (
+    FunctionRun,
+    MapOutput,
+    Metrics,
+    PartitionId,
+    Result,
+    StoredFile,
+    TaskReport,
+    Updates,
+    size_of,
+    too_large,
+)
 from pyspk.runtime.node import NodeConfig, task_label
 
 INLINE_RESULT_BYTES = 1 << 17  # a larger result goes through a file, so that it does not hold up the driver's loop
@@ -45,6 +56,8 @@ class TaskRun:
         self.cleanup = ExitStack()
         self.spills: list[FrameFile] = []
         self.compiled_records = 0
+        self.functions: dict[FunctionRun, None] = {}
+        self._shuffle_reads: list[int] = []  # their sizes
         self._names = itertools.count()
         self._cached: dict[PartitionId, StoredFile] = {}
         self._lost: list[StoredFile] = []
@@ -79,7 +92,17 @@ class TaskRun:
             tuple((block, file) for block, file in self._cached.items() if file.name not in evicted),
             tuple(StoredFile(self.slot.node, name, 0) for name in evicted),
             updates,
-            Metrics(sum(file.size for file in self.spills), self.compiled_records),
+            self._metrics(output),
+            tuple(self.functions),
+        )
+
+    def _metrics(self, output: MapOutput | Result | None) -> Metrics:
+        return Metrics(
+            sum(file.size for file in self.spills),
+            self.compiled_records,
+            sum(self._shuffle_reads),
+            output.file.size if isinstance(output, MapOutput) else 0,
+            0 if output is None or isinstance(output, MapOutput) else size_of(output),
         )
 
     def new_name(self) -> str:
@@ -164,10 +187,12 @@ class TaskRun:
         copies = self._fetch([file for file in files if file.node != self.slot.node], partition)
         for file in files:
             if file in copies:
+                self._shuffle_reads.append(copies[file].stop - copies[file].start)
                 yield from self._copied(file, copies[file])
                 continue
             with self._reporting_loss(file, own):
-                yield from read_partition(os.path.join(self.slot.scratch.disk, file.name), file.size, partition)
+                path = os.path.join(self.slot.scratch.disk, file.name)
+                yield from read_partition(path, file.size, partition, self._shuffle_reads)
 
     def _fetch(self, files: Sequence[StoredFile], partition: int | None) -> dict[StoredFile, peers.Copy]:
         """Have the node copy what other nodes hold to its disk, until the task ends."""
@@ -273,6 +298,9 @@ class _Scope:
 
     def count_compiled(self, records: int) -> None:
         self._run.compiled_records += records
+
+    def note_function(self, run: FunctionRun) -> None:
+        self._run.functions[run] = None
 
     def spill_file(self) -> FrameFile:
         return self._run.spill_file()

@@ -10,7 +10,7 @@ from pyspk.runtime.messages import Metrics
 
 T = TypeVar("T")
 
-JOB_GROUP = "spark.jobGroup.id"
+JOB_GROUP, JOB_TAGS, JOB_DESCRIPTION = "spark.jobGroup.id", "spark.job.tags", "spark.job.description"
 RETAINED = 1000  # finished jobs, and finished stages
 
 
@@ -104,7 +104,7 @@ class StatusTracker:
             if (stage := self._stages.get(stageId)) is None:
                 return None
             return SparkStageInfo(
-                *stage.started, stage.tasks["active"], stage.tasks["succeeded"], stage.tasks["failed"]
+                *stage.started[:4], stage.tasks["active"], stage.tasks["succeeded"], stage.tasks["failed"]
             )
 
     def getExecutorInfos(self) -> list[SparkExecutorInfo]:

@@ -9,12 +9,14 @@ from pyspk._native.kernels.frame import mutable_share
 from pyspk._native.stream import Batches, Chain, Settled, Stream
 from pyspk.compiler.program import Program
 from pyspk.operators.compiled import CompiledStep, Preview
-from pyspk.plan.steps import RecordStep, Step
-from pyspk.plan.ways import BLOCKING, Way, choose_ways
+from pyspk.plan.origins import origin_of
+from pyspk.plan.steps import MapPartitions, RecordStep, Step
+from pyspk.plan.ways import BLOCKING, COMPILING_IS_OFF, WHOLE_PARTITION, Way, choose_ways
 from pyspk.runtime.workspace import Workspace
 
 MIN_RECORDS = 200  # in a partition, for compiling to pay
 MAX_MUTABLE_SHARE = 0.05
+DOES_NOT_PAY = "got too few records for compiling to pay, or ones that do not suit columns"
 
 
 class _Chain:
@@ -31,9 +33,12 @@ class _Chain:
         for position, step in enumerate(self._steps):
             program = self._program(position) if isinstance(step, RecordStep) or hasattr(step, "compiled") else None
             if isinstance(step, RecordStep):
-                if program is None or not self._add_compiled(step, program):
+                is_compiled = program is not None and self._add_compiled(step, program)
+                if not is_compiled:
                     self._called.append(step)
+                self._report(position, is_compiled)
                 continue
+            self._report(position, program is not None)
             runner: Any = step
             apply = runner.apply if program is None else functools.partial(runner.compiled, program)
             self._source = apply(self._stream(), self._index, self._task)
@@ -42,6 +47,18 @@ class _Chain:
         stream = self._stream()
         stream.original = None
         return stream
+
+    def _report(self, position: int, is_compiled: bool) -> None:
+        if origin := origin_of(getattr(self._steps[position], "function", None)):
+            self._task.note_function((*origin, "" if is_compiled else self._why_called(position)))
+
+    def _why_called(self, position: int) -> str:
+        if isinstance(self._steps[position], MapPartitions):
+            return WHOLE_PARTITION
+        if not self._task.compiles:
+            return COMPILING_IS_OFF
+        was_examined = "_ways" in vars(self)
+        return (was_examined and self._ways[position].reason) or DOES_NOT_PAY
 
     def _stream(self) -> Stream:
         if self._called:

@@ -7,10 +7,9 @@ from pyspk._native.stream import Stream
 from pyspk.plan.execution import run_steps
 from pyspk.plan.node import Node, Operator, Recipe
 from pyspk.plan.steps import RecordStep, Step, describe_step
-from pyspk.plan.ways import choose_ways
+from pyspk.plan.ways import COMPILING_IS_OFF, choose_ways
 from pyspk.runtime.closures import Frozen, freeze
 from pyspk.runtime.workspace import Opener, Workspace
-from pyspk.settings import COMPILE
 
 
 class Pipeline(Recipe):
@@ -39,7 +38,7 @@ class Pipeline(Recipe):
     def describe(self, compiles: bool) -> list[str]:
         lines = []
         for step, way in zip(self.steps, choose_ways(self.steps)):
-            reason = way.reason if compiles or way.program is None else f"runs with {COMPILE.key} off"
+            reason = way.reason if compiles or way.program is None else COMPILING_IS_OFF
             lines.append(
                 describe_step(step) + (f": called, as it {reason}" if reason else ": compiled" if way.program else "")
             )

@@ -12,8 +12,11 @@ from pyspk.compiler.program import Program, Unsupported
 from pyspk.compiler.reach import Reach
 from pyspk.plan.steps import Combine, Distinct, Group, MapPartitions, RecordStep, Route, Sort, Step
 from pyspk.plan.summaries import Best, Fold, Reduce, Take
+from pyspk.settings import COMPILE
 
 BLOCKING = (Combine, Distinct, Group, Sort)  # they read all their input before they give anything
+WHOLE_PARTITION = "takes a whole partition"
+COMPILING_IS_OFF = f"runs with {COMPILE.key} off"
 
 
 class Way(NamedTuple):
@@ -65,7 +68,7 @@ def _compile(step: Any) -> Sequence[Compiled] | str:
     except Unsupported as reason:
         return str(reason)
     if isinstance(step, MapPartitions):
-        return "takes a whole partition"
+        return WHOLE_PARTITION
     if isinstance(step, Route) and step.partitioner.is_users_own:
         return "is a partition function"
     return []

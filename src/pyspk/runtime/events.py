@@ -1,9 +1,12 @@
-"""The scheduler's account of what it does, for whatever monitors an application."""
+"""The scheduler's account of what it does, for whatever monitors an application.
+
+Notices hold plain values only, so that keeping them keeps no RDD or data alive.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pyspk.runtime.messages import Metrics
+from pyspk.runtime.messages import Failure, FunctionRun, Metrics, StoredFile
 
 
 class JobStarted(NamedTuple):
@@ -15,6 +18,8 @@ class JobStarted(NamedTuple):
 class JobEnded(NamedTuple):
     job: int
     succeeded: bool
+    error: str = ""
+    failure: Failure | None = None
 
 
 class StageStarted(NamedTuple):
@@ -22,16 +27,22 @@ class StageStarted(NamedTuple):
     attempt: int
     name: str
     tasks: int
+    job: int  # the first that needs it
+    parents: tuple[int, ...]  # the stages whose shuffles it reads, now or long since written
+    sites: tuple[str, ...]  # of its last few RDDs, from the last back
 
 
 class StageEnded(NamedTuple):
     stage: int
+    succeeded: bool
 
 
 class TaskStarted(NamedTuple):
     stage: int
     partition: int
     executor: int
+    task: int
+    attempt: int
 
 
 class TaskEnded(NamedTuple):
@@ -40,6 +51,102 @@ class TaskEnded(NamedTuple):
     executor: int
     outcome: str  # "succeeded", "failed" or "killed"
     metrics: Metrics
+    task: int
+    functions: tuple[FunctionRun, ...] = ()
+    error: str = ""
+    failure: Failure | None = None
 
 
-Notice = JobStarted | JobEnded | StageStarted | StageEnded | TaskStarted | TaskEnded
+class ExecutorStarted(NamedTuple):
+    executor: int
+    host: str
+
+
+class ExecutorEnded(NamedTuple):
+    executor: int
+    how: str  # a phrase that follows "it"
+
+
+class RddPersisted(NamedTuple):
+    """A stage is about to cache some of its partitions."""
+
+    rdd: int
+    name: str
+    site: str
+    partitions: int
+    level: str
+    uses_memory: bool
+    uses_disk: bool
+
+
+class RddReleased(NamedTuple):
+    rdd: int
+
+
+class BlockStored(NamedTuple):
+    rdd: int
+    partition: int
+    executor: int
+    file: StoredFile
+
+
+class BlockDropped(NamedTuple):
+    rdd: int
+    file: StoredFile
+
+
+# These come from the driver's own threads.
+
+
+class ApplicationStarted(NamedTuple):
+    id: str
+    name: str
+    user: str
+    spark_version: str
+    python_version: str
+    settings: Mapping[str, str]
+    executor_bytes: int | None  # each one's memory for tables and blocks, where all have the same
+
+
+class ApplicationEnded(NamedTuple):
+    pass
+
+
+class QueryStarted(NamedTuple):
+    query: int
+    site: str
+
+
+class QueryPlanned(NamedTuple):
+    """Without a start, it is the plan of an RDD, which runs whenever that is used."""
+
+    query: int
+    site: str
+    optimized: str
+    physical: str  # empty if the driver runs it
+
+
+class QueryEnded(NamedTuple):
+    query: int
+    error: str
+
+
+Notice = (
+    JobStarted
+    | JobEnded
+    | StageStarted
+    | StageEnded
+    | TaskStarted
+    | TaskEnded
+    | ExecutorStarted
+    | ExecutorEnded
+    | RddPersisted
+    | RddReleased
+    | BlockStored
+    | BlockDropped
+    | ApplicationStarted
+    | ApplicationEnded
+    | QueryStarted
+    | QueryPlanned
+    | QueryEnded
+)

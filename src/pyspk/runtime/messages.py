@@ -44,6 +44,13 @@ class Failure(NamedTuple):
 class Metrics(NamedTuple):
     spilled_bytes: int = 0
     compiled_records: int = 0  # counted once for each step
+    shuffle_read_bytes: int = 0
+    shuffle_written_bytes: int = 0
+    result_bytes: int = 0
+
+
+# A user's function in one task: its name, file and line, and why it was called, or "" if it was compiled.
+FunctionRun = tuple[str, str, int, str]
 
 
 class TaskReport(NamedTuple):
@@ -57,6 +64,7 @@ class TaskReport(NamedTuple):
     evicted: tuple[StoredFile, ...] = ()
     updates: tuple[Updates, ...] = ()
     metrics: Metrics = Metrics()
+    functions: tuple[FunctionRun, ...] = ()
 
 
 def size_of(result: Result) -> int:

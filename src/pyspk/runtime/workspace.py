@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from pyspk._native.frames import FrameFile
 from pyspk._native.memory import MemoryPool
 from pyspk._native.stream import Stream
+from pyspk.runtime.messages import FunctionRun
 
 Opener = Callable[[], Stream]  # computes one partition of a parent RDD, anew on each call
 
@@ -20,6 +21,9 @@ class Workspace(Protocol):
 
     def count_compiled(self, records: int) -> None:
         """Note how many records a compiled function dealt with."""
+
+    def note_function(self, run: FunctionRun) -> None:
+        """Note how one of the user's functions is run."""
 
     def spill_file(self) -> FrameFile:
         """A nameless file that goes when it is closed, or with the task."""

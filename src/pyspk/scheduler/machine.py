@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from pyspk.plan.work import StageWork, Task
 from pyspk.runtime import events
-from pyspk.runtime.messages import MapOutput, Metrics, PartitionId, StoredFile, TaskReport, size_of, too_large
+from pyspk.runtime.messages import MapOutput, PartitionId, StoredFile, TaskReport, size_of, too_large
+from pyspk.scheduler import notices
 from pyspk.scheduler.catalog import Catalog, Dataset, Output
 from pyspk.scheduler.placement import Backlog
 from pyspk.scheduler.protocol import (
@@ -48,6 +49,7 @@ class Scheduler:
         self._unplanned: dict[Stage, None] = {}
         self._stage_ids, self._task_ids, self._work_keys = itertools.count(), itertools.count(), itertools.count()
         self._commands: list[Command] = []
+        self._announced = notices.AnnouncedBlocks()
         self._now = 0.0
 
     @property
@@ -68,6 +70,7 @@ class Scheduler:
                 self.executors[executor] = self.idle[executor] = Executor(executor, node, host)
                 self._nodes[node] += 1
                 self._hosts[host] += 1
+                self._commands.append(events.ExecutorStarted(executor, host))
             case ExecutorLost(executor, how):
                 self._lose_executors([executor], how)
             case NodeLost(node, how):
@@ -76,6 +79,7 @@ class Scheduler:
                 self._release((self.catalog.shuffles.pop if for_good else self.catalog.shuffles.get)(shuffle, None))
             case BlocksReleased(rdd):
                 self._release(self.catalog.cached.pop(rdd, None))
+                self._commands.append(events.RddReleased(rdd))
             case Tick() if self.policy.speculate:
                 self._speculate()
         self._plan()
@@ -121,8 +125,7 @@ class Scheduler:
             stage.outputs.attempts += 1
         else:
             stage.id = next(self._stage_ids)
-        tasks = len(stage.partitions) - len(stage.finished)
-        self._commands.append(events.StageStarted(stage.id, attempt, stage.node.site, tasks))
+        self._commands.append(notices.stage_started(stage, attempt, self.catalog))
 
     def _replan(self, stage: Stage) -> None:
         self.runnable.pop(stage, None)
@@ -158,6 +161,8 @@ class Scheduler:
         )
         stage.backlog = Backlog(self.policy.locality_wait, self._now)
         self.runnable[stage] = None
+        if survey.cached:
+            self._commands += notices.about_to_cache(survey)
         for partition in stage.partitions:
             self._queue_if_needed(stage, partition)
 
@@ -224,7 +229,8 @@ class Scheduler:
         reads = stage.survey.partitions_for(partition)
         task = Task(attempt.id, partition, stage.attempts[partition], reads, 1 + len(helpers))
         stage.attempts[partition] += 1
-        self._commands += [Launch(executor.id, stage.work, task), events.TaskStarted(stage.id, partition, executor.id)]
+        started = events.TaskStarted(stage.id, partition, executor.id, task.id, task.attempt)
+        self._commands += [Launch(executor.id, stage.work, task), started]
 
     def _speculate(self) -> None:
         for stage in self.runnable:
@@ -232,7 +238,7 @@ class Scheduler:
                 if partition not in stage.backlog:
                     stage.backlog.add(partition, ())
 
-    def _end_attempt(self, attempt: Attempt, outcome: str, metrics: Metrics | None = None) -> None:
+    def _end_attempt(self, attempt: Attempt, outcome: str, report: TaskReport | None = None, error: str = "") -> None:
         stage = attempt.stage
         del self.attempts[attempt.id]
         self.idle.update((helper.id, helper) for helper in attempt.helpers if helper.id in self.executors)
@@ -240,13 +246,11 @@ class Scheduler:
         if not stage.running[attempt.partition]:
             del stage.running[attempt.partition]
         stage.backlog.discard(attempt.partition)
-        self._commands.append(
-            events.TaskEnded(stage.id, attempt.partition, attempt.executor.id, outcome, metrics or Metrics())
-        )
+        self._commands.append(notices.task_ended(attempt, outcome, report, error))
 
     def _kill(self, attempt: Attempt) -> None:
         self._end_attempt(attempt, "killed")
-        self._remove_executor(attempt.executor.id)
+        self._remove_executor(attempt.executor.id, "was ended to stop its task")
         self._commands.append(Kill(attempt.executor.id))
 
     def _take_report(self, report: TaskReport) -> None:
@@ -256,7 +260,7 @@ class Scheduler:
             self._delete([*(file for _, file in report.cached), *_files_in(report.output)])
             return
         stage, partition = attempt.stage, attempt.partition
-        self._end_attempt(attempt, "failed" if report.output is None else "succeeded", report.metrics)
+        self._end_attempt(attempt, "failed" if report.output is None else "succeeded", report)
         self.idle[attempt.executor.id] = attempt.executor
         self._take_blocks(attempt, report)
         self._take_updates(attempt, report)
@@ -281,6 +285,7 @@ class Scheduler:
                 self._delete(files)
             else:
                 self.catalog.add(blocks, index, Output(files[0], attempt.revision, tuple(files[1:])))
+                self._commands += [self._announced.stored(rdd, index, attempt.executor.id, file) for file in files]
 
     def _take_updates(self, attempt: Attempt, report: TaskReport) -> None:
         """Hold the accumulator updates that no earlier attempt, in any job, has made."""
@@ -339,6 +344,7 @@ class Scheduler:
         for file in files:
             if owner := self.catalog.owner(file):
                 forgotten.append(file)
+                self._commands += self._announced.dropped([file])
                 if not self.catalog.drop_copy(file):
                     datasets[owner[0]] = None
         for stage in list(self.runnable) if datasets else ():
@@ -352,18 +358,19 @@ class Scheduler:
             self._delete(self.catalog.drop(dataset, dataset.outputs))
             self._replan_readers(dataset)
 
-    def _remove_executor(self, executor_id: int) -> None:
+    def _remove_executor(self, executor_id: int, how: str) -> None:
         self.idle.pop(executor_id, None)
         if executor := self.executors.pop(executor_id, None):
             self._nodes -= Counter([executor.node])
             self._hosts -= Counter([executor.host])
+            self._commands.append(events.ExecutorEnded(executor_id, how))
 
     def _lose_executors(self, executors: Sequence[int], how: str) -> None:
         lost = [attempt for attempt in self.attempts.values() if attempt.executor.id in executors]
         for executor in executors:
-            self._remove_executor(executor)
+            self._remove_executor(executor, how)
         for attempt in lost:
-            self._end_attempt(attempt, "failed")
+            self._end_attempt(attempt, "failed", error=f"Its executor {how}.")
         for attempt in lost:
             stage = attempt.stage
             stage.deaths[attempt.partition] += 1
@@ -388,7 +395,7 @@ class Scheduler:
 
     def _delete(self, files: Sequence[StoredFile]) -> None:
         if files:
-            self._commands.append(Delete(files))
+            self._commands += [Delete(files), *self._announced.dropped(files)]
 
     # Ending stages and jobs
 
@@ -418,14 +425,14 @@ class Scheduler:
             stage.parents, stage.children, stage.survey, stage.work = {}, {}, None, None
             if isinstance(stage, MapStage):
                 del self.map_stages[stage.shuffle.id]
-            self._commands.append(events.StageEnded(stage.id))
+            self._commands.append(events.StageEnded(stage.id, len(stage.finished) == len(stage.partitions)))
         if isinstance(first, ResultStage):
             del self.jobs[first.job]
             if self.held_updates:
                 self.held_updates.sort(key=lambda update: update[:2])
                 self._commands.append(Accumulate([payload for _, _, payload in self.held_updates]))
                 self.held_updates = []
-            ended = events.JobEnded(first.job, abort is None)
+            ended = events.JobEnded(first.job, abort is None, *(abort or ()))
             self._commands += [ended, Finish(first.job, first.results, abort, self.catalog.revision)]
 
 

@@ -22,9 +22,11 @@ class Survey:
         self.shuffles: dict[int, Shuffle] = {}
         self.cached: dict[int, tuple[Node, StorageLevel, Dataset]] = {}
         self.needs: list[Dataset] = []  # what has to be complete for the stage to run
+        self.sites: dict[str, None] = {}  # the user's lines, from the last back
         seen, stack = {last.id}, [last]
         while stack:
             node = stack.pop()
+            self.sites[node.site] = None
             if (level := node.level) is not None:
                 blocks = catalog.cached.setdefault(node.id, Dataset(node.num_partitions))
                 self.cached[node.id] = node, level, blocks

@@ -291,10 +291,13 @@ def project(child: Plan, output: Iterable[Attribute], defined: Definitions | Non
     return Project(children=(child,), made=tuple(output), defined=defined or {}, **options)
 
 
-def tree_text(root: Any) -> str:
+def tree_text(root: Any, most_lines: int = sys.maxsize) -> str:
     """A plan, or anything with `describe` and `children`, as Spark draws it."""
-    lines, stack = [], [(root, "", "")]
+    lines: list[str] = []
+    stack = [(root, "", "")]
     while stack:
+        if len(lines) == most_lines:
+            return "\n".join([*lines, "…"])
         plan, lead, indent = stack.pop()
         lines.append(lead + plan.describe())
         for position, child in reversed(list(enumerate(plan.children))):

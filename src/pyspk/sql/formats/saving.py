@@ -22,6 +22,7 @@ from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.physical.planner import unwrapping_errors
+from pyspk.sql.physical.watching import watched
 
 if TYPE_CHECKING:
     from pyspk.sql.state import State
@@ -118,12 +119,12 @@ def _run(
     plan = logical.project(plan, made, {a.id: each for a, each in zip(made, computed)})
     most = int(writer.options.number("maxRecordsPerFile", settings.MAX_RECORDS_PER_FILE.of(writer.settings)))
     step = WriteFiles(writer, schema_of(columns), [key.name for key in keys], staging, most)
-    source = state.planner().batches(plan, at_least_one=True)._node
-    with (
-        unwrapping_errors(),
-        state.spark._application.start(piped(source, step, site=call_site()), range(source.num_partitions)) as job,
-    ):
-        return job.records(job.wait())
+    application = state.spark._application
+    with watched(application):
+        source = state.planner().batches(plan, at_least_one=True)._node
+        node = piped(source, step, site=call_site())
+        with unwrapping_errors(), application.start(node, range(source.num_partitions)) as job:
+            return job.records(job.wait())
 
 
 def _final_names(written: Sequence[Written], ending: str) -> dict[str, str]:

@@ -30,6 +30,7 @@ from pyspk.sql.optimizer import optimize
 from pyspk.sql.optimizer.walk import top_down
 from pyspk.sql.physical import batches, database, scans
 from pyspk.sql.physical.lowering import Lowering
+from pyspk.sql.physical.watching import note_plans, watched
 from pyspk.sql.sources import one_row
 
 SMALL_BYTES = 1 << 20
@@ -183,12 +184,16 @@ class Planner:
         return self._partitioned(plan) if _is_spread(plan) else self._whole(plan)
 
     def collect(self, plan: Plan) -> list[Any]:
+        with watched(self._application):
+            return self._collect(plan)
+
+    def _collect(self, plan: Plan) -> list[Any]:
         with deep_recursion():
             plan = self._optimized(plan)
-            if isinstance(plan, logical.LocalRelation):
-                return [plan.batch]
-            if (physical := self._for_results(plan)) is None:
-                return self._in_driver(plan)
+            physical = None if isinstance(plan, logical.LocalRelation) else self._for_results(plan)
+            note_plans(self._application, plan, physical)
+            if physical is None:
+                return [plan.batch] if isinstance(plan, logical.LocalRelation) else self._in_driver(plan)
         with unwrapping_errors():
             return RDD(physical.node, self._context).collect()
 
@@ -212,7 +217,9 @@ class Planner:
 
     def _node_of(self, plan: Plan, at_least_one: bool) -> Node:
         with deep_recursion():
-            node = self._partitioned(plan).node
+            physical = self._partitioned(plan)
+            note_plans(self._application, plan, physical)
+        node = physical.node
         return self._empty_partition() if at_least_one and not node.num_partitions else node
 
     def _empty_partition(self) -> Node:

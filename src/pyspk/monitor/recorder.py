@@ -1,0 +1,99 @@
+"""Takes an application's notices, for its web UI.
+
+Most programs end with nobody having looked, so a notice is only queued. The queue is folded into the history when
+someone asks or it grows long, and only then is the rest of the monitor imported.
+"""
+
+import os
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pyspk import settings
+from pyspk.monitor.listener import Listener
+from pyspk.runtime import events
+from pyspk.runtime.logs import log
+from pyspk.runtime.messages import StoredFile
+
+if TYPE_CHECKING:
+    from pyspk.monitor.history import History
+
+QUERY_ID = "spark.sql.execution.id"  # a property of the jobs of a query
+MAX_QUEUED = 2048
+
+
+class Recorder:
+    def __init__(self, conf: Mapping[str, str]) -> None:
+        self._conf, self._started_at = conf, int(conf["spark.app.startTime"]) / 1000
+        self._queued: deque[tuple[float, events.Notice]] = deque()
+        self._lock = threading.Lock()
+        self._history: History | None = None
+        self._listener: Listener | None = None
+        self._executor_bytes: int | None = None
+        self._memory_folder: str | None = None
+        self.url: str | None = None
+        self.is_on = False
+
+    def describe_machine(self, executor_bytes: int, memory_folder: str) -> None:
+        """What is known where all the executors are on the driver's machine."""
+        self._executor_bytes, self._memory_folder = executor_bytes, memory_folder
+
+    def start(self) -> None:
+        if settings.UI_ENABLED.of(self._conf):
+            try:
+                self._listener = Listener(settings.UI_PORT.of(self._conf), self._serve)
+                self.url, self.is_on = self._listener.url, True
+            except OSError as error:
+                log.warning("there is no web UI, since no port could be opened: %s", error)
+
+    def stop(self) -> None:
+        self.is_on = False
+        if self._listener is not None:
+            self._listener.close()
+
+    def record(self, notice: events.Notice) -> None:
+        """Any thread may call it. It never waits for a page that is being drawn."""
+        if self._listener is not None:
+            self._queued.append((time.time(), notice))
+            if len(self._queued) > MAX_QUEUED and self._lock.acquire(blocking=False):
+                try:
+                    self._fold()
+                finally:
+                    self._lock.release()
+
+    @contextmanager
+    def history(self) -> Iterator["History"]:
+        """As of now. It does not change until the context is left."""
+        with self._lock:
+            history = self._fold()
+            history.now = time.time()
+            yield history
+
+    def _fold(self) -> "History":
+        from pyspk.monitor.history import History
+        from pyspk.monitor.redaction import application_started, presentable
+
+        if self._history is None:
+            self._history = History(self._started_at, application_started(self._conf, self._executor_bytes))
+            self._history.is_live = True
+            self._history.is_in_memory = self._is_in_memory if self._memory_folder else None
+        for _ in range(len(self._queued)):
+            moment, notice = self._queued.popleft()
+            try:
+                self._history.add(moment, presentable(notice))
+            except Exception:  # this may be the scheduler's thread, and no job should fail for the UI's sake
+                log.exception("the web UI could not take a notice of %s", type(notice).__name__)
+        return self._history
+
+    def _is_in_memory(self, block: StoredFile) -> bool:
+        return os.path.exists(os.path.join(self._memory_folder or "", block.name))
+
+    def _serve(self, connection: socket.socket) -> None:
+        from pyspk.monitor.web.server import serve
+        from pyspk.monitor.web.site import OneApplication
+
+        serve(connection, OneApplication(self.history))

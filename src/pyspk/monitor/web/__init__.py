@@ -1,0 +1,1 @@
+"""The history over HTTP: pages, the REST API and metrics."""

@@ -1,0 +1,60 @@
+"""Tells the scheduler's state as notices, which refer to none of it."""
+
+import itertools
+from collections.abc import Iterable
+
+from pyspk.runtime import events
+from pyspk.runtime.messages import Metrics, StoredFile, TaskReport
+from pyspk.scheduler.catalog import Catalog
+from pyspk.scheduler.state import Attempt, Stage
+from pyspk.scheduler.survey import Survey
+
+MAX_SITES = 12
+
+
+def stage_started(stage: Stage, attempt: int, catalog: Catalog) -> events.StageStarted:
+    assert stage.survey
+    writers = [catalog.shuffles[shuffle].stage_id for shuffle in stage.survey.shuffles]
+    parents = tuple([writer for writer in writers if writer is not None])
+    sites = tuple(itertools.islice(stage.survey.sites, MAX_SITES))
+    tasks = len(stage.partitions) - len(stage.finished)
+    return events.StageStarted(stage.id, attempt, stage.node.site, tasks, stage.priority, parents, sites)
+
+
+def task_ended(attempt: Attempt, outcome: str, report: TaskReport | None, error: str) -> events.TaskEnded:
+    facts = attempt.stage.id, attempt.partition, attempt.executor.id, outcome
+    if report is None:
+        return events.TaskEnded(*facts, Metrics(), attempt.id, (), error)
+    if report.lost:
+        error = f"Its input {report.lost[0].name} was missing or damaged."
+    return events.TaskEnded(*facts, report.metrics, attempt.id, report.functions, error, report.failure)
+
+
+def about_to_cache(survey: Survey) -> list[events.RddPersisted]:
+    return [
+        events.RddPersisted(
+            rdd,
+            str(node.name or node.recipe.kind),
+            node.site,
+            blocks.partitions,
+            str(level),
+            bool(level.useMemory or level.useOffHeap),
+            bool(level.useDisk),
+        )
+        for rdd, (node, level, blocks) in survey.cached.items()
+        if not blocks.is_complete
+    ]
+
+
+class AnnouncedBlocks:
+    """Knows which of the files that go were blocks."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[tuple[str, str], events.BlockDropped] = {}
+
+    def stored(self, rdd: int, partition: int, executor: int, file: StoredFile) -> events.BlockStored:
+        self._blocks[file[:2]] = events.BlockDropped(rdd, file)
+        return events.BlockStored(rdd, partition, executor, file)
+
+    def dropped(self, files: Iterable[StoredFile]) -> list[events.BlockDropped]:
+        return [self._blocks.pop(file[:2]) for file in files if file[:2] in self._blocks]

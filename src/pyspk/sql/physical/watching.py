@@ -1,0 +1,45 @@
+"""Tells the web UI of queries and their plans."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pyspk.api.application import Application, call_site
+from pyspk.api.threads import local_properties
+from pyspk.monitor.recorder import QUERY_ID
+from pyspk.runtime import events
+from pyspk.sql.logical import Plan, tree_text
+
+MAX_LINES = 100
+MAX_CHARACTERS = 20_000
+
+_query_ids = itertools.count()
+
+
+@contextmanager
+def watched(application: Application) -> Iterator[None]:
+    """The plans that this thread makes meanwhile, and the jobs that it starts, are one query's."""
+    properties, recorder = local_properties(), application.recorder
+    if not recorder.is_on or QUERY_ID in properties:
+        yield
+        return
+    query, error = next(_query_ids), ""
+    recorder.record(events.QueryStarted(query, call_site()))
+    try:
+        properties[QUERY_ID] = str(query)
+        yield
+    except BaseException as raised:
+        error = f"{type(raised).__name__}: {raised}"[:MAX_CHARACTERS]
+        raise
+    finally:
+        properties.pop(QUERY_ID, None)
+        recorder.record(events.QueryEnded(query, error))
+
+
+def note_plans(application: Application, optimized: Plan, physical: object) -> None:
+    """As text, since a plan holds its data."""
+    if application.recorder.is_on:
+        current = local_properties().get(QUERY_ID, "")
+        query = int(current) if current.isdecimal() else next(_query_ids)
+        texts = [tree_text(plan, MAX_LINES)[:MAX_CHARACTERS] if plan else "" for plan in (optimized, physical)]
+        application.recorder.record(events.QueryPlanned(query, call_site(), *texts))

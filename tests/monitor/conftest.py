@@ -1,0 +1,56 @@
+import http.client
+import json
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+import lxml.html
+import pytest
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+
+class Site:
+    def __init__(self, url):
+        self.url, self.port = url, urlsplit(url).port
+
+    def ask(self, path, method="GET", **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)
+        try:
+            connection.request(method, path, headers=headers)
+            response = connection.getresponse()
+            return Answer(response.status, response.headers, response.read().decode())
+        finally:
+            connection.close()
+
+    def get(self, path):
+        answer = self.ask(path)
+        assert answer.status == 200, (path, answer.text)
+        return answer.text
+
+    def page(self, path):
+        return lxml.html.fromstring(self.get(path))
+
+    def words(self, path):
+        return " ".join(" ".join(self.page(path).body.itertext()).split())
+
+    def api(self, path):
+        [application] = json.loads(self.get("/api/v1/applications"))
+        return json.loads(self.get(f"/api/v1/applications/{application['id']}/{path}"))
+
+    def crawl(self, first="/jobs/"):
+        """Every page that links lead to, by its path."""
+        pages, waiting = {}, [first]
+        while waiting:
+            if (path := waiting.pop()) not in pages and path != "/":
+                pages[path] = self.get(path)
+                waiting += lxml.html.fromstring(pages[path]).xpath("//a/@href")
+        return pages
+
+
+@pytest.fixture
+def site():
+    return Site
