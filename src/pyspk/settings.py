@@ -203,6 +203,8 @@ RETAINED_JOBS = Setting("spark.ui.retainedJobs", positive, "1000", "How many fin
 RETAINED_STAGES = Setting("spark.ui.retainedStages", positive, "1000", "How many finished stages it keeps.")
 RETAINED_TASKS = Setting("spark.ui.retainedTasks", positive, "100000", "How many finished tasks, of all stages.")
 RETAINED_QUERIES = Setting("spark.sql.ui.retainedExecutions", positive, "1000", "How many finished queries.")
+EVENT_LOG = Setting("spark.eventLog.enabled", boolean, "false", "Write a log that `pyspk history` opens in the UI.")
+EVENT_LOG_DIR = Setting("spark.eventLog.dir", str, "/tmp/spark-events", "The local folder of those logs.")
 REDACTION = Setting(
     "spark.redaction.regex",
     optional(pattern),

@@ -36,6 +36,7 @@ def test_the_rest_api_tells_of_jobs_stages_and_tasks(fresh, site):
     assert expected.items() <= first.items() and first == ui.api("jobs/0")
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}GMT", first["submissionTime"])
     assert (second["stageIds"], second["numSkippedStages"]) == ([0, 2], 1)
+    assert second["name"].startswith("collect at test_ui.py:")
     assert ui.api("jobs?status=failed") == []
     [writer], reader = ui.api("stages/0"), ui.api("stages/1/0")
     assert (writer["status"], writer["numCompleteTasks"], len(writer["tasks"])) == ("COMPLETE", 3, 3)
@@ -97,7 +98,7 @@ def test_it_says_which_functions_were_compiled_and_why_not(fresh, site):
 
 
 def test_a_slow_partition_is_pointed_out(fresh, site):
-    fresh.parallelize([0, 0, 0, 0, 0, 0, 0, 0.6], 8).foreach(time.sleep)
+    fresh.range(2).count()  # the executors have started
     fresh.parallelize([0, 0, 0, 0, 0, 0, 0, 0.6], 8).foreach(time.sleep)
     assert "Skew: partition 7 took" in site(fresh.uiWebUrl).words("/stages/stage/?id=1")
 
@@ -156,15 +157,15 @@ def test_the_history_is_bounded_and_keeps_no_rdd(start, site):
     dropped = weakref.ref(rdd._node)
     rdd.count()
     del rdd
-    for _ in range(400):
+    for _ in range(2200):  # more notices than are ever queued
         sc.range(2).count()
     gc.collect()
     assert dropped() is None
     ui = site(sc.uiWebUrl)
-    assert [job["jobId"] for job in ui.api("jobs")] == [400, 399, 398, 397, 396]
+    assert [job["jobId"] for job in ui.api("jobs")] == [2200, 2199, 2198, 2197, 2196]
     assert [len(stage["tasks"]) for stage in ui.api("stages?details=true")] == [2, 1, 0]
-    assert ui.api("jobs/396")["numCompletedTasks"] == 2
-    assert "396 older jobs" in ui.crawl()["/jobs/"]
+    assert ui.api("jobs/2196")["numCompletedTasks"] == 2
+    assert "2,196 older jobs" in ui.crawl()["/jobs/"]
 
 
 def test_it_answers_only_reads_that_name_this_machine(fresh, site):
@@ -203,3 +204,15 @@ def test_until_someone_looks_nothing_heavy_is_imported_and_a_fork_holds_no_port(
         os.wait()
     """
     assert command("submit", "job.py", script=script).stdout == "http://127.0.0.1: set()\n[]\n"
+
+
+def test_on_a_cluster_fetched_shuffles_count_and_unknown_sizes_are_left_out(start, site):
+    sc = start("local-cluster[2,1,512]", spark_ui_port="0")
+    counts = word_count(sc).persist(StorageLevel.MEMORY_AND_DISK)
+    assert counts.count() == 50
+    ui = site(sc.uiWebUrl)
+    reader, writer = ui.api("stages")
+    assert writer["shuffleWriteBytes"] * 0.7 < reader["shuffleReadBytes"] <= writer["shuffleWriteBytes"]
+    [rdd] = ui.api("storage/rdd")
+    assert rdd["numCachedPartitions"] == 2 and "memoryUsed" not in rdd
+    assert "unknown" in ui.crawl()["/storage/"]

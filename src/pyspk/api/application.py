@@ -48,7 +48,11 @@ class Application:
         self.status = StatusTracker(self._storage)
         if not self.is_on_cluster:
             self.recorder.describe_machine(self.backend.pool_bytes, self.backend.scratch.memory)
-        self.recorder.start()
+        try:
+            self.recorder.start()
+        except BaseException:
+            self.backend.stop()
+            raise
         listener = self._notify if self.recorder.is_on else self.status.record
         self.dispatcher = Dispatcher(self.backend, Policy.of(conf, self.backend.max_failures), listener)
         self.progress = Progress(self.status, settings.SHOW_PROGRESS.of(conf))
@@ -92,7 +96,7 @@ class Application:
             tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
             dict(self.hadoop),
         )
-        return Job(self, self.dispatcher.submit(node, partitions, environment, continues), partitions)
+        return Job(self, self.dispatcher.submit(node, partitions, environment, continues, call_site()), partitions)
 
     def _storage(self) -> tuple[int, int]:
         blocks = [entry for entry in os.scandir(self.backend.scratch.memory) if entry.name.startswith("slot")]

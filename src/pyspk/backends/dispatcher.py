@@ -74,14 +74,14 @@ class Dispatcher:
                 pass
 
     def submit(
-        self, node: Node, partitions: Sequence[int], environment: Environment, continues: int | None
+        self, node: Node, partitions: Sequence[int], environment: Environment, continues: int | None, site: str
     ) -> PendingJob:
         with self._jobs_lock:
             if self._closed_because is not None:
                 raise JobError(f"The job cannot run: {self._closed_because}.")
             job = PendingJob(next(self._job_ids), environment.properties)
             self._jobs[job.id] = job
-            self._inbox.put(JobSubmitted(job.id, node, partitions, environment, continues))
+            self._inbox.put(JobSubmitted(job.id, node, partitions, environment, continues, site))
         try:
             self.backend.wake()
             return job

@@ -17,6 +17,7 @@ usage: pyspk submit [options] script.py [arguments]   run a PySpark script; take
        pyspk sql [options] [-e SQL | -f FILE]         run SQL, as spark-sql does
        pyspk check [path ...]                         list what a project uses that pyspk lacks
        pyspk run command [arguments]                  run a command in which `import pyspark` gives pyspk
+       pyspk history [path] [--port N]                show event logs in the web UI
        pyspk cluster master|worker [options]          run a part of a cluster
        pyspk --version
 """
@@ -48,6 +49,11 @@ def main() -> NoReturn:
         from pyspk.cli import cluster
 
         cluster.main(arguments)
+        sys.exit(0)
+    if command == "history":
+        from pyspk.cli import history
+
+        history.main(arguments)
         sys.exit(0)
     if command == "--version":
         print(launch.version_line())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, Generic, TypeVar
 
 from pyspk import settings
-from pyspk.monitor.records import CachedRdd, Executor, Function, Job, Query, Stage, Tally, Task
+from pyspk.monitor.records import NO_METRICS, CachedRdd, Executor, Function, Job, Query, Stage, Tally, Task
 from pyspk.runtime import events
 from pyspk.runtime.messages import StoredFile
 
@@ -14,6 +14,7 @@ V = TypeVar("V")
 
 RETAINED_EXECUTORS = 100  # that have ended
 RETAINED_FUNCTIONS = 1000
+STOPPED = "The application stopped first."
 
 
 class Retained(dict[K, V], Generic[K, V]):
@@ -92,7 +93,7 @@ class History:
 
     def _job_started(self, notice: events.JobStarted) -> None:
         stages = [self._open_stages[stage] for stage in notice.stages]
-        self.jobs[notice.job] = Job(notice, stages[-1].facts.name, stages, self.now)
+        self.jobs[notice.job] = Job(notice, stages, self.now)
 
     def _job_ended(self, notice: events.JobEnded) -> None:
         job = self.jobs[notice.job]
@@ -186,7 +187,18 @@ class History:
         self.queries.finish(notice.query)
 
     def _application_ended(self, notice: events.ApplicationEnded) -> None:
+        """Stopping cancels what still runs, with no notice of each."""
         self.ended = self.now
+        for task in [task.facts for task in self._running.values()]:
+            self._task_ended(
+                events.TaskEnded(task.stage, task.partition, task.executor, "killed", NO_METRICS, task.task)
+            )
+        for stage in list(self._open_stages):
+            self._stage_ended(events.StageEnded(stage, False))
+        for job in [key for key, job in self.jobs.items() if job.ended is None]:
+            self._job_ended(events.JobEnded(job, False, STOPPED))
+        for query in [query.id for query in self.queries.values() if query.status == "running"]:
+            self._query_ended(events.QueryEnded(query, STOPPED))
 
 
 _HANDLERS: dict[type, Callable[[History, Any], None]] = {

@@ -1,4 +1,4 @@
-"""Takes an application's notices, for its web UI.
+"""Takes an application's notices, for its web UI and its event log.
 
 Most programs end with nobody having looked, so a notice is only queued. The queue is folded into the history when
 someone asks or it grows long, and only then is the rest of the monitor imported.
@@ -20,10 +20,12 @@ from pyspk.runtime.logs import log
 from pyspk.runtime.messages import StoredFile
 
 if TYPE_CHECKING:
+    from pyspk.monitor.event_log import LogWriter
     from pyspk.monitor.history import History
 
 QUERY_ID = "spark.sql.execution.id"  # a property of the jobs of a query
-MAX_QUEUED = 2048
+MAX_QUEUED = 16_384
+FOLDED_AT_ONCE = 256  # of a full queue, so that the scheduler never pauses for long
 
 
 class Recorder:
@@ -33,6 +35,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._history: History | None = None
         self._listener: Listener | None = None
+        self._log: LogWriter | None = None
         self._executor_bytes: int | None = None
         self._memory_folder: str | None = None
         self.url: str | None = None
@@ -43,6 +46,13 @@ class Recorder:
         self._executor_bytes, self._memory_folder = executor_bytes, memory_folder
 
     def start(self) -> None:
+        if settings.EVENT_LOG.of(self._conf):
+            from pyspk.monitor.event_log import LogWriter
+            from pyspk.monitor.redaction import application_started
+
+            application = application_started(self._conf, self._executor_bytes)
+            self._log = LogWriter(settings.EVENT_LOG_DIR.of(self._conf), self._started_at, application)
+            self.is_on = True
         if settings.UI_ENABLED.of(self._conf):
             try:
                 self._listener = Listener(settings.UI_PORT.of(self._conf), self._serve)
@@ -54,14 +64,18 @@ class Recorder:
         self.is_on = False
         if self._listener is not None:
             self._listener.close()
+        if self._log is not None:
+            self._log.close()
 
     def record(self, notice: events.Notice) -> None:
         """Any thread may call it. It never waits for a page that is being drawn."""
+        if self._log is not None:
+            self._log.write(time.time(), notice)
         if self._listener is not None:
             self._queued.append((time.time(), notice))
             if len(self._queued) > MAX_QUEUED and self._lock.acquire(blocking=False):
                 try:
-                    self._fold()
+                    self._fold(FOLDED_AT_ONCE)
                 finally:
                     self._lock.release()
 
@@ -69,11 +83,11 @@ class Recorder:
     def history(self) -> Iterator["History"]:
         """As of now. It does not change until the context is left."""
         with self._lock:
-            history = self._fold()
+            history = self._fold(len(self._queued))
             history.now = time.time()
             yield history
 
-    def _fold(self) -> "History":
+    def _fold(self, count: int) -> "History":
         from pyspk.monitor.history import History
         from pyspk.monitor.redaction import application_started, presentable
 
@@ -81,7 +95,7 @@ class Recorder:
             self._history = History(self._started_at, application_started(self._conf, self._executor_bytes))
             self._history.is_live = True
             self._history.is_in_memory = self._is_in_memory if self._memory_folder else None
-        for _ in range(len(self._queued)):
+        for _ in range(min(count, len(self._queued))):
             moment, notice = self._queued.popleft()
             try:
                 self._history.add(moment, presentable(notice))

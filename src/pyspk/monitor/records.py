@@ -76,12 +76,15 @@ class Task:
 @dataclass(slots=True, eq=False)
 class Job:
     facts: events.JobStarted
-    name: str
     stages: list[Stage]
     started: float
     ended: float | None = None
     status: str = "running"  # then succeeded or failed
     error: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.facts.site
 
     @property
     def description(self) -> str | None:

@@ -14,7 +14,7 @@ from pyspk.runtime import events, failures
 
 HIDDEN = "*********(redacted)"
 SECRETS = re.compile(r"(?i)secret|passw(or)?d|token|credential|(access|account|private|api|encryption)[._-]?key")
-PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
+PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*:)\S{1,256}(?=@)")  # it may hold slashes, as keys of S3 do
 PASSWORD_IN_QUERY = re.compile(r"(?i)([?&;](?:password|pwd|sig|[\w-]{0,20}(?:secret|token|signature))=)[^\s&;'\"]+")
 SHOWN_PROPERTIES = (JOB_DESCRIPTION, JOB_GROUP, JOB_TAGS, QUERY_ID)  # a user's own may hold anything
 MAX_ERROR_CHARACTERS = 20_000

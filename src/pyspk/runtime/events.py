@@ -1,6 +1,7 @@
 """The scheduler's account of what it does, for whatever monitors an application.
 
-Notices hold plain values only, so that keeping them keeps no RDD or data alive.
+Notices hold plain values only, so that keeping them keeps no RDD or data alive. Their names and fields are also the
+event log's format: see monitor/event_log.py before changing one.
 """
 
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ class JobStarted(NamedTuple):
     job: int
     stages: tuple[int, ...]
     properties: Mapping[str, str]
+    site: str  # of the action
 
 
 class JobEnded(NamedTuple):

@@ -92,7 +92,7 @@ class Scheduler:
         stage = self.jobs[job.job] = ResultStage(job)
         self._discover([stage])
         stages = tuple(sorted(ancestor.id for ancestor in stage.reach(lambda stage: stage.parents)))
-        self._commands.append(events.JobStarted(job.job, stages, job.environment.properties))
+        self._commands.append(events.JobStarted(job.job, stages, job.environment.properties, job.site))
 
     def _discover(self, stages: Iterable[Stage]) -> None:
         """Link stages to the map stages of the shuffles that they lack, making those, and theirs in turn."""
@@ -432,7 +432,7 @@ class Scheduler:
                 self.held_updates.sort(key=lambda update: update[:2])
                 self._commands.append(Accumulate([payload for _, _, payload in self.held_updates]))
                 self.held_updates = []
-            ended = events.JobEnded(first.job, abort is None, *(abort or ()))
+            ended = notices.job_ended(first.job, abort)
             self._commands += [ended, Finish(first.job, first.results, abort, self.catalog.revision)]
 
 

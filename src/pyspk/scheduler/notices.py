@@ -4,8 +4,9 @@ import itertools
 from collections.abc import Iterable
 
 from pyspk.runtime import events
-from pyspk.runtime.messages import Metrics, StoredFile, TaskReport
+from pyspk.runtime.messages import Failure, Metrics, StoredFile, TaskReport
 from pyspk.scheduler.catalog import Catalog
+from pyspk.scheduler.protocol import Abort
 from pyspk.scheduler.state import Attempt, Stage
 from pyspk.scheduler.survey import Survey
 
@@ -27,7 +28,18 @@ def task_ended(attempt: Attempt, outcome: str, report: TaskReport | None, error:
         return events.TaskEnded(*facts, Metrics(), attempt.id, (), error)
     if report.lost:
         error = f"Its input {report.lost[0].name} was missing or damaged."
-    return events.TaskEnded(*facts, report.metrics, attempt.id, report.functions, error, report.failure)
+    return events.TaskEnded(*facts, report.metrics, attempt.id, report.functions, error, _told(report.failure))
+
+
+def job_ended(job: int, abort: Abort | None) -> events.JobEnded:
+    if abort is None:
+        return events.JobEnded(job, True)
+    return events.JobEnded(job, False, abort.reason, _told(abort.failure))
+
+
+def _told(failure: Failure | None) -> Failure | None:
+    """Without the exception itself, which may hold the user's data."""
+    return failure and Failure(failure.chain, None)
 
 
 def about_to_cache(survey: Survey) -> list[events.RddPersisted]:

@@ -15,6 +15,7 @@ class JobSubmitted(NamedTuple):
     partitions: Sequence[int]
     environment: Environment
     continues: int | None = None  # the revision of an earlier job whose results the user joins to these
+    site: str = ""  # the user's line that asked for it
 
 
 class JobCancelled(NamedTuple):

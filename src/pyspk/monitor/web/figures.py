@@ -70,6 +70,7 @@ def skew(history: History, tasks: Sequence[Task]) -> Skew | None:
     timed = sorted(((history.seconds(task) or 0, task) for task in tasks), key=lambda pair: pair[0])
     if not timed:
         return None
-    median, (longest, slowest) = timed[(len(timed) - 1) // 2][0], timed[-1]
+    longest, slowest = timed[-1]
+    median = timed[len(timed) // 2 if len(timed) > 2 else 0][0]  # of two, the other one
     is_skewed = median > 0 and longest >= max(SKEWED * median, median + NOTICEABLE_SECONDS)
     return Skew(slowest, longest / median) if is_skewed else None

@@ -1,0 +1,111 @@
+import json
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from pyspk.errors import JobError, NotSupportedError
+
+VERSION_1 = Path(__file__).with_name("version-1.jsonl")
+
+
+@pytest.fixture
+def history(command, site):
+    servers = []
+
+    def history(path):
+        servers.append(command("history", str(path), "--port", "0", wait=False))
+        return site(servers[-1].stdout.readline().split()[-1])
+
+    yield history
+    for server in servers:
+        server.terminate()
+        assert server.communicate(timeout=20)[1] == ""
+
+
+def test_a_log_shows_what_the_live_ui_did(start, site, history, tmp_path):
+    sc = start(spark_eventLog_enabled="true", spark_eventLog_dir=f"file://{tmp_path}/logs", spark_token="hunter1")
+    sc.setLocalProperty("mine", "hunter2")
+    sc.range(1000).map(lambda x: (x % 3, x)).cache().groupByKey().count()
+    urls = sc.parallelize(["db://ann:a/hunter3@db"])
+    with pytest.raises(JobError):
+        urls.map(int).count()
+    live, paths = site(sc.uiWebUrl), ["/functions/", "/failures/", "/storage/"]
+    pages, written = [live.words(path) for path in paths], [stage["shuffleWriteBytes"] for stage in live.api("stages")]
+    sc.stop()
+    [log] = (tmp_path / "logs").iterdir()
+    assert log.stat().st_mode & 0o777 == 0o600 and "hunter" not in log.read_text()
+    past = history(log)
+    assert [past.words(path) for path in paths] == pages
+    assert [stage["shuffleWriteBytes"] for stage in past.api("stages")] == written
+
+
+def test_a_log_of_version_1_opens(history):
+    past = history(VERSION_1)
+    assert [job["status"] for job in past.api("jobs")] == ["FAILED", "SUCCEEDED", "SUCCEEDED"]
+    assert past.api("storage/rdd")[0]["name"] == "orders"
+    assert "ZeroDivisionError" in past.words("/failures/")
+    assert "sales.py:5 price compiled" in past.words("/functions/")
+    assert "Aggregate" in past.crawl()["/SQL/execution/?id=0"]
+
+
+def test_a_folder_lists_a_killed_application_and_names_what_it_cannot_read(command, history, tmp_path):
+    script = """
+        import os
+        from pyspark import SparkContext
+        SparkContext("local[1]").range(5).count()
+        os.kill(os.getpid(), 9)
+    """
+    conf = ["--conf=spark.eventLog.enabled=true", "--conf=spark.eventLog.dir=logs", "--conf=spark.ui.enabled=false"]
+    assert command("submit", *conf, "job.py", script=script, check=False).returncode == -signal.SIGKILL
+    [log] = (tmp_path / "logs").iterdir()
+    log.write_text(log.read_text() + '{"event":"FromALaterRelease","time":1}\n{"event":"JobSta')
+    (tmp_path / "logs" / "old.jsonl").write_bytes(VERSION_1.read_bytes())
+    (tmp_path / "logs" / "empty.jsonl").touch()
+    past = history("logs")
+    assert "empty.jsonl is not an event log" in past.words("/")
+    assert [each["name"] for each in json.loads(past.get("/api/v1/applications?status=completed"))] == ["Daily sales"]
+    [killed] = json.loads(past.get("/api/v1/applications?status=running"))
+    assert json.loads(past.get(f"/api/v1/applications/{killed['id']}/jobs/0"))["status"] == "SUCCEEDED"
+    first = f"/history/{killed['id']}/jobs/"
+    assert "This log has no end" in past.crawl(first)[first]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version":1', '"version":2', "format version 2, and this pyspk reads up to 1"),
+        ("pyspk-events", "other", "not an event log"),
+        ('"executor":0', '"executor":[]', "damaged at line"),
+    ],
+)
+def test_a_log_that_cannot_be_read_is_refused(command, tmp_path, old, new, message):
+    (tmp_path / "log").write_text(VERSION_1.read_text().replace(old, new))
+    done = command("history", "log", check=False)
+    assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+def test_a_folder_that_cannot_take_the_log_is_refused_at_the_start(start, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(OSError, match=r"spark\.eventLog\.dir"):
+        start(spark_eventLog_enabled="true", spark_eventLog_dir=str(tmp_path / "file" / "logs"))
+    with pytest.raises(NotSupportedError, match="event logs in memory://"):
+        start(spark_eventLog_enabled="true", spark_eventLog_dir="memory://logs")
+    assert start().range(3).count() == 3
+
+
+def test_a_job_that_runs_at_the_stop_ends_with_it(start, history, eventually, tmp_path):
+    def wait():
+        with pytest.raises(JobError):
+            sc.parallelize([100], 1).foreach(time.sleep)
+
+    sc = start(spark_eventLog_enabled="true", spark_eventLog_dir=str(tmp_path / "logs"))
+    thread = threading.Thread(target=wait)
+    thread.start()
+    eventually(sc.statusTracker().getActiveStageIds)
+    sc.stop()
+    thread.join()
+    [job] = history(tmp_path / "logs").api("jobs")
+    assert (job["status"], job["numActiveTasks"], job["numKilledTasks"]) == ("FAILED", 0, 1)
