@@ -71,14 +71,14 @@ class DataFrameStatFunctions:
     def approxQuantile(
         self, col: str | Sequence[str], probabilities: Sequence[float], relativeError: float
     ) -> list[Any]:
-        """The quantiles are exact, which is within any `relativeError`."""
+        from pyspk.sql.quantiles import number_columns, quantiles
+
         if relativeError < 0 or not all(0 <= each <= 1 for each in probabilities):
             raise PySparkValueError("probabilities must be from 0 to 1, and relativeError at least 0")
-        numbers = [_call("nanvl", self._number(name), None) for name in ([col] if isinstance(col, str) else col)]
-        row = self.df.agg(
-            *(_call("percentile_approx", number, [float(each) for each in probabilities]) for number in numbers)
-        ).first()
-        return (row[0] or []) if isinstance(col, str) else [each or [] for each in row]
+        names = [col] if isinstance(col, str) else col
+        batches = self.df._state.planner().batches(self.df.select(*map(self._number, names))._plan)
+        found = quantiles(batches, number_columns, len(names), probabilities, relativeError)
+        return found[0] if isinstance(col, str) else found
 
     def _of_pair(self, name: str, first: str, second: str, otherwise: float) -> float:
         pair = [_call("coalesce", self._number(each), 0.0) for each in (first, second)]

@@ -150,7 +150,8 @@ class QuantileDiscretizer(EstimatorStage[Bucketizer], _Columnwise, HasHandleInva
         shares = sorted({step / count for count in counts for step in range(count + 1)})
         numbers = columns.selected(dataset, [columns.number(dataset, name) for name in names])
         numbers = numbers.toDF(*(f"_{index}" for index in range(len(names))))
-        found = [dict(zip(shares, each)) for each in numbers.approxQuantile(numbers.columns, shares, 0.0)]
+        error = self._values.relativeError
+        found = [dict(zip(shares, each)) for each in numbers.approxQuantile(numbers.columns, shares, error)]
         splits = [
             _splits(name, [quantiles[step / count] for step in range(count + 1)] if quantiles else [])
             for name, count, quantiles in zip(names, counts, found)

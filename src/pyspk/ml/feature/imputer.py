@@ -1,8 +1,8 @@
 """Missing numbers filled with a typical one."""
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from pyspk._native.float_text import java_text
 from pyspk.errors import IllegalArgumentException
@@ -20,15 +20,9 @@ from pyspk.sql.column import Column
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
 
-STRATEGIES = {
-    "mean": lambda column: functions.avg(column),
-    "median": lambda column: functions.percentile_approx(column, 0.5),
-    "mode": lambda column: functions.mode(column, True),  # the least of equally frequent ones
-}
-
 
 class _ImputerParams(OneOrSeveral, HasRelativeError):
-    strategy = text("What fills a gap.", "mean", one_of(*STRATEGIES))
+    strategy = text("What fills a gap.", "mean", one_of("mean", "median", "mode"))
     missingValue = real("The value that marks a gap, as null always does.", math.nan)
 
     def _present(self, dataset: "DataFrame", name: str) -> Column:
@@ -75,11 +69,22 @@ class ImputerModel(TransformerStage, Model, _ImputerParams):
 
 class Imputer(EstimatorStage[ImputerModel], _ImputerParams):
     def _learn(self, dataset: "DataFrame") -> ImputerModel:
-        pairs, typical = self._pairs(), STRATEGIES[self._values.strategy]
+        pairs = self._pairs()
         if any(len(set(names)) < len(names) for names in zip(*pairs)):
             raise IllegalArgumentException(f"{self.uid} names an input or an output twice.")
         numbers = {name: functions.nanvl(self._present(dataset, name), functions.lit(None)) for name, _ in pairs}
-        surrogates = dict(zip(numbers, dataset.agg(*map(typical, numbers.values())).first()))
+        surrogates = dict(zip(numbers, self._typical(dataset, list(numbers.values()))))
         if empty := [name for name, value in surrogates.items() if value is None]:
             raise IllegalArgumentException(f"There is nothing to fill {', '.join(empty)} with: all values are missing.")
         return ImputerModel(surrogates)
+
+    def _typical(self, dataset: "DataFrame", numbers: Sequence[Column]) -> Sequence[Any]:
+        """None for a column with no numbers. Of equally frequent values, the mode is the least."""
+        if self._values.strategy == "median":
+            named = dataset.select(*(number.alias(f"_{index}") for index, number in enumerate(numbers)))
+            found = named.approxQuantile(named.columns, [0.5], self._values.relativeError)
+            return [each[0] if each else None for each in found]
+        is_mean = self._values.strategy == "mean"
+        return dataset.agg(*(functions.avg(each) if is_mean else functions.mode(each, True) for each in numbers)).take(
+            1
+        )[0]

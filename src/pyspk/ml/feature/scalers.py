@@ -1,25 +1,24 @@
 """Features moved and stretched to a common scale."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns, moments
+from pyspk.ml import arrays, columns, moments, training
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model
 from pyspk.ml.feature.vectorwise import Vectorwise, compact, in_same_forms, scaled
-from pyspk.ml.functions import vector_to_array
 from pyspk.ml.linalg import Vector
 from pyspk.ml.param.params import Params, Rule
 from pyspk.ml.param.rules import flag, real
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol, HasRelativeError
 from pyspk.ml.saving import Folder
 from pyspk.ml.stage import EstimatorStage
-from pyspk.sql import functions
 from pyspk.sql.expressions import Expr
+from pyspk.sql.quantiles import quantiles
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
@@ -157,16 +156,22 @@ class RobustScalerModel(_Scaling, _RobustParams):
         return _standardised(column, centre, self.range, self._values.withScaling)
 
 
+def _features(name: str, width: int, batch: Any) -> Iterator[Any]:
+    matrix = arrays.to_matrix(batch.column(0), name, width)
+    if arrays.is_sparse(matrix):
+        yield from (feature.toarray().ravel() for feature in matrix.T.tocsr())
+    else:
+        yield from matrix.T
+
+
 class RobustScaler(EstimatorStage[RobustScalerModel], _RobustParams):
     def _learn(self, dataset: "DataFrame") -> RobustScalerModel:
         _require_rising(self, "lower", "upper")
         column, given = columns.vector(dataset, self._required("inputCol")), self._values
         width = columns.vector_size(dataset, column)
-        lists = columns.selected(dataset, [column]).toDF("vector").select(vector_to_array("vector").alias("entries"))
-        entries = lists.selectExpr("posexplode(entries)").filter("NOT isnan(col)")
-        quantiles = functions.percentile_approx("col", [given.lower, 0.5, given.upper])
-        found: dict[int, list[float]] = dict(entries.groupBy("pos").agg(quantiles).collect())
-        if len(found) != width:
+        features, shares = functools.partial(_features, column.text, width), [given.lower, 0.5, given.upper]
+        found = quantiles(training.batches(dataset, column).rdd, features, width, shares, given.relativeError)
+        if not all(found):
             raise IllegalArgumentException(f"The column {column.text} needs numbers for each of {width} features.")
-        lower, median, upper = np.array([found[index] for index in range(width)]).T
+        lower, median, upper = np.array(found).T
         return RobustScalerModel(upper - lower, median)
