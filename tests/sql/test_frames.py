@@ -179,3 +179,27 @@ def test_a_join_that_filters_by_the_top_rows_of_a_frame(spark, how, kept):
     numbers = spark.createDataFrame([(1,), (2,), (3,)], "n int")
     top = spark.createDataFrame([(1, 5), (2, 9)], "n int, score int").orderBy("score", ascending=False).limit(1)
     assert [row.n for row in numbers.join(top, "n", how).collect()] == kept
+
+
+def test_a_type_that_the_script_defines_reaches_tasks(command):
+    script = """
+        from pyspark.sql import SparkSession, types as T
+
+        class CelsiusType(T.UserDefinedType):
+            sqlType = classmethod(lambda cls: T.DoubleType())
+            module = classmethod(lambda cls: "__main__")
+            serialize = lambda self, value: value.degrees
+            deserialize = lambda self, degrees: Celsius(degrees)
+
+        class Celsius:
+            __UDT__ = CelsiusType()
+            def __init__(self, degrees):
+                self.degrees = degrees
+
+        spark = SparkSession.builder.getOrCreate()
+        frame = spark.createDataFrame(spark.sparkContext.range(50).map(lambda n: (n, Celsius(n / 2))), ["n", "heat"])
+        frame.filter("n > 46").write.parquet("out")
+        stored = spark.read.schema(frame.schema).parquet("out")
+        print([row.heat.degrees for row in stored.rdd.toDF().join(frame.select("n"), "n").sort("n").collect()])
+    """
+    assert command("submit", "job.py", script=script).stdout == "[23.5, 24.0, 24.5]\n"

@@ -119,11 +119,15 @@ class _Tasks(Recipe):
         ]
 
     def operator(self) -> Operator:
-        return functools.partial(_run, self._fragment, self._reader)
+        return functools.partial(_run, self._fragment.packed(), self._reader)
 
 
 def _run(
-    fragment: database.Fragment, reader: _ShareReader | None, pieces: Pieces, inputs: Sequence[Opener], task: Workspace
+    fragment: database.PackedFragment,
+    reader: _ShareReader | None,
+    pieces: Pieces,
+    inputs: Sequence[Opener],
+    task: Workspace,
 ) -> Stream:
     sql = reader.definition(pieces) + fragment.sql if reader else fragment.sql
     return database.run_in_task(fragment._replace(sql=sql), 0, inputs, task)

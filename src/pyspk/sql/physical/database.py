@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from pyspk import errors
 from pyspk._native.stream import Records, Stream
+from pyspk.runtime.closures import Frozen, freeze
 from pyspk.runtime.node import local_scratch, task_label
 from pyspk.runtime.workspace import Opener, Workspace
 from pyspk.sql import types as t
@@ -87,6 +88,17 @@ class Fragment(NamedTuple):
     inputs: Sequence[Any]
     functions: Mapping[str, PythonCall]
     types: Sequence[t.DataType]
+
+    def packed(self) -> "PackedFragment":
+        return PackedFragment(self.sql, self.inputs, freeze((self.functions, self.types)))
+
+
+class PackedFragment(NamedTuple):
+    """For tasks. Its types may be users' classes, which an executor can load only while it runs a task."""
+
+    sql: str
+    inputs: Sequence[Any]
+    functions_and_types: Frozen
 
 
 class _Source:
@@ -232,10 +244,11 @@ def run_in_driver(fragment: Fragment, streams: Sequence[Callable[[], Iterable[An
     return list(_database(os.getpid()).run(fragment, streams))
 
 
-def run_in_task(fragment: Fragment, index: int, inputs: Sequence[Opener], task: Workspace) -> Stream:
+def run_in_task(packed: PackedFragment, index: int, inputs: Sequence[Opener], task: Workspace) -> Stream:
     def batches() -> Iterator[Any]:
         database = _database(os.getpid())
         database.limit(task.slots, task.slots * max(int(task.memory.size * MEMORY_SHARE), MIN_MEMORY_BYTES))
+        fragment = Fragment(packed.sql, packed.inputs, *task.thaw(packed.functions_and_types.pickled))
         yield from database.run(fragment, inputs)
 
     running: Any = batches()

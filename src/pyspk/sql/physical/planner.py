@@ -58,7 +58,7 @@ class _Whole(Recipe):
         return 1
 
     def operator(self) -> Operator:
-        return functools.partial(database.run_in_task, self._fragment)
+        return functools.partial(database.run_in_task, self._fragment.packed())
 
 
 def _is_outside(plan: Plan, ordered: bool) -> bool:
@@ -276,7 +276,7 @@ class Planner:
             bottom = below_narrow(plan)
             source, (fragment, _) = self._partitioned(bottom), _lowered(plan, lambda each, _: each is bottom, self._now)
             recipe = combinations.Aligned(
-                "FragmentRDD", [source.node], functools.partial(database.run_in_task, fragment)
+                "FragmentRDD", [source.node], functools.partial(database.run_in_task, fragment.packed())
             )
             return Physical(Node(recipe, site=call_site()), f"{title(plan, [bottom])} for each partition", [source])
         if isinstance(plan, logical.Union):
