@@ -40,6 +40,10 @@ UNORDERED = [
     "select id from facts f where exists (select 1 from facts g where g.id = f.id + 1 and g.x > f.x)",
     "select id from facts f where x > (select avg(x) from facts g where g.k = f.k) and not exists "
     "(select 1 from dims d where d.k = f.k and d.n = 2)",
+    "select id from facts f where k < 50 and exists (select * from facts g where g.k = f.id and g.x > 15 and f.x > 1)",
+    "select id from facts f where exists (select max(x) from facts where id < 0) and exists (select s from facts "
+    "where x > 1 limit 2) and not exists (select s, count(*) from facts g where g.k = f.k group by "
+    "s having count(*) > 30)",
     "select id, (select count(*) from dims d where d.k = f.k), (select max(n) from dims) from facts f",
     "select id, k in (select k from dims where n = 1), k not in (select k from dims) from facts",
     "select id, n from facts f, lateral (select n from dims d where d.k = f.k and d.n > f.id % 7)",

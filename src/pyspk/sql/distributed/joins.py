@@ -29,7 +29,7 @@ def _all_of(tests: Sequence[Expr]) -> Expr:
     return functools.reduce(functools.partial(call, "({0} AND {1})", t.BOOLEAN), tests or [literal(True)])
 
 
-def _filtered(plan: Plan, tests: Sequence[Expr]) -> Plan:
+def filtered(plan: Plan, tests: Sequence[Expr]) -> Plan:
     return Filter(children=(plan,), defined={0: _all_of(tests)}) if tests else plan
 
 
@@ -63,10 +63,10 @@ def in_join_order(plan: Plan) -> Plan:
         return with_parts(plan, in_join_order)
     tests: list[Expr] = []
     inputs = sorted(_flattened(plan, tests), key=estimate)
-    inputs = [_filtered(each, _taken(tests, each)) for each in inputs]
+    inputs = [filtered(each, _taken(tests, each)) for each in inputs]
     joined = inputs.pop()
     while inputs:
         keyed = (each for each in inputs if any(key_pairs(tests, ids(joined.output), ids(each.output))))
         inputs.remove(added := next(keyed, inputs[0]))
         joined = Join(children=(joined, added), defined={0: _all_of(_taken(tests, joined, added))}, how="inner")
-    return logical.project(_filtered(joined, tests), plan.output)
+    return logical.project(filtered(joined, tests), plan.output)

@@ -18,7 +18,7 @@ from pyspk.plan.steps import MapPartitions
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.distributed import aggregates, joins, ranges
+from pyspk.sql.distributed import aggregates, joins, ranges, subqueries
 from pyspk.sql.distributed.sizes import estimate
 from pyspk.sql.distributed.stages import Deferred, Feed, Share, Stage, sealed
 from pyspk.sql.expressions import Expr, attribute_for, call, joined
@@ -73,7 +73,7 @@ class DistributedPlanner(Planner):
     def _optimized(self, plan: Plan) -> Plan:
         plan = super()._optimized(plan)
         self._is_small = plan.size <= SMALL_BYTES
-        return plan if self._is_small else prune_columns(joins.in_join_order(plan))
+        return plan if self._is_small else prune_columns(subqueries.lightened(joins.in_join_order(plan)))
 
     def collect(self, plan: Plan) -> list[Any]:
         try:
