@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.base import Estimator, Evaluator, Transformer
+from pyspk.ml.java_stage import JavaStage
 from pyspk.ml.param.params import Param, Params, Rule, accessor_name
 from pyspk.ml.saving import Folder
 from pyspk.ml.util import MLReadable, MLWritable, StageReader, StageWriter
@@ -63,6 +64,13 @@ class Stage(Params, MLWritable, MLReadable):
     def _values(self) -> _Values:
         """`self._values.maxIter` is that parameter's value, or None."""
         return _Values(self)
+
+    @property
+    def _java_obj(self) -> JavaStage:
+        return JavaStage(self)
+
+    def _call_java(self, name: str, *args: Any) -> Any:
+        return getattr(self._java_obj, name)(*args)
 
     def _required(self, name: str) -> Any:
         if not self.isDefined(name):
