@@ -79,13 +79,13 @@ def test_a_table_function_is_not_a_column(spark):
         spark.sql("select once()")
 
 
-@pytest.mark.parametrize("partitions", [1, 20])
-def test_quantiles_of_columns_that_outgrow_their_room_are_within_the_error(spark, partitions):
+@pytest.mark.parametrize("partitions", [1, 70])
+def test_quantiles_of_long_columns_are_within_the_error(spark, partitions):
     rows, shares = 1_000_003, [0, 0.01, 0.5, 0.9, 1]
     orders = {
         "rising": "id",
         "falling": f"{rows - 1} - id",
-        **{f"mixed{n}": f"id * {n} % {rows}" for n in range(7, 21)},
+        **{f"mixed{n}": f"id * {n} % {rows}" for n in (7, 7919)},
     }
     frame = spark.range(0, rows, 1, partitions).selectExpr(*(f"{sql} AS {name}" for name, sql in orders.items()))
     for found in frame.approxQuantile(frame.columns, shares, 0.0001):

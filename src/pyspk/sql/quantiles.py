@@ -1,83 +1,124 @@
-"""Quantiles of columns of any length in bounded memory. They are exact until a column outgrows its room."""
+"""Approximate quantiles in bounded memory: Greenwald and Khanna's summary, kept so that it gives Spark's values."""
 
 import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pyspk.api.rdd import RDD
 from pyspk.sql.physical.planner import unwrapping_errors
 
-EXACT_VALUES = 1 << 21  # in all the columns together
-ROOM_FOR_EACH_PART = 8  # at an error of one part in n, a level holds at least this many times n
-MERGED_IN_DRIVER = 8
+WAITING_VALUES = 50_000  # of one column, before they join its summary
+MOST_WAITING_VALUES = 1 << 23  # of all the columns
+COMPRESSED_FROM = 10_000
+MERGED_IN_DRIVER = 64
 
 
-class Sketch:
-    """A value on level h stands for 2**h of them. A full level is sorted, and every second value moves up."""
+class Summary(NamedTuple):
+    """Some of the values, in order. A value's rank is the sum of the gaps up to it, or up to its slack more."""
 
-    def __init__(self, room: float) -> None:
-        self._room = room
-        self._levels: list[list[Any]] = []
-        self._sizes: list[int] = []
-        self._halvings: list[int] = []
-        self._least, self._most = math.inf, -math.inf
+    values: Any = np.empty(0)
+    gaps: Any = np.empty(0, np.int64)
+    slacks: Any = np.empty(0, np.int64)
 
-    def add(self, numbers: Any) -> None:
-        if len(numbers := numbers[~np.isnan(numbers)]):
-            self._least, self._most = min(self._least, float(numbers.min())), max(self._most, float(numbers.max()))
-            self._put(0, numbers)
+    @property
+    def seen(self) -> int:
+        return int(self.gaps.sum())
 
-    def merge(self, other: "Sketch") -> None:
-        self._least, self._most = min(self._least, other._least), max(self._most, other._most)
-        for height, level in enumerate(other._levels):
-            self._put(height, np.concatenate(level))
+    def _among(self, other: "Summary", side: Any) -> "Summary":
+        places = np.searchsorted(self.values, other.values, side)
+        return Summary(*(np.insert(ours, places, theirs) for ours, theirs in zip(self, other)))
 
-    def _put(self, height: int, numbers: Any) -> None:
-        if height == len(self._levels):
-            self._levels.append([])
-            self._sizes.append(0)
-            self._halvings.append(0)
-        self._levels[height].append(numbers)
-        self._sizes[height] += len(numbers)
-        if self._sizes[height] > self._room:
-            ordered = np.sort(np.concatenate(self._levels[height]))
-            odd = len(ordered) % 2
-            self._levels[height], self._sizes[height] = [ordered[:odd].copy()], odd
-            self._halvings[height] += 1  # taking each half in turn, the errors cancel
-            self._put(height + 1, ordered[odd + self._halvings[height] % 2 :: 2].copy())
+    def with_values(self, values: Any, error: float) -> "Summary":
+        if not len(values := np.sort(values)):
+            return self
+        slacks = (2 * error * (self.seen + np.arange(1, len(values) + 1))).astype(np.int64)
+        if not len(self.values) or values[0] < self.values[0]:
+            slacks[0] = 0
+        if not len(self.values) or values[-1] >= self.values[-1]:
+            slacks[-1] = 0
+        return self._among(Summary(values, np.ones(len(values), np.int64), slacks), "right")
+
+    def compressed(self, error: float) -> "Summary":
+        """From the top down, a value takes in those below it while its rank stays sure enough. The least is kept."""
+        widest = math.ceil(2 * error * self.seen) - 1
+        if widest < 2 or len(self.values) < 3:
+            return self
+        ranks = self.gaps.cumsum()
+        below = np.searchsorted(ranks, ranks + self.slacks - widest)
+        kept = [len(ranks) - 1]
+        while kept[-1]:
+            kept.append(min(below[kept[-1]], kept[-1] - 1))
+        kept.reverse()
+        return Summary(self.values[kept], np.diff(ranks[kept], prepend=0), self.slacks[kept])
+
+    def _unsure_by(self, other: "Summary", side: Any, error: float) -> "Summary":
+        places = np.searchsorted(other.values, self.values, side)
+        is_inside = (places > 0) & (places < len(other.values))
+        return self._replace(slacks=self.slacks + is_inside * int(2 * error * other.seen))
+
+    def merged(self, other: "Summary", error: float) -> "Summary":
+        ours, theirs = self.compressed(error), other.compressed(error)
+        if not len(ours.values) or not len(theirs.values):
+            return ours if len(ours.values) else theirs
+        both = ours._unsure_by(theirs, "right", error)._among(theirs._unsure_by(ours, "left", error), "left")
+        return both.compressed(error)
 
     def at(self, shares: Sequence[float], error: float) -> list[float]:
-        """Nothing if it has no numbers. As in Spark, a share within the error of 0 or 1 gives an extreme."""
-        if not self._levels:
+        """The first value that is sure to be near enough each share's rank. Nothing if there are no values."""
+        if not len(self.values):
             return []
-        numbers = np.concatenate([part for level in self._levels for part in level])
-        order = np.argsort(numbers)
-        ranks = np.repeat(1 << np.arange(len(self._sizes)), self._sizes)[order].cumsum()
-        found = numbers[order[np.searchsorted(ranks, np.ceil(np.multiply(shares, ranks[-1])))]].tolist()
-        return [self._least if s <= error else self._most if s >= 1 - error else x for s, x in zip(shares, found)]
+        ranks, leeway = self.gaps.cumsum(), (self.gaps + self.slacks).max() // 2
+
+        def place(share: float) -> int:
+            if share <= error or share >= 1 - error:
+                return 0 if share <= error else -1
+            wanted = math.ceil(share * ranks[-1])
+            near = range(np.searchsorted(ranks, wanted - leeway), np.searchsorted(ranks, wanted + leeway, "right"))
+            return next((at for at in near if ranks[at] + self.slacks[at] - leeway <= wanted), -1)
+
+        return [float(self.values[place(share)]) for share in shares]
 
 
-def _sketched(
-    columns_of: Callable[[Any], Iterable[Any]], width: int, room: float, batches: Iterable[Any]
-) -> list[list[Sketch]]:
-    sketches = [Sketch(room) for _ in range(width)]
+class _Collector:
+    def __init__(self, room: float, error: float) -> None:
+        self._room, self._error = room, error
+        self._summary, self._waiting, self._held = Summary(), [np.empty(0)], 0
+
+    def add(self, numbers: Any) -> None:
+        numbers = numbers[~np.isnan(numbers)]
+        while self._held + len(numbers) >= self._room:
+            taken, numbers = np.split(numbers, [int(self._room) - self._held])
+            self._summary = self._summary.with_values(np.concatenate([*self._waiting, taken]), self._error)
+            self._waiting, self._held = [], 0
+            if len(self._summary.values) >= COMPRESSED_FROM:
+                self._summary = self._summary.compressed(self._error)
+        self._waiting.append(numbers)
+        self._held += len(numbers)
+
+    def finish(self) -> Summary:
+        return self._summary.with_values(np.concatenate(self._waiting), self._error).compressed(self._error)
+
+
+def _summarised(
+    columns_of: Callable[[Any], Iterable[Any]], width: int, error: float, batches: Iterable[Any]
+) -> list[list[Summary]]:
+    # A summary holds about 1 / error values, and adding far fewer at a time would take quadratic time.
+    room = max(min(WAITING_VALUES, MOST_WAITING_VALUES // max(width, 1)), 1 // (2 * error) if error else math.inf)
+    collectors = [_Collector(room, error) for _ in range(width)]
     for batch in batches:
-        for sketch, numbers in zip(sketches, columns_of(batch)):
-            sketch.add(numbers)
-    return [sketches]
+        for collector, numbers in zip(collectors, columns_of(batch)):
+            collector.add(numbers)
+    return [[collector.finish() for collector in collectors]]
 
 
-def _merged(parts: Iterable[list[Sketch]]) -> list[list[Sketch]]:
-    parts = iter(parts)
-    if (first := next(parts, None)) is None:
-        return []
+def _merged(width: int, error: float, parts: Iterable[list[Summary]]) -> list[list[Summary]]:
+    summaries = [Summary()] * width
     for part in parts:
-        for sketch, other in zip(first, part):
-            sketch.merge(other)
-    return [first]
+        summaries = [ours.merged(theirs, error) for ours, theirs in zip(summaries, part)]
+    return [summaries]
 
 
 def number_columns(batch: Any) -> list[Any]:
@@ -89,10 +130,9 @@ def quantiles(
     batches: RDD[Any], columns_of: Callable[[Any], Iterable[Any]], width: int, shares: Sequence[float], error: float
 ) -> list[list[float]]:
     """For each of the `width` arrays that `columns_of` finds in a batch. NaNs do not count."""
-    room = max(EXACT_VALUES / max(width, 1), ROOM_FOR_EACH_PART / error) if error else math.inf
-    sketches = batches.mapPartitions(functools.partial(_sketched, columns_of, width, room))
-    if sketches.getNumPartitions() > MERGED_IN_DRIVER:
-        sketches = sketches.repartition(MERGED_IN_DRIVER).mapPartitions(_merged)
+    parts = batches.mapPartitions(functools.partial(_summarised, columns_of, width, error))
+    if (count := parts.getNumPartitions()) > MERGED_IN_DRIVER:
+        parts = parts.repartition(math.isqrt(count)).mapPartitions(functools.partial(_merged, width, error))
     with unwrapping_errors():
-        merged = _merged(sketches.collect())
-    return [sketch.at(shares, error) for sketch in merged[0]] if merged else [[] for _ in range(width)]
+        [summaries] = _merged(width, error, parts.collect())
+    return [summary.at(shares, error) for summary in summaries]
