@@ -32,6 +32,7 @@ from pyspk.scheduler.protocol import Abort, BlocksReleased, Event, Finish
 from pyspk.scheduler.state import Policy
 
 HADOOP_PREFIX = "spark.hadoop."
+INSTALLATION = tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix))
 
 
 class Application:
@@ -72,9 +73,11 @@ class Application:
         self.status.record(notice)
         self.recorder.record(notice)
 
-    def when_dropped(self, owner: object, event: Event) -> None:
+    def when_dropped(self, owner: object, event: Event) -> "weakref.finalize[Any, Any]":
         """Tell the scheduler once nothing refers to `owner`."""
-        weakref.finalize(owner, self.dispatcher.post, event).atexit = False
+        finalizer = weakref.finalize(owner, self.dispatcher.post, event)
+        finalizer.atexit = False
+        return finalizer
 
     def persist(self, node: Node, level: StorageLevel) -> None:
         node.level = level
@@ -93,7 +96,7 @@ class Application:
             log.level,
             "pyspk.dropin" in sys.modules,
             files,
-            tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)),
+            INSTALLATION,
             dict(self.hadoop),
         )
         return Job(self, self.dispatcher.submit(node, partitions, environment, continues, call_site()), partitions)
@@ -109,8 +112,7 @@ class Job:
     def __init__(self, application: Application, pending: PendingJob, partitions: Sequence[int]) -> None:
         self._dispatcher, self._backend = application.dispatcher, application.backend
         self._pending, self._partitions, self._progress = pending, partitions, application.progress
-        self._if_dropped = weakref.finalize(self, self._dispatcher.post, abandoned(pending))  # by Ctrl-C, before `with`
-        self._if_dropped.atexit = False
+        self._if_dropped = application.when_dropped(self, abandoned(pending))  # by Ctrl-C, before `with`
 
     def __enter__(self) -> "Job":
         return self
