@@ -139,7 +139,7 @@ class DataFrame(Subqueries):
         if not self._state.setting(settings.EAGER_EVAL):
             return None
         count, limit = self._eager_size()
-        return display.as_html(self.limit(count + 1)._batch(), self.schema, self._state.zone, count, limit)
+        return display.as_html(self.limit(count + 1)._batch(), self.schema, self._state.mode, count, limit)
 
     def _eager_size(self) -> tuple[int, int]:
         return max(self._state.setting(settings.EAGER_ROWS), 0), self._state.setting(settings.EAGER_TRUNCATE)
@@ -525,7 +525,7 @@ class DataFrame(Subqueries):
         if barrier:
             raise NotSupportedError("barrier stages")
         gives = struct_schema(schema)
-        function = functools.partial(run, Snapshot(func), schema_of(self._plan.output), gives, self._state.zone)
+        function = functools.partial(run, Snapshot(func), schema_of(self._plan.output), gives, self._state.mode)
         return self._of(
             logical.MapBatches(children=(self._plan,), made=attributes_of(gives), function=function, name=run.__name__)
         )
@@ -606,7 +606,7 @@ class DataFrame(Subqueries):
             raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] n is an int and vertical a bool, not {n!r} and {vertical!r}")
         count, limit = max(n, 0), 20 if truncate is True else int(truncate)
         batch = self.limit(count + 1)._batch()
-        return display.drawn(batch, schema_of(self._plan.output), self._state.zone, count, limit, vertical)
+        return display.drawn(batch, schema_of(self._plan.output), self._state.mode, count, limit, vertical)
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         print(self._show_string(n, truncate, vertical))
@@ -618,4 +618,4 @@ class DataFrame(Subqueries):
         )
 
     def toPandas(self) -> Any:
-        return exchange.to_pandas(self._batch().columns, schema_of(self._plan.output), self._state.zone)
+        return exchange.collected_to_pandas(self._batch(), schema_of(self._plan.output), self._state.mode)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.library.casts import Mode
 
 WIDE = re.compile(
     "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe10-\ufe19\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6]"
@@ -32,9 +33,9 @@ def _cut(text: str, limit: int) -> str:
     return text[:limit] if limit <= MIN_WIDTH else f"{text[: limit - MIN_WIDTH]}..."
 
 
-def _cells(batch: Any, schema: t.StructType, zone: str, count: int, limit: int) -> Sequence[Sequence[str]]:
+def _cells(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int) -> Sequence[Sequence[str]]:
     """The columns' names, and then the rows."""
-    tzinfo, shown = values.time_zone(zone), batch.slice(0, count)
+    tzinfo, shown = values.time_zone(mode.zone), batch.slice(0, count)
     columns = [
         [_cut(values.as_text(value, field.dataType, tzinfo, pretty=True), limit) for value in array.to_pylist()]
         for array, field in zip(shown.columns, schema)
@@ -47,16 +48,16 @@ def _footer(batch: Any, count: int) -> str:
     return f"only showing top {count} row{'s' * (count != 1)}" if batch.num_rows > count else ""
 
 
-def drawn(batch: Any, schema: t.StructType, zone: str, count: int, limit: int, vertical: bool) -> str:
+def drawn(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int, vertical: bool) -> str:
     """The batch has one row more than `count` if the frame has."""
-    names, *rows = _cells(batch, schema, zone, count, limit)
+    names, *rows = _cells(batch, schema, mode, count, limit)
     if vertical and not rows:
         return "(0 rows)"
     return (_records(names, rows) if vertical else _table(names, rows, limit > 0)) + _footer(batch, count)
 
 
-def as_html(batch: Any, schema: t.StructType, zone: str, count: int, limit: int) -> str:
-    names, *rows = _cells(batch, schema, zone, count, limit)
+def as_html(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int) -> str:
+    names, *rows = _cells(batch, schema, mode, count, limit)
     lines = ["<table border='1'>", _html_row("th", names), *(_html_row("td", row) for row in rows), "</table>"]
     return "".join(f"{line}\n" for line in [*lines, _footer(batch, count)] if line)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import inference, values
 from pyspk.sql import types as t
+from pyspk.sql.library.casts import Mode
 from pyspk.sql.row import without_rows
 
 
@@ -63,6 +64,11 @@ def to_pandas(arrays: Sequence[Any], schema: t.StructType, zone: str) -> Any:
         {index: to_series(array, each.dataType, zone) for index, (array, each) in enumerate(zip(arrays, schema))}
     )
     return frame.set_axis(schema.names, axis=1)
+
+
+def collected_to_pandas(batch: Any, schema: t.StructType, mode: Mode) -> Any:
+    """What `toPandas` gives."""
+    return to_pandas(batch.columns, schema, mode.zone)
 
 
 def inferred(series: Any) -> tuple[Any, t.DataType]:

@@ -12,7 +12,7 @@ from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
 from pyspk.sql.analysis import equality, selection
 from pyspk.sql.analysis.resolver import Context
-from pyspk.sql.conf import RuntimeConfig
+from pyspk.sql.conf import SQL_SETTINGS, RuntimeConfig
 from pyspk.sql.formats import saving
 from pyspk.sql.library import registry
 from pyspk.sql.library.casts import Mode
@@ -56,10 +56,11 @@ class State:
     def zone(self) -> str:
         return str(self.conf.get(settings.TIME_ZONE.key))
 
-    def context(self) -> Context:
+    @property
+    def mode(self) -> Mode:
         ansi, case_sensitive = self.setting(settings.ANSI), self.setting(settings.CASE_SENSITIVE)
         last_key_wins = self.setting(settings.MAP_KEY_POLICY) == "LAST_WIN"
-        mode = Mode(
+        return Mode(
             ansi,
             self.zone,
             case_sensitive,
@@ -68,13 +69,17 @@ class State:
             time_parser=self.setting(settings.TIME_PARSER),
             corrupt_column=self.setting(settings.CORRUPT_COLUMN),
             json_omits_nulls=self.setting(settings.JSON_OMITS_NULLS),
+            settings=tuple(sorted(pair for pair in self.conf._values.items() if pair[0] in SQL_SETTINGS)),
         )
+
+    def context(self) -> Context:
         return Context(
-            mode,
+            self.mode,
             self.functions,
             refuses_ambiguity=self.setting(settings.FAIL_AMBIGUOUS_SELF_JOIN),
             table_functions=self.table_functions,
             recursion_levels=self.setting(settings.RECURSION_LEVELS),
+            tables=self,
         )
 
     def planner(self) -> Planner:
@@ -82,8 +87,8 @@ class State:
         if is_forced or (is_forced is None and self.spark._application.is_on_cluster):
             from pyspk.sql.distributed.planner import DistributedPlanner
 
-            return DistributedPlanner(self.spark, self.zone, self.cached, self.conf._values)
-        return Planner(self.spark, self.zone, self.cached)
+            return DistributedPlanner(self.spark, self.mode, self.cached, self.conf._values)
+        return Planner(self.spark, self.mode, self.cached)
 
     # Functions
 

@@ -6,7 +6,7 @@ import difflib
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
@@ -31,6 +31,18 @@ class OuterReference(AnalysisException):
     """An expression needs the query around it, and there is none yet."""
 
 
+class Tables(Protocol):
+    """What a query needs of its session."""
+
+    @property
+    def parallelism(self) -> int: ...
+
+    @property
+    def shuffle_partitions(self) -> int: ...
+
+    def table(self, parts: Sequence[str]) -> Plan: ...
+
+
 class Context(NamedTuple):
     mode: Mode
     functions: Mapping[str, Any]  # that users registered
@@ -38,6 +50,7 @@ class Context(NamedTuple):
     refuses_ambiguity: bool = True  # of a frame's column after a self-join
     table_functions: Mapping[str, Any] = {}  # that users registered
     recursion_levels: int = 100
+    tables: Tables | None = None  # the session's, for the subqueries of an expression that was parsed by itself
 
     def same(self, first: str, second: str) -> bool:
         return first == second or (not self.mode.case_sensitive and first.lower() == second.lower())

@@ -22,6 +22,7 @@ from pyspk.sql.distributed import aggregates, joins, ranges, subqueries
 from pyspk.sql.distributed.sizes import estimate
 from pyspk.sql.distributed.stages import Deferred, Feed, Share, Stage, sealed
 from pyspk.sql.expressions import Expr, attribute_for, call, joined
+from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan, deep_recursion, ids
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.push_filters import conjuncts
@@ -60,8 +61,8 @@ def _sizes(parts: Iterable[Any]) -> list[tuple[int, int]]:
 class DistributedPlanner(Planner):
     """Unless it is forced to, it leaves a small query to the driver."""
 
-    def __init__(self, context: SparkContext, zone: str, cached: Mapping[Plan, Plan], conf: Mapping[str, str]) -> None:
-        super().__init__(context, zone, cached)
+    def __init__(self, context: SparkContext, mode: Mode, cached: Mapping[Plan, Plan], conf: Mapping[str, str]) -> None:
+        super().__init__(context, mode, cached)
         self._conf, self._is_forced = dict(conf), bool(settings.DISTRIBUTED.of(conf))
         self._is_small, self._measures = True, True
         self._stored: list[RDD[Any]] = []

@@ -3,7 +3,6 @@
 import dataclasses
 import datetime as dt
 import functools
-import glob
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -20,9 +19,10 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.physical import database, scans
 from pyspk.sql.physical.lowering import Lowering
 from pyspk.sql.physical.planner import Physical, title
-from pyspk.sql.physical.rendering import quoted, sql_literal
+from pyspk.sql.physical.rendering import sql_literal
 
 Pieces = Sequence[tuple[Split, Sequence[Any]]]
+ScannedPieces = Sequence[tuple[Split, Sequence[Any], str]]  # each also with DuckDB's scan of its file
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,15 +71,15 @@ class _ShareReader(NamedTuple):
     name: str  # that the fragment's query knows it by
     columns: Sequence[tuple[str | int, Any]]  # each its SQL, or its place among the partition's values; and its type
 
-    def definition(self, pieces: Pieces) -> str:
+    def definition(self, pieces: ScannedPieces) -> str:
         return f"WITH {self.name} AS NOT MATERIALIZED ({' UNION ALL '.join(self._select(*piece) for piece in pieces)}) "
 
-    def _select(self, split: Split, constants: Sequence[Any]) -> str:
+    def _select(self, split: Split, constants: Sequence[Any], source: str) -> str:
         read = [
             each if isinstance(each, str) else sql_literal(constants[each][0].as_py(), to) for each, to in self.columns
         ]
         columns = ", ".join(f"{sql} AS p{index}" for index, sql in enumerate(read or ["1"]))
-        sql = f"SELECT {columns} FROM read_parquet({quoted(glob.escape(split.file.url))}, hive_partitioning = false)"
+        sql = f"SELECT {columns} FROM {source}"
         if split.stop - split.start == split.file.size:
             return sql
         rows = rows_of_split(split)
@@ -110,8 +110,11 @@ class _Tasks(Recipe):
     def count_partitions(self) -> int:
         return self._partitions
 
-    def split(self, index: int) -> Pieces:
-        return self._share.partitions[index] if self._share else ()
+    def split(self, index: int) -> ScannedPieces:
+        if self._share is None:
+            return ()
+        relation, pieces = self._share.relation, self._share.partitions[index]
+        return [(split, constants, scans.native_source(relation, [split.file])) for split, constants in pieces]
 
     def inputs(self, index: int) -> Sequence[tuple[Node, int]]:
         return [
@@ -125,7 +128,7 @@ class _Tasks(Recipe):
 def _run(
     fragment: database.PackedFragment,
     reader: _ShareReader | None,
-    pieces: Pieces,
+    pieces: ScannedPieces,
     inputs: Sequence[Opener],
     task: Workspace,
 ) -> Stream:

@@ -3,9 +3,10 @@
 import decimal
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pyspk.errors import AnalysisException
+from pyspk.settings import Setting
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import (
@@ -26,6 +27,8 @@ from pyspk.sql.expressions import (
 from pyspk.sql.library.coercion import as_decimal
 from pyspk.sql.library.temporal import casting
 
+Value = TypeVar("Value")
+
 BLANKS = "".join(map(chr, [*range(1, 33), 127]))
 WHOLE = r"[+-]?[0-9]+"
 REAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -43,6 +46,10 @@ class Mode(NamedTuple):
     last_key_wins: bool = False  # where a map is given a key twice
     corrupt_column: str = "_corrupt_record"
     json_omits_nulls: bool = True
+    settings: tuple[tuple[str, str], ...] = ()  # the declared SQL settings that are set, with their texts
+
+    def setting(self, setting: Setting[Value]) -> Value:
+        return setting.of(dict(self.settings))
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:

@@ -145,6 +145,9 @@ def _register_positional(name: str, to: t.DataType) -> None:
 
 
 def _register_all() -> None:
+    template("and", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} AND {1})", shown="({0} AND {1})")
+    template("or", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} OR {1})", shown="({0} OR {1})")
+    template("not", [t.BOOLEAN], t.BOOLEAN, "(NOT {0})", shown="(NOT {0})")
     template("isnan", [t.DOUBLE], t.BOOLEAN, "coalesce(isnan({0}), false)", nullable=False)
     for name in ("greatest", "least"):
         _register_extreme(name)

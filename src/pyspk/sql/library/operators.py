@@ -10,7 +10,7 @@ from pyspk.sql.expressions import Expr, call, convert, failure, in_python, joine
 from pyspk.sql.library.casts import wrapped
 from pyspk.sql.library.coercion import MAX_PRECISION, as_decimal, fitted_decimal, is_orderable, wider_type
 from pyspk.sql.library.ordering import rank_of
-from pyspk.sql.library.registry import Binder, function, template
+from pyspk.sql.library.registry import Binder, function
 
 EXACT_OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
 
@@ -285,9 +285,6 @@ def _register_all() -> None:
     _register_comparison(("!=",), "<>", "(NOT ({0} = {1}))")
     _register_comparison(("<=>",), "IS NOT DISTINCT FROM", "({0} <=> {1})")
     _register_comparison(("equal_null",), "IS NOT DISTINCT FROM", "equal_null")
-    template("and", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} AND {1})", shown="({0} AND {1})")
-    template("or", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} OR {1})", shown="({0} OR {1})")
-    template("not", [t.BOOLEAN], t.BOOLEAN, "(NOT {0})", shown="(NOT {0})")
 
 
 _register_all()

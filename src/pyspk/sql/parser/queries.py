@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from sqlglot import exp
 
@@ -10,7 +10,7 @@ from pyspk.errors import AnalysisException, ParseException
 from pyspk.sql import logical, sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import joins, python_plans, recursion, reshape, selection
-from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
 from pyspk.sql.expressions import Expr
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
@@ -32,18 +32,6 @@ SELECT_CLAUSES = {
     "qualify",
 }
 QUERY_CLAUSES = {"with_", "order", "sort", "cluster", "distribute", "limit", "offset"}
-
-
-class Tables(Protocol):
-    """What a query needs of its session."""
-
-    @property
-    def parallelism(self) -> int: ...
-
-    @property
-    def shuffle_partitions(self) -> int: ...
-
-    def table(self, parts: Sequence[str]) -> Plan: ...
 
 
 class Queries:

@@ -79,7 +79,7 @@ def explain(sql: Reader) -> Plan:
 
 @functools.lru_cache(maxsize=1024)
 def parse_expression(text: str) -> syntax.Node:
-    """Its subqueries look their tables up in the session that is active when it is used."""
+    """Its subqueries look their tables up in the session of the frame that uses it."""
     prefix = "SELECT "
     try:
         node = parse(prefix + text)
@@ -94,9 +94,8 @@ def parse_expression(text: str) -> syntax.Node:
         raise ParseException(f"[PARSE_SYNTAX_ERROR] {text!r} is not one expression")
 
     def build_query(query: Any, context: Context) -> Plan:
-        from pyspk.sql.session import SparkSession
-
-        return Queries(SparkSession.active()._state, {}, {}).query(query, context)
+        assert context.tables is not None
+        return Queries(context.tables, {}, {}).query(query, context)
 
     with deep_recursion():
         return Scalars(build_query, {})(node.expressions[0])

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.library import poisson
+from pyspk.sql.library.casts import Mode
 from pyspk.sql.library.java import XorShift
 from pyspk.sql.library.shuffles import Shuffler
 
@@ -92,12 +93,12 @@ class Computed(NamedTuple):
     takes: Sequence[t.DataType]
 
 
-def evaluate(columns: Sequence[Computed], width: int, zone: str, index: int, batches: Iterable[Any]) -> Iterator[Any]:
+def evaluate(columns: Sequence[Computed], width: int, mode: Mode, index: int, batches: Iterable[Any]) -> Iterator[Any]:
     for each in columns:
         if type(each.how) is tuple:
             batches = appended(_positional(each.how[0], each.how[1], index), each.positions, batches)
         else:
-            batches = each.how.appended(each.positions, each.takes, zone, batches)
+            batches = each.how.appended(each.positions, each.takes, mode, batches)
     return (values.batch_of([*b.columns[:width], *b.columns[-len(columns) :]], b.num_rows) for b in batches)
 
 

@@ -5,7 +5,6 @@ relation carries hidden columns that it is ordered by, and only what needs the o
 """
 
 import datetime as dt
-import glob
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -111,9 +110,7 @@ class Lowering:
             each if isinstance(each, str) else for_each_file(each, a.type)
             for each, a in zip(scans.native_columns(plan), plan.output)
         ]
-        paths = ", ".join(quoted(glob.escape(file.url)) for file in plan.files.files)
-        columns = _columns(plan.output, read)
-        source = f"read_parquet([{paths}], hive_partitioning = false)"
+        columns, source = _columns(plan.output, read), scans.native_source(plan, plan.files.files)
         return self._select(columns, source, [Key("file_index"), Key("file_row_number")] * ordered)
 
     # Row by row

@@ -25,6 +25,7 @@ from pyspk.plan.steps import MapPartitions
 from pyspk.sql import logical, values
 from pyspk.sql.expressions import Expr, attribute_for
 from pyspk.sql.formats.source import Scan, pieces_of
+from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan, deep_recursion, tree_text
 from pyspk.sql.optimizer import optimize
 from pyspk.sql.optimizer.walk import top_down
@@ -170,8 +171,8 @@ def unwrapping_errors() -> Iterator[None]:
 class Planner:
     """For one query."""
 
-    def __init__(self, context: SparkContext, zone: str, cached: Mapping[Plan, Plan]) -> None:
-        self._context, self._application, self._zone, self._cached = context, context._application, zone, cached
+    def __init__(self, context: SparkContext, mode: Mode, cached: Mapping[Plan, Plan]) -> None:
+        self._context, self._application, self._mode, self._cached = context, context._application, mode, cached
         self._now = _now()
 
     def _optimized(self, plan: Plan) -> Plan:
@@ -322,7 +323,7 @@ class Planner:
             for call in calls
         ]
         return MapPartitions(
-            functools.partial(batches.evaluate, columns, len(plan.child.output), self._zone), with_index=True
+            functools.partial(batches.evaluate, columns, len(plan.child.output), self._mode), with_index=True
         )
 
     def _scan(self, plan: Plan) -> Node:

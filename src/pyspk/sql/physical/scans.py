@@ -3,18 +3,21 @@
 import contextlib
 import datetime as dt
 import functools
+import glob
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, PySparkException
+from pyspk.files.paths import File
 from pyspk.sql import logical, values
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, attribute
 from pyspk.sql.formats.base import Bound
 from pyspk.sql.formats.source import Files, Reading
 from pyspk.sql.logical import FileRelation, Plan, ids
+from pyspk.sql.physical.rendering import quoted
 
 COMPARISONS = {f"({{0}} {sign} {{1}})": sign for sign in ("=", "<", "<=", ">", ">=")}
 MIRRORED = str.maketrans("<>", "><")
@@ -84,6 +87,12 @@ def native_columns(relation: FileRelation) -> list[str | int]:
         return f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
 
     return [column(relation.positions[a.id], a.type) for a in relation.made]
+
+
+def native_source(relation: FileRelation, files: Sequence[File]) -> str:
+    """DuckDB's scan of some of a relation's files."""
+    paths = ", ".join(quoted(glob.escape(file.url)) for file in files)
+    return f"read_parquet([{paths}], hive_partitioning = false)"
 
 
 def reading(relation: FileRelation) -> Reading:

@@ -12,6 +12,7 @@ from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.runtime.closures import Snapshot
 from pyspk.sql import exchange, inference, values
 from pyspk.sql import types as t
+from pyspk.sql.library.casts import Mode
 from pyspk.sql.physical.batches import appended
 
 
@@ -50,10 +51,10 @@ class UserFunction:
         return named
 
     def appended(
-        self, positions: Sequence[int], takes: Sequence[t.DataType], zone: str, batches: Iterable[Any]
+        self, positions: Sequence[int], takes: Sequence[t.DataType], mode: Mode, batches: Iterable[Any]
     ) -> Iterator[Any]:
         """Each batch with the function's results for it as a last column."""
-        function, gives = with_keywords(self._function, self._keywords), self.return_type
+        function, gives, zone = with_keywords(self._function, self._keywords), self.return_type, mode.zone
         in_arrow = self._kind >= Kind.ARRAYS
         shown, taken = (_arrow_form, exchange.from_arrow) if in_arrow else (_pandas_form, exchange.from_series)
 
@@ -140,14 +141,14 @@ def results_array(results: Sequence[Any], data_type: t.DataType, coerces: bool) 
 
 
 def map_in_pandas(
-    function: Any, takes: t.StructType, gives: t.StructType, zone: str, batches: Iterable[Any]
+    function: Any, takes: t.StructType, gives: t.StructType, mode: Mode, batches: Iterable[Any]
 ) -> Iterator[Any]:
-    frames = (exchange.to_pandas(batch.columns, takes, zone) for batch in batches if batch.num_rows)
-    return (exchange.from_pandas(frame, gives, zone, by_name=True) for frame in function(frames))
+    frames = (exchange.to_pandas(batch.columns, takes, mode.zone) for batch in batches if batch.num_rows)
+    return (exchange.from_pandas(frame, gives, mode.zone, by_name=True) for frame in function(frames))
 
 
 def map_in_arrow(
-    function: Any, takes: t.StructType, gives: t.StructType, zone: str, batches: Iterable[Any]
+    function: Any, takes: t.StructType, gives: t.StructType, mode: Mode, batches: Iterable[Any]
 ) -> Iterator[Any]:
     results = function(exchange.to_arrow(batch, takes) for batch in batches if batch.num_rows)
-    return (exchange.from_table(batch, gives, zone, by_name=False) for batch in results)
+    return (exchange.from_table(batch, gives, mode.zone, by_name=False) for batch in results)

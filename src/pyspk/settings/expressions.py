@@ -1,0 +1,25 @@
+"""Settings that decide what functions, operators and casts give."""
+
+from pyspk.settings.declaration import Setting, boolean, one_of
+
+ANSI = Setting(
+    "spark.sql.ansi.enabled",
+    boolean,
+    "true",
+    "Overflow, division by zero and bad casts raise. With false they wrap or give null, as in Spark 3.",
+)
+TIME_ZONE = Setting(
+    "spark.sql.session.timeZone", str, "", "The zone of dates and of timestamps as text. Unset: the machine's."
+)
+TIME_PARSER = Setting(
+    "spark.sql.legacy.timeParserPolicy",
+    one_of("CORRECTED", "EXCEPTION", "LEGACY"),
+    "CORRECTED",
+    "With `LEGACY`, patterns for dates are lenient, as in Spark 2. With `EXCEPTION`, text that only those take raises.",
+)
+MAP_KEY_POLICY = Setting(
+    "spark.sql.mapKeyDedupPolicy",
+    one_of("EXCEPTION", "LAST_WIN"),
+    "EXCEPTION",
+    "Whether a map that is given a key twice raises, or with LAST_WIN keeps the last value.",
+)
