@@ -23,3 +23,15 @@ MAP_KEY_POLICY = Setting(
     "EXCEPTION",
     "Whether a map that is given a key twice raises, or with LAST_WIN keeps the last value.",
 )
+TIMESTAMP_TYPE = Setting(
+    "spark.sql.timestampType",
+    one_of("TIMESTAMP_LTZ", "TIMESTAMP_NTZ"),
+    "TIMESTAMP_LTZ",
+    "The type that `TIMESTAMP` means: in schemas, casts and literals, in inference, and from functions that make one.",
+)
+BINARY_OUTPUT_STYLE = Setting(
+    "spark.sql.binaryOutputStyle",
+    one_of("HEX_DISCRETE", "HEX", "BASE64", "BASIC", "UTF8"),
+    "HEX_DISCRETE",
+    "How `show` and CSV write bytes.",
+)

@@ -5,6 +5,7 @@ a column of nulls is one of ints, and struct fields that DuckDB could not tell a
 *Stored* values are the Python forms of these.
 """
 
+import base64
 import datetime as dt
 import decimal
 import functools
@@ -325,11 +326,27 @@ def binary_texts(data: Any) -> Any:
         return pa.array([each and each.decode(errors="replace") for each in data.to_pylist()], pa.string())
 
 
-def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = False) -> str:
+def binary_text(data: bytes, style: str) -> str:
+    """Bytes in one of the styles of spark.sql.binaryOutputStyle."""
+    match style:
+        case "UTF8":
+            return str(data, "utf-8", "replace")
+        case "BASIC":
+            return str(memoryview(data).cast("b").tolist())
+        case "BASE64":
+            return base64.b64encode(data).decode().rstrip("=")
+        case "HEX":
+            return data.hex().upper()
+    return f"[{data.hex(' ').upper()}]"
+
+
+def as_text(
+    value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = False, binary_style: str = "HEX_DISCRETE"
+) -> str:
     """A stored value as a cast to string gives it, or with `pretty` as `show` does."""
 
     def inner(item: Any, item_type: t.DataType) -> str:
-        return as_text(item, item_type, zone, pretty)
+        return as_text(item, item_type, zone, pretty, binary_style)
 
     if value is None:
         return "NULL" if pretty else "null"
@@ -341,7 +358,7 @@ def as_text(value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = F
         case t.DecimalType():
             return f"{value:f}"
         case t.BinaryType():
-            return f"[{value.hex(' ').upper()}]" if pretty else str(value, "utf-8", "replace")
+            return binary_text(value, binary_style if pretty else "UTF8")
         case t.TimestampType() | t.TimestampNTZType():
             local = value.replace(tzinfo=dt.UTC).astimezone(zone) if data_type == t.TIMESTAMP else value
             return str(local.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip("."))

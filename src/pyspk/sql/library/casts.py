@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from pyspk.errors import AnalysisException
-from pyspk.settings import Setting
+from pyspk.settings import TIMESTAMP_TYPE, Setting
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import (
@@ -50,6 +50,11 @@ class Mode(NamedTuple):
 
     def setting(self, setting: Setting[Value]) -> Value:
         return setting.of(dict(self.settings))
+
+    @property
+    def timestamp_type(self) -> t.DataType:
+        """What the bare word TIMESTAMP means."""
+        return t.TIMESTAMP_NTZ if self.setting(TIMESTAMP_TYPE) == "TIMESTAMP_NTZ" else t.TIMESTAMP
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
