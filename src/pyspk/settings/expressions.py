@@ -31,7 +31,7 @@ TIMESTAMP_TYPE = Setting(
 )
 BINARY_OUTPUT_STYLE = Setting(
     "spark.sql.binaryOutputStyle",
-    one_of("HEX_DISCRETE", "HEX", "BASE64", "BASIC", "UTF8"),
+    one_of("HEX_DISCRETE", "HEX", "BASE64", "BASIC", "UTF-8"),
     "HEX_DISCRETE",
     "How `show` and CSV write bytes.",
 )

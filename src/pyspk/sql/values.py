@@ -329,7 +329,7 @@ def binary_texts(data: Any) -> Any:
 def binary_text(data: bytes, style: str) -> str:
     """Bytes in one of the styles of spark.sql.binaryOutputStyle."""
     match style:
-        case "UTF8":
+        case "UTF-8":
             return str(data, "utf-8", "replace")
         case "BASIC":
             return str(memoryview(data).cast("b").tolist())
@@ -358,7 +358,7 @@ def as_text(
         case t.DecimalType():
             return f"{value:f}"
         case t.BinaryType():
-            return binary_text(value, binary_style if pretty else "UTF8")
+            return binary_text(value, binary_style if pretty else "UTF-8")
         case t.TimestampType() | t.TimestampNTZType():
             local = value.replace(tzinfo=dt.UTC).astimezone(zone) if data_type == t.TIMESTAMP else value
             return str(local.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip("."))
