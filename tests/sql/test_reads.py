@@ -2,6 +2,8 @@
 
 import csv
 import io
+import math
+import os
 from pathlib import Path
 
 import pyarrow as pa
@@ -117,3 +119,27 @@ def test_orc_refuses_the_timestamps_that_it_cannot_keep(spark, tmp_path):
     spark.sql("select timestamp'9999-01-01' t").write.orc(str(tmp_path / "far"))
     with pytest.raises(Exception, match="out of range"):
         spark.read.orc(str(tmp_path / "far")).collect()
+
+
+@pytest.mark.parametrize("in_stages", [False, True])
+def test_a_nan_is_found_in_a_large_file(spark, tmp_path, in_stages):
+    spark.conf.set("spark.pyspk.sql.distributed", in_stages)
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "1m")
+    reals = pa.array([math.nan if n == 123_456 else n / 7 for n in range(200_000)])
+    table = pa.table({"v": reals, "s": pa.StructArray.from_arrays([reals], ["x"])})
+    pq.write_table(table, tmp_path / "f", row_group_size=30_000)
+    frame = spark.read.parquet(str(tmp_path))
+    for name in ("v", "s.x"):
+        assert frame.where(f"{name} > 1e9").count() == 1
+        assert repr(tuple(frame.selectExpr(f"min({name})", f"max({name})").first())) == "(0.0, nan)"
+
+
+@pytest.mark.parametrize(("rows", "in_stages"), [(2, False), (200_000, False), (200_000, True)])
+def test_a_file_replaced_with_its_size_and_time_is_read_anew(spark, tmp_path, rows, in_stages):
+    spark.conf.set("spark.pyspk.sql.distributed", in_stages)
+    path = tmp_path / "f"
+    for number, name in enumerate("aabb"):
+        start = number * rows
+        pq.write_table(pa.table({name: range(start, start + rows)}), path, compression="none", use_dictionary=False)
+        os.utime(path, (1e9, 1e9))
+        assert spark.read.parquet(str(path)).where(f"{name} >= {start}").count() == rows

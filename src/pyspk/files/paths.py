@@ -28,6 +28,14 @@ class File(NamedTuple):
         return qualified(self.url)
 
 
+class Version(NamedTuple):
+    """Differs once a file is rewritten or replaced, even if its size and its time of modification are kept."""
+
+    inode: int
+    size: int
+    changed_ns: int
+
+
 class Entry(NamedTuple):
     file: File
     is_folder: bool
@@ -48,6 +56,15 @@ def absolute(path: str | os.PathLike[str], folder: str) -> str:
 
 def is_local(url: str) -> bool:
     return url.startswith("/")
+
+
+def local_version(url: str) -> Version | None:
+    """None for a file that is missing, or not on this machine."""
+    try:
+        status = os.stat(url) if is_local(url) else None
+    except OSError:
+        return None
+    return None if status is None else Version(status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 def qualified(url: str) -> str:

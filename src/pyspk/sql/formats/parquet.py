@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from pyspk import __version__, settings
 from pyspk.errors import IllegalArgumentException, NotSupportedError, PathError
-from pyspk.files.paths import File, is_local, open_file
+from pyspk.files.paths import File, Version, is_local, local_version, open_file
 from pyspk.files.splits import Split, naming_errors
 from pyspk.sql import types as t
 from pyspk.sql import values
@@ -47,9 +47,18 @@ def _footer_of(metadata: Any) -> Footer:
     return Footer(arrow, schema, declared and declared.decode(), is_julian)
 
 
-@functools.lru_cache(maxsize=4096)
 def _footer(file: File) -> Footer:
-    with naming_errors(file.url), open_file(file.url, "rb") as opened:
+    version = local_version(file.url)
+    return _read_footer(file.url) if version is None else _cached_footer(file.url, version)
+
+
+@functools.lru_cache(maxsize=4096)
+def _cached_footer(url: str, version: Version) -> Footer:
+    return _read_footer(url)
+
+
+def _read_footer(url: str) -> Footer:
+    with naming_errors(url), open_file(url, "rb") as opened:
         return _footer_of(pq.read_metadata(opened))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, PySparkException
-from pyspk.files.paths import File
+from pyspk.files.paths import File, Version, local_version
 from pyspk.sql import logical, values
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, attribute
@@ -21,6 +21,9 @@ from pyspk.sql.physical.rendering import quoted
 
 COMPARISONS = {f"({{0}} {sign} {{1}})": sign for sign in ("=", "<", "<=", ">", ">=")}
 MIRRORED = str.maketrans("<>", "><")
+REALS = (t.FLOAT, t.DOUBLE)
+
+_versions: dict[str, tuple[Version | None, int]] = {}  # of each file that DuckDB was given, and how many came before
 
 
 def narrowed(evaluate: Callable[[Plan], Any], relation: FileRelation, conditions: Sequence[Expr]) -> Plan:
@@ -84,15 +87,41 @@ def native_columns(relation: FileRelation) -> list[str | int]:
         if position >= stored:
             return position - stored
         name = names[position]
-        return f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
+        sql = f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
+        # DuckDB answers min and max of a bare column from statistics, which for floats are only bounds.
+        return f"(+{sql})" if data_type in REALS else sql
 
     return [column(relation.positions[a.id], a.type) for a in relation.made]
 
 
 def native_source(relation: FileRelation, files: Sequence[File]) -> str:
     """DuckDB's scan of some of a relation's files."""
-    paths = ", ".join(quoted(glob.escape(file.url)) for file in files)
-    return f"read_parquet([{paths}], hive_partitioning = false)"
+    paths = ", ".join(quoted(glob.escape(_spelling(file.url))) for file in files)
+    # Parquet's statistics leave NaN out, though it is the greatest value.
+    scan = f"read_parquet([{paths}], hive_partitioning = false, can_have_nan = true)"
+    if not any(_has_real_field(a.type) for a in relation.made):
+        return scan
+    # A filter keeps min and max of a field from being answered from statistics. Unused fields are still not read.
+    return f"(SELECT *, file_index, file_row_number FROM {scan} WHERE +file_row_number >= 0)"
+
+
+def _has_real_field(data_type: t.DataType) -> bool:
+    stored = t.storage_type(data_type)
+    return isinstance(stored, t.StructType) and any(each in REALS for each in t.walk(stored))
+
+
+def _spelling(path: str) -> str:
+    """DuckDB caches a footer by its path as it is spelled, and may miss that the file was replaced.
+
+    So each version of a file has a spelling of its own: its number in binary, as steps that lead nowhere.
+    """
+    version = local_version(path)
+    known, number = _versions.get(path, (version, 0))
+    if version != known:
+        number += 1
+    _versions[path] = version, number
+    steps = "".join("/." if digit == "1" else "//" for digit in f"{number:b}") if number else ""
+    return steps + path
 
 
 def reading(relation: FileRelation) -> Reading:
