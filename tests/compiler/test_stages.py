@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import math
 import operator
 import types
 
@@ -143,6 +144,58 @@ def test_a_flat_step_may_yield_more_than_memory_holds(sc):
     assert sc.range(ROWS, numSlices=1).flatMap(lambda n: range(n * 10**12)).take(3) == [0, 1, 2]
     pairs = sc.range(300, numSlices=1).flatMap(lambda n: [(a, b) for a in range(150) for b in range(150)])
     assert counting_compiled(sc, pairs.count) == (300 * 150 * 150, 300)
+
+
+def leaves_by_raising(n):
+    try:
+        for k in range(30):
+            if n < 10**10**k:
+                raise ValueError
+    except ValueError:
+        return n
+    return 0
+
+
+def reads_in_one_branch(n):
+    squares = (a * b for a in range(n) for b in range(n))
+    return sum(squares) if n < 0 else n
+
+
+def never_reads(n):
+    _ = (math.factorial(n * k) for k in range(100))
+    return n
+
+
+# Each takes hours if the items after the deciding one are computed.
+STOPPING_EARLY = {
+    "a long range": lambda n: any(n % d == 0 for d in range(2, n)),
+    "a range with a step": lambda n: all(n % d for d in range(2, n, 2)),
+    "loops in loops": lambda n: any(n > a + b + c for a in range(120) for b in range(120) for c in range(120)),
+    "costly items": lambda n: any(n < 10**10**k for k in range(30)),
+    "map and enumerate": lambda n: any(map(lambda pair: pair[1], enumerate(range(n)))),  # noqa: C417
+    "filter": lambda n: all(filter(lambda d: d % 3 == 0, range(n))),
+    "zip": lambda n: list(zip((n - d for d in range(n)), "ab")),
+    "next": lambda n: next(d for d in range(2, n) if n % d == 0),
+    "in": lambda n: 0 in (n % d for d in range(2, n)),
+    "an exception": leaves_by_raising,
+    "a branch": reads_in_one_branch,
+    "no reader": never_reads,
+}
+
+
+@pytest.mark.parametrize("function", STOPPING_EARLY.values(), ids=STOPPING_EARLY)
+def test_an_iterator_that_python_leaves_early_is_not_run_to_its_end(sc, function):
+    evens = range(1_000_000, 1_200_000, 2)
+    assert sc.parallelize(evens, 1).map(function).collect() == list(map(function, evens))
+
+
+def test_a_short_search_is_compiled_and_a_long_one_beside_it_is_called(sc):
+    def is_prime(n):
+        return all(n % d for d in range(2, n))
+
+    numbers = [10**9 if n % 100 == 0 else n % 200 for n in range(ROWS)]
+    primes = sc.parallelize(numbers, 1).filter(is_prime)
+    assert counting_compiled(sc, primes.collect) == (list(filter(is_prime, numbers)), ROWS - ROWS // 100)
 
 
 def test_a_container_that_a_called_step_changes_is_not_read_ahead(sc):

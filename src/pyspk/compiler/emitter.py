@@ -1,12 +1,13 @@
 """The values that stand on the stack while bytecode is read, and how they become instructions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pyspk._native.column import is_immutable
 from pyspk.compiler import operations
 from pyspk.compiler.program import Captures, Instruction, Operation, Program, Unsupported
+from pyspk.compiler.speculation import bounded
 
 MAX_INSTRUCTIONS = 3000
 Part = tuple[int | None, int, bool]  # of a list being built: its guard, its register, and whether it is a list itself
@@ -22,6 +23,19 @@ class Scope:
         self.imports: dict[int, int] = {}  # from the parent's register to this scope's
         self.parts: dict[NewList, list[Part]] = {}
         self.known: dict[Any, int] = {}
+        self.iterators: list[Lazy] = []
+        self.tracked: list[set[int]] = []  # the work of the iterators that are being made
+
+    def bound(self, work: Iterable[int]) -> None:
+        """For instructions that Python may not reach."""
+        for index in work:
+            self.instructions[index] = bounded(self.instructions[index])
+
+    def program(self, result: int) -> Program:
+        for iterator in self.iterators:
+            if iterator.items is not None:  # never read
+                self.bound(iterator.work)
+        return Program(self.instructions, result)
 
 
 class Value:
@@ -50,9 +64,11 @@ class Lazy(Value):
 
     description = "an iterator other than by looping over it once"
 
-    def __init__(self, items: Value, scope: Scope) -> None:
+    def __init__(self, items: Value, scope: Scope, work: set[int]) -> None:
         self.items: Value | None = items
-        self.scope = scope
+        self.scope, self.guard = scope, scope.guard
+        self.work = work  # the instructions that compute the items
+        scope.iterators.append(self)
 
 
 class Deferred(Value):
@@ -207,7 +223,7 @@ class Emitter:
             if len(targets) > 1:
                 raise Unsupported("fills two lists in one loop")
             result = self._build(inner.parts[targets[0]] if targets else [])
-        program = Program(inner.instructions, result.index)
+        program = inner.program(result.index)
         appended = self._add(Instruction("loop", (source, *inner.imports), outer.guard, program))
         for target in targets:
             self.append(target, appended, is_list=True)
@@ -223,6 +239,10 @@ class Emitter:
             items, value.items = value.items, None
             if items is None or value.scope is not self.scope:
                 raise Unsupported(f"uses {value.description}")
+            if value.guard != self.scope.guard:  # some rows may not come here
+                self.scope.bound(value.work)
+            for work in self.scope.tracked:
+                work |= value.work
             return items
         if isinstance(value, Tuple):
             return self.new_list(value.items)
@@ -237,6 +257,21 @@ class Emitter:
             self.depend_on(value.value)
             return self._add(Instruction("constant", detail=list(value.value)))
         return value if isinstance(value, NewList) else self.apply(operations.LIST, value)
+
+    def iterate_partly(self, value: Value) -> Value:
+        """For a reader that may stop before the end."""
+        with self.tracking() as work:
+            items = self.iterate(value)
+        self.scope.bound(work)
+        return items
+
+    @contextmanager
+    def tracking(self) -> Iterator[set[int]]:
+        """Collects the instructions that are emitted meanwhile, and those of the iterators that are read."""
+        scope, start = self.scope, len(self.scope.instructions)
+        scope.tracked.append(set())
+        yield scope.tracked[-1]
+        scope.tracked.pop().update(range(start, len(scope.instructions)))
 
     def depend_on(self, container: Any) -> None:
         if isinstance(container, list | set | dict):

@@ -41,7 +41,7 @@ def _compile(arity: int, body: Callable[..., Value]) -> Compiled:
         raise
     except Exception as error:  # calling is always right, so no surprise in reading a function may fail a job
         raise Unsupported(f"is not understood ({error!r})") from error
-    return Compiled(Program(emitter.scope.instructions, result), emitter.captures)
+    return Compiled(emitter.scope.program(result), emitter.captures)
 
 
 def compile_function(function: Any, arity: int) -> Compiled:

@@ -149,12 +149,12 @@ class _Activation:
             raise Unsupported("is asynchronous")
         emitter.captures.names.update(self.function.code.co_freevars)
         emitter.depth += 1
-        with emitter.at(self.scope, guard):
+        with emitter.at(self.scope, guard), emitter.tracking() as work:
             self._run_region(0, len(self.ops), _Path(guard, [], variables))
             result = self._merge(self.returns).stack[0] if self.returns else NONE
         emitter.depth -= 1
         self._check_handlers()
-        return result if self.yielded is None else Lazy(self.yielded, self.scope)
+        return result if self.yielded is None else Lazy(self.yielded, self.scope, work)
 
     def _run_region(self, start: int, stop: int, entry: _Path) -> None:
         """Jumps only go forward, or back to the loop that this region is the body of."""
@@ -233,7 +233,10 @@ class _Activation:
             inside.stack.append(item)
             self._run_region(index + 1, after, inside)
 
-        self.emitter.loop(self.emitter.iterate(path.stack[-1]), body)
+        with self.emitter.tracking() as work:
+            self.emitter.loop(self.emitter.iterate(path.stack[-1]), body)
+        if self.handlers and any(op.name == "RAISE" for op in self.ops[index:after]):  # a way to leave it early
+            self.emitter.scope.bound(work)
         if len(path.stack) > 1 and isinstance(filled := path.stack[-2], _SetComprehension):
             path.stack[-2] = self.library.new_set(filled.items)
         if sys.version_info < (3, 13):  # later versions pop the iterator in an op of its own
@@ -318,7 +321,9 @@ class _Activation:
             case "UNPACK_EX":
                 stack += reversed(semantics.unpack_starred(emitter, stack.pop(), op.value & 0xFF, op.value >> 8))
             case "GET_ITER":
-                stack.append(Lazy(emitter.iterate(stack.pop()), emitter.scope))
+                with emitter.tracking() as work:
+                    items = emitter.iterate(stack.pop())
+                stack.append(Lazy(items, emitter.scope, work))
             case _:
                 return False
         return True

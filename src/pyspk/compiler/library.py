@@ -83,8 +83,12 @@ class Library:
                 return self.new_set(value)
             case "isinstance", [value, classes] if (known := _classes_in(classes)) is not None:
                 return emitter.apply(Operation("isinstance", lambda row: isinstance(row, known), detail=known), value)
-        items = self._iterator(function, arguments)
-        return None if items is None else Lazy(items, emitter.scope)
+            case "any" | "all", [value]:
+                items = emitter.iterate_partly(value)
+                return self._apply(function.__name__, function, operations.CONSUMERS[function], [items], {})
+        with emitter.tracking() as work:
+            made = self._iterator(function, arguments)
+        return None if made is None else Lazy(made, emitter.scope, work)
 
     def _iterator(self, function: Any, arguments: Sequence[Value]) -> Value | None:
         emitter, count = self._emitter, len(arguments)
@@ -92,7 +96,7 @@ class Library:
             bounds = [Constant(0), *arguments] if count == 1 else arguments
             return emitter.apply(operations.STEPPED_RANGE if count == 3 else operations.RANGE, *bounds)
         if function is zip and count:
-            return emitter.apply(operations.ZIP, *map(emitter.iterate, arguments))
+            return emitter.apply(operations.ZIP, *map(emitter.iterate_partly, arguments))
         if function is itertools.pairwise and count == 1:
             items = emitter.iterate(arguments[0])
             return emitter.apply(operations.ZIP, items, emitter.apply(operations.SLICE, items, Constant(1), NONE))

@@ -32,6 +32,7 @@ class Instruction(NamedTuple):
     arguments: tuple[int, ...] = ()
     guard: int | None = None
     detail: Any = None
+    screen: Callable[[Frame, Column | None, Sequence[Column]], None] | None = None  # fails some rows beforehand
 
 
 class Program(NamedTuple):
@@ -66,6 +67,8 @@ class Evaluation:
         frame, detail = self.frame, instruction.detail
         columns = [self.registers[register] for register in instruction.arguments]
         guard = self._guard(instruction.guard)
+        if instruction.screen is not None:
+            instruction.screen(frame, guard, columns)
         match instruction.kind:
             case "apply":
                 return frame.apply(guard, detail.kernel, detail.function, columns)
