@@ -16,11 +16,12 @@ class Answer(NamedTuple):
 class Site:
     def __init__(self, url):
         self.url, self.port = url, urlsplit(url).port
+        self._token = urlsplit(url).path
 
     def ask(self, path, method="GET", **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=20)
         try:
-            connection.request(method, path, headers=headers)
+            connection.request(method, self._token + path, headers=headers)
             response = connection.getresponse()
             return Answer(response.status, response.headers, response.read().decode())
         finally:

@@ -1,10 +1,12 @@
 import operator
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from pyspk.errors import JobError
+from pyspk.monitor import peers
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\">"
 
@@ -19,7 +21,10 @@ def page():
         browser.close()
 
 
-def test_a_person_can_click_from_a_job_to_its_traceback(start, page):
+@pytest.mark.parametrize("needs_token", [False, True])
+def test_a_person_can_click_from_a_job_to_its_traceback(start, page, needs_token, monkeypatch, tmp_path):
+    if needs_token:
+        monkeypatch.setattr(peers, "PROC", tmp_path)
     sc = start(spark_ui_port="0")
     sc.setJobDescription(MARKUP)
     with pytest.raises(JobError):
@@ -42,4 +47,4 @@ def test_a_person_can_click_from_a_job_to_its_traceback(start, page):
         page.wait_for_load_state()
         assert page.locator("nav").evaluate("nav => getComputedStyle(nav).display") == "flex"
     assert page.title() != "ran" and not complaints
-    assert all(url.startswith(sc.uiWebUrl) for url in requests)
+    assert all(urlsplit(url).netloc == urlsplit(sc.uiWebUrl).netloc for url in requests)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pyspk import settings
 from pyspk.api import launch
 from pyspk.errors import NotSupportedError
+from pyspk.monitor.access import Access
 from pyspk.monitor.event_log import local_folder
 from pyspk.monitor.listener import Listener
 from pyspk.monitor.web.archive import FolderOfLogs, OneLog
@@ -20,13 +21,21 @@ def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser("pyspk history", description="Show event logs in the web UI, until Ctrl-C.")
     parser.add_argument("path", nargs="?", help=f"a log, or a folder of them; by default {settings.EVENT_LOG_DIR.key}")
     parser.add_argument("--port", type=settings.port, default=18080, help="this or the next free one; 0 takes any")
+    parser.add_argument(
+        "--viewers",
+        type=settings.names,
+        default=[],
+        metavar="USERS",
+        help="others who may read it: ann,bob",
+    )
     options = parser.parse_args(arguments)
+    access = Access(options.viewers)
     try:
         path = local_folder(options.path or settings.EVENT_LOG_DIR.of(launch.system_properties()))
         site = FolderOfLogs(path) if os.path.isdir(path) else OneLog(path)
-        listener = Listener(options.port, lambda connection: serve(connection, site))
+        listener = Listener(options.port, lambda connection: serve(connection, site, access))
     except (OSError, ValueError, NotSupportedError) as error:
         sys.exit(f"pyspk history: {error}")
     with contextlib.suppress(KeyboardInterrupt):
-        print(f"Showing {path} at {listener.url}", flush=True)
+        print(f"Showing {path} at {access.address(listener.url)}", flush=True)
         threading.Event().wait()

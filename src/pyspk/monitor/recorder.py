@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pyspk import settings
+from pyspk.monitor.access import Access
 from pyspk.monitor.listener import Listener
 from pyspk.runtime import events
 from pyspk.runtime.logs import log
@@ -38,8 +39,12 @@ class Recorder:
         self._log: LogWriter | None = None
         self._executor_bytes: int | None = None
         self._memory_folder: str | None = None
-        self.url: str | None = None
+        self._access = Access(settings.UI_VIEWERS.of(conf))
         self.is_on = False
+
+    @property
+    def url(self) -> str | None:
+        return None if self._listener is None else self._access.address(self._listener.url)
 
     def describe_machine(self, executor_bytes: int, memory_folder: str) -> None:
         """What is known where all the executors are on the driver's machine."""
@@ -56,7 +61,7 @@ class Recorder:
         if settings.UI_ENABLED.of(self._conf):
             try:
                 self._listener = Listener(settings.UI_PORT.of(self._conf), self._serve)
-                self.url, self.is_on = self._listener.url, True
+                self.is_on = True
             except OSError as error:
                 log.warning("there is no web UI, since no port could be opened: %s", error)
 
@@ -110,4 +115,4 @@ class Recorder:
         from pyspk.monitor.web.server import serve
         from pyspk.monitor.web.site import OneApplication
 
-        serve(connection, OneApplication(self.history))
+        serve(connection, OneApplication(self.history), self._access)

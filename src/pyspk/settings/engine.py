@@ -109,8 +109,11 @@ THROUGH_SCHEDULER = Setting(
     "false",
     "Reach workers through Dask's scheduler, where the driver has no route to them. Dask Gateway implies it.",
 )
-UI_ENABLED = Setting("spark.ui.enabled", boolean, "true", "Serve the [web UI](monitoring.md), to this machine only.")
+UI_ENABLED = Setting("spark.ui.enabled", boolean, "true", "Serve the [web UI](monitoring.md), to its owner only.")
 UI_PORT = Setting("spark.ui.port", port, "4040", "The UI takes this port or the next free one; with 0, any.")
+UI_VIEWERS = Setting(
+    "spark.ui.view.acls", names, "", "Other users of the machine who may read the UI, by name or uid; `*` admits all."
+)
 RETAINED_JOBS = Setting("spark.ui.retainedJobs", positive, "1000", "How many finished jobs the UI keeps.")
 RETAINED_STAGES = Setting("spark.ui.retainedStages", positive, "1000", "How many finished stages it keeps.")
 RETAINED_TASKS = Setting("spark.ui.retainedTasks", positive, "100000", "How many finished tasks, of all stages.")
