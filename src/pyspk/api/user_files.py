@@ -52,6 +52,8 @@ class AddedFiles:
             sys.path.insert(1, os.path.join(self._root, name))
 
     def add_archive(self, path: str) -> None:
+        from pyspk.runtime.archives import unpack_tar
+
         path, _, alias = path.partition("#")
         url, name = self._source(path)
         if qualified(url) in self.archives and os.path.exists(os.path.join(self._root, alias or name)):
@@ -63,7 +65,7 @@ class AddedFiles:
                 if name.lower().endswith(IMPORTABLE_ARCHIVES):
                     shutil.unpack_archive(archive, unpacked, "zip")
                 else:
-                    shutil.unpack_archive(archive, unpacked, filter="data")
+                    unpack_tar(archive, unpacked)
             except Exception as error:
                 raise PathError(f"cannot unpack {qualified(url)}: {error}") from error
             self._publish(unpacked, os.path.basename(alias) or name, url)

@@ -6,7 +6,6 @@ import os
 import pickle
 import queue
 import shutil
-import tarfile
 import tempfile
 import threading
 import time
@@ -21,6 +20,7 @@ from pyspk.backends.local.node import Asked, LocalNode, Place
 from pyspk.backends.local.resources import pool_bytes, usable_memory
 from pyspk.executor.serve import RecentStages
 from pyspk.runtime import peers
+from pyspk.runtime.archives import unpack_tar
 from pyspk.runtime.logs import log
 from pyspk.runtime.messages import StoredFile
 from pyspk.scheduler.protocol import ExecutorLost, NodeLost
@@ -230,8 +230,8 @@ class Agent:
             self._settle(shared, True)
 
     def _unpack(self, path: str) -> None:
-        with tempfile.TemporaryDirectory(dir=self._scratch.disk) as draft, tarfile.open(path) as archive:
-            archive.extractall(draft, filter="data")
+        with tempfile.TemporaryDirectory(dir=self._scratch.disk) as draft:
+            unpack_tar(path, draft)
             for name in os.listdir(draft):
                 shutil.move(os.path.join(draft, name), self._scratch.user_files)
 
