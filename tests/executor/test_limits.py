@@ -2,6 +2,7 @@
 
 import operator
 import resource
+import sys
 
 import pytest
 
@@ -24,6 +25,23 @@ def test_thousands_of_partitions_and_runs_need_few_descriptors(command):
     assert (
         command("submit", *small, "job.py", script=FEW_DESCRIPTORS).stdout == "(-19999, 19999) 20000 20000\n0\nTrue\n"
     )
+
+
+DEEP_STAGE = """
+    from pyspark import SparkContext
+    rdd = SparkContext("local[1]").parallelize([1, 2], 1)
+    for _ in range(14_000):
+        rdd = rdd.coalesce(1)
+    print(rdd.collect(), rdd.sum())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere no stack can grow, so every deep stage tests this")
+def test_a_deep_stage_runs_where_the_stack_cannot_grow(command):
+    def fix_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, 1 << 20))
+
+    assert command("submit", "job.py", script=DEEP_STAGE, preexec_fn=fix_stack).stdout == "[1, 2] 3\n"
 
 
 def test_a_long_loop_does_not_fill_the_disk(start, stored_files, eventually):

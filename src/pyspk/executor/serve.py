@@ -7,6 +7,7 @@ import sys
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +15,7 @@ from pyspk import settings
 from pyspk._native.classes import register_classes
 from pyspk._native.process import reuse_freed_memory
 from pyspk.executor.run import Slot, TaskRun
+from pyspk.executor.stack import with_room_for
 from pyspk.files import stores
 from pyspk.plan.work import Environment, StageWork, Task
 from pyspk.runtime import broadcast, peers
@@ -65,7 +67,7 @@ def serve(connection: "Connection[Any, Any]", config: NodeConfig, slot_index: in
             work = stages.use(key, pickled_work and pickle.loads(pickled_work))
             if work.environment != environment:
                 _take_on(environment := work.environment, config, own_path)
-            connection.send(_run(slot, work, pickle.loads(pickled_task)))
+            connection.send(with_room_for(work.nesting, partial(_run, slot, work, pickle.loads(pickled_task))))
 
 
 def _take_on(new: Environment, config: NodeConfig, own_path: Sequence[str]) -> None:
