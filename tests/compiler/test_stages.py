@@ -113,6 +113,15 @@ def test_the_debug_string_says_which_way_and_why(sc, function, way):
     assert ways(sc.range(1).map(function))[0].startswith(way)
 
 
+def test_slices_with_constant_bounds_travel_and_are_compiled(sc):
+    """From Python 3.14 they are constants of the code."""
+    parts = lines(sc).map(lambda s: (s[:2], [word[1:] for word in s.split(",")[::-1]]))
+    expected = [(s[:2], [word[1:] for word in s.split(",")[::-1]]) for s in lines(sc).collect()]
+    assert counting_compiled(sc, parts.collect) == (expected, ROWS)
+    with pytest.raises(JobError, match=r"test_stages\.py"):
+        lines(sc).map(lambda s: s[:2] + 1).count()
+
+
 def test_a_shadowed_builtin_is_the_users(sc):
     function = eval("lambda s: len(s)", {"len": lambda s: s[0]})
     assert lines(sc).map(function).collect() == [str(n)[0] for n in range(ROWS)]

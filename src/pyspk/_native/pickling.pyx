@@ -15,7 +15,14 @@ cdef enum:
 
 def _reduce_code(code):
     """cloudpickle's own way drops the file name."""
-    return marshal.loads, (marshal.dumps(code, STEADY_MARSHAL),)
+    try:
+        return marshal.loads, (marshal.dumps(code, STEADY_MARSHAL),)
+    except ValueError:  # from Python 3.14 a slice can be a constant, and only later versions hold one
+        return _with_constants, (code.replace(co_consts=()), code.co_consts)
+
+
+def _with_constants(code, constants):
+    return code.replace(co_consts=constants)
 
 
 cdef object reduce_definition = cloudpickle.Pickler.reducer_override
