@@ -72,11 +72,20 @@ def stored(stage):
     return dict(sorted(found.items()))
 
 
+def bell(draw, *shape):
+    """Nearly normal draws, summed as integers.
+
+    A case's inputs must have the same bits on every machine, so none comes from `@`, `exp`, `log`, `sin` or a sum of
+    an array of floats, nor from a distribution that NumPy draws with them.
+    """
+    return draw.randint(0, 2**48, (12, *shape)).sum(axis=0) / 2**48 - 6
+
+
 def examples(count=120, seed=0, partitions=2):
     """Three features of different scales, a response `y`, labels of two and three classes, a weight and a count."""
     draw = np.random.RandomState(seed)
-    xs = draw.normal(size=(count, 3)) * [1, 10, 0.1] + [0, 5, 1]
-    ys = (xs - [0, 5, 1]) @ [1, 0.2, 0] + draw.normal(size=count)
+    xs = bell(draw, count, 3) * [1, 10, 0.1] + [0, 5, 1]
+    ys = xs[:, 0] + 0.2 * (xs[:, 1] - 5) + bell(draw, count)
     rows = [
         (V.dense(x), float(y), float(y > 0), float(np.digitize(y, [-1, 1])), 1.0 + n % 3, float(abs(int(y))))
         for n, (x, y) in enumerate(zip(xs, ys))

@@ -6,8 +6,10 @@ import numpy as np
 from pyspark.mllib.regression import LabeledPoint
 
 _numbers, _draw = itertools.count(), np.random.RandomState(0)
-_xs = _draw.normal(size=(60, 3)) * [1, 2, 0.5]
-_ys = _xs @ [1, 0.3, 0] + _draw.normal(size=60)
+# Nearly normal. Sums of integers have the same bits on every machine, as NumPy's normal draws and `@` do not.
+_bells = _draw.randint(0, 2**48, (12, 60, 4)).sum(axis=0) / 2**48 - 6
+_xs = _bells[:, :3] * [1, 2, 0.5]
+_ys = _xs[:, 0] + 0.3 * _xs[:, 1] + _bells[:, 3]
 P = sc.parallelize  # noqa: F821
 vectors = P(list(_xs), 2)
 real, two, three = (P([*map(LabeledPoint, ys, _xs)], 2) for ys in (_ys, _ys > 0, np.digitize(_ys, [-1, 1])))
