@@ -1,6 +1,6 @@
 """Settings that decide what functions, operators and casts give."""
 
-from pyspk.settings.declaration import Setting, boolean, one_of
+from pyspk.settings.declaration import Setting, boolean, one_of, optional
 
 ANSI = Setting(
     "spark.sql.ansi.enabled",
@@ -34,4 +34,66 @@ BINARY_OUTPUT_STYLE = Setting(
     one_of("HEX_DISCRETE", "HEX", "BASE64", "BASIC", "UTF-8"),
     "HEX_DISCRETE",
     "How `show` and CSV write bytes.",
+)
+
+
+def _switch(key: str, default: str, meaning: str) -> Setting[bool]:
+    return Setting(f"spark.sql.{key}", boolean, default, meaning)
+
+
+DECIMAL_PRECISION_LOSS = _switch(
+    "decimalOperations.allowPrecisionLoss",
+    "true",
+    "Whether decimal arithmetic that needs over 38 digits gives up places. With false it keeps them, and may overflow.",
+)
+LITERAL_MINIMUM_PRECISION = _switch(
+    "legacy.literal.pickMinimumPrecision", "true", "Beside a decimal, a whole literal counts only the digits it has."
+)
+CONCAT_BINARY_AS_STRING = _switch("function.concatBinaryAsString", "false", "`concat` of bytes gives text.")
+ELT_OUTPUT_AS_STRING = _switch("function.eltOutputAsString", "false", "`elt` of bytes gives text.")
+PAD_AS_STRING = _switch("legacy.lpadRpadAlwaysReturnString", "false", "`lpad` and `rpad` of bytes give text.")
+SIZE_OF_NULL = _switch("legacy.sizeOfNull", "true", "Outside ANSI mode, `size` of null is -1. With false it is null.")
+COMPLEX_TYPES_IN_BRACKETS = _switch(
+    "legacy.castComplexTypesToString.enabled",
+    "false",
+    "A cast to text puts structs and maps in square brackets, and writes nothing for a null inside.",
+)
+STATISTICS_GIVE_NAN = _switch(
+    "legacy.statisticalAggregate", "false", "A statistic that would divide by zero is NaN instead of null."
+)
+EMPTY_COLLECTIONS_OF_STRINGS = _switch(
+    "legacy.createEmptyCollectionUsingStringType", "false", "`array()` and `map()` hold strings instead of nulls."
+)
+HASH_OF_MAPS = _switch("legacy.allowHashOnMapType", "false", "`hash` and `xxhash64` take maps.")
+THREE_VALUED_EXISTS = _switch(
+    "legacy.followThreeValuedLogicInArrayExists", "true", "`exists` may give null. With false it gives false then."
+)
+NEGATIVE_INSERT_BEFORE = _switch(
+    "legacy.negativeIndexInArrayInsert", "false", "`array_insert` at -1 inserts before the last item, and not after."
+)
+NULL_COMPARATOR_RESULT = _switch(
+    "legacy.allowNullComparisonResultInArraySort", "false", "A null from the comparator of `array_sort` means equal."
+)
+DATETIME_COMPARED_AS_STRING = _switch(
+    "legacy.typeCoercion.datetimeToString.enabled",
+    "false",
+    "Outside ANSI mode, a date or timestamp is compared with text as text.",
+)
+HISTOGRAM_KEEPS_TYPE = _switch(
+    "legacy.histogramNumericPropagateInputType",
+    "true",
+    "The centres from `histogram_numeric` have the input's type. With false they are doubles.",
+)
+INTEGER_GROUPING_ID = _switch("legacy.integerGroupingId", "false", "`grouping_id` is an INT instead of a BIGINT.")
+NULL_IN_EMPTY_LIST = Setting(
+    "spark.sql.legacy.nullInEmptyListBehavior",
+    optional(boolean),
+    "",
+    "Whether `isin([])` of a null is null instead of false. Unset: only outside ANSI mode.",
+)
+EMPTY_SPLIT_TRUNCATES = _switch(
+    "legacy.truncateForEmptyRegexSplit", "false", "`split` by an empty pattern drops what lies beyond its limit."
+)
+CODING_REPLACES = _switch(
+    "legacy.codingErrorAction", "false", "`encode` and `decode` replace what the character set lacks, and do not raise."
 )

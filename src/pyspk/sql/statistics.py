@@ -1,17 +1,20 @@
 """Summaries of a frame's columns."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyspk.errors import AnalysisException, IllegalArgumentException, PySparkValueError
-from pyspk.sql import sources, syntax
+from pyspk.sql import sources, syntax, values
 from pyspk.sql import types as t
 from pyspk.sql.column import Column, column_node, literal_node
+from pyspk.sql.physical.planner import unwrapping_errors
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
 
 MAX_TRANSPOSED_ROWS = 500
+LEAST_SUPPORT = 1e-4
 DESCRIPTION = ("count", "mean", "stddev", "min", "max")
 SUMMARY = ("count", "mean", "stddev", "min", "25%", "50%", "75%", "max")
 
@@ -99,12 +102,21 @@ class DataFrameStatFunctions:
         return pairs.groupBy(pairs["row"].alias(f"{col1}_{col2}")).pivot("column").count().fillna(0)
 
     def freqItems(self, cols: Sequence[str], support: float | None = None) -> "DataFrame":
-        """Exactly the values with that share of the rows. Spark may add others."""
-        least, found = self.df.count() * (support or 0.01), []
-        for name in cols:
-            counts = self.df.groupBy(self.df[name].alias("item")).count()
-            found.append([row[0] for row in counts.filter(counts["count"] >= least).collect()])
-        fields = zip(cols, self.df.select(*cols).schema)
+        """The values with that share of the rows, and perhaps others."""
+        from pyspk.sql.library.sketches.frequent_items import counted_in, merged
+
+        if not LEAST_SUPPORT <= (support := support or 0.01) <= 1:
+            raise IllegalArgumentException(f"support must be from {LEAST_SUPPORT} to 1, not {support}")
+        chosen, room = self.df.select(*cols), int(1 / support)
+        types = [field.dataType for field in chosen.schema]
+        batches = self.df._state.planner().batches(chosen._plan)
+        with unwrapping_errors():
+            parts = batches.mapPartitions(functools.partial(counted_in, types, room)).collect()
+        found = [
+            list(map(values.skipping_none(values.loader(of)), merged(of, room, [part[n] for part in parts])))
+            for n, of in enumerate(types)
+        ]
+        fields = zip(cols, chosen.schema)
         schema = t.StructType(
             [
                 t.StructField(f"{name}_freqItems", t.ArrayType(field.dataType, field.nullable), False)

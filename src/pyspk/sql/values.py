@@ -24,6 +24,8 @@ from pyspk.sql.row import fields_of
 Converter = Callable[[Any], Any]
 
 MICROSECOND = dt.timedelta(microseconds=1)
+EPOCH = dt.datetime(1970, 1, 1)
+CYCLE_YEARS, CYCLE_MICROS = 400, dt.timedelta(days=146_097) // MICROSECOND  # after which the calendar repeats
 EXACT = decimal.Context(prec=700, rounding=decimal.ROUND_HALF_UP)
 SCALARS: dict[type, tuple[Any, str]] = {  # in Arrow, and in DuckDB
     t.NullType: (pa.int32(), "INTEGER"),
@@ -62,8 +64,6 @@ def _scalar(data_type: t.DataType) -> tuple[Any, str]:
 
 def stored_names(struct_type: t.StructType) -> list[str]:
     names = struct_type.names
-    if not names:
-        raise NotSupportedError("structs with no fields")
     are_usable = len({name.lower() for name in names}) == len(names) and all(
         name and "\0" not in name for name in names
     )
@@ -82,8 +82,9 @@ def duck_type(data_type: t.DataType) -> str:
     if isinstance(data_type, t.MapType):
         return f"MAP({duck_type(data_type.keyType)}, {duck_type(data_type.valueType)})"
     if isinstance(data_type, t.StructType):
-        fields = zip(stored_names(data_type), data_type)
-        return f"STRUCT({', '.join(f'{identifier(name)} {duck_type(field.dataType)}' for name, field in fields)})"
+        names = map(identifier, stored_names(data_type))
+        fields = ", ".join(f"{name} {duck_type(field.dataType)}" for name, field in zip(names, data_type))
+        return f"STRUCT({fields})" if fields else "STRUCT"
     return _scalar(data_type)[1]
 
 
@@ -290,6 +291,25 @@ def array_of(values: Iterable[Any], data_type: t.DataType) -> Any:
     )
 
 
+def stored_values(array: Any) -> list[Any]:
+    """A date or timestamp of a year that Python lacks stays a count of days or microseconds."""
+    try:
+        return list(array.to_pylist())
+    except OverflowError:
+        return list(map(_stored_value, array))
+
+
+def _stored_value(scalar: Any) -> Any:
+    try:
+        return scalar.as_py()
+    except OverflowError:
+        if pa.types.is_struct(scalar.type):
+            return {name: _stored_value(scalar[name]) for name in scalar}
+        if pa.types.is_map(scalar.type):
+            return [tuple(_stored_value(entry).values()) for entry in scalar.values]
+        return stored_values(scalar.values) if pa.types.is_nested(scalar.type) else scalar.value
+
+
 def python_values(array: Any, data_type: t.DataType) -> list[Any]:
     convert, stored = loader(data_type), array.to_pylist()
     return list(stored) if convert is None else [None if value is None else convert(value) for value in stored]
@@ -341,12 +361,27 @@ def binary_text(data: bytes, style: str) -> str:
 
 
 def as_text(
-    value: Any, data_type: t.DataType, zone: dt.tzinfo, pretty: bool = False, binary_style: str = "HEX_DISCRETE"
+    value: Any,
+    data_type: t.DataType,
+    zone: dt.tzinfo,
+    pretty: bool = False,
+    binary_style: str = "HEX_DISCRETE",
+    in_brackets: bool = False,
 ) -> str:
-    """A stored value as a cast to string gives it, or with `pretty` as `show` does."""
+    """A stored value as a cast to string gives it, or with `pretty` as `show` does.
 
-    def inner(item: Any, item_type: t.DataType) -> str:
-        return as_text(item, item_type, zone, pretty, binary_style)
+    `in_brackets` is Spark 2's way: square brackets around all that is nested, and nothing for a null inside.
+    """
+
+    def inner(item: Any, item_type: t.DataType, blank: str = "") -> str:
+        if item is None and in_brackets:
+            return ""
+        return blank + as_text(item, item_type, zone, pretty, binary_style, in_brackets)
+
+    def listed(items: Iterable[tuple[Any, t.DataType]]) -> str:
+        return ",".join(inner(*item, " " if place else "") for place, item in enumerate(items))
+
+    around = "[{}]" if in_brackets else "{{{}}}"
 
     if value is None:
         return "NULL" if pretty else "null"
@@ -360,8 +395,9 @@ def as_text(
         case t.BinaryType():
             return binary_text(value, binary_style if pretty else "UTF-8")
         case t.TimestampType() | t.TimestampNTZType():
-            local = value.replace(tzinfo=dt.UTC).astimezone(zone) if data_type == t.TIMESTAMP else value
-            return str(local.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip("."))
+            return _timestamp_text(value, zone if data_type == t.TIMESTAMP else dt.UTC)
+        case t.DateType() if isinstance(value, int):
+            return _timestamp_text(value * UNIT_SIZES["day"], dt.UTC).partition(" ")[0]
         case t.CalendarIntervalType():
             return _calendar_interval_text(*value)
         case t.AnsiIntervalType():
@@ -371,12 +407,27 @@ def as_text(
                 return inner(value, data_type.sqlType())
             return data_type._jvm_text(skipping_none(loader(data_type))(value))
         case t.ArrayType(elementType=element):
-            return f"[{', '.join(inner(item, element) for item in value)}]"
+            return f"[{listed((item, element) for item in value)}]"
         case t.MapType(keyType=key_type, valueType=value_type):
-            return "{" + ", ".join(f"{inner(key, key_type)} -> {inner(item, value_type)}" for key, item in value) + "}"
+            entries = (f"{inner(key, key_type)} ->{inner(item, value_type, ' ')}" for key, item in value)
+            return around.format(", ".join(entries))
         case t.StructType():
-            return "{" + ", ".join(inner(item, field.dataType) for item, field in zip(value.values(), data_type)) + "}"
+            return around.format(listed(zip(value.values(), t.parts_of(data_type))))
     return str(value)
+
+
+def _timestamp_text(moment: dt.datetime | int, zone: dt.tzinfo) -> str:
+    """Near or past the ends of Python's years, it is written from a like day some calendar cycles nearer."""
+    cycles = 0
+    if isinstance(moment, int) or moment.year in (dt.MINYEAR, dt.MAXYEAR):
+        micros = moment if isinstance(moment, int) else (moment - EPOCH) // MICROSECOND
+        # Those of the far future lie after every zone's last change of rules, and of the far past before its first.
+        cycles = micros // CYCLE_MICROS + (-1 if micros > 0 else 2)
+        moment = EPOCH + (micros - cycles * CYCLE_MICROS) * MICROSECOND
+    local = moment.replace(tzinfo=dt.UTC).astimezone(zone).replace(tzinfo=None)
+    year = local.year + cycles * CYCLE_YEARS
+    head = f"{year:04}" if 0 <= year <= dt.MAXYEAR else f"{year:+05}"
+    return head + local.isoformat(" ", "microseconds")[4:].rstrip("0").rstrip(".")
 
 
 UNIT_SIZES = {

@@ -2,27 +2,23 @@
 
 import decimal
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
-from pyspk.errors import AnalysisException
+from pyspk import settings
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Aggregation, Expr, call, convert, failure, literal, sort_key, type_token
 from pyspk.sql.library.bits import whole_number
 from pyspk.sql.library.casts import field_of, wrapped
-from pyspk.sql.library.coercion import MAX_PRECISION, is_orderable
+from pyspk.sql.library.coercion import MAX_PRECISION
 from pyspk.sql.library.nested import require_order
 from pyspk.sql.library.operators import decimal_quotient
 from pyspk.sql.library.ordering import is_nested, packed, rank_of
 from pyspk.sql.library.registry import Binder, function
+from pyspk.sql.library.temporal.clocks import digits_of, rounded_quotient
 
 SUM_HEADROOM = 10  # digits
 MOST_BEST_ROWS = 100_000
-# From Heule, Nunkesser and Hall's HyperLogLog++: up to which count it counts its registers, by their number of bits.
-LINEAR_COUNTING_LIMITS = dict(
-    enumerate([10, 20, 40, 80, 220, 400, 900, 1800, 3100, 6500, 11500, 20000, 50000, 120000, 350000], 4)
-)
 
 
 def aggregate(
@@ -64,22 +60,6 @@ def count_if(b: Binder, col: Expr) -> Expr:
     return aggregate(b, "count", t.LONG, *[col] * b.distinct, where=col, nullable=False)
 
 
-@function("approx_count_distinct", shown=lambda text, *_: f"approx_count_distinct({text})")
-def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
-    """Spark's own estimate while that depends only on how many registers are hit, and the exact count beyond."""
-    error = b.constant(rsd, t.DOUBLE) or 0
-    if error <= 0 or (bits := math.ceil(2 * math.log2(1.106 / error))) < min(LINEAR_COUNTING_LIMITS):
-        raise AnalysisException("[FAILED_FUNCTION_CALL] The rsd of approx_count_distinct is above 0 and at most 0.39.")
-    exact = count(with_distinct(b), col)
-    if bits not in LINEAR_COUNTING_LIMITS or not is_orderable(col.type):
-        return exact
-    sql = f"CASE WHEN {{0}} IS NOT NULL THEN {{1}} >> {64 - bits} END"
-    hit = count(with_distinct(b), call(sql, t.LONG, col, b.call("xxhash64", col), nullable=True))
-    estimate = call(f"({2**bits} * ln({2**bits} / ({2**bits} - {{0}})))", t.DOUBLE, hit)
-    sql = f"CASE WHEN {{0}} <= {LINEAR_COUNTING_LIMITS[bits]} THEN CAST(round({{0}}) AS BIGINT) ELSE {{1}} END"
-    return call(sql, t.LONG, estimate, exact)
-
-
 # Sums
 
 
@@ -112,15 +92,22 @@ def _total(b: Binder, col: Expr, tries: bool) -> Expr:
     if col.type in (t.FLOAT, t.DOUBLE):
         return aggregate(b, "sum", t.DOUBLE, b.cast(col, t.DOUBLE))
     to = col.type if isinstance(col.type, t.AnsiIntervalType) else t.LONG
+    if col.kind == "call" and b.ansi:  # DuckDB would take a constant term out of the sum, and miss its overflow
+        col = call("(+ {0})", col.type, col)
     wide = aggregate(b, "sum", to, col)
+    fitted = call("TRY_CAST({0} AS {1})", to, wide, type_token(to))
     if tries:
-        return call("TRY_CAST({0} AS {1})", to, wide, type_token(to))
-    return wrapped(wide, t.LONG) if to == t.LONG and not b.ansi else convert(wide, to)
+        return fitted
+    if isinstance(to, t.AnsiIntervalType):
+        error = failure("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", to, f"A sum does not fit {t.sql_name(to)}.")
+        return call("coalesce({0}, CASE WHEN {1} IS NOT NULL THEN {2} END)", to, fitted, wide, error)
+    return convert(wide, to) if b.ansi else wrapped(wide, t.LONG)
 
 
 def _average(b: Binder, col: Expr, tries: bool) -> Expr:
     if isinstance(col.type, t.AnsiIntervalType):
-        return convert(call("round({0})", t.DOUBLE, aggregate(b, "avg", t.DOUBLE, col)), type(col.type)())
+        [whole, _] = digits_of(_total(b, col, tries))
+        return convert(rounded_quotient(whole, aggregate(b, "count", t.LONG, col)), type(col.type)())
     col = b.number(col)
     if isinstance(col.type, t.DecimalType):
         to = t.DecimalType(min(col.type.precision + 4, MAX_PRECISION), min(col.type.scale + 4, MAX_PRECISION))
@@ -226,7 +213,8 @@ def grouping(b: Binder, col: Expr) -> Expr:
 
 @function("grouping_id")
 def grouping_id(b: Binder, *cols: Expr) -> Expr:
-    return convert(aggregate(b, "grouping", t.LONG, *cols, nullable=False), t.LONG)
+    to = t.INT if b.mode.setting(settings.INTEGER_GROUPING_ID) else t.LONG
+    return convert(aggregate(b, "grouping", t.LONG, *cols, nullable=False), to)
 
 
 def _register_all() -> None:

@@ -3,9 +3,10 @@
 import random
 from typing import Any
 
+from pyspk import settings
 from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, call, convert, failure
+from pyspk.sql.expressions import Expr, call, convert, failure, null
 from pyspk.sql.library.casts import each_item, unless_null
 from pyspk.sql.library.nested import (
     array_type,
@@ -95,6 +96,8 @@ def slice_of(b: Binder, x: Expr, start: Expr, length: Expr) -> Expr:
 def _register_addition(name: str, sql: str) -> None:
     @function(name)
     def added(b: Binder, col: Expr, value_: Expr) -> Expr:
+        if name == "array_append" and b.mode.setting(settings.NEGATIVE_INSERT_BEFORE):  # Spark appends at -1
+            return b.call("array_insert", col, -1, value_)
         col, value_ = _with_item(b, col, value_)
         return strictly(sql, t.ArrayType(value_.type), col, _alone(value_))
 
@@ -107,7 +110,8 @@ def _alone(item: Expr) -> Expr:
 def array_insert(b: Binder, arr: Expr, pos: Expr, value_: Expr) -> Expr:
     """A position beyond either end pads with nulls."""
     arr, value_ = _with_item(b, arr, value_)
-    before = "(CAST({1} AS BIGINT) + if({1} < 0, len({0}) + 1, -1))"
+    end = "len({0})" if b.mode.setting(settings.NEGATIVE_INSERT_BEFORE) else "len({0}) + 1"
+    before = f"(CAST({{1}} AS BIGINT) + if({{1}} < 0, {end}, -1))"
     sql = (
         f"CASE WHEN {{1}} = 0 THEN {raising('INVALID_INDEX_OF_ZERO', 'Indices start at 1.')} "
         f"WHEN {before} < 0 THEN list_concat(list_resize({{2}}, 1 - {before}), {{0}}) "
@@ -245,7 +249,11 @@ def arrays_zip(b: Binder, *cols: Expr) -> Expr:
 def sort_array(b: Binder, col: Expr, asc: Any = True) -> Expr:
     col, of = as_array(b, col)
     require_order(b, of)
-    return sorted_items(col, of.elementType, b.constant(asc, t.BOOLEAN))
+    if asc.type not in (t.BOOLEAN, t.NULL):
+        raise b.wrong_type(asc, "BOOLEAN")
+    if (ascends := b.constant(asc)) is None:
+        return null(of)
+    return sorted_items(col, of.elementType, ascends)
 
 
 @function("shuffle", shown=lambda text, *_: f"shuffle({text})")

@@ -3,14 +3,16 @@
 import decimal
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from pyspk import settings
 from pyspk.errors import AnalysisException
-from pyspk.settings import TIMESTAMP_TYPE, Setting
+from pyspk.settings import Setting
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import (
     Expr,
+    OverArrays,
     attribute,
     call,
     convert,
@@ -29,7 +31,8 @@ from pyspk.sql.library.temporal import casting
 
 Value = TypeVar("Value")
 
-BLANKS = "".join(map(chr, [*range(1, 33), 127]))
+JAVA_BLANKS = "".join(map(chr, range(33)))  # around a number that may have a fraction
+BLANKS = JAVA_BLANKS + "\x7f"
 WHOLE = r"[+-]?[0-9]+"
 REAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
@@ -54,7 +57,7 @@ class Mode(NamedTuple):
     @property
     def timestamp_type(self) -> t.DataType:
         """What the bare word TIMESTAMP means."""
-        return t.TIMESTAMP_NTZ if self.setting(TIMESTAMP_TYPE) == "TIMESTAMP_NTZ" else t.TIMESTAMP
+        return t.TIMESTAMP_NTZ if self.setting(settings.TIMESTAMP_TYPE) == "TIMESTAMP_NTZ" else t.TIMESTAMP
 
 
 def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
@@ -63,7 +66,9 @@ def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
     if source == to:
         return value
     if source == t.NULL:
-        return null(to)
+        return null_after(value, to)
+    if to == t.BINARY and (data := bytes_behind(value)):
+        return call("{0}", to, data)
     if value.kind == "literal" and (folded := _fold(value, to)) is not None:
         return folded
     converted = _Caster(value, to, mode).build()
@@ -71,6 +76,20 @@ def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
         problem = f'Cannot cast {value.text} from "{t.sql_name(source)}" to "{t.sql_name(to)}"'
         raise AnalysisException(f"[DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION] {problem}")
     return converted.but(type=to, nullable=value.nullable or mode.tries or _may_become_null(source, to))
+
+
+def null_after(value: Expr, to: t.DataType) -> Expr:
+    """Null, whatever the value. That is evaluated all the same, since it may raise."""
+    if value.kind == "literal":
+        return null(to)
+    return call("CAST(CASE WHEN {0} IS NULL THEN NULL END AS {1})", to, value, type_token(to), nullable=True)
+
+
+def bytes_behind(text: Expr) -> Expr | None:
+    """The bytes that a text was cast from. Spark keeps those that are not UTF-8, where our text has replaced them."""
+    while text.kind == "call" and text.detail == "{0}":
+        text = text.args[0]
+    return text.args[0] if text.kind == "python" and text.detail == OverArrays(values.binary_texts) else None
 
 
 def _fold(value: Expr, to: t.DataType) -> Expr | None:
@@ -97,6 +116,10 @@ def _may_become_null(source: t.DataType, to: t.DataType) -> bool:
         return to not in (t.STRING, t.BINARY)
     if isinstance(to, t.DecimalType):
         return not _widens(source, to)
+    if source == t.DATE:
+        return to != t.TIMESTAMP
+    if source == t.TIMESTAMP:
+        return to in (t.BYTE, t.SHORT, t.INT)
     return isinstance(source, t.FractionalType) and isinstance(to, t.IntegralType | t.TimestampType)
 
 
@@ -142,6 +165,11 @@ def _float_to_text(number: Expr) -> Expr:
     return call(f"CASE WHEN {plain} THEN CAST({{0}} AS VARCHAR) ELSE {{1}} END", t.STRING, number, in_java)
 
 
+def _texts(of: t.DataType, zone: str, in_brackets: bool, array: Any) -> Any:
+    write = functools.partial(values.as_text, data_type=of, zone=values.time_zone(zone), in_brackets=in_brackets)
+    return values.array_of(map(values.skipping_none(write), values.stored_values(array)), t.STRING)
+
+
 class _Caster:
     def __init__(self, value: Expr, to: t.DataType, mode: Mode) -> None:
         self.value, self.source, self.to, self.mode = value, value.type, to, mode
@@ -175,23 +203,22 @@ class _Caster:
             whole = call(
                 "((epoch_us({0}) - (epoch_us({0}) % 1000000 + 1000000) % 1000000) // 1000000)", t.LONG, self.value
             )
-            real = call("(epoch_us({0}) / 1e6)", t.DOUBLE, self.value)
-            return cast(whole if isinstance(to, t.IntegralType) else real, to, self.mode)
+            if isinstance(to, t.IntegralType):  # seconds that do not fit are never wrapped around
+                return self._checked(call("TRY_CAST({0} AS {1})", to, whole, type_token(to)))
+            return cast(call("(epoch_us({0}) / 1e6)", t.DOUBLE, self.value), to, self.mode)
         if isinstance(source, t.NumericType) and to == t.TIMESTAMP:
             scaled = "CAST({0} AS HUGEINT) * 1000000" if isinstance(source, t.IntegralType) else "trunc({0} * 1000000)"
             return self._checked(self._sql(f"make_timestamp(TRY_CAST({scaled} AS BIGINT))"))
         if {source, to} == {t.TIMESTAMP, t.BOOLEAN} and not self.is_strict:  # true is one microsecond
             return self._sql("(epoch_us({0}) <> 0)" if to == t.BOOLEAN else "make_timestamp(CAST({0} AS BIGINT))")
         if source == t.DATE and isinstance(to, t.NumericType | t.BooleanType) and not self.is_strict:
-            return null(to)
+            return null_after(self.value, to)
         if isinstance(source, t.AnsiIntervalType) or isinstance(to, t.AnsiIntervalType):
             return self._with_interval()
         return self._between_nested()
 
     def _to_text(self) -> Expr:
         source = self.source
-        write = functools.partial(values.as_text, data_type=source, zone=values.time_zone(self.mode.zone))
-        slow = in_python(write, t.STRING, self.value)
         if source in (t.DOUBLE, t.FLOAT):
             return _float_to_text(self.value)
         if source == t.BINARY:
@@ -207,10 +234,15 @@ class _Caster:
             return self._sql(template, in_python(str, t.STRING, self.value))
         if isinstance(source, t.IntegralType | t.BooleanType):
             return self._sql("CAST({0} AS {1})")
-        return casting.moment_to_text(self.value, self.mode.zone) if isinstance(source, t.DatetimeType) else slow
+        if isinstance(source, t.DatetimeType):
+            return casting.moment_to_text(self.value, self.mode.zone)
+        in_brackets = self.mode.setting(settings.COMPLEX_TYPES_IN_BRACKETS)
+        return in_arrow(functools.partial(_texts, source, self.mode.zone, in_brackets), t.STRING, self.value)
 
     def _from_text(self) -> Expr | None:
-        to, trimmed = self.to, call("trim({0}, {1})", t.STRING, self.value, literal(BLANKS))
+        to = self.to
+        blanks = JAVA_BLANKS if isinstance(to, t.FractionalType) else BLANKS
+        trimmed = call("trim({0}, {1})", t.STRING, self.value, literal(blanks))
 
         def matching(pattern: str) -> Expr:
             found = call("regexp_extract({0}, {1}, 1)", t.STRING, trimmed, literal(f"^{pattern}$"))
@@ -228,7 +260,10 @@ class _Caster:
             attempt = matching(f"({REAL})")
         elif isinstance(to, t.FractionalType):
             attempt = call(
-                "coalesce({0}, {1})", to, matching(f"({REAL})[dDfF]?"), matching("(?i)([+-]?inf|[+-]?infinity|nan)")
+                "coalesce({0}, {1})",
+                to,
+                matching(f"({REAL})[dDfF]?"),
+                matching("([+-]NaN|(?i:[+-]?inf|[+-]?infinity|nan))"),
             )
         elif to == t.BOOLEAN:
             words = (

@@ -75,6 +75,17 @@ def _wider_nested(a: t.DataType, b: t.DataType, ansi: bool, with_strings: bool) 
     return None
 
 
+def _field_names(data_type: t.DataType) -> list[str]:
+    return [name.lower() for name in data_type.names] if isinstance(data_type, t.StructType) else []
+
+
+def have_same_names(a: t.DataType, b: t.DataType) -> bool:
+    """Whether the fields of their structs do, at any depth and in any case."""
+    if _field_names(a) != _field_names(b) and t.NULL not in (a, b):
+        return False
+    return all(map(have_same_names, t.parts_of(a), t.parts_of(b)))
+
+
 def casts_implicitly(source: t.DataType, target: t.DataType) -> bool:
     """Whether a function that wants the target takes the source."""
     if source == t.NULL or type(source) is type(target):

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, convert, failure, in_arrow, in_python
@@ -193,6 +194,8 @@ def histogram_numeric(b: Binder, col: Expr, nBins: Expr) -> Expr:
         there, back = "{0}", "{0}" if isinstance(col.type, t.FractionalType) else "trunc({0})"
     numbers = _collected(b, convert(call(there, t.DOUBLE, col), t.DOUBLE))
     found = in_python(functools.partial(_histogram, bins), t.ArrayType(BIN), numbers, nullable=True)
+    if not b.mode.setting(settings.HISTOGRAM_KEEPS_TYPE):
+        return found
     to = t.StructType().add("x", col.type).add("y", t.DOUBLE)
 
     def typed(each: Expr) -> Expr:

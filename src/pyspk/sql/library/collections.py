@@ -2,10 +2,12 @@
 
 import functools
 
+from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, convert, failure, joined, literal, null
 from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
+from pyspk.sql.library.coercion import have_same_names
 from pyspk.sql.library.nested import array_type, as_int, tightest_type
 from pyspk.sql.library.registry import Binder, function
 
@@ -13,7 +15,10 @@ from pyspk.sql.library.registry import Binder, function
 @function("array")
 def array(b: Binder, *cols: Expr) -> Expr:
     items = b.unify(cols)
-    to = t.ArrayType(items[0].type if items else t.NULL, any(item.nullable for item in items))
+    if not all(have_same_names(col.type, item.type) for col, item in zip(cols, items)):
+        raise b.mismatch("the structs differ in the names of their fields", "DATA_DIFF_TYPES")
+    if_empty = t.STRING if b.mode.setting(settings.EMPTY_COLLECTIONS_OF_STRINGS) else t.NULL
+    to = t.ArrayType(items[0].type if items else if_empty, any(item.nullable for item in items))
     return convert(call("[{0}]", to, joined(", ", items)), to, nullable=False)
 
 
@@ -152,7 +157,9 @@ def size(b: Binder, col: Expr) -> Expr:
         if col.type == t.NULL
         else call(f"CAST({'cardinality' if isinstance(col.type, t.MapType) else 'len'}({{0}}) AS INTEGER)", t.INT, col)
     )
-    return counted if b.ansi else call("coalesce({0}, -1)", t.INT, counted, nullable=False)
+    if b.ansi or not b.mode.setting(settings.SIZE_OF_NULL):
+        return counted
+    return call("coalesce({0}, -1)", t.INT, counted, nullable=False)
 
 
 @function("sequence")

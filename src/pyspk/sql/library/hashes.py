@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk._native.row_hash import mix_in
-from pyspk.errors import SparkRuntimeException
+from pyspk.errors import NotSupportedError, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr, call, in_arrow, in_python
-from pyspk.sql.library.coercion import is_orderable
+from pyspk.sql.library.casts import bytes_behind
 from pyspk.sql.library.registry import Binder, function, template
 
 HASH_SEED = 42
 HMAC_DIGESTS = ("SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA-1", "MD5")
 
 
-def _hash_rows(wide: bool, types: Sequence[t.DataType], *arrays: Any) -> Any:
+def hash_rows(wide: bool, types: Sequence[t.DataType], *arrays: Any) -> Any:
     states = np.full(len(arrays[0]), HASH_SEED, np.uint64)
     for array, data_type in zip(arrays, types):
         mix_in(states, values.retyped(array, values.arrow_type(data_type)), wide)
@@ -32,10 +33,13 @@ def _hash_rows(wide: bool, types: Sequence[t.DataType], *arrays: Any) -> Any:
 def _register_hash(name: str, to: t.DataType) -> None:
     @function(name)
     def hashed(b: Binder, col: Expr, *cols: Expr) -> Expr:
-        types = tuple(each.type for each in (col, *cols))
-        if not all(map(is_orderable, types)):
+        given = [bytes_behind(each) or each for each in (col, *cols)]
+        types = tuple(each.type for each in given)
+        if any(t.holds(each, t.MapType) for each in types) and not b.mode.setting(settings.HASH_OF_MAPS):
             raise b.mismatch("maps cannot be hashed", "HASH_MAP_TYPE")
-        return in_arrow(functools.partial(_hash_rows, to == t.LONG, types), to, col, *cols, nullable=False)
+        if any(t.holds(each, t.CalendarIntervalType) for each in types):
+            raise NotSupportedError(f"{name} of a calendar interval")
+        return in_arrow(functools.partial(hash_rows, to == t.LONG, types), to, *given, nullable=False)
 
 
 @function("crc32")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Attribute, Expr, attribute, call, convert, failure
+from pyspk.sql.expressions import Attribute, Expr, attribute, call, convert, failure, literal
 from pyspk.sql.library.arrays import array_union
 from pyspk.sql.library.casts import field_of, unless_null
 from pyspk.sql.library.maps import map_entries, map_from_arrays, map_keys, map_values
@@ -118,6 +119,8 @@ def _register_quantifier(name: str, joiner: str, decisive: str) -> None:
         """It stops at the item that decides, so a later one cannot raise."""
         so_far, item = attribute("so_far", t.BOOLEAN), _item_of(b, col)
         body = _condition(b, _applied(b, f, item))
+        if name == "exists" and not b.mode.setting(settings.THREE_VALUED_EXISTS):
+            body = call("coalesce({0}, false)", t.BOOLEAN, body, nullable=False)
         step = call(
             f"CASE WHEN {{0}} = {decisive} THEN {decisive} ELSE {{0}} {joiner} {{1}} END", t.BOOLEAN, so_far, body
         )
@@ -179,8 +182,9 @@ def _sorted_by(b: Binder, items: Expr, comparator: Body) -> Expr:
     if order.type != t.INT:
         raise b.mismatch(f"the comparator has to give INT, not {t.sql_name(order.type)}", "UNEXPECTED_RETURN_TYPE")
     error = failure("COMPARATOR_RETURNS_NULL", t.INT, "The comparator of array_sort gave null.")
+    if_null = literal(0) if b.mode.setting(settings.NULL_COMPARATOR_RESULT) else error
     sql = "CASE WHEN {0} = {1} THEN false ELSE (coalesce({2}, {3}) < 0) = ({1} > {0}) END"
-    goes_before = _lambda(call(sql, t.BOOLEAN, place, other_place, order, error), other, other_place)
+    goes_before = _lambda(call(sql, t.BOOLEAN, place, other_place, order, if_null), other, other_place)
     ranks = _mapped(items, call("len(list_filter({0}, {1}))", t.LONG, items, goes_before), item, place)
     return call("list_select({0}, list_grade_up({1}))", items.type, items, ranks)
 

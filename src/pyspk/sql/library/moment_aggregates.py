@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, in_arrow
 from pyspk.sql.library.aggregates import aggregate, average, count, present
@@ -23,18 +24,29 @@ REGRESSIONS = {
 }
 
 
+def _undefined_as_set(b: Binder, statistic: Expr, *inputs: Expr, for_rows: str = "> 0") -> Expr:
+    """A statistic of some rows that would divide by zero is null, or by a setting NaN."""
+    if not b.mode.setting(settings.STATISTICS_GIVE_NAN):
+        return statistic
+    rows = aggregate(b, "regr_count", t.LONG, inputs[0], inputs[-1])
+    return call(
+        f"coalesce({{0}}, CASE WHEN {{1}} {for_rows} THEN 'nan'::DOUBLE END)", t.DOUBLE, statistic, rows, nullable=True
+    )
+
+
 def _register_spread(names: tuple[str, ...], covariance: str, sql: str) -> None:
     @function(*names)
     def spread(b: Binder, col: Expr) -> Expr:
         """As a covariance, since DuckDB's variance raises on what is not finite."""
         col = b.expect(col, t.DOUBLE)
-        return call(sql, t.DOUBLE, aggregate(b, covariance, t.DOUBLE, col, col))
+        return _undefined_as_set(b, call(sql, t.DOUBLE, aggregate(b, covariance, t.DOUBLE, col, col)), col)
 
 
 def _register_covariance(name: str) -> None:
     @function(name)
     def covariance(b: Binder, col1: Expr, col2: Expr) -> Expr:
-        return aggregate(b, name, t.DOUBLE, b.expect(col1, t.DOUBLE), b.expect(col2, t.DOUBLE))
+        pair = b.expect(col1, t.DOUBLE), b.expect(col2, t.DOUBLE)
+        return _undefined_as_set(b, aggregate(b, name, t.DOUBLE, *pair), *pair)
 
 
 def _of_pairs(b: Binder, formula: str, y: Expr, x: Expr) -> Expr:
@@ -55,7 +67,8 @@ def _of_pairs(b: Binder, formula: str, y: Expr, x: Expr) -> Expr:
 
 @function("corr")
 def correlation(b: Binder, col1: Expr, col2: Expr) -> Expr:
-    return _of_pairs(b, "({xy} / nullif(sqrt({xx} * {yy}), 0))", col1, col2)
+    pair = b.expect(col1, t.DOUBLE), b.expect(col2, t.DOUBLE)
+    return _undefined_as_set(b, _of_pairs(b, "({xy} / nullif(sqrt({xx} * {yy}), 0))", *pair), *pair, for_rows="= 1")
 
 
 def _register_regression(name: str, formula: str) -> None:
@@ -103,7 +116,7 @@ def _register_moment(name: str, power: int) -> None:
     def moment(b: Binder, col: Expr) -> Expr:
         col = b.expect(col, t.DOUBLE)
         numbers = aggregate(b, "list", t.ArrayType(t.DOUBLE), col, where=present(b, col))
-        return in_arrow(functools.partial(_standardized_moment, power), t.DOUBLE, numbers)
+        return _undefined_as_set(b, in_arrow(functools.partial(_standardized_moment, power), t.DOUBLE, numbers), col)
 
 
 def growing_moment(b: Binder, name: str, listed: Expr, start: Expr) -> Expr:
@@ -119,9 +132,11 @@ def growing_moment(b: Binder, name: str, listed: Expr, start: Expr) -> Expr:
     ]
     variance = "nullif({1} - {0} * {0}, 0)"
     if name == "skewness":
-        return call(f"(({{2}} - 3 * {{0}} * {{1}} + 2 * pow({{0}}, 3)) / pow({variance}, 1.5))", t.DOUBLE, *means)
-    fourth = "({3} - 4 * {0} * {2} + 6 * {0} * {0} * {1} - 3 * pow({0}, 4))"
-    return call(f"({fourth} / pow({variance}, 2) - 3)", t.DOUBLE, *means)
+        sql = f"(({{2}} - 3 * {{0}} * {{1}} + 2 * pow({{0}}, 3)) / pow({variance}, 1.5))"
+    else:
+        fourth = "({3} - 4 * {0} * {2} + 6 * {0} * {0} * {1} - 3 * pow({0}, 4))"
+        sql = f"({fourth} / pow({variance}, 2) - 3)"
+    return _undefined_as_set(b, call(sql, t.DOUBLE, *means), col)
 
 
 def _register_all() -> None:

@@ -3,6 +3,7 @@
 import decimal
 import functools
 
+from pyspk import settings
 from pyspk.errors import ArithmeticException
 from pyspk.sql import types as t
 from pyspk.sql import values
@@ -19,6 +20,8 @@ def _operands(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
     """Two numbers of one type, or two decimals."""
     if t.STRING in (left.type, right.type) and not b.ansi:
         left, right = b.number(left), b.number(right)
+    elif {left.type, right.type} in ({t.STRING}, {t.STRING, t.NULL}):
+        raise b.mismatch("in ANSI mode, text becomes a number only beside one", "BINARY_OP_WRONG_TYPE")
     if wider_type(left.type, right.type, b.ansi) is None:
         raise b.mismatch(
             f"{t.sql_name(left.type)} and {t.sql_name(right.type)} do not go together", "BINARY_OP_DIFF_TYPES"
@@ -30,10 +33,20 @@ def _operands(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
 
 
 def _to_decimal(b: Binder, value: Expr) -> Expr:
-    """A whole literal takes only the digits that it has."""
-    if value.kind == "literal" and isinstance(value.detail, int):
-        return literal(decimal.Decimal(value.detail))
+    """A whole literal takes only the digits that it has, unless it is a TINYINT."""
+    if (
+        _is_bare(value)
+        and value.type in (t.SHORT, t.INT, t.LONG)
+        and b.mode.setting(settings.LITERAL_MINIMUM_PRECISION)
+    ):
+        narrowed = literal(decimal.Decimal(value.detail))
+        return narrowed.but(nullable=narrowed.type != as_decimal(value.type))  # as any cast to fewer digits is
     return b.cast(value, as_decimal(value.type))
+
+
+def _is_bare(number: Expr) -> bool:
+    """Whether it was written as a literal. One that has been cast or named is still a literal here, by another name."""
+    return number.kind == "literal" and number.text == literal(number.detail).text and number.detail is not None
 
 
 def decimal_result(symbol: str, a: t.DecimalType, b: t.DecimalType) -> tuple[int, int]:
@@ -45,6 +58,14 @@ def decimal_result(symbol: str, a: t.DecimalType, b: t.DecimalType) -> tuple[int
         scale = max(6, a.scale + b.precision + 1)
         return whole_a + b.scale + scale, scale
     return (min(whole_a, whole_b) if symbol == "%" else max(whole_a, whole_b) + 1) + scale, scale
+
+
+def _keeping_places(symbol: str, precision: int, scale: int) -> t.DecimalType:
+    """Past 38 digits the whole part gives way. In a quotient, both parts give about half."""
+    places = min(scale, MAX_PRECISION)
+    if symbol == "/" and (excess := min(precision - scale, MAX_PRECISION) + places - MAX_PRECISION) > 0:
+        places -= excess // 2 + 1
+    return t.DecimalType(min(precision, MAX_PRECISION), places)
 
 
 def _exactly(
@@ -61,7 +82,8 @@ def _exactly(
 def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
     x, y = as_decimal(left.type), as_decimal(right.type)
     precision, scale = decimal_result(symbol, x, y)
-    to = fitted_decimal(precision, scale)
+    may_round = b.mode.setting(settings.DECIMAL_PRECISION_LOSS)
+    to = fitted_decimal(precision, scale) if may_round else _keeping_places(symbol, precision, scale)
     if symbol == "/":
         return decimal_quotient(b, left, right, to)
     whole = max(x.precision - x.scale, y.precision - y.scale)
@@ -70,7 +92,8 @@ def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
         or (precision > MAX_PRECISION and not b.ansi)
         or (symbol != "*" and whole + scale > MAX_PRECISION)
     ):
-        return in_python(functools.partial(_exactly, symbol, to, b.ansi), to, left, right, nullable=True)
+        exact = in_python(functools.partial(_exactly, symbol, to, b.ansi), to, left, right)
+        return exact.but(nullable=exact.nullable or not b.ansi)
     # DuckDB keeps narrow operands in 64 bits, and would overflow where Spark does not.
     widened = t.DecimalType(min(MAX_PRECISION, max(to.precision, whole + scale)), x.scale if symbol == "*" else scale)
     result = call(f"({{0}} {symbol} {{1}})", to, convert(left, widened), right)
@@ -156,7 +179,9 @@ def whole_quotient(b: Binder, left: Expr, right: Expr) -> Expr:
         left, right = (convert(side, t.LONG) for side in b.unify([left, right]))
     left, right = _operands(b, left, right)
     if isinstance(left.type, t.DecimalType):
-        return b.cast(divide(b, b.call("-", left, b.call("%", left, right)), right), t.LONG)
+        plain = Binder(b.mode._replace(settings=()), b.where)  # no setting changes these steps
+        whole = divide(plain, subtract(plain, left, remainder(plain, left, right)), right)
+        return wrapped(whole, t.LONG)  # in ANSI mode too
     if not isinstance(left.type, t.IntegralType):
         raise b.wrong_type(left, "whole numbers or decimals")
     quotient = call(f"(CAST({{0}} AS {'BIGINT' if b.ansi else 'HUGEINT'}) // {{1}})", t.LONG, left, right)
@@ -220,12 +245,32 @@ def _register_attempt(name: str, symbol: str) -> None:
         return Binder(b.mode._replace(ansi=False), b.where).call(symbol, left, right).but(nullable=True)
 
 
-def comparable(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
+def _compared_with_text(b: Binder, other: t.DataType, is_equality: bool) -> t.DataType:
+    """The type that both take outside ANSI mode."""
+    is_spelled = other == t.DATE or (other == t.TIMESTAMP and not is_equality)
+    if other == t.NULL or (is_spelled and b.mode.setting(settings.DATETIME_COMPARED_AS_STRING)):
+        return t.STRING
+    return t.DOUBLE if isinstance(other, t.DecimalType) else other
+
+
+def _as_bound(number: Expr, other: Expr) -> Expr:
+    """Beside a whole number, a literal's fraction only tells which side it lies on, so one place is enough."""
+    if not (isinstance(other.type, t.IntegralType) and isinstance(number.type, t.DecimalType) and _is_bare(number)):
+        return number
+    if number.type.scale + as_decimal(other.type).precision < MAX_PRECISION:
+        return number
+    return literal(number.detail.quantize(decimal.Decimal("0.1"), decimal.ROUND_05UP, values.EXACT))
+
+
+def comparable(b: Binder, left: Expr, right: Expr, is_equality: bool = True) -> tuple[Expr, Expr]:
+    if not is_equality:
+        left, right = _as_bound(left, right), _as_bound(right, left)
     if t.STRING in (left.type, right.type) and any(isinstance(side.type, t.AnsiIntervalType) for side in (left, right)):
         raise b.mismatch("text and an interval cannot be compared", "BINARY_OP_DIFF_TYPES")
+    if {type(left.type), type(right.type)} - {t.ByteType, t.ShortType, t.IntegerType, t.LongType} == {t.DecimalType}:
+        left, right = _to_decimal(b, left), _to_decimal(b, right)
     if not b.ansi and {left.type, right.type} >= {t.STRING} and left.type != right.type:
-        other = right.type if left.type == t.STRING else left.type
-        to = t.DOUBLE if isinstance(other, t.DecimalType) else t.STRING if other == t.NULL else other
+        to = _compared_with_text(b, right.type if left.type == t.STRING else left.type, is_equality)
     elif (
         not b.ansi
         and t.BOOLEAN in (left.type, right.type)
@@ -241,20 +286,24 @@ def comparable(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
     if not is_orderable(to):
         raise b.mismatch(f"{t.sql_name(to)} has no order", "INVALID_ORDERING_TYPE")
     if isinstance(to, t.DecimalType) and t.NULL not in (left.type, right.type) and to.precision < MAX_PRECISION:
-        return _to_decimal(b, left), _to_decimal(b, right)  # DuckDB compares these exactly, and can still skip files
+        return left, right  # DuckDB compares these exactly, and can still skip files
     return b.cast(left, to), b.cast(right, to)
 
 
 def _register_comparison(names: tuple[str, ...], sql: str, shown: str) -> None:
     @function(*names, shown=shown)
     def compare(b: Binder, col1: Expr, col2: Expr) -> Expr:
-        sides = [rank_of(side) if sql in ("<", "<=", ">", ">=") else side for side in comparable(b, col1, col2)]
+        is_equality = sql not in ("<", "<=", ">", ">=")
+        sides = [side if is_equality else rank_of(side) for side in comparable(b, col1, col2, is_equality)]
         return call(f"({{0}} {sql} {{1}})", t.BOOLEAN, *sides, nullable=False if "DISTINCT" in sql else None)
 
 
 @function("in", shown=lambda value, *options: f"({value} IN ({', '.join(options)}))")
 def is_in(b: Binder, value: Expr, *options: Expr) -> Expr:
     if not options:
+        keeps_null = b.mode.setting(settings.NULL_IN_EMPTY_LIST)
+        if keeps_null or (keeps_null is None and not b.ansi):
+            return call("CASE WHEN {0} IS NOT NULL THEN false END", t.BOOLEAN, value)
         return call("{0}", t.BOOLEAN, literal(False), nullable=value.nullable)
     value, *rest = b.unify([value, *options])
     if len(rest) > 5 and all(

@@ -168,9 +168,15 @@ def mode_in_sql(b: Binder, col: Expr | None = None, deterministic: Expr | None =
 @function("mode")
 def mode(b: Binder, col: Expr, deterministic: Any = False) -> Expr:
     """Of values that tie it gives the least, also where Spark leaves the choice open."""
+    if b.distinct:
+        raise AnalysisException("[INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED] mode does not take DISTINCT.")
+    if deterministic.type not in (t.BOOLEAN, t.NULL):
+        raise AnalysisException(f"[UNEXPECTED_INPUT_TYPE] The second argument of {b.where} has to be a BOOLEAN.")
+    if (is_named := b.constant(deterministic)) is None:
+        raise b.mismatch("`deterministic` cannot be null", "UNEXPECTED_NULL")
     found = _first_mode(b, col, ascends=True)
-    if not b.constant(deterministic, t.BOOLEAN):
-        b.shown = f"mode({'DISTINCT ' * b.distinct}{col.text})"
+    if not is_named:
+        b.shown = f"mode({col.text})"
     return found
 
 
@@ -185,6 +191,8 @@ def _register_listagg(name: str) -> None:
     @function(name, shown=lambda text, delimiter="NULL": f"{name}({text}, {delimiter})")
     def listagg(b: Binder, col: Expr, delimiter_: Expr | None = None) -> Expr:
         to = t.BINARY if col.type == t.BINARY else t.STRING
+        if delimiter_ and delimiter_.type != t.NULL and (delimiter_.type == t.BINARY) != (to == t.BINARY):
+            raise b.mismatch("both have to be text, or both binary", "DATA_DIFF_TYPES")
         between = None if delimiter_ is None else b.constant(delimiter_, to)
         if b.distinct and any(key.args[0].key != col.key for key in b.within):
             raise AnalysisException(

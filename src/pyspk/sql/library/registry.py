@@ -13,6 +13,7 @@ from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, literal
 from pyspk.sql.library.casts import Mode, cast
 from pyspk.sql.library.coercion import casts_implicitly, wider_type
+from pyspk.sql.values import stored_values
 
 Definition = TypeVar("Definition", bound=Callable[..., Expr])
 Shown = str | Callable[..., str]
@@ -163,7 +164,8 @@ class Binder:
             return value.detail
         if value.references or value.kinds & {"udf", "positional", "aggregate", "subquery"}:
             raise self.mismatch(f"{value.text} has to be a constant", "NON_FOLDABLE_INPUT")
-        return importlib.import_module("pyspk.sql.physical.planner").evaluate_constant(value)
+        row = importlib.import_module("pyspk.sql.physical.planner").evaluate_constants([value])
+        return stored_values(row.column(0))[0]
 
     def or_fail(self, error: Expr) -> Expr:
         """An error in ANSI mode, and otherwise null."""

@@ -5,9 +5,11 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, failure, in_python, joined, literal
+from pyspk.sql.library.casts import bytes_behind
 from pyspk.sql.library.java import utf16_length
 from pyspk.sql.library.registry import Binder, function, template
 
@@ -23,8 +25,10 @@ def ascii_or(quick: Expr, exact: Callable[..., Any], *texts: Expr) -> Expr:
     return call(template, quick.type, whole, quick, in_python(exact, quick.type, *texts))
 
 
-def texts_or_bytes(b: Binder, *args: Expr) -> list[Expr]:
+def texts_or_bytes(b: Binder, *args: Expr, always_text: settings.Setting[bool] | None = None) -> list[Expr]:
     """Bytes if all are, and else text."""
+    if always_text and b.mode.setting(always_text):
+        return b.texts(*args)
     return list(args) if args and all(arg.type == t.BINARY for arg in args) else b.texts(*args)
 
 
@@ -57,7 +61,7 @@ def char_length(b: Binder, str: Expr) -> Expr:
 
 @function("octet_length")
 def octet_length(b: Binder, col: Expr) -> Expr:
-    [value] = texts_or_bytes(b, col)
+    [value] = texts_or_bytes(b, bytes_behind(col) or col)
     return call(f"CAST({'octet_length' if value.type == t.BINARY else 'strlen'}({{0}}) AS INTEGER)", t.INT, value)
 
 
@@ -110,7 +114,7 @@ def overlay(b: Binder, src: Expr, replace: Expr, pos: Expr, len: Any = -1) -> Ex
 def concat(b: Binder, *cols: Expr) -> Expr:
     if any(isinstance(col.type, t.ArrayType) for col in cols):
         return b.call("flatten", b.call("array", *cols))
-    parts = texts_or_bytes(b, *cols) or [literal("")]
+    parts = texts_or_bytes(b, *cols, always_text=settings.CONCAT_BINARY_AS_STRING) or [literal("")]
     return call("({0})", parts[0].type, joined(" || ", parts))
 
 
@@ -135,7 +139,8 @@ def concat_ws(b: Binder, sep_: Expr, *cols: Expr) -> Expr:
 def elt(b: Binder, *inputs: Expr) -> Expr:
     if len(inputs) < 2:
         raise AnalysisException("[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] `elt` takes an index and at least one input")
-    index, options = b.expect(inputs[0], t.INT), texts_or_bytes(b, *inputs[1:])
+    index = b.expect(inputs[0], t.INT)
+    options = texts_or_bytes(b, *inputs[1:], always_text=settings.ELT_OUTPUT_AS_STRING)
     to = options[0].type
     outside = failure("INVALID_ARRAY_INDEX", to, "elt has no input ", index, f", only 1 to {len(options)}.")
     template = "CASE WHEN {0} BETWEEN 1 AND {1} THEN [{2}][{0}] WHEN {0} IS NOT NULL THEN {3} END"
@@ -169,9 +174,11 @@ def _padded_bytes(on_left: bool, data: bytes, size: int, pad: bytes) -> bytes:
 def _register_pad(name: str) -> None:
     @function(name)
     def pad(b: Binder, col: Expr, len: Expr, pad_: Expr | None = None) -> Expr:
-        filler = pad_ or literal(b"\0" if col.type == t.BINARY else " ")
+        pads_bytes = col.type == t.BINARY and not b.mode.setting(settings.PAD_AS_STRING)
+        filler = pad_ or literal(b"\0" if pads_bytes else " ")
         b.shown = f"{name}({col.text}, {len.text}, {filler.text})"
-        (value, filler), size = texts_or_bytes(b, col, filler), b.expect(len, t.INT)
+        value, filler = texts_or_bytes(b, col, filler, always_text=settings.PAD_AS_STRING)
+        size = b.expect(len, t.INT)
         if value.type == t.BINARY:
             return in_python(functools.partial(_padded_bytes, name == "lpad"), t.BINARY, value, size, filler)
         template = (

@@ -6,6 +6,7 @@ import functools
 import re
 from typing import Any
 
+from pyspk import settings
 from pyspk._native.characters import replace_class
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.sql import types as t
@@ -139,7 +140,8 @@ def _plain_text(pattern: str) -> str | None:
 @function("split")
 def split(b: Binder, str: Expr, pattern_: Expr, limit: Any = -1) -> Expr:
     (text, pattern), limit = b.texts(str, pattern_), b.expect(limit, t.INT)
-    exact = in_python(matching.split, PIECES, text, pattern, limit)
+    truncates = b.mode.setting(settings.EMPTY_SPLIT_TRUNCATES)
+    exact = in_python(functools.partial(matching.split, truncates=truncates), PIECES, text, pattern, limit)
     most = _known(limit)
     if most is not None and most <= 0 and _known(pattern) == "":
         return call("CASE WHEN {0} = '' THEN [''] ELSE string_split({0}, '') END", PIECES, text)

@@ -36,6 +36,29 @@ def _each_match(text: str, pattern: str) -> Iterator[Any]:
         start = match.end() + (not match[0])
 
 
+def _halved(text: str, pattern: str) -> str:
+    """Java holds a character beyond 16 bits as two halves. This splits those that it finds an empty match inside."""
+    if text.isascii() or not _can_be_empty(pattern) or max(text) <= "\uffff":
+        return text
+    characters = list(text)
+    taken = {place for match in _each_match(text, pattern) for place in range(*match.span())}
+    for place, character in enumerate(text):
+        if character > "\uffff" and place not in taken:
+            high, low = divmod(ord(character) - 0x10000, 0x400)
+            halves = chr(0xD800 + high) + chr(0xDC00 + low)
+            seen = halves[1:] if "(?<=" in pattern else halves  # looking behind never finds the first half
+            if _compiled(pattern).match(seen + text[place + 1 :], len(seen) - 1):
+                characters[place] = halves
+    return "".join(characters)
+
+
+def _rejoined(text: str) -> str:
+    """A half that is left alone becomes a question mark."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass").encode(errors="replace").decode()
+
+
 def matches(text: str, pattern: str) -> bool:
     return _compiled(pattern).search(text) is not None
 
@@ -51,7 +74,7 @@ def extract(text: str, pattern: str, index: int) -> str:
 
 
 def extract_all(text: str, pattern: str, index: int) -> list[str]:
-    return [_group(match, index) for match in _each_match(text, pattern)]
+    return [_rejoined(_group(match, index)) for match in _each_match(_halved(text, pattern), pattern)]
 
 
 def position(text: str, pattern: str) -> int:
@@ -84,23 +107,25 @@ def replacement_parts(pattern: str, replacement: str) -> list[str | int]:
 def replace(text: str, pattern: str, replacement: str, start: int) -> str:
     if start > max(len(text), 1):
         return text
-    pieces, text, done = [text[: start - 1]], text[start - 1 :], 0
+    pieces, text, done = [text[: start - 1]], _halved(text[start - 1 :], pattern), 0
     for match in _each_match(text, pattern):
         pieces.append(text[done : match.start()])
         pieces += [p if isinstance(p, str) else match[p] or "" for p in replacement_parts(pattern, replacement)]
         done = match.end()
-    return "".join(pieces) + text[done:]
+    return _rejoined("".join(pieces) + text[done:])
 
 
-def split(text: str, pattern: str, limit: int) -> list[str]:
+def split(text: str, pattern: str, limit: int, truncates: bool = False) -> list[str]:
     if not pattern and text:
-        return [*text[: limit - 1], text[limit - 1 :]] if 0 < limit < len(text) else list(text)
+        if not 0 < limit < len(text):
+            return list(text)
+        return list(text[:limit]) if truncates else [*text[: limit - 1], text[limit - 1 :]]
     pieces: list[str] = []
-    start = 0
+    text, start = _halved(text, pattern), 0
     for match in _each_match(text, pattern):
         if len(pieces) + 1 == limit:
             break
         if match.end():
             pieces.append(text[start : match.start()])
             start = match.end()
-    return [*pieces, text[start:]]
+    return [_rejoined(piece) for piece in (*pieces, text[start:])]

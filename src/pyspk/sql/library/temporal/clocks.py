@@ -3,12 +3,14 @@
 import datetime as dt
 import functools
 
+from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql import values
-from pyspk.sql.expressions import Expr, call, convert, in_arrow, literal, type_token, typed_literal
+from pyspk.sql.expressions import Expr, call, convert, in_arrow, in_python, literal, type_token, typed_literal
 from pyspk.sql.library.temporal import zones
 
 DAY = values.UNIT_SIZES["day"]
+MOST_INTERVAL_MICROS = 2**63 // 1000  # Arrow counts an interval's time in nanoseconds
 
 
 def fixed_offset(zone: str) -> dt.timedelta | None:
@@ -93,7 +95,13 @@ def calendar_parts(interval: Expr) -> tuple[Expr, Expr, Expr]:
     )
 
 
+def _refuse_time_part(micros: int) -> int:
+    raise NotSupportedError("a calendar interval whose hours, minutes and seconds come to over 292 years")
+
+
 def calendar_interval(months: Expr, days: Expr, micros: Expr) -> Expr:
+    held = f"CASE WHEN {{0}} NOT BETWEEN -{MOST_INTERVAL_MICROS} AND {MOST_INTERVAL_MICROS} THEN {{1}} ELSE {{0}} END"
+    micros = call(held, t.LONG, micros, in_python(_refuse_time_part, t.LONG, convert(micros, t.LONG)))
     template = (
         "(to_months(CAST({0} AS INTEGER)) + to_days(CAST({1} AS INTEGER)) + to_microseconds(CAST({2} AS BIGINT)))"
     )

@@ -7,8 +7,10 @@ from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr, call, failure, joined, literal, type_token
+from pyspk.sql.library.casts import unless_null
 from pyspk.sql.library.registry import Binder, function
 from pyspk.sql.library.temporal import clocks, zones
+from pyspk.sql.library.temporal.casting import between_moments
 from pyspk.sql.library.temporal.text import by_key
 
 MAX_DATE_YEAR, MAX_TIMESTAMP_YEAR = 5_877_000, 290_000
@@ -82,16 +84,17 @@ def _register_timestamp(name: str) -> None:
     ) -> Expr:
         given = [each for each in (years, months, days, hours, mins, secs, timezone, date, time) if each]
         b, has_zone = Binder(b.mode._replace(tries=name.startswith("try")), b.where), not name.endswith("_ntz")
+        to = {"ltz": t.TIMESTAMP, "ntz": t.TIMESTAMP_NTZ}.get(name[-3:], b.mode.timestamp_type)
         if len(given) == 1 and name.endswith("timestamp"):
-            return call("{0}", t.TIMESTAMP, b.cast(b.expect(given[0], t.DATE), t.TIMESTAMP))
+            return call("{0}", t.TIMESTAMP, between_moments(b.expect(given[0], t.DATE), t.TIMESTAMP, b.mode.zone))
         if len(given) in (2, 3):
             raise NotSupportedError(f"{name} of a date and a value of the type TIME")
         if not 6 <= len(given) <= 6 + has_zone:
             raise AnalysisException(f"[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] `{name}` takes six fields, not {len(given)}")
         clock = _clock(b, given)
-        if len(given) == 6:
-            return clocks.from_local(clock, b.mode.zone) if has_zone else clock
-        return _from_zone(b, clock, given[6])
+        if to == t.TIMESTAMP_NTZ:
+            return unless_null(given[6], clock) if given[6:] else clock
+        return _from_zone(b, clock, given[6]) if given[6:] else clocks.from_local(clock, b.mode.zone)
 
 
 @function("from_utc_timestamp")

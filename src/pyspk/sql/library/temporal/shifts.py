@@ -164,11 +164,21 @@ def time_bucket(b: Binder, bucket_size: Expr, ts: Expr, origin: Expr | None = No
     return result.but(text=f"time_bucket({bucket_size.text}, {ts.text}, {origin.text})")
 
 
+def _constant_days(b: Binder, text: Expr) -> Expr:
+    """Outside ANSI mode, text counts days only if it is a constant, which is then read strictly."""
+    if text.references:
+        raise b.wrong_type(text, "its days as INT")
+    days = b.constant(cast(text, t.INT, b.mode._replace(tries=True)))
+    if days is None and b.constant(text) is not None:
+        raise AnalysisException(f"[SECOND_FUNCTION_ARGUMENT_NOT_INTEGER] {b.where} needs a whole number of days")
+    return typed_literal(days, t.INT, text.text)
+
+
 def _register_day_shift(names: tuple[str, ...], sign: str) -> None:
     @function(*names, shown=names[0])
     def shifted(b: Binder, start: Expr, days: Expr) -> Expr:
-        if days.type == t.STRING and days.kind == "literal" and not b.ansi and b.constant(days, t.INT) is None:
-            raise AnalysisException(f"[SECOND_FUNCTION_ARGUMENT_NOT_INTEGER] {b.where} needs a whole number of days")
+        if days.type == t.STRING and not b.ansi:
+            days = _constant_days(b, days)
         if days.type not in (t.BYTE, t.SHORT, t.INT, t.NULL, t.STRING):
             raise b.wrong_type(days, "its days as INT")
         moved = call(f"({{0}} {sign} {{1}})", t.DATE, b.expect(start, t.DATE), b.expect(days, t.INT))

@@ -74,7 +74,7 @@ def _trying(b: Binder) -> Binder:
 
 @function("to_timestamp")
 def to_timestamp(b: Binder, col: Expr, format_: Expr | None = None) -> Expr:
-    return _converted(b, col, format_, t.TIMESTAMP)
+    return _converted(b, col, format_, b.mode.timestamp_type)
 
 
 @function("to_timestamp_ltz")
@@ -94,7 +94,7 @@ def to_date(b: Binder, col: Expr, format_: Expr | None = None) -> Expr:
 
 @function("try_to_timestamp")
 def try_to_timestamp(b: Binder, col: Expr, format: Expr | None = None) -> Expr:
-    return _converted(_trying(b), col, format, t.TIMESTAMP)
+    return _converted(_trying(b), col, format, b.mode.timestamp_type)
 
 
 @function("try_to_date")

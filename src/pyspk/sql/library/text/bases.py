@@ -7,6 +7,7 @@ import string
 from pyspk.errors import ArithmeticException, IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, failure, in_python, literal, null
+from pyspk.sql.library.casts import bytes_behind
 from pyspk.sql.library.java import LOW_64
 from pyspk.sql.library.registry import Binder, function, template
 from pyspk.sql.library.strings import texts_or_bytes
@@ -68,6 +69,7 @@ def from_base32(b: Binder, col: Expr) -> Expr:
 
 @function("hex")
 def to_hex(b: Binder, col: Expr) -> Expr:
+    col = bytes_behind(col) or col
     value = b.cast(col, t.LONG) if isinstance(col.type, t.NumericType) else texts_or_bytes(b, col)[0]
     return call("hex({0})", t.STRING, value)
 

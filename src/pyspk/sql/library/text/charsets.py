@@ -1,13 +1,18 @@
 """Text as bytes in a character set."""
 
 import codecs
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.errors import IllegalArgumentException, SparkRuntimeException
 from pyspk.sql import types as t
+from pyspk.sql import values
 from pyspk.sql.expressions import Expr, call, failure, in_arrow, in_python, null
+from pyspk.sql.library.casts import bytes_behind
 from pyspk.sql.library.registry import Binder, function
 
 CODECS = {
@@ -33,18 +38,18 @@ def _codec(charset: str) -> str:
     return CODECS[charset.upper()]
 
 
-def _encoded(text: str, charset: str) -> bytes:
+def _encoded(text: str, charset: str, errors: str = "strict") -> bytes:
     mark = "\ufeff" if text and charset.upper() == "UTF-16" else ""
     try:
-        return (mark + text).encode(_codec(charset))
+        return (mark + text).encode(_codec(charset), errors)
     except UnicodeError:
         raise SparkRuntimeException(f"[MALFORMED_CHARACTER_CODING] {charset} cannot hold {text!r:.200}.") from None
 
 
-def _decoded(data: bytes, charset: str) -> str:
+def _decoded(data: bytes, charset: str, errors: str = "strict") -> str:
     is_marked = data.startswith(BYTE_ORDER_MARKS.get(charset.upper(), ()))
     try:
-        return data.decode(charset if is_marked else _codec(charset))
+        return data.decode(charset if is_marked else _codec(charset), errors)
     except UnicodeError:
         raise SparkRuntimeException(f"[MALFORMED_CHARACTER_CODING] {data!r:.200} is not {charset}.") from None
 
@@ -60,20 +65,25 @@ def _is_utf8(charset: Expr) -> bool:
     return charset.kind == "literal" and str(charset.detail).upper() == "UTF-8"
 
 
+def _by_policy(b: Binder, code: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.partial(code, errors="replace") if b.mode.setting(settings.CODING_REPLACES) else code
+
+
 @function("encode")
 def encode(b: Binder, col: Expr, charset_: Expr) -> Expr:
     text, charset = b.texts(col, charset_)
     if _is_utf8(charset):
         return call("encode({0})", t.BINARY, text, nullable=True)
-    return in_python(_encoded, t.BINARY, text, charset, nullable=True)
+    return in_python(_by_policy(b, _encoded), t.BINARY, text, charset, nullable=True)
 
 
 @function("decode")
 def decode(b: Binder, col: Expr, charset_: Expr) -> Expr:
     data, [charset] = b.expect(col, t.BINARY), b.texts(charset_)
     if _is_utf8(charset):
-        return in_arrow(_decoded_utf8, t.STRING, data, nullable=True)
-    return in_python(_decoded, t.STRING, data, charset, nullable=True)
+        read = _mended_texts if b.mode.setting(settings.CODING_REPLACES) else _decoded_utf8
+        return in_arrow(read, t.STRING, data, nullable=True)
+    return in_python(_by_policy(b, _decoded), t.STRING, data, charset, nullable=True)
 
 
 @function("sql.decode", shown="decode")
@@ -88,10 +98,7 @@ def decode_or_look_up(b: Binder, value: Expr, first: Expr, *others: Expr) -> Exp
 
 def _source_bytes(value: Expr) -> Expr | None:
     """Text is always valid here, so only bytes can be at fault. A cast of them to text has already mended them."""
-    if value.type == t.BINARY:
-        return value
-    is_cast = value.text.startswith("CAST(") and value.args and value.args[0].type == t.BINARY
-    return value.args[0] if is_cast else None
+    return value if value.type == t.BINARY else bytes_behind(value)
 
 
 def _valid_text(data: bytes) -> str | None:
@@ -108,8 +115,15 @@ def try_validate_utf8(b: Binder, str: Expr) -> Expr:
     return in_python(_valid_text, t.STRING, data, nullable=True)
 
 
+def _mended_texts(data: Any) -> Any:
+    """The same texts as from a cast, but they no longer stand for the bytes."""
+    return values.binary_texts(data)
+
+
 @function("make_valid_utf8")
 def make_valid_utf8(b: Binder, str: Expr) -> Expr:
+    if data := _source_bytes(str):
+        return in_arrow(_mended_texts, t.STRING, data, nullable=True)
     return call("{0}", t.STRING, *b.texts(str), nullable=True)
 
 

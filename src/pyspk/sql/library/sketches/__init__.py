@@ -1,0 +1,1 @@
+"""Estimates in bounded memory, which give the values that Spark's give."""
