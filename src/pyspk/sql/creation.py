@@ -8,12 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.api.rdd import RDD
 from pyspk.errors import PySparkTypeError, PySparkValueError
-from pyspk.sql import exchange, inference, logical, sources, values
+from pyspk.sql import inference, logical, sources
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.ddl import parse_type
+from pyspk.sql.exchange import tables
 from pyspk.sql.expressions import attributes_of
 from pyspk.sql.logical import Plan
 from pyspk.sql.physical.batches import chunks
@@ -30,43 +32,72 @@ def create(state: State, data: Any, schema: Any, ratio: float | None, verifies: 
         )
     names = list(schema) if isinstance(schema, list | tuple) else []
     typed = schema if isinstance(schema, t.DataType) else None
-    if "numpy" in sys.modules and isinstance(data, sys.modules["numpy"].ndarray):
-        if data.ndim not in (1, 2):
-            raise PySparkValueError("[INVALID_NDARRAY_DIMENSION] an array needs one or two dimensions")
-        columns = [data] if data.ndim == 1 else list(data.T)
-        data = pa.table(columns, ["value"] if len(columns) == 1 else [f"_{n + 1}" for n in range(len(columns))])
-    if isinstance(data, pa.Table) or ("pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)):
-        plan = _from_columns(
-            state,
-            data,
-            typed if typed is None or isinstance(typed, t.StructType) else t.StructType().add("value", typed),
-        )
-    else:
-        if typed is not None and not isinstance(typed, t.StructType):
+    if typed is not None and not isinstance(typed, t.StructType):
+        typed = t.StructType().add("value", typed)
+        if not _is_columnar(data):
             data = data.map(lambda value: (value,)) if isinstance(data, RDD) else [(value,) for value in data]
-            typed = t.StructType().add("value", typed)
-        plan = (
-            _from_rdd(data, typed, names, ratio, verifies)
-            if isinstance(data, RDD)
-            else _from_rows(state, list(data), typed, names, verifies)
-        )
-    if len(names) > len(plan.output):
-        raise PySparkValueError(f"[AXIS_LENGTH_MISMATCH] {len(names)} names were given for {len(plan.output)} columns")
-    names += [a.name for a in plan.output[len(names) :]]
-    return plan if names == [a.name for a in plan.output] else selection.aliased(plan, [], names)
-
-
-def _from_columns(state: State, table: Any, schema: t.StructType | None) -> Plan:
-    if not isinstance(table, pa.Table) and schema is None:
-        columns = [(str(name), *exchange.inferred(series)) for name, series in table.items()]
-        schema = t.StructType([t.StructField(name, data_type) for name, _, data_type in columns])
-        arrays = [exchange.from_arrow(array, data_type, state.zone) for _, array, data_type in columns]
-        batch = values.batch_of(arrays, len(table) if arrays else 0)
-    elif not isinstance(table, pa.Table) and schema is not None:
-        batch = exchange.from_pandas(table, schema, state.zone, by_name=False)
+    if _is_instance(data, "numpy", "ndarray"):
+        data = _table_of_array(data)
+    if isinstance(data, pa.Table):
+        plan = _from_batch(state, *tables.of_arrow(data, typed, state.mode))
+    elif _is_instance(data, "pandas", "DataFrame"):
+        return _from_pandas(state, data, typed, names or [*map(str, data.columns)], verifies)
+    elif isinstance(data, RDD):
+        plan = _from_rdd(_inference(state), data, typed, names, ratio, verifies)
     else:
-        schema = values.spark_schema(table.schema) if schema is None else schema
-        batch = exchange.from_table(table, schema, state.zone, by_name=False)
+        plan = _from_rows(state, list(data), typed, names, verifies)
+    return _renamed(plan, names)
+
+
+def _is_instance(value: Any, module: str, name: str) -> bool:
+    """Without importing the module, which another thread may be halfway through."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _is_columnar(data: Any) -> bool:
+    return (
+        isinstance(data, pa.Table)
+        or _is_instance(data, "numpy", "ndarray")
+        or _is_instance(data, "pandas", "DataFrame")
+    )
+
+
+def _table_of_array(array: Any) -> Any:
+    if array.ndim not in (1, 2):
+        raise PySparkValueError("[INVALID_NDARRAY_DIMENSION] an array needs one or two dimensions")
+    columns = [array] if array.ndim == 1 else list(array.T)
+    return pa.table(columns, ["value"] if len(columns) == 1 else [f"_{n + 1}" for n in range(len(columns))])
+
+
+def _renamed(plan: Plan, names: Sequence[str]) -> Plan:
+    own = [a.name for a in plan.output]
+    if len(names) > len(own):
+        raise PySparkValueError(f"[AXIS_LENGTH_MISMATCH] {len(names)} names were given for {len(own)} columns")
+    names = [*names, *own[len(names) :]]
+    return plan if names == own else selection.aliased(plan, [], names)
+
+
+def _inference(state: State) -> inference.Inference:
+    return inference.Inference(
+        state.setting(settings.DICT_AS_STRUCT),
+        state.setting(settings.ARRAY_BY_FIRST_ELEMENT),
+        state.setting(settings.MAP_BY_FIRST_PAIR),
+        tables.prefers_ntz(state.mode),
+    )
+
+
+def _from_pandas(state: State, frame: Any, schema: t.StructType | None, names: Sequence[str], verifies: bool) -> Plan:
+    if state.setting(settings.PANDAS_BY_ARROW) and len(frame):
+        try:
+            return _from_batch(state, *tables.of_pandas(frame, schema, names, state.mode))
+        except Exception:  # pandas, Arrow and the zones' library each have their own
+            if not state.setting(settings.PANDAS_FALLBACK):
+                raise
+    plan = _from_rows(state, tables.rows_of_pandas(frame, schema, state.mode), schema, names, verifies)
+    return _renamed(plan, names) if schema is None else plan
+
+
+def _from_batch(state: State, schema: t.StructType, batch: Any) -> Plan:
     count = max(1, min(batch.num_rows, state.parallelism))
     return sources.local(schema, batch, [index * batch.num_rows // count for index in range(count + 1)])
 
@@ -76,27 +107,30 @@ def _from_rows(
 ) -> Plan:
     verifies = verifies and schema is not None
     if schema is None:
-        schema = inference.infer_schema(rows, names)
+        schema = _inference(state).schema_of_rows(rows, names)
     # The partitions are those of `parallelize`, which seeded draws depend on.
-    size = max(1, min(len(rows) // state.parallelism, PICKLE_BATCH))
-    bounds = [
-        min(len(rows), index * -(-len(rows) // size) // state.parallelism * size)
-        for index in range(state.parallelism + 1)
-    ]
+    count = state.spark.defaultParallelism
+    size = max(1, min(len(rows) // count, PICKLE_BATCH))
+    bounds = [min(len(rows), index * -(-len(rows) // size) // count * size) for index in range(count + 1)]
     return sources.local(schema, inference.batch_of_rows(rows, schema, verifies), bounds, is_sized=False)
 
 
 def _from_rdd(
-    rdd: RDD[Any], schema: t.StructType | None, names: Sequence[str], ratio: float | None, verifies: bool
+    rules: inference.Inference,
+    rdd: RDD[Any],
+    schema: t.StructType | None,
+    names: Sequence[str],
+    ratio: float | None,
+    verifies: bool,
 ) -> Plan:
     verifies = verifies and schema is not None
     if schema is None and ratio is not None:
         sample = rdd.sample(False, ratio) if ratio < 0.99 else rdd
-        schema = sample.map(functools.partial(inference.schema_of_row, names=names)).reduce(inference.merged)
+        schema = sample.map(functools.partial(rules.schema_of_row, names=names)).reduce(inference.merged)
     elif schema is None:
         first = rdd.take(SAMPLE_ROWS)
-        schemas = itertools.accumulate((inference.schema_of_row(row, names) for row in first), inference.merged)
-        schema = next(itertools.filterfalse(inference.is_undetermined, schemas), None) or inference.infer_schema(
+        schemas = itertools.accumulate((rules.schema_of_row(row, names) for row in first), inference.merged)
+        schema = next(itertools.filterfalse(inference.is_undetermined, schemas), None) or rules.schema_of_rows(
             first, names
         )
     assert schema is not None

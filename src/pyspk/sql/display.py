@@ -1,10 +1,12 @@
 """Draws rows as `show` does, and as a notebook's table."""
 
+import functools
 import html
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from pyspk import settings
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.library.casts import Mode
@@ -36,8 +38,11 @@ def _cut(text: str, limit: int) -> str:
 def _cells(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int) -> Sequence[Sequence[str]]:
     """The columns' names, and then the rows."""
     tzinfo, shown = values.time_zone(mode.zone), batch.slice(0, count)
+    text_of = functools.partial(
+        values.as_text, zone=tzinfo, pretty=True, binary_style=mode.setting(settings.BINARY_OUTPUT_STYLE)
+    )
     columns = [
-        [_cut(values.as_text(value, field.dataType, tzinfo, pretty=True), limit) for value in array.to_pylist()]
+        [_cut(text_of(value, field.dataType), limit) for value in array.to_pylist()]
         for array, field in zip(shown.columns, schema)
     ]
     rows = list(zip(*columns)) if columns else [()] * shown.num_rows
@@ -45,7 +50,8 @@ def _cells(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int)
 
 
 def _footer(batch: Any, count: int) -> str:
-    return f"only showing top {count} row{'s' * (count != 1)}" if batch.num_rows > count else ""
+    rows = "row" if count == 1 else "rows"
+    return f"only showing top {count} {rows}" if batch.num_rows > count else ""
 
 
 def drawn(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int, vertical: bool) -> str:

@@ -12,8 +12,10 @@ from pyspk.sql import types as t
 from pyspk.sql.analysis import python_plans, reshape, selection
 from pyspk.sql.analysis.resolver import Item
 from pyspk.sql.column import Column, as_type, column_node, literal_node
+from pyspk.sql.exchange.conversion import Conversion
 from pyspk.sql.expressions import typed_literal
 from pyspk.sql.library.map_order import in_jvm_order
+from pyspk.sql.physical.batch_limits import BatchLimits
 from pyspk.sql.physical.group_functions import GroupCall
 
 if TYPE_CHECKING:
@@ -55,6 +57,7 @@ class GroupedData:
             (key.expression.text, key.expression) for key in keys if key.expression.kind == "time_window"
         )
         measures = resolver.items(nodes, lend_aliases=True)
+        shown = [*keys, *measures] if frame._state.setting(settings.RETAIN_GROUP_COLUMNS) else measures
         if self._pivot is not None:
             return frame._of(
                 reshape.pivot(
@@ -62,9 +65,7 @@ class GroupedData:
                 )
             )
         return frame._of(
-            selection.build(
-                resolver.context, frame._plan, [*keys, *measures], [key.expression for key in keys], self._sets
-            )
+            selection.build(resolver.context, frame._plan, shown, [key.expression for key in keys], self._sets)
         )
 
     def agg(self, *exprs: Any) -> "DataFrame":
@@ -147,7 +148,8 @@ def _applied(
     frame, signature = sides[0]._df, inspect.getfullargspec(func)
     takes_key = len(signature.args) == len(sides) + 1
     iterates = len(sides) == 1 and "Iterator" in str(signature.annotations.get("return"))
-    call = GroupCall(Snapshot(func), struct_schema(schema), frame._state.zone, in_arrow, takes_key, iterates)
+    conversion, limits = Conversion.of(frame._state.mode), BatchLimits.of(frame._state.mode, is_struct=in_arrow)
+    call = GroupCall(Snapshot(func), struct_schema(schema), conversion, limits, in_arrow, takes_key, iterates)
     keyed = [(side._df._plan, side._keys) for side in sides]
     return frame._of(python_plans.for_each_group(frame._context, keyed, call, frame._state.parallelism))
 

@@ -3,8 +3,9 @@
 import array
 import datetime as dt
 import decimal
+import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import types as t
@@ -50,44 +51,80 @@ ACCEPTED: Sequence[tuple[Any, Any]] = (
 )
 
 
-def type_of(value: Any) -> t.DataType:
-    if type(value) in SCALARS:
-        return SCALARS[type(value)]
-    if isinstance(udt := getattr(value, "__UDT__", None), t.UserDefinedType):
-        return udt
-    if isinstance(value, dict):
-        return t.MapType(common_type(value), common_type(value.values()))
-    if isinstance(value, list):
-        return t.ArrayType(common_type(value))
-    if isinstance(value, array.array) and value.typecode in ARRAY_ITEMS:
-        return t.ArrayType(ARRAY_ITEMS[value.typecode], False)
-    if isinstance(value, tuple) or (hasattr(value, "__dict__") and not isinstance(value, tuple(SCALARS))):
-        return schema_of_row(value)
-    raise PySparkTypeError(
-        f"[CANNOT_INFER_TYPE_FOR_FIELD] no column type holds a {type(value).__name__}, such as {value!r:.100}"
-    )
+class Inference(NamedTuple):
+    """The settings that decide which types values have."""
 
+    dicts_are_structs: bool
+    by_first_element: bool
+    by_first_pair: bool
+    prefers_ntz: bool  # for a datetime with no zone
 
-def common_type(items: Iterable[Any]) -> t.DataType:
-    found: t.DataType = t.NULL
-    for item in items:
-        if (each := type_of(item)) is not found:
-            found = merged(found, each)
-    return found
-
-
-def schema_of_row(row: Any, names: Sequence[str] = ()) -> t.StructType:
-    if isinstance(row, tuple | list):
-        own = getattr(row, "__fields__", None) or getattr(row, "_fields", None)
-        pairs = list(zip(own or [*names, *(f"_{n + 1}" for n in range(len(names), len(row)))], row))
-    elif isinstance(row, dict) or hasattr(row, "__dict__"):
-        pairs = sorted((row if isinstance(row, dict) else vars(row)).items())
-    else:
+    def type_of(self, value: Any) -> t.DataType:
+        if self.prefers_ntz and type(value) is dt.datetime and value.tzinfo is None:
+            return t.TimestampNTZType()
+        if type(value) in SCALARS:
+            return SCALARS[type(value)]
+        if isinstance(udt := getattr(value, "__UDT__", None), t.UserDefinedType):
+            return udt
+        if isinstance(value, dict):
+            return self._type_of_dict(value)
+        if isinstance(value, list):
+            # Within a list, PySpark takes the timestamp type's setting for that of maps.
+            within = self._replace(by_first_pair=self.prefers_ntz, prefers_ntz=False)
+            return t.ArrayType(within._common_type(value[:1] if self.by_first_element else value))
+        if isinstance(value, array.array) and value.typecode in ARRAY_ITEMS:
+            return t.ArrayType(ARRAY_ITEMS[value.typecode], False)
+        if isinstance(value, tuple) or (hasattr(value, "__dict__") and not isinstance(value, tuple(SCALARS))):
+            return self._replace(by_first_pair=False).schema_of_row(value)
         raise PySparkTypeError(
-            f"[CANNOT_INFER_SCHEMA_FOR_TYPE] Can not infer schema for type: `{type(row).__name__}`. "
-            "A row is a tuple, a list or a dict."
+            f"[CANNOT_INFER_TYPE_FOR_FIELD] no column type holds a {type(value).__name__}, such as {value!r:.100}"
         )
-    return t.StructType([t.StructField(name, type_of(value)) for name, value in pairs])
+
+    def _type_of_dict(self, table: dict[Any, Any]) -> t.DataType:
+        whole_pairs = ((key, item) for key, item in table.items() if key is not None and item is not None)
+        if self.dicts_are_structs:
+            return t.StructType([t.StructField(key, self.type_of(item)) for key, item in whole_pairs])
+        if self.by_first_pair:
+            table = dict(itertools.islice(whole_pairs, 1))
+        return t.MapType(self._common_type(table), self._common_type(table.values()))
+
+    def _common_type(self, items: Iterable[Any]) -> t.DataType:
+        found: t.DataType = t.NULL
+        for item in items:
+            if (each := self.type_of(item)) is not found:
+                found = merged(found, each)
+        return found
+
+    def schema_of_row(self, row: Any, names: Sequence[str] = ()) -> t.StructType:
+        if isinstance(row, tuple | list):
+            own = getattr(row, "__fields__", None) or getattr(row, "_fields", None)
+            pairs = list(zip(own or [*names, *(f"_{n + 1}" for n in range(len(names), len(row)))], row))
+        elif isinstance(row, dict) or hasattr(row, "__dict__"):
+            pairs = sorted((row if isinstance(row, dict) else vars(row)).items())
+        else:
+            raise PySparkTypeError(
+                f"[CANNOT_INFER_SCHEMA_FOR_TYPE] Can not infer schema for type: `{type(row).__name__}`. "
+                "A row is a tuple, a list or a dict."
+            )
+        return t.StructType([t.StructField(name, self.type_of(value)) for name, value in pairs])
+
+    def schema_of_rows(self, rows: Iterable[Any], names: Sequence[str]) -> t.StructType:
+        schema, flat_shapes = None, set()
+        decisive = SCALARS.keys() - {dt.datetime} if self.prefers_ntz else SCALARS.keys()  # the class gives the type
+        for row in rows:
+            shape = tuple(map(type, row)) if type(row) in (tuple, list) else None
+            if shape not in flat_shapes:
+                own = self.schema_of_row(row, names)
+                schema = own if schema is None else merged(schema, own)
+                if shape is not None and all(cls in decisive for cls in shape):
+                    flat_shapes.add(shape)
+        if schema is None:
+            raise PySparkValueError("[CANNOT_INFER_EMPTY_SCHEMA] Can not infer schema from an empty dataset.")
+        if is_undetermined(schema):
+            raise PySparkValueError(
+                f"[CANNOT_DETERMINE_TYPE] Some of types cannot be determined after inferring: {schema.simpleString()}"
+            )
+        return schema
 
 
 def merged(a: t.DataType, b: t.DataType, where: str = "") -> Any:
@@ -95,6 +132,8 @@ def merged(a: t.DataType, b: t.DataType, where: str = "") -> Any:
         return b if a == t.NULL else a
     if isinstance(a, t.AtomicType) and isinstance(b, t.AtomicType) and t.STRING in (a, b):
         return t.STRING
+    if {type(a), type(b)} == {t.TimestampType, t.TimestampNTZType}:
+        return t.TIMESTAMP
     if isinstance(a, t.StructType) and isinstance(b, t.StructType):
         others = {field.name: field.dataType for field in b}
         fields = [
@@ -112,23 +151,6 @@ def merged(a: t.DataType, b: t.DataType, where: str = "") -> Any:
 
 def is_undetermined(data_type: t.DataType) -> bool:
     return t.holds(data_type, t.NullType)
-
-
-def infer_schema(rows: Iterable[Any], names: Sequence[str]) -> t.StructType:
-    schema, flat_shapes = None, set()
-    for row in rows:
-        shape = tuple(map(type, row)) if type(row) in (tuple, list) else None
-        if shape not in flat_shapes:
-            schema = schema_of_row(row, names) if schema is None else merged(schema, schema_of_row(row, names))
-            if shape is not None and all(cls in SCALARS for cls in shape):
-                flat_shapes.add(shape)
-    if schema is None:
-        raise PySparkValueError("[CANNOT_INFER_EMPTY_SCHEMA] Can not infer schema from an empty dataset.")
-    if is_undetermined(schema):
-        raise PySparkValueError(
-            f"[CANNOT_DETERMINE_TYPE] Some of types cannot be determined after inferring: {schema.simpleString()}"
-        )
-    return schema
 
 
 def accepted_class(data_type: t.DataType) -> Any:

@@ -21,10 +21,12 @@ ARROW_HINT = re.compile(r"\b(?:pa|pyarrow(?:\.lib)?)\.\w*Array\b")
 
 class PandasUDFType:
     SCALAR, GROUPED_MAP, GROUPED_AGG, SCALAR_ITER = Kind.SERIES, Kind.GROUPS, Kind.AGGREGATE, Kind.SERIES_ITERATOR
+    GROUPED_AGG_ITER = Kind.AGGREGATE_ITERATOR
 
 
 class ArrowUDFType:
     SCALAR, SCALAR_ITER, GROUPED_AGG = Kind.ARRAYS, Kind.ARRAY_ITERATOR, Kind.ARRAY_AGGREGATE
+    GROUPED_AGG_ITER = Kind.ARRAY_AGGREGATE_ITERATOR
 
 
 class UserDefinedFunction:
@@ -33,7 +35,7 @@ class UserDefinedFunction:
         func: Callable[..., Any],
         returnType: t.DataType | str = t.STRING,
         name: str | None = None,
-        evalType: int | None = None,
+        evalType: int = Kind.STRICT,
         deterministic: bool = True,
     ) -> None:
         if not callable(func):
@@ -51,10 +53,7 @@ class UserDefinedFunction:
     def _capture(self) -> UserFunction:
         """The function's variables are taken at its first use, as in PySpark."""
         if self._captured is None:
-            from pyspk.sql.session import SparkSession
-
-            default = Kind.COERCED if SparkSession.active()._state.setting(settings.ARROW_UDF) else Kind.STRICT
-            self._captured = UserFunction(self.__name__, self.func, self.returnType, Kind(self.evalType or default))
+            self._captured = UserFunction(self.__name__, self.func, self.returnType, Kind(self.evalType))
         return self._captured if self.deterministic else copy.copy(self._captured)  # so that two calls are not merged
 
     def __call__(self, *args: Any, **kwargs: Any) -> Column:
@@ -69,22 +68,34 @@ class UserDefinedFunction:
         return {**vars(self), "_captured": None}
 
 
+def coerces_by_default(setting: settings.Setting[bool]) -> bool:
+    """As in PySpark, a function that is defined before there is a session does not, whatever the setting."""
+    from pyspk.sql.session import SparkSession
+
+    session = SparkSession._instantiatedSession
+    return session is not None and bool(session._state.setting(setting))
+
+
 def udf(f: Any = None, returnType: t.DataType | str = t.STRING, *, useArrow: bool | None = None) -> Any:
     if f is None or isinstance(f, str | t.DataType):
         return functools.partial(udf, returnType=returnType if f is None else f, useArrow=useArrow)
-    kind = None if useArrow is None else Kind.COERCED if useArrow else Kind.STRICT
     hints = " ".join(map(str, getattr(f, "__annotations__", {}).values()))
-    if kind is None and ("Series" in hints or ARROW_HINT.search(hints)):
+    if useArrow is None and ("Series" in hints or ARROW_HINT.search(hints)):
         kind = _hinted_kind(f, PandasUDFType if "Series" in hints else ArrowUDFType)
+    else:
+        coerces = coerces_by_default(settings.ARROW_UDF) if useArrow is None else useArrow
+        kind = Kind.COERCED if coerces else Kind.STRICT
     return UserDefinedFunction(f, returnType, evalType=kind)
 
 
 def _hinted_kind(function: Callable[..., Any], family: type[PandasUDFType | ArrowUDFType]) -> Kind:
-    gives = str(getattr(function, "__annotations__", {}).get("return", "Series"))
+    hints = getattr(function, "__annotations__", {})
+    gives = str(hints.get("return", "Series"))
     if "Iterator" in gives:
         return family.SCALAR_ITER
-    gives_column = "Series" in gives or "DataFrame" in gives or ARROW_HINT.search(gives)
-    return family.SCALAR if gives_column else family.GROUPED_AGG
+    if "Series" in gives or "DataFrame" in gives or ARROW_HINT.search(gives):
+        return family.SCALAR
+    return family.GROUPED_AGG_ITER if "Iterator" in str(hints) else family.GROUPED_AGG
 
 
 def _over_columns(family: type[PandasUDFType | ArrowUDFType]) -> Callable[..., Any]:

@@ -4,12 +4,14 @@ import dataclasses
 import functools
 from typing import TYPE_CHECKING, Any
 
+from pyspk import settings
 from pyspk.errors import IllegalArgumentException, PySparkAttributeError, PySparkTypeError
 from pyspk.sql import sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import python_plans
 from pyspk.sql.column import column_node, column_nodes
 from pyspk.sql.correlation import may_correlate
+from pyspk.sql.exchange.conversion import Conversion
 from pyspk.sql.group import struct_schema
 from pyspk.sql.parser.statements import parse_expression
 from pyspk.sql.physical.table_functions import (
@@ -21,6 +23,7 @@ from pyspk.sql.physical.table_functions import (
     SkipRestOfInputTableException,
     TableFunction,
 )
+from pyspk.sql.udf import coerces_by_default
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
@@ -81,14 +84,19 @@ class UserDefinedTableFunction:
                 f"[INVALID_UDTF_RETURN_TYPE] {func.__name__} needs either a returnType or a static method analyze"
             )
         self.func, self.returnType = func, None if returnType is None else struct_schema(returnType)
-        self._function = TableFunction(func.__name__, func, self.returnType, coerces=useArrow is not False)
+        self._coerces = coerces_by_default(settings.ARROW_UDTF) if useArrow is None else useArrow
+
+    def _function(self, name: str, session: "SparkSession") -> TableFunction:
+        conversion = Conversion.of(session._state.mode) if self._coerces else None
+        return TableFunction(name, self.func, self.returnType, conversion)
 
     def __call__(self, *args: Any, **kwargs: Any) -> "DataFrame":
         from pyspk.sql.dataframe import DataFrame
         from pyspk.sql.session import SparkSession
 
         nodes = [*map(_argument, args), *(syntax.Keyword(name, _argument(value)) for name, value in kwargs.items())]
-        return _called(DataFrame(sources.one_row(), SparkSession.active()), self._function, nodes)
+        session = SparkSession.active()
+        return _called(DataFrame(sources.one_row(), session), self._function(self.func.__name__, session), nodes)
 
     def asDeterministic(self) -> "UserDefinedTableFunction":
         """Calls are never merged or moved, so this changes nothing."""
@@ -107,5 +115,5 @@ class UDTFRegistration:
     def register(self, name: str, f: UserDefinedTableFunction) -> UserDefinedTableFunction:
         if not isinstance(f, UserDefinedTableFunction):
             raise PySparkTypeError(f"[CANNOT_REGISTER_UDTF] {name} has to be made by udtf, and is {f!r}")
-        self.sparkSession._state.table_functions[name.lower()] = f._function._replace(name=name)
+        self.sparkSession._state.table_functions[name.lower()] = f._function(name, self.sparkSession)
         return f

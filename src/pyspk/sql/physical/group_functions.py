@@ -8,8 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk.errors import PySparkTypeError
-from pyspk.sql import exchange
 from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.exchange import arrow, from_pandas, to_pandas
+from pyspk.sql.exchange.conversion import Conversion
+from pyspk.sql.physical.batch_limits import BatchLimits
+from pyspk.sql.physical.user_functions import arrow_form
 
 
 def groups(batches: Iterable[Any], keys: int) -> Iterator[Iterator[Any]]:
@@ -32,7 +36,8 @@ def _runs(batches: Iterable[Any], keys: int) -> Iterator[tuple[Any, Any]]:
 class GroupCall(NamedTuple):
     function: Any
     gives: t.StructType
-    zone: str
+    conversion: Conversion
+    limits: BatchLimits
     in_arrow: bool
     takes_key: bool
     iterates: bool  # it takes a group's batches one by one, and yields its own
@@ -44,35 +49,39 @@ class GroupCall(NamedTuple):
             key = [self._key(first, keys)] if self.takes_key else []
             group = itertools.chain([first], parts)
             if self.iterates:
-                results = self.function(*key, (self._sides(part, len(keys), sides)[0] for part in group))
+                rows = self.limits.cut(_sides(part, len(keys), sides)[0] for part in group)
+                results = self.function(*key, (self._shown(batch, sides[0]) for batch in rows))
             else:
-                inputs = self._sides(pa.concat_batches(list(group)), len(keys), sides)
+                inputs = map(self._shown, _sides(pa.concat_batches(list(group)), len(keys), sides), sides)
                 tables = [pa.Table.from_batches([each]) for each in inputs] if self.in_arrow else inputs
                 results = [self.function(*key, *tables)]
             yield from map(self._batch, results)
 
     def _key(self, batch: Any, keys: t.StructType) -> tuple[Any, ...]:
         if self.in_arrow:
-            return tuple(column[0] for column in exchange.to_arrow(batch[:1], keys).columns)
-        return tuple(exchange.to_series(array[:1], f.dataType, self.zone)[0] for array, f in zip(batch.columns, keys))
+            return tuple(column[0] for column in self._shown(batch[:1], keys).columns)
+        columns = zip(batch[:1].columns, keys)
+        return tuple(to_pandas.to_series(array, f.dataType, self.conversion).iloc[0] for array, f in columns)
 
-    def _sides(self, batch: Any, keys: int, sides: Sequence[t.StructType]) -> list[Any]:
-        inputs, start = [], keys + 1
-        for number, schema in enumerate(sides):
-            rows = batch.select(range(start, start + len(schema)))
-            rows = rows.filter(pc.equal(batch.column(keys), number)) if len(sides) > 1 else rows
-            inputs.append(
-                exchange.to_arrow(rows, schema)
-                if self.in_arrow
-                else exchange.to_pandas(rows.columns, schema, self.zone)
-            )
-            start += len(schema)
-        return inputs
+    def _shown(self, batch: Any, schema: t.StructType) -> Any:
+        if self.in_arrow:
+            return arrow.to_arrow(batch, schema, arrow_form(self.conversion))
+        return to_pandas.group_frame(batch, schema, self.conversion)
 
     def _batch(self, result: Any) -> Any:
-        if not hasattr(result, "column_names" if self.in_arrow else "iloc") or not hasattr(result, "columns"):
-            wanted = "an Arrow table" if self.in_arrow else "a pandas frame"
+        if not self.in_arrow:
+            return from_pandas.from_frame(result, self.gives, self.conversion, allows_more=False)
+        if not isinstance(result, pa.Table | pa.RecordBatch):
             raise PySparkTypeError(
-                f"[UDF_RETURN_TYPE] the function has to give {wanted}, not a {type(result).__name__}"
+                f"[UDF_RETURN_TYPE] the function has to give an Arrow table, not a {type(result).__name__}"
             )
-        return (exchange.from_table if self.in_arrow else exchange.from_pandas)(result, self.gives, self.zone, True)
+        return arrow.from_table(result, self.gives, self.conversion.by_name)
+
+
+def _sides(batch: Any, keys: int, sides: Sequence[t.StructType]) -> list[Any]:
+    inputs, start = [], keys + 1
+    for number, schema in enumerate(sides):
+        rows = values.batch_of(batch.columns[start : start + len(schema)], batch.num_rows)
+        inputs.append(rows.filter(pc.equal(batch.column(keys), number)) if len(sides) > 1 else rows)
+        start += len(schema)
+    return inputs

@@ -12,6 +12,7 @@ from pyspk.errors import AnalysisException, PySparkRuntimeError
 from pyspk.runtime.closures import Snapshot
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.exchange.conversion import Conversion
 from pyspk.sql.physical.batches import chunks
 from pyspk.sql.physical.group_functions import groups
 from pyspk.sql.physical.user_functions import results_array, with_keywords
@@ -62,7 +63,7 @@ class TableFunction(NamedTuple):
     name: str
     cls: Any
     schema: t.StructType | None
-    coerces: bool
+    coerces: Conversion | None  # with none, a value of the wrong class is null
 
     def analyzed(self, arguments: Iterable[AnalyzeArgument], keywords: Sequence[str]) -> AnalyzeResult:
         if self.schema is not None:
@@ -88,7 +89,7 @@ class TableCall:
     """A batch has the keys of its partitions or the columns to keep, and then the arguments."""
 
     make: Any
-    coerces: bool
+    coerces: Conversion | None
     gives: t.StructType
     takes: Sequence[t.DataType]
     keywords: Sequence[str]

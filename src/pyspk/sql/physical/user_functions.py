@@ -3,17 +3,21 @@
 import collections
 import copy
 import enum
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from pyspk.errors import PySparkTypeError, PySparkValueError
+from pyspk.errors import PySparkValueError
 from pyspk.runtime.closures import Snapshot
-from pyspk.sql import exchange, inference, values
 from pyspk.sql import types as t
+from pyspk.sql import values
+from pyspk.sql.exchange import arrow, from_pandas, from_python, to_pandas
+from pyspk.sql.exchange.conversion import Conversion
 from pyspk.sql.library.casts import Mode
-from pyspk.sql.physical.batches import appended
+from pyspk.sql.physical.batch_limits import BatchLimits
+from pyspk.sql.physical.batches import appended, picked
 
 
 class Kind(enum.IntEnum):
@@ -25,9 +29,15 @@ class Kind(enum.IntEnum):
     GROUPS = 201
     AGGREGATE = 202
     SERIES_ITERATOR = 204
+    AGGREGATE_ITERATOR = 217
     ARRAYS = 250
     ARRAY_ITERATOR = 251
     ARRAY_AGGREGATE = 252
+    ARRAY_AGGREGATE_ITERATOR = 254
+
+
+AGGREGATES = (Kind.AGGREGATE, Kind.AGGREGATE_ITERATOR, Kind.ARRAY_AGGREGATE, Kind.ARRAY_AGGREGATE_ITERATOR)
+ITERATORS = (Kind.SERIES_ITERATOR, Kind.AGGREGATE_ITERATOR, Kind.ARRAY_ITERATOR, Kind.ARRAY_AGGREGATE_ITERATOR)
 
 
 def with_keywords(function: Callable[..., Any], keywords: Sequence[str]) -> Callable[..., Any]:
@@ -41,7 +51,7 @@ class UserFunction:
         self.name, self.return_type, self._kind = name, return_type, kind
         self._function: Any = Snapshot(function)
         self._keywords: Sequence[str] = ()
-        self.aggregates = kind in (Kind.AGGREGATE, Kind.ARRAY_AGGREGATE)
+        self.aggregates = kind in AGGREGATES
 
     def taking(self, keywords: Sequence[str]) -> "UserFunction":
         if not keywords:
@@ -54,45 +64,79 @@ class UserFunction:
         self, positions: Sequence[int], takes: Sequence[t.DataType], mode: Mode, batches: Iterable[Any]
     ) -> Iterator[Any]:
         """Each batch with the function's results for it as a last column."""
-        function, gives, zone = with_keywords(self._function, self._keywords), self.return_type, mode.zone
-        in_arrow = self._kind >= Kind.ARRAYS
-        shown, taken = (_arrow_form, exchange.from_arrow) if in_arrow else (_pandas_form, exchange.from_series)
+        function = with_keywords(self._function, self._keywords)
+        call = _Call(self.name, function, self._kind, takes, self.return_type, mode)
+        if self.aggregates:
+            return appended(call.by_group, positions, batches)
+        if self._kind in (Kind.STRICT, Kind.COERCED):
+            return appended(call.by_row, positions, batches)
+        return _streamed(self.name, lambda stream: call.by_batch(picked(positions, stream)), batches)
 
-        def by_row(arrays: Sequence[Any], rows: int) -> Any:
-            results = (
-                list(map(function, *map(values.python_values, arrays, takes)))
-                if arrays
-                else [function() for _ in range(rows)]
-            )
-            return results_array(results, gives, self._kind == Kind.COERCED)
 
-        def inputs(arrays: Sequence[Any]) -> tuple[Any, ...]:
-            return tuple(shown(array, each, zone) for array, each in zip(arrays, takes))
+class _Call:
+    """A user's function at work on one partition."""
 
-        def by_column(arrays: Sequence[Any], rows: int) -> Any:
-            made = taken(function(*inputs(arrays)), gives, zone)
-            if len(made) != rows:
-                raise PySparkValueError(f"{self.name} gave {len(made)} values for {rows} rows")
-            return made
+    def __init__(
+        self, name: str, function: Any, kind: Kind, takes: Sequence[t.DataType], gives: t.DataType, mode: Mode
+    ) -> None:
+        self._name, self._function, self._kind, self._takes, self._gives = name, function, kind, takes, gives
+        self._conversion, self._limits = Conversion.of(mode), BatchLimits.of(mode, is_struct=False)
+        self._arrow_form = arrow_form(self._conversion) if kind >= Kind.ARRAYS else None
 
-        def by_stream(stream: Iterable[Any]) -> Iterator[Any]:
-            arguments = (inputs([batch.column(at) for at in positions]) for batch in stream)
-            results = function(each[0] if len(each) == 1 else each for each in arguments)
-            return (taken(result, gives, zone) for result in results)
+    def by_row(self, arrays: Sequence[Any], rows: int) -> Any:
+        columns = map(values.python_values, arrays, self._takes)
+        results = list(map(self._function, *columns)) if arrays else [self._function() for _ in range(rows)]
+        return results_array(results, self._gives, self._conversion if self._kind == Kind.COERCED else None)
 
-        def by_group(arrays: Sequence[Any], rows: int) -> Any:
-            fields = t.parts_of(t.parts_of(takes[0])[0])
-            groups = (
-                [shown(array, each, zone) for array, each in zip(group.values.flatten(), fields)] for group in arrays[0]
-            )
-            results = (function(*group) for group in groups)
-            plain = [each.as_py() if isinstance(each, pa.Scalar) else each for each in results]
-            return results_array(plain, gives, coerces=True)
+    def by_batch(self, batches: Iterable[Any]) -> Iterator[Any]:
+        if self._kind in ITERATORS:
+            yield from map(self._column, self._function(self._each_batchs_arguments(batches, self._takes)))
+            return
+        for batch in self._limits.cut(batches):
+            made = self._column(self._function(*self._arguments(batch.columns, self._takes)))
+            if len(made) != batch.num_rows:
+                raise PySparkValueError(f"{self._name} gave {len(made)} values for {batch.num_rows} rows")
+            yield made
 
-        if self._kind in (Kind.SERIES_ITERATOR, Kind.ARRAY_ITERATOR):
-            return _streamed(self.name, by_stream, batches)
-        make = by_group if self.aggregates else by_column if self._kind >= Kind.SERIES else by_row
-        return appended(make, positions, batches)
+    def by_group(self, arrays: Sequence[Any], rows: int) -> Any:
+        """The one argument has each group's rows, as a list of structs."""
+        fields = t.parts_of(t.parts_of(self._takes[0])[0])
+        results = [self._aggregate(group.values.flatten(), fields) for group in arrays[0]]
+        # Those of one class are converted together, which gives what each would by itself.
+        parts = [self._column_of_scalars(list(alike)) for _, alike in itertools.groupby(results, type)]
+        return pa.concat_arrays(parts or [values.array_of([], self._gives)])
+
+    def _aggregate(self, arrays: Sequence[Any], fields: Sequence[t.DataType]) -> Any:
+        if self._kind in ITERATORS:
+            return self._function(self._each_batchs_arguments([values.batch_of(arrays, len(arrays[0]))], fields))
+        return self._function(*self._arguments(arrays, fields))
+
+    def _column_of_scalars(self, results: Sequence[Any]) -> Any:
+        if self._arrow_form:
+            return arrow.from_arrow(pa.array(results), self._gives)
+        import pandas as pd
+
+        return from_pandas.from_series(pd.Series(results), self._gives, self._conversion)
+
+    def _each_batchs_arguments(self, batches: Iterable[Any], takes: Sequence[t.DataType]) -> Iterator[Any]:
+        for batch in self._limits.cut(batches):
+            arguments = self._arguments(batch.columns, takes)
+            yield arguments[0] if len(arguments) == 1 else tuple(arguments)
+
+    def _arguments(self, arrays: Sequence[Any], takes: Sequence[t.DataType]) -> list[Any]:
+        if self._arrow_form:
+            return list(map(self._arrow_form.array, arrays, takes))
+        convert = to_pandas.to_series if self._kind in AGGREGATES else to_pandas.argument
+        arguments = [convert(array, each, self._conversion) for array, each in zip(arrays, takes)]
+        for position, argument in enumerate(arguments):
+            if argument.ndim == 1:
+                argument.name = f"_{position}"
+        return arguments
+
+    def _column(self, result: Any) -> Any:
+        if self._arrow_form:
+            return arrow.from_arrow(result if hasattr(result, "null_count") else pa.array(result), self._gives)
+        return from_pandas.from_result(result, self._gives, self._conversion)
 
 
 def _streamed(name: str, make: Callable[[Iterable[Any]], Iterator[Any]], batches: Iterable[Any]) -> Iterator[Any]:
@@ -108,47 +152,34 @@ def _streamed(name: str, make: Callable[[Iterable[Any]], Iterator[Any]], batches
     for result in make(given()):
         ready.append(result)
         while waiting and sum(map(len, ready)) >= waiting[0].num_rows:
-            made, batch = pa.concat_arrays(ready), waiting.popleft()
-            ready = [made[batch.num_rows :]]
+            made, batch = ready[0] if len(ready) == 1 else pa.concat_arrays(ready), waiting.popleft()
+            ready = [made[batch.num_rows :]] if len(made) > batch.num_rows else []
             yield batch.append_column("made", made[: batch.num_rows])
     if waiting or any(map(len, ready)) or next(source, None) is not None:
         raise PySparkValueError(f"{name} did not give one value for each row of its partition")
 
 
-def _arrow_form(array: Any, data_type: t.DataType, zone: str) -> Any:
-    return values.retyped(array, values.arrow_type(data_type, public=True))
+def arrow_form(conversion: Conversion) -> arrow.ArrowForm:
+    return arrow.ArrowForm(conversion.zone, conversion.has_large_types)
 
 
-def _pandas_form(array: Any, data_type: t.DataType, zone: str) -> Any:
-    return (
-        exchange.to_pandas(array.flatten(), data_type, zone)
-        if isinstance(data_type, t.StructType)
-        else exchange.to_series(array, data_type, zone)
-    )
-
-
-def results_array(results: Sequence[Any], data_type: t.DataType, coerces: bool) -> Any:
-    """A result of another class than its type's is converted, or else is null."""
-    if not coerces:
-        return values.array_of(list(map(inference.lenient(data_type), results)), data_type)
-    try:
-        try:
-            return values.array_of(results, data_type)
-        except pa.ArrowException:
-            return pa.array(results).cast(values.arrow_type(data_type))
-    except (pa.ArrowException, TypeError, AttributeError, OverflowError) as error:
-        raise PySparkTypeError(f"a UDF's result does not fit its type, {data_type.simpleString()}: {error}") from None
+def results_array(results: Sequence[Any], data_type: t.DataType, coercion: Conversion | None) -> Any:
+    if coercion is None:
+        return from_python.strict_array(results, data_type)
+    return from_python.coerced_array(results, data_type, coercion)
 
 
 def map_in_pandas(
     function: Any, takes: t.StructType, gives: t.StructType, mode: Mode, batches: Iterable[Any]
 ) -> Iterator[Any]:
-    frames = (exchange.to_pandas(batch.columns, takes, mode.zone) for batch in batches if batch.num_rows)
-    return (exchange.from_pandas(frame, gives, mode.zone, by_name=True) for frame in function(frames))
+    conversion, limits = Conversion.of(mode), BatchLimits.of(mode, is_struct=True)
+    frames = (to_pandas.struct_frame(batch.columns, takes, conversion) for batch in limits.cut(batches))
+    return (from_pandas.from_frame(frame, gives, conversion, allows_more=True) for frame in function(frames))
 
 
 def map_in_arrow(
     function: Any, takes: t.StructType, gives: t.StructType, mode: Mode, batches: Iterable[Any]
 ) -> Iterator[Any]:
-    results = function(exchange.to_arrow(batch, takes) for batch in batches if batch.num_rows)
-    return (exchange.from_table(batch, gives, mode.zone, by_name=False) for batch in results)
+    form, limits = arrow_form(Conversion.of(mode)), BatchLimits.of(mode, is_struct=True)
+    results = function(arrow.to_arrow(batch, takes, form) for batch in limits.cut(batches))
+    return (arrow.from_table(batch, gives, by_name=False) for batch in results)
