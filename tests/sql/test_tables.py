@@ -147,10 +147,10 @@ def test_a_metastore_service_is_refused(sc, tmp_path):
 
 
 def test_views_nest_only_so_deep(sql):
-    sql("create temp view v0 as select 1 a", *(f"create temp view v{n + 1} as table v{n}" for n in range(100)))
-    assert sql("table v100") == [(1,)]
+    sql("create temp view v0 as select 1 a", *(f"create temp view v{n + 1} as table v{n}" for n in range(99)))
+    assert sql("table v99") == [(1,)]
     with pytest.raises(AnalysisException, match="VIEW_EXCEED_MAX_NESTED_DEPTH"):
-        sql("create temp view v101 as table v100", "table v101")
+        sql("create temp view v100 as table v99", "table v100")
 
 
 def test_only_a_temporary_view_can_call_a_table_function(spark, sql):

@@ -7,15 +7,22 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 ALL_SETTINGS: list["Setting[Any]"] = []
+FORMER_KEYS = {  # that Spark still reads, where the present one is unset
+    "spark.sql.adaptive.advisoryPartitionSizeInBytes": "spark.sql.adaptive.shuffle.targetPostShuffleInputSize",
+    "spark.sql.execution.arrow.pyspark.enabled": "spark.sql.execution.arrow.enabled",
+    "spark.sql.execution.arrow.pyspark.fallback.enabled": "spark.sql.execution.arrow.fallback.enabled",
+    "spark.sql.parquet.datetimeRebaseModeInRead": "spark.sql.legacy.parquet.datetimeRebaseModeInRead",
+}
 
 
 class Setting(Generic[T]):
     def __init__(self, key: str, parse: Callable[[str], T], default: str, meaning: str) -> None:
         self.key, self.parse, self.default, self.meaning = key, parse, default, meaning
+        self.keys = (key, FORMER_KEYS[key]) if key in FORMER_KEYS else (key,)
         ALL_SETTINGS.append(self)
 
     def of(self, conf: Mapping[str, str]) -> T:
-        text = conf.get(self.key, self.default)
+        text = conf.get(self.key, conf.get(self.keys[-1], self.default))
         try:
             return self.parse(text.strip())
         except ValueError as error:

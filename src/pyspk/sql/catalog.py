@@ -165,10 +165,12 @@ class Catalog:
 
     def getTableProperties(self, tableName: str) -> dict[str, str]:
         parts = _parts(tableName)
-        return {} if self._names.temporary(parts) else dict(sorted(self._names.record(parts).properties.items()))
+        if self._names.temporary(parts):
+            return {}
+        return describing.properties(self._names.record(parts), self._state.conf)
 
     def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
-        return describing.create_statement(self._names.permanent(_parts(tableName)), asSerde)
+        return describing.create_statement(self._names.permanent(_parts(tableName)), self._state.conf, asSerde)
 
     # Changing them
 

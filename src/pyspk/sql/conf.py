@@ -4,21 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, IllegalArgumentException, PySparkException, SparkNoSuchElementException
+from pyspk.errors import (
+    AnalysisException,
+    DateTimeException,
+    IllegalArgumentException,
+    PySparkTypeError,
+    SparkNoSuchElementException,
+)
+from pyspk.settings import secrets, spark_sql
 from pyspk.sql import values
 
 _NO_DEFAULT: Any = object()
-SQL_SETTINGS = {setting.key: setting for setting in settings.ALL_SETTINGS if ".sql." in setting.key}
-UNUSED_DEFAULTS = {  # of settings that programs read, and that change nothing here
-    "spark.sql.adaptive.enabled": "true",
-    "spark.sql.execution.arrow.pyspark.enabled": "true",
-}
-STATIC = (
-    settings.WAREHOUSE.key,
-    settings.CATALOG_IMPLEMENTATION.key,
-    settings.CATALOG_FILE.key,
-    "spark.sql.extensions",
-)
+STATIC = spark_sql.STATIC_KEYS | {settings.CATALOG_FILE.key}
 
 
 def setting_text(value: object) -> str:
@@ -30,8 +27,24 @@ def _require_modifiable(key: str) -> None:
         raise AnalysisException(f"[CANNOT_MODIFY_STATIC_CONFIG] {key} can be set only before the session starts")
 
 
+def _require_valid(key: str, text: str) -> None:
+    try:
+        spark_sql.check_form(key, text)
+        if key == settings.TIME_ZONE.key:
+            values.time_zone(text)
+    except (ValueError, DateTimeException) as error:
+        raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {error}") from None
+
+
+def check_settings(given: Mapping[str, str]) -> None:
+    for key, text in given.items():
+        _require_valid(key, text)
+        spark_sql.require_supported(key, text)
+
+
 class RuntimeConfig:
     def __init__(self, initial: Mapping[str, str], hadoop: dict[str, str]) -> None:
+        check_settings(initial)
         self._initial, self._values, self._hadoop = dict(initial), dict(initial), hadoop
         for key, text in initial.items():
             if key.startswith("fs."):
@@ -55,37 +68,44 @@ class RuntimeConfig:
         else:
             self.unset(key)
 
+    def _redacted(self, pairs: Mapping[str, str]) -> dict[str, str]:
+        return secrets.redacted_options(pairs, self._values)
+
     def _shown(self, key: str) -> str:
         try:
-            return str(self.get(key))
+            value = self.get(key)
         except SparkNoSuchElementException:
-            return "<undefined>"
+            value = None
+        return self._redacted({key: "<undefined>" if value is None else value})[key]
 
     def set(self, key: str, value: str | int | bool) -> None:
         _require_modifiable(key)
+        if value is None:
+            raise IllegalArgumentException(f"the setting {key} cannot be None")
         text = setting_text(value)
-        try:
-            if key in SQL_SETTINGS:
-                SQL_SETTINGS[key].of({key: text})
-            if key == settings.TIME_ZONE.key:
-                values.time_zone(text)
-        except (ValueError, PySparkException) as error:
-            raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {error}") from None
+        check_settings({key: text})
         self._values[key] = text
         if key.startswith(("fs.", "spark.hadoop.fs.")):  # the stores' settings are the context's
             self._hadoop[key.removeprefix("spark.hadoop.")] = text
 
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> Any:
+        if default is not _NO_DEFAULT and default is not None:
+            if not isinstance(default, str):
+                raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a default is a str, not a {type(default).__name__}")
+            if default not in ("", "<undefined>"):
+                _require_valid(key, default)
         if key in self._values or default is not _NO_DEFAULT:
             return self._values.get(key, default)
+        if (former := settings.FORMER_KEYS.get(key)) in self._values:
+            return self._values[former]
         if key == settings.TIME_ZONE.key:
             import tzlocal
 
             return tzlocal.get_localzone_name() or "UTC"
-        if key in SQL_SETTINGS:
-            return SQL_SETTINGS[key].default
-        if key in UNUSED_DEFAULTS:
-            return UNUSED_DEFAULTS[key]
+        if key in spark_sql.DEFAULTS:
+            return spark_sql.DEFAULTS[key]
+        if key in spark_sql.DECLARED:
+            return spark_sql.DECLARED[key].default
         raise SparkNoSuchElementException(
             f"[SQL_CONF_NOT_FOUND] The setting {key} is not set, and has no default here."
         )
@@ -99,4 +119,4 @@ class RuntimeConfig:
         self._values.pop(key, None)
 
     def isModifiable(self, key: str) -> bool:
-        return key.startswith("spark.sql.") and key not in STATIC
+        return (key in spark_sql.DEFAULTS or key in spark_sql.DECLARED) and key not in STATIC

@@ -13,7 +13,7 @@ from pyspk.sql import creation, sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.catalog import Catalog
 from pyspk.sql.column import Column, literal_node, name_parts
-from pyspk.sql.conf import STATIC, RuntimeConfig, setting_text
+from pyspk.sql.conf import STATIC, RuntimeConfig, check_settings, setting_text
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import DataFrameNaFunctions
@@ -53,8 +53,10 @@ class Builder:
         *,
         map: Mapping[str, Any] | None = None,
     ) -> Self:
-        pairs = conf.getAll() if conf is not None else map.items() if map is not None else [(str(key), value)]
-        self._options |= {name: setting_text(each) for name, each in pairs}
+        if conf is not None:
+            map = dict(conf.getAll())
+        given = {str(key): value} if map is None else map
+        self._options |= {name: setting_text(each) for name, each in given.items()}
         return self
 
     def master(self, master: str) -> Self:
@@ -78,6 +80,7 @@ class Builder:
             return session
 
     def create(self) -> "SparkSession":
+        check_settings(self._options)  # before a context starts, which would hand them to each later session
         return SparkSession(SparkContext.getOrCreate(SparkConf().setAll(self._options.items())), options=self._options)
 
 
@@ -188,7 +191,7 @@ class SparkSession:
     def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
         numbers = range(0, int(start), int(step)) if end is None else range(int(start), int(end), int(step))
         return DataFrame(
-            sources.number_range(numbers, self._state.parallelism if numPartitions is None else int(numPartitions)),
+            sources.number_range(numbers, self._sc.defaultParallelism if numPartitions is None else int(numPartitions)),
             self,
         )
 

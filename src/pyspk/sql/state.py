@@ -9,10 +9,11 @@ from pyspk.api.rdd import RDD
 from pyspk.errors import AnalysisException
 from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
+from pyspk.settings import spark_sql
 from pyspk.sql import logical
 from pyspk.sql.analysis import equality, selection
 from pyspk.sql.analysis.resolver import Context
-from pyspk.sql.conf import SQL_SETTINGS, RuntimeConfig
+from pyspk.sql.conf import RuntimeConfig
 from pyspk.sql.formats import saving
 from pyspk.sql.library import registry
 from pyspk.sql.library.casts import Mode
@@ -46,7 +47,7 @@ class State:
 
     @property
     def parallelism(self) -> int:
-        return self.spark.defaultParallelism
+        return self.setting(settings.LEAF_PARALLELISM) or self.spark.defaultParallelism
 
     @property
     def shuffle_partitions(self) -> int:
@@ -69,7 +70,7 @@ class State:
             time_parser=self.setting(settings.TIME_PARSER),
             corrupt_column=self.setting(settings.CORRUPT_COLUMN),
             json_omits_nulls=self.setting(settings.JSON_OMITS_NULLS),
-            settings=tuple(sorted(pair for pair in self.conf._values.items() if pair[0] in SQL_SETTINGS)),
+            settings=tuple(sorted(pair for pair in self.conf._values.items() if pair[0] in spark_sql.DECLARED)),
         )
 
     def context(self) -> Context:
@@ -106,10 +107,10 @@ class State:
             return Lookup(self).find(parts, self.names.current).plan
 
     def add_view(self, name: str, plan: Plan, is_global: bool, replace: bool) -> None:
-        self.put_view(name, Built(selection.aliased(plan, [GLOBAL_DATABASE] * is_global + [name])), is_global, replace)
+        self.put_view(name, Built(selection.aliased(plan, [*_qualifier(is_global), name])), is_global, replace)
 
     def put_view(self, name: str, view: Built, is_global: bool, replace: bool) -> None:
-        views = self.names.temporary_views([GLOBAL_DATABASE] * is_global)
+        views = self.names.temporary_views(_qualifier(is_global))
         if (old := views.get(name.lower())) and not replace:
             raise AnalysisException(f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
         if old and old.plan.child is not view.plan.child:
@@ -117,7 +118,7 @@ class State:
         views[name.lower()] = view
 
     def drop_view(self, name: str, is_global: bool, uncaches: bool = True) -> bool:
-        view = self.names.temporary_views([GLOBAL_DATABASE] * is_global).pop(name.lower(), None)
+        view = self.names.temporary_views(_qualifier(is_global)).pop(name.lower(), None)
         if view is not None and uncaches:
             self.uncache(view.plan)
         return view is not None
@@ -151,6 +152,10 @@ class State:
     def storage_level(self, plan: Plan) -> StorageLevel:
         stored = self.cached.get(self._cached_as(plan))
         return (stored and stored.batches.level) or StorageLevel.NONE
+
+
+def _qualifier(is_global: bool) -> list[str]:
+    return [GLOBAL_DATABASE] if is_global else []
 
 
 def _unaliased(plan: Plan) -> Plan:

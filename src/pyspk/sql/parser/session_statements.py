@@ -18,6 +18,8 @@ from pyspk.sql.parser.showing import KEYS_AND_VALUES
 from pyspk.sql.tables.records import CATALOG
 
 SETTING = re.compile(r"(`[^`]+`|[^\s=`]+)\s*(?:=\s*(.*))?", re.DOTALL)
+HADOOPS_REDUCERS = ("mapred.reduce.tasks", "mapreduce.job.reduces")
+MAX_OFFSET_MICROS = 18 * 3600 * 1_000_000
 
 
 @statement("use", *(f"use {word}" for word in DATABASE_WORDS))
@@ -39,25 +41,29 @@ def set_catalog(sql: Reader) -> None:
 def set_setting(sql: Reader) -> Plan:
     text, conf = sql.text[sql.peek().start :].strip().rstrip("; \t\r\n"), sql.state.conf
     if not text:
-        return result(KEYS_AND_VALUES, sorted(conf.getAll.items()))
+        return result(KEYS_AND_VALUES, sorted(conf._redacted(conf.getAll).items()))
     if text == "-v" or re.match(r"(?i)(var|variable|role)\s+[^=\s]", text):
         raise sql.unsupported()
     if not (match := SETTING.fullmatch(text)):
         raise ParseException("[INVALID_SET_SYNTAX] Write SET, SET key, or SET key=value.")
-    key = match[1].strip("`").removeprefix("hivevar:")
-    if match[2] is not None:
-        conf.set(key, re.sub(r"(?s)^`(.*)`$", r"\1", match[2]))
-    return result(KEYS_AND_VALUES, [(key, conf._shown(key))])
+    key = match[1].strip("`")
+    key = settings.SHUFFLE_PARTITIONS.key if key in HADOOPS_REDUCERS else key
+    if match[2] is None:
+        return result(KEYS_AND_VALUES, [(key, conf._shown(key))])
+    value = re.sub(r"(?s)^`(.*)`$", r"\1", match[2])
+    conf.set(key.removeprefix("hivevar:"), value)
+    return result(KEYS_AND_VALUES, [(key, value)])
 
 
 @statement("set time zone")
 def set_time_zone(sql: Reader) -> Plan:
     conf, key = sql.state.conf, settings.TIME_ZONE.key
-    zone = None if sql.accept("local") else _offset(sql) if sql.sees("interval") else sql.string()
-    sql.end()
-    if zone is None:
+    if sql.accept("local"):
+        sql.end()
         conf.unset(key)
     else:
+        zone = _offset(sql) if sql.sees("interval") else sql.string()
+        sql.end()
         conf.set(key, zone)
     return result(KEYS_AND_VALUES, [(key, conf.get(key))])
 
@@ -65,9 +71,11 @@ def set_time_zone(sql: Reader) -> Plan:
 def _offset(sql: Reader) -> str:
     context = sql.state.context()
     interval = Resolver(context, sources.one_row()).resolve(sql.queries.scalar(parse(sql.until())))
-    if not isinstance(interval.type, t.DayTimeIntervalType):
-        raise ParseException("[INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE] A zone is at most 18 hours off.")
-    micros = Binder(context.mode).constant(interval)
+    micros = Binder(context.mode).constant(interval) if isinstance(interval.type, t.DayTimeIntervalType) else None
+    if micros is None or abs(micros) > MAX_OFFSET_MICROS or micros % 1_000_000:
+        raise ParseException(
+            "[INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE] A zone is at most 18 hours off, in whole seconds."
+        )
     minutes, seconds = divmod(abs(micros) // 1_000_000, 60)
     return f"{'-' if micros < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}" + (f":{seconds:02}" if seconds else "")
 

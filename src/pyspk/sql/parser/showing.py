@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pyspk.errors import AnalysisException
 from pyspk.files.paths import qualified
 from pyspk.sql import types as t
 from pyspk.sql.expressions import schema_of
@@ -64,6 +65,10 @@ def show_tables(sql: Reader) -> Plan:
 def show_columns(sql: Reader) -> Plan:
     name, database = sql.name(), _database(sql)
     sql.end()
+    if database and name[1:] and database[-1].lower() != name[-2].lower():
+        raise AnalysisException(
+            f"[SHOW_COLUMNS_WITH_CONFLICT_NAMESPACE] The table {shown(name)} is not in the database {shown(database)}."
+        )
     return _names("col_name", [a.name for a in sql.state.table(name if name[1:] else database + name).output])
 
 
@@ -79,16 +84,20 @@ def show_partitions(sql: Reader) -> Plan:
 def show_properties(sql: Reader) -> Plan:
     name, keys = sql.name(), sql.enclosed(sql.key) if sql.sees("(") else []
     sql.end()
-    properties = {} if sql.state.names.temporary(name) else sql.state.names.record(name).properties
-    rows = [(key, properties.get(key, f"The table {shown(name)} has no property {key}")) for key in keys]
-    return result(KEYS_AND_VALUES, rows or sorted(properties.items()))
+    if sql.state.names.temporary(name):
+        return result(KEYS_AND_VALUES, [])
+    table = sql.state.names.record(name)
+    properties, full_name = describing.properties(table, sql.state.conf), ".".join(table.parts)
+    rows = [(key, properties.get(key, f"Table {full_name} does not have property: {key}")) for key in keys]
+    return result(KEYS_AND_VALUES, rows or list(properties.items()))
 
 
 @statement("show create table")
 def show_create_table(sql: Reader) -> Plan:
     name, as_serde = sql.name(), bool(sql.accept("as serde"))
     sql.end()
-    return _names("createtab_stmt", [describing.create_statement(sql.state.names.permanent(name), as_serde)])
+    table = sql.state.names.permanent(name)
+    return _names("createtab_stmt", [describing.create_statement(table, sql.state.conf, as_serde)])
 
 
 @statement(*(f"show {which}functions" for which in ("", "all ", "user ", "system ")))
@@ -120,10 +129,9 @@ def describe(sql: Reader) -> Plan:
     )
     if column is not None:
         return _describe_column(sql, table.schema, column, is_extended)
-    return result(
-        DESCRIPTION,
-        describing.column_lines(table.schema) if is_temporary else describing.description(table, is_extended),
-    )
+    if is_temporary:
+        return result(DESCRIPTION, describing.column_lines(table.schema))
+    return result(DESCRIPTION, describing.description(table, sql.state.conf, is_extended))
 
 
 def _introduces(sql: Reader, *words: str) -> bool:
@@ -149,7 +157,8 @@ def _describe_database(sql: Reader) -> Plan:
     rows = [("Catalog Name", CATALOG), ("Namespace Name", database.name), ("Comment", database.comment)]
     rows += [("Location", qualified(database.location)), ("Owner", "")]
     if is_extended:
-        pairs = ", ".join(f"({key},{value})" for key, value in sorted(database.properties.items()))
+        properties = sql.state.conf._redacted(database.properties)
+        pairs = ", ".join(f"({key},{value})" for key, value in sorted(properties.items()))
         rows.append(("Properties", pairs and f"({pairs})"))
     return result("info_name string not null, info_value string", rows)
 

@@ -1,6 +1,7 @@
 """Tables' columns: their names, their defaults, and char and varchar, which frames show as strings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
@@ -11,14 +12,31 @@ from pyspk.sql.library.padding import DECLARED_TYPE
 DEFAULT = "CURRENT_DEFAULT"  # the key in a column's metadata, as in Spark
 
 
-def without_lengths(data_type: t.DataType) -> t.DataType:
+def _with_texts(data_type: t.DataType, change: Callable[[t.VarcharType], t.DataType]) -> t.DataType:
+    """With another type for each char and varchar in it."""
     if isinstance(data_type, t.ArrayType):
-        return t.ArrayType(without_lengths(data_type.elementType))
+        return t.ArrayType(_with_texts(data_type.elementType, change))
     if isinstance(data_type, t.MapType):
-        return t.MapType(without_lengths(data_type.keyType), without_lengths(data_type.valueType))
+        return t.MapType(_with_texts(data_type.keyType, change), _with_texts(data_type.valueType, change))
     if isinstance(data_type, t.StructType):
-        return t.StructType([t.StructField(f.name, without_lengths(f.dataType), True, f.metadata) for f in data_type])
-    return t.STRING if isinstance(data_type, t.VarcharType) else data_type
+        fields = [t.StructField(f.name, _with_texts(f.dataType, change), True, f.metadata) for f in data_type]
+        return t.StructType(fields)
+    return change(data_type) if isinstance(data_type, t.VarcharType) else data_type
+
+
+def without_lengths(data_type: t.DataType) -> t.DataType:
+    return _with_texts(data_type, lambda _: t.STRING)
+
+
+def with_varchars(field: t.StructField) -> t.StructField:
+    """In place of its chars."""
+    data_type = _with_texts(declared_type(field), lambda text: t.VarcharType(text.length))
+    return t.StructField(field.name, data_type, field.nullable, field.metadata)
+
+
+def unpadded(column: Attribute) -> dict[str, Any]:
+    """Its metadata, without the length that has it padded in comparisons."""
+    return {key: value for key, value in column.metadata.items() if key != DECLARED_TYPE}
 
 
 def stored(field: t.StructField) -> t.StructField:

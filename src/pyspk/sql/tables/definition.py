@@ -19,7 +19,6 @@ from pyspk.sql.tables.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, re
 if TYPE_CHECKING:
     from pyspk.sql.state import State
 
-MAX_BUCKETS = 100_000
 ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
 
 
@@ -55,6 +54,8 @@ def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
         columns.require_distinct(context, names)
         return [columns.field_named(context, fields, name, "COLUMN_NOT_DEFINED_IN_TABLE").name for name in names]
 
+    if context.mode.setting(settings.CHAR_AS_VARCHAR):
+        schema = t.StructType([f if f.name in table.schema.names else columns.with_varchars(f) for f in schema])
     fields = [columns.stored(field) for field in schema]
     columns.require_distinct(context, schema.names)
     keys = own_names(table.partitioned_by)
@@ -65,14 +66,14 @@ def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
             raise AnalysisException(f"[INVALID_PARTITION_COLUMN_DATA_TYPE] The column `{key}` cannot name a folder.")
     if buckets := table.buckets:
         buckets = Buckets(buckets.number, own_names(buckets.columns), own_names(buckets.sorted_by))
-        _check_buckets(buckets, keys)
+        _check_buckets(buckets, keys, context.mode.setting(settings.MAX_BUCKETS))
     fields.sort(key=lambda field: keys.index(field.name) if field.name in keys else -1)
     return table.but(schema=t.StructType(fields), partitioned_by=keys, buckets=buckets)
 
 
-def _check_buckets(buckets: Buckets, keys: Sequence[str]) -> None:
-    if not 0 < buckets.number <= MAX_BUCKETS:
-        raise AnalysisException(f"[INVALID_BUCKET_COUNT] A table has 1 to {MAX_BUCKETS} buckets, not {buckets.number}.")
+def _check_buckets(buckets: Buckets, keys: Sequence[str], most: int) -> None:
+    if not 0 < buckets.number <= most:
+        raise AnalysisException(f"[INVALID_BUCKET_COUNT] A table has 1 to {most} buckets, not {buckets.number}.")
     if shared := {*buckets.columns, *buckets.sorted_by} & {*keys}:
         raise AnalysisException(f"The partition column `{shared.pop()}` cannot bucket or sort the table too.")
 
@@ -145,7 +146,9 @@ def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> 
     elif table.kind == MANAGED and (old.kind, old.location) != (MANAGED, table.location):
         _require_empty(table)
     if mode == "error" and table.kind == EXTERNAL and folders.names_in(table.location):
-        raise AnalysisException(f"Cannot make {table} from a query: {qualified(table.location)} is not empty.")
+        if not state.setting(settings.CTAS_REPLACES_FILES):
+            raise AnalysisException(f"Cannot make {table} from a query: {qualified(table.location)} is not empty.")
+        mode = "overwrite"
     fields = [columns.with_metadata(field, columns.DEFAULT, None) for field in schema_of(plan.output)]
     table = with_columns(state.context(), table, t.StructType(fields))
     rows = inserting.conformed(state, table, plan, [a.name for a in plan.output])

@@ -83,7 +83,8 @@ def conformed(
     for column, field in zip(made, table.schema):
         assignment = Assignment(context, field.name, names is not None, policy == "LEGACY")
         value = given[field.name] if field.name in given else default_of(state, field)
-        defined[column.id] = assignment.convert(value, columns.declared_type(field))
+        wanted = field.dataType if state.setting(settings.CHAR_AS_STRING) else columns.declared_type(field)
+        defined[column.id] = assignment.convert(value, wanted)
     return logical.project(plan, made, defined)
 
 

@@ -26,7 +26,7 @@ class Built:
     version: object = field(default_factory=object)  # the same while its definition is, and those of what it uses
     uses: Mapping[tuple[str, ...], object] = field(default_factory=dict)  # the versions of the names in a view's text
     is_volatile: bool = False  # its text gives a new plan each time: it draws, calls a UDF or lists a path
-    mode: Mode | None = None  # that a table's files are read in
+    mode: Mode | None = None  # the session's, when the plan was made
 
 
 class Shared:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
@@ -48,7 +49,7 @@ def listed(table: Table, within: Spec | None = None) -> list[str]:
 
 def with_none_added(state: "State", table: Table) -> Table:
     """The folders that a table finds at its location are no partitions of it until they are added or recovered."""
-    if state.conf.get("spark.sql.hive.manageFilesourcePartitions", "true").lower() == "false" and not table.is_hive:
+    if not state.setting(settings.MANAGE_PARTITIONS) and not table.is_hive:
         return table
     return table.but(dropped_partitions=listed(table))
 

@@ -12,6 +12,7 @@ from pyspk.sql import types as t
 
 CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE = "spark_catalog", "default", "global_temp"
 MANAGED, EXTERNAL, VIEW = "MANAGED", "EXTERNAL", "VIEW"
+VIEW_SETTING = "view.sqlConfig."  # starts the properties that hold the settings which a view was made with
 MAX_NAME_LENGTH = 250  # with ".db" it has to fit a folder's name
 
 
@@ -67,6 +68,10 @@ class Table:
     @property
     def provider(self) -> str:
         return "hive" if self.is_hive else self.format
+
+    @property
+    def users_properties(self) -> dict[str, str]:
+        return {key: value for key, value in self.properties.items() if not key.startswith(VIEW_SETTING)}
 
     def but(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)

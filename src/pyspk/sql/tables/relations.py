@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
@@ -19,14 +20,13 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import top_down
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.queries import Queries
-from pyspk.sql.tables import columns, hive
+from pyspk.sql.tables import columns, hive, view_settings
 from pyspk.sql.tables.namespace import Built, Name
 from pyspk.sql.tables.records import GLOBAL_DATABASE, Table, ViewQuery, shown
 
 if TYPE_CHECKING:
     from pyspk.sql.state import State
 
-MAX_VIEW_DEPTH = 100
 FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
 
 
@@ -36,6 +36,7 @@ class Lookup:
     def __init__(self, state: "State", defining: Name | None = None) -> None:
         self.state, self._names = state, state.names
         self._path: list[Name] = [defining] if defining else []
+        self._outermost = len(self._path)  # the place in the path of the first view that counts as nested
         self._found: dict[Name, Built] = {}
 
     def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> Built:
@@ -53,8 +54,9 @@ class Lookup:
         if name in self._path:
             cycle = " -> ".join(each for _, each in [*self._path, name])
             raise AnalysisException(f"[RECURSIVE_VIEW] A view cannot be made from itself: {cycle}.")
-        if len(self._path) > MAX_VIEW_DEPTH:
-            raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {MAX_VIEW_DEPTH} deep.")
+        most = self.state.setting(settings.MAX_VIEW_DEPTH)
+        if record is not None and record.query and len(self._path) - self._outermost >= most:
+            raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {most} deep.")
         if name not in self._found:
             self._path.append(name)
             if record is not None:
@@ -67,7 +69,7 @@ class Lookup:
             return self._built(record)
         level = self.state.storage_level(old.plan)
         if self._means_the_same(old, record):
-            is_stale = old.is_volatile or old.mode not in (None, self._reading_mode())
+            is_stale = old.is_volatile or old.mode not in (None, self.reading_mode())
             if is_stale and level == StorageLevel.NONE:
                 return dataclasses.replace(self._built(record), version=old.version)
             return old
@@ -86,23 +88,26 @@ class Lookup:
     def _built(self, record: Table) -> Built:
         return self._view(record, record.query) if record.query else self._table(record)
 
-    def _reading_mode(self) -> Mode:
+    def reading_mode(self) -> Mode:
         return self.state.context().mode._replace(database="")
 
     def _table(self, table: Table) -> Built:
         context = self.state.context()
         plan = files_of(self.state, table)
-        if any(map(padding.char_length, plan.output)):  # another program may have written them unpadded
+        if self.state.setting(settings.CHAR_AS_STRING):
+            plan = selection.build(context, plan, [Item(a, [a.name], columns.unpadded(a)) for a in plan.output])
+        elif any(map(padding.char_length, plan.output)):  # another program may have written them unpadded
             lengths = [(a, padding.char_length(a)) for a in plan.output]
             items = [Item(padding.padded(a, literal(n)), [a.name], a.metadata) if n else Item(a) for a, n in lengths]
             plan = selection.build(context, plan, items)
-        return Built(selection.aliased(plan, table.parts), table, mode=self._reading_mode())
+        return Built(selection.aliased(plan, table.parts), table, mode=self.reading_mode())
 
     def _view(self, view: Table, query: ViewQuery) -> Built:
-        mode = self.state.context().mode._replace(ansi=query.ansi, zone=query.zone, case_sensitive=query.case_sensitive)
+        mode = view_settings.restored(view, query, self.state.mode)
         context = self.state.context()._replace(mode=mode) if is_temporary(view) else Context(mode, {})
         names = ViewNames(self, query.database, is_temporary(view))
-        return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(parse(query.text), context)))
+        plan = view_plan(context, view, Queries(names, {}, {}).query(parse(query.text), context))
+        return names.built(view, plan)
 
 
 class ViewNames:
@@ -129,7 +134,7 @@ class ViewNames:
         top_down(plan, note)
         is_volatile = bool(kinds & {"positional", "udf"}) or any(each.is_volatile for each in self.uses.values())
         versions = {parts: each.version for parts, each in self.uses.items()}
-        return Built(plan, view, uses=versions, is_volatile=is_volatile)
+        return Built(plan, view, uses=versions, is_volatile=is_volatile, mode=self._lookup.reading_mode())
 
 
 def is_temporary(view: Table) -> bool:

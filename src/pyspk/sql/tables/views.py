@@ -12,7 +12,7 @@ from pyspk.sql.analysis import selection
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.queries import Queries
-from pyspk.sql.tables import columns, definition, relations
+from pyspk.sql.tables import columns, definition, relations, view_settings
 from pyspk.sql.tables.records import GLOBAL_DATABASE, VIEW, Table, ViewQuery, require_valid, shown
 
 if TYPE_CHECKING:
@@ -60,7 +60,8 @@ def defined(state: "State", view: Table, text: str, plan: Plan, names: Sequence[
         fields[position] = columns.with_metadata(fields[position], "comment", comment)
     mode, own_names = state.context().mode, [a.name for a in plan.output]
     query = ViewQuery(text, state.names.current, own_names, mode.ansi, mode.zone, mode.case_sensitive)
-    return view.but(kind=VIEW, schema=t.StructType(fields), query=query)
+    properties = view.users_properties | view_settings.captured(mode)
+    return view.but(kind=VIEW, schema=t.StructType(fields), query=query, properties=properties)
 
 
 def create_temporary(
