@@ -34,7 +34,8 @@ def test_each_key_is_in_exactly_one_table():
     assert sorted(spark_sql.PREFIX + name for table in tables for name in table) == sorted(SPARKS)
 
 
-def test_defaults_are_sparks(spark):
+def test_defaults_are_sparks(start):
+    spark = SparkSession(start())
     for key, (default, is_modifiable) in SPARKS.items():
         assert spark.conf.isModifiable(key) == is_modifiable, key
         assert key in OF_THE_MACHINE or spark.conf.get(key) == default, key

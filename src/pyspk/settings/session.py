@@ -61,7 +61,7 @@ LEAF_PARALLELISM = Setting(
     "spark.sql.leafNodeDefaultParallelism",
     optional(positive),
     "",
-    "The partitions of SQL's `range`, and about the fewest of a frame of files. Unset: the context's default parallelism.",
+    "The partitions of SQL's `range`, and about the fewest of a frame of files. Unset: the default parallelism.",
 )
 RETAIN_GROUP_COLUMNS = Setting(
     "spark.sql.retainGroupColumns", boolean, "true", "Whether `groupBy` gives its keys before the aggregates."

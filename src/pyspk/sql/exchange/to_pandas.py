@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from pyspk import settings
 from pyspk.sql import types as t
 from pyspk.sql import values
@@ -57,16 +59,25 @@ class Nesting(NamedTuple):
         return (moment if moment.tzinfo else moment.tz_localize("UTC")).tz_convert(self.zone).tz_localize(None)
 
     def series(self, array: Any, data_type: t.DataType, keeps_ints: bool) -> Any:
-        """Unless it `keeps_ints`, whole numbers become floats where there are nulls beside them."""
+        """Unless it `keeps_ints`, whole numbers in arrays and maps become floats where there are nulls among them."""
         if isinstance(data_type, t.UserDefinedType):
             return _object_series(values.python_values(array, data_type))
         public, convert = IN_UTC.array(array, data_type), self.converter(data_type)
-        if self.has_lists:
-            items = public.to_pylist()
-        else:
-            keeps_ints = keeps_ints or t.holds(data_type, t.UserDefinedType)
-            items = public.to_pandas(coerce_temporal_nanoseconds=True, integer_object_nulls=keeps_ints)
-        return items if convert is None else _object_series(map(skipping_none(convert), items))
+        keeps_ints = keeps_ints or t.holds(data_type, t.UserDefinedType)
+        items = public.to_pylist() if self.has_lists else _nested_values(public, keeps_ints)
+        return _object_series(items if convert is None else map(skipping_none(convert), items))
+
+
+def _nested_values(array: Any, keeps_ints: bool) -> Any:
+    """A struct's own whole numbers always stay so. In PySpark they do in each partition that has no null for them."""
+    if keeps_ints or not pa.types.is_struct(array.type):
+        return array.to_pandas(coerce_temporal_nanoseconds=True, integer_object_nulls=keeps_ints).to_numpy()
+    fields = [
+        _nested_values(field, keeps_ints) if pa.types.is_nested(field.type) else field.to_pylist()
+        for field in array.flatten()
+    ]
+    names, are_valid = array.type.names, array.is_valid().to_pylist()
+    return (dict(zip(names, row)) if is_valid else None for is_valid, row in zip(are_valid, zip(*fields)))
 
 
 def _numpy_array(items: Sequence[Any]) -> Any:
@@ -112,12 +123,12 @@ def _frame(columns: Sequence[Any], names: Sequence[str], rows: int) -> Any:
 
 
 def collected_to_pandas(batch: Any, schema: t.StructType, mode: Mode) -> Any:
-    """What `toPandas` gives. A struct's whole numbers stay so, as in those of PySpark's batches that have no null."""
+    """What `toPandas` gives."""
     by_arrow, structs = mode.setting(settings.PANDAS_BY_ARROW), mode.setting(settings.STRUCT_HANDLING)
     zone = Conversion.of(mode).pandas_zone
     nesting = Nesting(zone, structs == "ROW" or (structs == "LEGACY" and not by_arrow), has_lists=not by_arrow)
     columns = [
-        nesting.series(array, field.dataType, keeps_ints=not t.holds(field.dataType, t.ArrayType | t.MapType))
+        nesting.series(array, field.dataType, keeps_ints=False)
         if isinstance(field.dataType, NESTED)
         else _scalars(array, field.dataType, zone, _counts_nanoseconds())
         for array, field in zip(batch.columns, schema)
