@@ -108,12 +108,14 @@ def test_the_rows_are_those_of_one_machine(session, query):
         ("select rank() over (partition by k order by x) from facts", {}, "Exchange hashpartitioning(k, 2)"),
     ],
 )
-def test_a_plan_has_exchanges_and_several_tasks_share_each_stage(sc, session, capsys, query, settings, exchange):
+def test_a_plan_has_exchanges_and_several_tasks_share_each_stage(
+    sc, session, capsys, tmp_path, query, settings, exchange
+):
     frame, tracker = session(FORCED | settings).sql(query), sc.statusTracker()
     frame.explain()
     assert exchange in capsys.readouterr().out
     sc.setJobGroup(group := f"{query} {settings}", "")
-    frame.collect()
+    frame.write.parquet(str(tmp_path / "rows"))
     sc.setLocalProperty("spark.jobGroup.id", None)
     stages = [stage for job in tracker.getJobIdsForGroup(group) for stage in tracker.getJobInfo(job).stageIds]
     assert min(tracker.getStageInfo(stage).numCompletedTasks for stage in stages) > 1
@@ -124,18 +126,20 @@ def test_a_join_goes_by_the_measured_size_of_a_side(sc, session):
     facts = spark.table("facts")
 
     def shuffles(side):
-        return facts.join(side.select("id"), "id").rdd.toDebugString().decode().count("Shuffled")
+        """But for the one that gathers the result."""
+        return facts.join(side.select("id"), "id").agg(F.max("x")).rdd.toDebugString().decode().count("Shuffled") - 1
 
     assert shuffles(facts.where("k = 3")) == 0
     assert shuffles(facts.where("k > 3")) == 2
 
 
-def test_ranges_are_about_even_and_caching_runs_nothing(sc, session):
+def test_ranges_are_about_even_and_caching_runs_nothing(sc, session, tmp_path):
     frame = session(FORCED | SHUFFLED).sql("select * from facts order by id % 1000, id")
     jobs = sc.statusTracker().getJobIdsForGroup()[:1]
     frame.cache()
     assert sc.statusTracker().getJobIdsForGroup()[:1] == jobs
-    sizes = frame.rdd.glom().map(len).collect()
     frame.unpersist()
+    frame.write.parquet(str(tmp_path / "sorted"))
+    sizes = [pq.read_metadata(path).num_rows for path in (tmp_path / "sorted").glob("part-*")]
     assert len(sizes) > 2
     assert max(sizes) < 1.5 * ROWS / len(sizes)

@@ -35,7 +35,7 @@ from pyspk.sql.java_frame import JavaFrame
 from pyspk.sql.library.coercion import is_orderable
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import NO_VALUE, DataFrameNaFunctions, Subset
-from pyspk.sql.observation import Observation
+from pyspk.sql.observation import Observation, plan_of_metrics
 from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.parser.statements import parse_expression
 from pyspk.sql.physical import batches, user_functions
@@ -403,10 +403,10 @@ class DataFrame(Subqueries):
         return statistics.transposed(self, self[0] if indexColumn is None else Column(column_node(indexColumn)))
 
     def observe(self, observation: Observation | str, *exprs: Column) -> "DataFrame":
-        metrics = self.agg(*exprs)
-        if isinstance(observation, Observation):  # under a mere name, only a streaming query's listeners get them
-            observation._attach(metrics)
-        return self._of(self._plan)
+        measured = plan_of_metrics(self, exprs)
+        if isinstance(observation, Observation):
+            return self._of(observation._observe(self, measured))
+        return self._of(self._plan)  # under a mere name, only listeners would get them
 
     def describe(self, *cols: Any) -> "DataFrame":
         return statistics.summary(self.select(*cols) if spread(cols) else self, statistics.DESCRIPTION)

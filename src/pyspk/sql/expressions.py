@@ -31,7 +31,8 @@ class Expr:
     python: a function of stored values, run inside DuckDB. udf: a user's function, run between fragments.
     aggregate, windowed: an `Aggregation`. window: a `Windowing`. sort: whether ascending, and whether nulls lead.
     lambda: its parameters. subquery: a `Nested`. generator: a `Generating`.
-    positional: what it takes from a row's place in its partition, and a seed. now: nothing.
+    positional, a value that depends on a row's place in its partition: a `Positional`.
+    now: nothing.
     file: a function of the metadata of a row's file; its argument is the value where there is none.
     """
 
@@ -65,6 +66,14 @@ class Expr:
             return frozenset([self.detail])
         used = frozenset[int]().union(*(arg.references for arg in self.args))
         return used - {parameter.id for parameter in self.detail} if self.kind == "lambda" else used
+
+    @functools.cached_property
+    def may_raise(self) -> bool:
+        """By a check of ours. DuckDB's own arithmetic may overflow besides."""
+        if self.kind in ("aggregate", "window", "udf", "positional"):  # these are columns by the time it is computed
+            return False
+        raises = self.kind == "python" or (self.kind == "call" and "error(" in self.detail)
+        return raises or any(arg.may_raise for arg in self.args)
 
     def but(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
@@ -127,6 +136,15 @@ class Windowing(NamedTuple):
     by_rows: bool
     start: str  # each a template for one bound
     end: str
+
+
+class Positional(NamedTuple):
+    """`how` is a function's name, the mean of a sample's copies, or what makes a generator from a seed."""
+
+    how: Any
+    seed: int
+    is_masked: bool = False  # its last argument says which rows get a value
+    is_settled: bool = False  # no branch around it can mask it
 
 
 class Nested(NamedTuple):

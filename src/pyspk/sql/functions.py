@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from pyspk.api.sampling import seed_or_random
 from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import lacking, syntax
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, spread
@@ -26,6 +27,7 @@ from pyspk.sql.udtf import (
 
 # SQL has these, and `import *` must not hide Python's own with them.
 _SQL_ONLY = {"and", "or", "not", "in", "if", "case", "map", "len", "div", "mod", "between", "random"}
+_DRAWS = {"rand", "randn", "randstr", "shuffle", "uniform", "uuid"}
 _variables = itertools.count()
 
 
@@ -125,6 +127,8 @@ def _wrapper(entry: registry.Entry) -> Callable[..., Column]:
         if entry.parameters and entry.parameters[-1].kind == inspect.Parameter.VAR_POSITIONAL:
             args = tuple(spread(args))
         bound = signature.bind(*args, **kwargs)
+        if entry.name in _DRAWS and bound.arguments.get("seed") is None:  # a column draws alike at each of its uses
+            bound.arguments["seed"] = seed_or_random(None)
         given = set(bound.arguments)
         bound.apply_defaults()
         nodes = []

@@ -15,11 +15,13 @@ from pyspk.sql.expressions import Attribute, Expr
 if TYPE_CHECKING:
     from pyspk.sql.formats.base import Bound
     from pyspk.sql.formats.source import Files, FileSource
+    from pyspk.sql.physical.observing import Metrics
 
 Attributes = tuple[Attribute, ...]
 Definitions = Mapping[int, Expr]  # by the id of the attribute that each makes
 
 EQUALITIES = ("({0} = {1})", "({0} IS NOT DISTINCT FROM {1})")
+SMALL_BYTES = 1 << 20  # a query that reads no more runs in the driver
 UNKNOWN_SIZE = 1 << 40
 RECURSION_LIMIT = 20_000  # plans are as deep as programs are long
 
@@ -41,6 +43,7 @@ class Plan:
             "size",
             "has_renames",
             "reads_files",
+            "moves_rows",
         ):  # now, so that none recurses down a long plan later
             getattr(self, name)
 
@@ -67,10 +70,19 @@ class Plan:
         return bool(getattr(self, "renames", None)) or any(child.has_renames for child in self.children)
 
     @functools.cached_property
+    def has_subquery(self) -> bool:
+        return any("subquery" in each.kinds for each in self.defined.values())
+
+    @functools.cached_property
     def reads_files(self) -> bool:
         """Or has a subquery, which may."""
-        has_subquery = any("subquery" in each.kinds for each in self.defined.values())
-        return isinstance(self, FileRelation) or has_subquery or any(child.reads_files for child in self.children)
+        return isinstance(self, FileRelation) or self.has_subquery or any(child.reads_files for child in self.children)
+
+    @functools.cached_property
+    def moves_rows(self) -> bool:
+        """Whether it, or anything below it, may give rows in another order than it gets them."""
+        is_moving = isinstance(self, Join | Aggregate | Window | Sort | Repartition) or self.has_subquery
+        return is_moving or any(child.moves_rows for child in self.children)
 
     @functools.cached_property
     def outer_references(self) -> frozenset[int]:
@@ -177,6 +189,19 @@ class Sort(Passing):
     """`defined` holds the keys."""
 
     is_global: bool = True
+    is_total: bool = False  # no two rows tie, so its child's order does not matter
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ordinal(Passing):
+    """Adds a number that rises from row to row. Only its order means anything."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Observe(Passing):
+    """Passes its child's rows on, and reports the aggregates in `defined`."""
+
+    metrics: "Metrics"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -207,10 +232,11 @@ class Evaluate(Passing):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Repartition(Passing):
-    """`how` is "coalesce", "deal", or "by": then `defined[0]` is each row's partition."""
+    """`how` is "coalesce", "deal", "slice" (into runs of equal length), or "by": `defined[0]` is a row's partition."""
 
     how: str
     partitions: int
+    is_seen: bool = False  # the order that dealing gives can be seen, so it cannot be skipped
 
     def _details(self) -> list[str]:
         return [self.how, str(self.partitions), *super()._details()]
@@ -285,6 +311,15 @@ class Recursion(Plan):
     name: str  # that of its `PreviousLevel`
     levels: int  # with more it fails; negative for any number
     wanted_rows: int | None = None
+
+
+def breaks_ties(window: Expr) -> bool:
+    """Whether a window function's result depends on the order of rows with equal keys."""
+    function, spec = window.args[0].detail, window.detail
+    if function.function in ("rank", "dense_rank", "percent_rank", "cume_dist"):
+        return False
+    is_whole = spec.start.startswith("UNBOUNDED") and spec.end.startswith("UNBOUNDED")
+    return bool(function.follows_order or function.needs_window or (spec.by_rows and not is_whole))
 
 
 def project(child: Plan, output: Iterable[Attribute], defined: Definitions | None = None, **options: Any) -> Project:

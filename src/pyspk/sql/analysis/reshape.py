@@ -10,7 +10,7 @@ from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, restricted
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Expr, Generating, call, literal
+from pyspk.sql.expressions import Expr, Generating, Positional, call, literal
 from pyspk.sql.library import poisson
 from pyspk.sql.library.aggregates import aggregate
 from pyspk.sql.library.registry import Binder
@@ -130,7 +130,7 @@ def sample_with_replacement(plan: Plan, mean: float, seed: int) -> Plan:
         raise IllegalArgumentException(f"the fraction of a sample cannot be negative, as {mean} is")
     if mean >= poisson.MAX_MEAN:
         raise NotSupportedError(f"a frame's sample with a fraction of {poisson.MAX_MEAN} or more")
-    copies = call("range({0})", t.ArrayType(t.LONG), Expr("positional", t.INT, False, (), (mean, seed)))
+    copies = call("range({0})", t.ArrayType(t.LONG), Expr("positional", t.INT, False, (), Positional(mean, seed)))
     spec = Generating((("copy", t.LONG, False),), spreads=False, with_position=False, outer=False)
     return project(
         selection.generate(plan, Expr("generator", t.NULL, False, (copies,), spec, f"sample({mean})"), ()), plan.output

@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Sequence
 
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.analysis.short_circuit import as_filter
 from pyspk.sql.analysis.time_windows import with_time_window
 from pyspk.sql.expressions import Attribute, Expr, attribute, attribute_for
 from pyspk.sql.library.coercion import is_orderable
@@ -45,9 +46,8 @@ def build(
     if groups is not None or any("aggregate" in each.kinds for each in expressions):
         plan, keys = supply(context, plan, groups or [])
         if plan.hidden:
-            plan = supply(
-                context, plan, [part for each in expressions for part in each.walk() if part.kind == "attribute"]
-            )[0]
+            used = frozenset[int]().union(*(each.references for each in expressions))
+            plan = supply(context, plan, [column for column in plan.hidden if column.id in used])[0]
         plan = _grouped(plan, keys, sets)
     plan, expressions = supply(context, plan, expressions)
     if having:
@@ -145,6 +145,7 @@ def _from_aggregate(
 ) -> tuple[Plan, list[Expr]]:
     made, defined = list(plan.made), dict(plan.defined)
     by_key = {defined[each.id].key: each for each in made}
+    own = ids((*plan.child.output, *plan.child.hidden, *made))
 
     def column_for(part: Expr) -> Expr | None:
         if part.kind == "aggregate" and part.detail.function == "grouping":
@@ -157,6 +158,8 @@ def _from_aggregate(
         if part.kind == "aggregate" and part.key not in by_key:
             if part.detail.needs_window:
                 raise AnalysisException(f"[WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE] {part.detail.function} needs a window.")
+            if part.references and part.references.isdisjoint(own):
+                raise NotSupportedError("an aggregate of only the outer query's columns inside a subquery")
             if any(arg.kinds & {"aggregate", "window"} for arg in part.args):
                 raise AnalysisException(
                     "[NESTED_AGGREGATE_FUNCTION] An aggregate cannot take another, or a window function."
@@ -193,9 +196,7 @@ def _with_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]
 def _with_key_columns(plan: Plan, window: Expr) -> tuple[Plan, dict[object, Attribute]]:
     """DuckDB takes no key of a window that can raise, as a cast can, so such keys become columns first."""
     keys = [arg.args[0] if arg.kind == "sort" else arg for arg in window.args[1:]]
-    raising = {
-        key.key: key for key in keys if any(part.kind == "call" and "error(" in part.detail for part in key.walk())
-    }
+    raising = {key.key: key for key in keys if key.may_raise}
     made = {identity: attribute_for(key) for identity, key in raising.items()}
     if made:
         plan = project(
@@ -234,7 +235,7 @@ def condition_of(resolver: Resolver, node: syntax.Node) -> Expr:
         raise AnalysisException(
             f'[INVALID_WHERE_CONDITION] "{condition.text}" uses a window or a generator; select it as a column first.'
         )
-    return binder.cast(condition, t.BOOLEAN)
+    return as_filter(binder.cast(condition, t.BOOLEAN))
 
 
 def filtered(plan: Plan, condition: Expr) -> Plan:

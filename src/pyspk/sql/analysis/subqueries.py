@@ -22,7 +22,12 @@ def subquery(binder: Binder, kind: str, plan: Plan, tested: Sequence[Expr]) -> E
     made = [a.renewed(type=column.type) for a, column in zip(plan.output, columns)]
     plan = logical.project(plan, made, {a.id: column for a, column in zip(made, columns)})
     may_be_unknown = kind == "not in" and len(tested) > 1 and any(each.nullable for each in (*tested, *columns))
-    result = _among_rows_with_nulls(binder, plan, tested) if may_be_unknown else _nested(kind, plan, tested)
+    if may_be_unknown:
+        result = _among_rows_with_nulls(binder, plan, tested)
+    elif len(tested) > 1 and plan.outer_references:  # DuckDB has no such IN
+        result = _exists_where(plan, _all_equal(binder, plan, tested)).but(nullable=True)
+    else:
+        result = _nested(kind, plan, tested)
     return result.but(text=f"({tested[0].text} IN (listquery()))")
 
 
@@ -32,14 +37,19 @@ def _nested(kind: str, plan: Plan, tested: Sequence[Expr] = ()) -> Expr:
     return Expr("subquery", to, kind != "exists", (*tested, *outer), Nested(kind, plan, len(tested)), text)
 
 
+def _all_equal(binder: Binder, plan: Plan, tested: Sequence[Expr]) -> Expr:
+    pairs = [binder.call("=", *pair) for pair in zip(tested, plan.output)]
+    return functools.reduce(functools.partial(binder.call, "and"), pairs)
+
+
+def _exists_where(plan: Plan, condition: Expr) -> Expr:
+    return _nested("exists", logical.Filter(children=(plan,), defined={0: condition}))
+
+
 def _among_rows_with_nulls(binder: Binder, plan: Plan, tested: Sequence[Expr]) -> Expr:
     """Null if no row is equal and some row might be."""
-    pairs = [binder.call("=", *pair) for pair in zip(tested, plan.output)]
-    equal = functools.reduce(functools.partial(binder.call, "and"), pairs)
-    certain, possible = (
-        _nested("exists", logical.Filter(children=(plan,), defined={0: condition}))
-        for condition in (equal, binder.call("coalesce", equal, True))
-    )
+    equal = _all_equal(binder, plan, tested)
+    certain, possible = _exists_where(plan, equal), _exists_where(plan, binder.call("coalesce", equal, True))
     return call("CASE WHEN {0} THEN true WHEN NOT {1} THEN false END", t.BOOLEAN, certain, possible, nullable=True)
 
 

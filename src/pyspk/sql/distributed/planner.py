@@ -5,7 +5,7 @@ A shuffle keeps the order of each key's rows, so `first`, `collect_list` and tie
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyspk import settings
 from pyspk.api.application import call_site
@@ -18,17 +18,18 @@ from pyspk.plan.steps import MapPartitions
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.distributed import aggregates, joins, ranges, subqueries
+from pyspk.sql.distributed import joins, ranges, subqueries
 from pyspk.sql.distributed.sizes import estimate
 from pyspk.sql.distributed.stages import Deferred, Feed, Share, Stage, sealed
 from pyspk.sql.expressions import Expr, attribute_for, call, joined
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan, deep_recursion, ids
+from pyspk.sql.optimizer import split_aggregates
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.push_filters import conjuncts
+from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.optimizer.walk import with_parts
-from pyspk.sql.physical import batches, scans
-from pyspk.sql.physical.lowering import is_sized, merges_by_sorting
+from pyspk.sql.physical import batches, scans, slicing
 from pyspk.sql.physical.planner import (
     PYTHON_IN_SUBQUERY,
     SMALL_BYTES,
@@ -41,6 +42,7 @@ from pyspk.sql.physical.planner import (
 
 MAX_BROADCAST_BYTES = 128 << 20  # unless the threshold is set higher
 PARTITIONS_OF_UNKNOWN_SIZE = 2  # for each slot
+SLICE_ROWS = 1 << 21  # in a partition whose bounds can be seen, and so cannot go by the bytes that a query reads
 ROW_BY_ROW = (logical.Project, logical.Filter, logical.Generate)
 STAGED = (*ROW_BY_ROW, logical.Sort, logical.Limit, logical.Window, logical.Aggregate, logical.Join)
 
@@ -54,8 +56,14 @@ def _is_readable_anywhere(plan: Plan) -> bool:
     return _is_native(leaf) or isinstance(leaf, logical.LocalRelation | logical.Range)
 
 
-def _sizes(parts: Iterable[Any]) -> list[tuple[int, int]]:
-    return [(batch.nbytes, batch.num_rows) for batch in parts]
+class _Size(NamedTuple):
+    bytes: int
+    rows: int
+
+
+def _size_of(partition: Iterable[Any]) -> list[_Size]:
+    sizes = [_Size(batch.nbytes, batch.num_rows) for batch in partition]
+    return [_Size(sum(each.bytes for each in sizes), sum(each.rows for each in sizes))]
 
 
 class DistributedPlanner(Planner):
@@ -71,8 +79,8 @@ class DistributedPlanner(Planner):
     def _spreads(self) -> bool:
         return self._is_forced or not self._is_small
 
-    def _optimized(self, plan: Plan) -> Plan:
-        plan = super()._optimized(plan)
+    def _optimized(self, plan: Plan, seen: Seen = Seen.ORDER) -> Plan:
+        plan = super()._optimized(plan, seen)
         self._is_small = plan.size <= SMALL_BYTES
         return plan if self._is_small else prune_columns(subqueries.lightened(joins.in_join_order(plan)))
 
@@ -85,7 +93,7 @@ class DistributedPlanner(Planner):
 
     def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
         with deep_recursion():
-            plan = self._optimized(plan)
+            plan = self._optimized(plan, Seen.NOTHING if at_least_one else Seen.PARTITIONS)
         return RDD(
             Node(Deferred(functools.partial(self._node_of, plan, at_least_one)), site=call_site()), self._context
         )
@@ -105,7 +113,7 @@ class DistributedPlanner(Planner):
         return super()._partitioned(plan)
 
     def _sealed(self, stage: Stage) -> Physical:
-        return sealed(stage, self._is_small, self._now)
+        return sealed(stage, self._now)
 
     # Between stages
 
@@ -113,9 +121,7 @@ class DistributedPlanner(Planner):
         if not source.node.num_partitions:
             source = source._replace(node=self._empty_partition())
         size = estimate(plan)
-        return Stage(
-            Feed(made=plan.output, source=source, known_size=size, is_sized=is_sized(plan)), source.node.num_partitions
-        )
+        return Stage(Feed(made=plan.output, source=source, known_size=size), source.node.num_partitions)
 
     def _partitions_for(self, size: int) -> int:
         slots, advised = self._context.defaultParallelism, settings.ADVISED_PARTITION_BYTES.of(self._conf)
@@ -150,16 +156,30 @@ class DistributedPlanner(Planner):
             f"hashpartitioning({', '.join(key.text for key in keys)}, {partitions})",
         )
 
+    def _kept(self, source: Physical) -> tuple[Physical, list[_Size]]:
+        """Compute and store each partition."""
+        stored: RDD[Any] = RDD(piped(source.node, MapPartitions(iter), site=call_site()), self._context)
+        self._stored.append(stored.persist(StorageLevel.MEMORY_AND_DISK))
+        with unwrapping_errors():
+            sizes = stored.mapPartitions(_size_of).collect()
+        return source._replace(node=stored._node, is_stored=True), sizes
+
+    def _sliced(self, source: Physical, partitions: int) -> Physical:
+        if partitions == 1 or source.node.num_partitions <= 1:
+            return super()._sliced(source, partitions)
+        source, sizes = self._kept(source) if self._measures else (source, [])
+        counts = [each.rows for each in sizes]
+        partitions = max(partitions, min(sum(counts) // SLICE_ROWS, settings.SHUFFLE_PARTITIONS.of(self._conf)))
+        route = functools.partial(slicing.sliced, partitions, counts)
+        return self._exchanged(source, MapPartitions(route, with_index=True), partitions, f"Slices({partitions})")
+
     def _measured(self, stage: Stage) -> Feed:
         """Run a stage, and keep its rows."""
         source, size, rows = self._sealed(stage), estimate(stage.plan), 0
         if self._measures:
-            stored: RDD[Any] = RDD(piped(source.node, MapPartitions(iter), site=call_site()), self._context)
-            self._stored.append(stored.persist(StorageLevel.MEMORY_AND_DISK))
-            with unwrapping_errors():
-                size, rows = map(sum, zip((0, 0), *stored.mapPartitions(_sizes).collect()))
-            source = source._replace(node=stored._node, is_stored=True)
-        return Feed(made=stage.plan.output, source=source, known_size=size, rows=rows, is_sized=is_sized(stage.plan))
+            source, sizes = self._kept(source)
+            size, rows = sum(each.bytes for each in sizes), sum(each.rows for each in sizes)
+        return Feed(made=stage.plan.output, source=source, known_size=size, rows=rows)
 
     def _broadcast_limit(self, beside: Stage) -> int:
         """Unless it is set, it grows while copies for all the tasks cost less than shuffling both sides."""
@@ -171,12 +191,12 @@ class DistributedPlanner(Planner):
         )
         return max(threshold, min(break_even, MAX_BROADCAST_BYTES))
 
-    def _broadcast(self, plan: Plan, beside: Stage, ordered: bool, must: bool) -> Plan | Stage:
+    def _broadcast(self, plan: Plan, beside: Stage, must: bool) -> Plan | Stage:
         """What gives each task of a stage all of a plan's rows, or else the plan's own stage."""
         limit = self._broadcast_limit(beside)
         if _is_readable_anywhere(plan) and (must or estimate(plan) <= limit):
             return plan
-        stage = self._staged(plan, ordered)
+        stage = self._staged(plan, ordered=False)
         if limit < 0 and not must:
             return stage
         feed = self._measured(stage)
@@ -195,9 +215,9 @@ class DistributedPlanner(Planner):
         if not isinstance(plan, STAGED) or stops_early(plan):
             return self._fed(plan, super()._partitioned(plan))
         if isinstance(plan, logical.Join):
-            return self._join(plan, ordered and self._is_small)
+            return self._join(plan)
         if isinstance(plan, logical.Aggregate):
-            return self._aggregate(plan, ordered)
+            return self._aggregate(plan)
         if isinstance(plan, logical.Limit):
             return self._limit(plan)
         if isinstance(plan, logical.Sort) and plan.is_global:
@@ -220,8 +240,8 @@ class DistributedPlanner(Planner):
             child = child.under(plan.but(count=most, offset=0))
         return self._together(child).under(plan)
 
-    def _sort(self, plan: Plan, most_rows: int | None) -> Stage:
-        child, plan = self._with_subqueries(self._staged(plan.child, ordered=True), plan)
+    def _sort(self, sort: logical.Sort, most_rows: int | None) -> Stage:
+        child, plan = self._with_subqueries(self._staged(sort.child, ordered=not sort.is_total), sort)
         if most_rows is not None and child.partitions > 1:
             child = child.under(plan).under(logical.Limit(children=(plan,), count=most_rows))
         if most_rows is not None or self._partitions_for(estimate(child.plan)) == 1:
@@ -241,36 +261,34 @@ class DistributedPlanner(Planner):
         how = f"rangepartitioning({', '.join(key.text for key in plan.defined.values())}, {partitions})"
         return self._routed(child, keyed, ranges.range_of(column, bounds), partitions, how).under(plan)
 
-    def _aggregate(self, plan: Any, ordered: bool) -> Stage:
+    def _aggregate(self, plan: Any) -> Stage:
         is_keyed = plan.groups and plan.sets is None
-        if not is_keyed and (distinct := aggregates.without_repeats(plan)):
+        if not is_keyed and (distinct := split_aggregates.without_repeats(plan)):
             plan = plan.but(children=(distinct,))
         follows_order = any(plan.defined[a.id].detail.follows_order for a in plan.made[plan.groups :])
-        child, plan = self._with_subqueries(
-            self._staged(plan.child, follows_order or (ordered and self._is_small)), plan
-        )
+        child, plan = self._with_subqueries(self._staged(plan.child, follows_order), plan)
         if child.partitions == 1:
             return child.under(plan)
         partitions = self._partitions_for(estimate(child.plan)) if is_keyed else 1
-        if (halves := aggregates.split(plan, child.plan)) is None:
+        if (halves := split_aggregates.split(plan, child.plan)) is None:
             return self._hashed(child, [plan.defined[a.id] for a in plan.made[: plan.groups]], partitions).under(plan)
         partial, finished = halves
         partials = self._hashed(child._replace(plan=partial), partial.made[: partial.groups], partitions)
         return partials._replace(plan=finished(partials.plan))
 
-    def _join(self, plan: Any, ordered: bool) -> Stage:
+    def _join(self, plan: Any) -> Stage:
         left, right = plan.children
         if right.outer_references:
-            stream, plan = self._with_subqueries(self._staged(left, ordered), plan)
+            stream, plan = self._with_subqueries(self._staged(left, ordered=False), plan)
             return stream._replace(plan=plan.but(children=(stream.plan, plan.children[1])))
         pairs = list(joins.key_pairs(list(conjuncts(plan.defined[0])), ids(left.output), ids(right.output)))
         streams = int(plan.how == "right")
-        stream, plan = self._with_subqueries(self._staged(plan.children[streams], ordered), plan)
+        stream, plan = self._with_subqueries(self._staged(plan.children[streams], ordered=False), plan)
         other: Plan | Stage = plan.children[1 - streams]
-        if plan.how == "full" or (ordered and pairs and merges_by_sorting(plan)):
-            other = self._staged(plan.children[1 - streams], ordered)
+        if plan.how == "full":
+            other = self._staged(plan.children[1 - streams], ordered=False)
         else:
-            other = self._broadcast(plan.children[1 - streams], stream, ordered, must=not pairs)
+            other = self._broadcast(plan.children[1 - streams], stream, must=not pairs)
         if isinstance(other, Stage):
             partitions = self._partitions_for(estimate(stream.plan) + estimate(other.plan))
             stream = self._hashed(stream, [pair[streams] for pair in pairs], partitions)
@@ -295,15 +313,15 @@ class DistributedPlanner(Planner):
         def within_reach(part: Plan) -> Plan:
             nonlocal stage, shuffled_by
             if not part.outer_references:
-                found: Any = self._broadcast(part, stage, ordered=False, must=True)
+                found: Any = self._broadcast(part, stage, must=True)
                 return found  # type: ignore[no-any-return]
-            if not isinstance(part, (*STAGED, logical.Union, logical.Repartition)):
+            if not isinstance(part, (*STAGED, logical.Union, logical.Repartition, logical.Ordinal)):
                 raise NotSupportedError(PYTHON_IN_SUBQUERY)
             if not isinstance(part, logical.Filter) or part.child.outer_references:
                 return with_parts(part, within_reach)
             pairs = joins.key_pairs(list(conjuncts(part.condition)), ids(stage.plan.output), ids(part.child.output))
             pair = next((pair for pair in pairs if is_usable(pair[0])), None)
-            rows = self._broadcast(part.child, stage, ordered=False, must=pair is None)
+            rows = self._broadcast(part.child, stage, must=pair is None)
             if isinstance(rows, Stage) and pair is not None:
                 if shuffled_by is None:
                     shuffled_by = pair[0]

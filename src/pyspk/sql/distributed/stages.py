@@ -17,7 +17,7 @@ from pyspk.sql import logical, values
 from pyspk.sql.formats.parquet import rows_of_split
 from pyspk.sql.logical import Plan
 from pyspk.sql.physical import database, scans
-from pyspk.sql.physical.lowering import Lowering
+from pyspk.sql.physical.lowering import Lowering, row_ordinal
 from pyspk.sql.physical.planner import Physical, title
 from pyspk.sql.physical.rendering import sql_literal
 
@@ -33,7 +33,6 @@ class Feed(Plan):
     known_size: int
     rows: int = 0  # where it was measured
     is_broadcast: bool = False
-    is_sized: bool = True
 
     @functools.cached_property
     def size(self) -> int:
@@ -72,14 +71,15 @@ class _ShareReader(NamedTuple):
     columns: Sequence[tuple[str | int, Any]]  # each its SQL, or its place among the partition's values; and its type
 
     def definition(self, pieces: ScannedPieces) -> str:
-        return f"WITH {self.name} AS NOT MATERIALIZED ({' UNION ALL '.join(self._select(*piece) for piece in pieces)}) "
+        selects = (self._select(number, *piece) for number, piece in enumerate(pieces))
+        return f"WITH {self.name} AS NOT MATERIALIZED ({' UNION ALL '.join(selects)}) "
 
-    def _select(self, split: Split, constants: Sequence[Any], source: str) -> str:
+    def _select(self, number: int, split: Split, constants: Sequence[Any], source: str) -> str:
         read = [
             each if isinstance(each, str) else sql_literal(constants[each][0].as_py(), to) for each, to in self.columns
         ]
         columns = ", ".join(f"{sql} AS p{index}" for index, sql in enumerate(read or ["1"]))
-        sql = f"SELECT {columns} FROM {source}"
+        sql = f"SELECT {columns}, {row_ordinal(str(number))} AS {database.ORDINAL} FROM {source}"
         if split.stop - split.start == split.file.size:
             return sql
         rows = rows_of_split(split)
@@ -140,10 +140,10 @@ def _is_given(plan: Plan, ordered: bool) -> bool:
     return isinstance(plan, Feed | Share | logical.LocalRelation)
 
 
-def sealed(stage: Stage, is_small: bool, now: dt.datetime) -> Physical:
+def sealed(stage: Stage, now: dt.datetime) -> Physical:
     if isinstance(stage.plan, Feed):
         return stage.plan.source
-    lowering = Lowering(_is_given, is_small, now)
+    lowering = Lowering(_is_given, now)
     sql, given = lowering.query(stage.plan), lowering.inputs
     inputs = [
         values.batch_schema([a.type for a in each.output]) if isinstance(each, Feed) else getattr(each, "batch", None)

@@ -5,7 +5,7 @@ from pyspk.errors import ParseException
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.ddl import SIMPLE
-from pyspk.sql.expressions import Expr, call, failure, joined, literal, null, typed_literal
+from pyspk.sql.expressions import Expr, Positional, call, failure, joined, literal, null, typed_literal
 from pyspk.sql.library.casts import cast
 from pyspk.sql.library.nested import require_order
 from pyspk.sql.library.ordering import is_nested
@@ -133,11 +133,11 @@ def type_name(b: Binder, col: Expr) -> Expr:
 
 def _register_positional(name: str, to: t.DataType) -> None:
     def positional(b: Binder) -> Expr:
-        return Expr("positional", to, False, (), (name, 0))
+        return Expr("positional", to, False, (), Positional(name, 0))
 
     def drawn(b: Binder, seed: Expr | None = None) -> Expr:
         number = seed_or_random(None if seed is None else b.constant(seed, t.LONG) or 0)
-        return Expr("positional", to, False, (), ("randn" if name == "randn" else "rand", number))
+        return Expr("positional", to, False, (), Positional("randn" if name == "randn" else "rand", number))
 
     function(name, shown={"spark_partition_id": name.upper(), "random": "rand"}.get(name))(
         drawn if to == t.DOUBLE else positional

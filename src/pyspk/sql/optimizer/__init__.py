@@ -9,18 +9,19 @@ from pyspk.sql.optimizer.bound_recursion import bound_recursion
 from pyspk.sql.optimizer.extract_python import extract_python
 from pyspk.sql.optimizer.merge_projects import merge_projects
 from pyspk.sql.optimizer.name_files import name_files
+from pyspk.sql.optimizer.normalize_aggregates import normalize_aggregates
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.prune_files import Narrow, prune_files
 from pyspk.sql.optimizer.push_filters import push_filters
+from pyspk.sql.optimizer.stabilize_order import Seen, stabilize_order
 from pyspk.sql.optimizer.walk import bottom_up, top_down
 
 
-def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow) -> Plan:
+def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow, seen: Seen, partitions: int) -> Plan:
     plan = top_down(plan, functools.partial(_stored, cached)) if cached else plan
-    for rule in (name_files, merge_projects, bound_recursion, push_filters, extract_python):
+    for rule in (name_files, merge_projects, bound_recursion, push_filters, extract_python, normalize_aggregates):
         plan = bottom_up(plan, rule)
-    plan = prune_files(plan, narrow)
-    return prune_columns(plan)
+    return prune_files(stabilize_order(prune_columns(plan), seen, partitions), narrow)
 
 
 def _stored(cached: Mapping[Plan, Plan], plan: Plan) -> Plan | None:

@@ -25,7 +25,7 @@ def _pruned(plan: Plan, needed: frozenset[int]) -> Plan:
     if isinstance(plan, logical.Project | logical.Window | logical.Evaluate | logical.Aggregate | logical.FileRelation):
         keys = plan.groups if isinstance(plan, logical.Aggregate) else 0
         made = (*plan.made[:keys], *(a for a in plan.made[keys:] if a.detail in needed))
-        if not made and isinstance(plan, logical.Evaluate):
+        if not made and isinstance(plan, logical.Evaluate | logical.Window):
             return _pruned(plan.child, needed)
         if len(made) < len(plan.made):
             plan = plan.but(
@@ -35,7 +35,7 @@ def _pruned(plan: Plan, needed: frozenset[int]) -> Plan:
     below = below.union(*(each.references for each in plan.defined.values()))
     if isinstance(plan, logical.Join):
         below |= plan.children[1].outer_references
-    if isinstance(plan, logical.Evaluate | logical.Repartition):
+    if isinstance(plan, logical.Evaluate | logical.Repartition | logical.Observe | logical.Ordinal):
         return plan.but(
             children=(_exactly(plan.child, tuple({a.id: a for a in plan.child.output if a.id in below}.values())),)
         )

@@ -55,4 +55,7 @@ def _for_child(node: Plan, side: int, conditions: Sequence[Expr]) -> Sequence[Ex
     if isinstance(node, logical.Join):
         own = conjuncts(node.defined[0]) if node.how in ("inner", "semi") else ()
         return [*(conditions if side in PRESERVED_SIDES[node.how] else ()), *own]
-    return conditions if isinstance(node, logical.Sort | logical.Generate | logical.Repartition) else ()
+    if isinstance(node, logical.Repartition) and (node.how == "slice" or node.is_seen):  # these count the rows too
+        return ()
+    passes = isinstance(node, logical.Sort | logical.Generate | logical.Repartition | logical.Ordinal)
+    return conditions if passes else ()

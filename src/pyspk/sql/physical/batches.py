@@ -1,6 +1,7 @@
 """The work that executors do on Arrow batches between fragments."""
 
 import collections
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.expressions import Positional
 from pyspk.sql.library import poisson
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.library.java import XorShift
@@ -62,6 +64,11 @@ def to_one(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     return ((0, batch) for batch in batches)
 
 
+def numbered(width: int, index: int, batches: Iterable[Any]) -> Iterator[Any]:
+    draw = _positional("monotonically_increasing_id", 0, index)
+    return (values.batch_of([*batch.columns[:width], draw((), batch.num_rows)], batch.num_rows) for batch in batches)
+
+
 def dealt(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     import numpy as np
 
@@ -95,8 +102,10 @@ class Computed(NamedTuple):
 
 def evaluate(columns: Sequence[Computed], width: int, mode: Mode, index: int, batches: Iterable[Any]) -> Iterator[Any]:
     for each in columns:
-        if type(each.how) is tuple:
-            batches = appended(_positional(each.how[0], each.how[1], index), each.positions, batches)
+        if isinstance(each.how, tuple):
+            how, seed, is_masked, _ = Positional(*each.how)
+            draw = _positional(how, seed, index)
+            batches = appended(functools.partial(_where_reached, draw) if is_masked else draw, each.positions, batches)
         else:
             batches = each.how.appended(each.positions, each.takes, mode, batches)
     return (values.batch_of([*b.columns[:width], *b.columns[-len(columns) :]], b.num_rows) for b in batches)
@@ -108,6 +117,16 @@ def appended(
     """Each batch with a column more, made from those at some positions and the number of rows."""
     for batch in batches:
         yield batch.append_column("made", make([batch.column(at) for at in positions], batch.num_rows))
+
+
+def _where_reached(draw: Callable[[Sequence[Any], int], Any], columns: Sequence[Any], rows: int) -> Any:
+    """Draws for the rows whose last column is true, and gives the others null."""
+    import numpy as np
+
+    *arguments, mask = columns
+    reached = mask.to_numpy(zero_copy_only=False)
+    drawn = draw([each.filter(mask) for each in arguments], int(reached.sum()))
+    return drawn.take(pa.array(np.cumsum(reached) - 1, mask=~reached))
 
 
 def _positional(name: Any, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:

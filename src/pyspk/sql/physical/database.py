@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from pyspk import errors
@@ -22,6 +23,7 @@ from pyspk.sql.expressions import OverArrays
 from pyspk.sql.physical.rendering import PythonCall, quoted
 
 BATCH_ROWS = 1 << 15
+ORDINAL = "ordinal"  # a column that each input has besides its own, which rises from row to row
 MEMORY_SHARE = 0.75  # of the task's pool, since DuckDB overshoots its limit
 MIN_MEMORY_BYTES = 48 << 20  # for each thread; with less it cannot even spill
 SETTINGS: dict[str, Any] = {"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -105,11 +107,15 @@ class _Source:
     """Shows DuckDB only a stream. Given Arrow's classes, it would have Arrow do its filters, with other NaN rules."""
 
     def __init__(self, schema: Any, batches: Callable[[], Iterable[Any]], failures: list[Exception]) -> None:
-        self._schema, self._batches, self._failures = schema, batches, failures
+        self._schema = schema.append(pa.field(ORDINAL, pa.int64()))
+        self._batches, self._failures = batches, failures
 
     def _watched(self) -> Iterator[Any]:
+        start = 0
         try:
-            yield from self._batches()
+            for batch in self._batches():
+                yield batch.append_column(ORDINAL, pa.array(np.arange(start, start + batch.num_rows, dtype=np.int64)))
+                start += batch.num_rows
         except Exception as error:
             self._failures.append(error)
             raise
@@ -239,8 +245,8 @@ def _database(process: int) -> _Database:
     return _Database()
 
 
-def run_in_driver(fragment: Fragment, streams: Sequence[Callable[[], Iterable[Any]]] = ()) -> list[Any]:
-    """On one thread, so that a small query gives its rows in the same order each time."""
+def run_here(fragment: Fragment, streams: Sequence[Callable[[], Iterable[Any]]] = ()) -> list[Any]:
+    """In this process, under the limits that it has. The driver has one thread."""
     return list(_database(os.getpid()).run(fragment, streams))
 
 

@@ -1,7 +1,8 @@
 """Turns a part of a plan into one query for DuckDB.
 
-DuckDB keeps no row order through joins, aggregates and sorts. Where Spark's order can be seen, a
-relation carries hidden columns that it is ordered by, and only what needs the order asks for them.
+DuckDB keeps the order of rows only through projections and filters, and its sort is not stable. So a relation carries
+hidden columns that it is ordered by, if something above asks for them, and a sort only puts its keys before those.
+Joins and aggregates have no order: where one is needed, `optimizer/stabilize_order.py` has put a sort above them.
 """
 
 import datetime as dt
@@ -11,12 +12,13 @@ from typing import Any, NamedTuple
 
 from pyspk.sql import logical, values
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Attribute, Expr
-from pyspk.sql.logical import Plan, ids
-from pyspk.sql.optimizer.push_filters import conjuncts
+from pyspk.sql.expressions import Attribute
+from pyspk.sql.logical import Plan
 from pyspk.sql.physical import scans
-from pyspk.sql.physical.rendering import Key, Renderer, breaks_ties, order_by, quoted, sql_literal
+from pyspk.sql.physical.database import ORDINAL
+from pyspk.sql.physical.rendering import Key, Renderer, order_by, quoted, sql_literal
 
+MAX_FILE_ROWS = 1 << 40
 JOINS = {
     "inner": "JOIN",
     "left": "LEFT JOIN",
@@ -34,15 +36,24 @@ class Relation(NamedTuple):
     order: Sequence[Key] = ()
 
 
+def row_ordinal(piece: str) -> str:
+    """The position of a row in DuckDB's scan of a file, given the number of that file or of its split."""
+    return f"(CAST({piece} AS BIGINT) * {MAX_FILE_ROWS} + file_row_number)"
+
+
 def _columns(attributes: Sequence[Attribute], sources: Sequence[str]) -> list[str]:
     return [f"{source} AS c{key}" for key, source in {a.id: source for a, source in zip(attributes, sources)}.items()]
+
+
+def _ordinal(sql: str) -> Key:
+    return Key(sql, is_ordinal=True)
 
 
 class Lowering:
     """`outside` says which nodes are another fragment's, given whether their order matters. They become inputs."""
 
-    def __init__(self, outside: Callable[[Plan, bool], bool], is_small: bool, now: dt.datetime) -> None:
-        self._outside, self._is_small = outside, is_small
+    def __init__(self, outside: Callable[[Plan, bool], bool], now: dt.datetime) -> None:
+        self._outside = outside
         self.render = Renderer(self._subquery, now)
         self.inputs: list[Plan] = []
         self.whole_leaves: list[Plan] = []  # that DuckDB reads by itself
@@ -83,22 +94,23 @@ class Lowering:
 
     def _ranked(self, relation: Relation) -> Relation:
         """With its order as one ascending column."""
-        if len(relation.order) == 1 and relation.order[0][1:] == (True, True):
+        if len(relation.order) == 1 and relation.order[0].is_ordinal:
             return relation
-        return self._select(["*"], f"({relation.sql})", [Key(f"row_number() OVER ({order_by(relation.order)})")])
+        return self._select(["*"], f"({relation.sql})", [_ordinal(f"row_number() OVER ({order_by(relation.order)})")])
 
     # Sources
 
     def _input(self, plan: Plan, ordered: bool) -> Relation:
         self.inputs.append(plan)
         columns = _columns(plan.output, [f"p{index}" for index in range(len(plan.output))])
-        return self._select(columns, f"input{len(self.inputs) - 1}", [Key("row_number() OVER ()")] * ordered)
+        return self._select(columns, f"input{len(self.inputs) - 1}", [_ordinal(ORDINAL)] if ordered else ())
 
     def _range(self, plan: logical.Range, ordered: bool) -> Relation:
         self.whole_leaves.append(plan)
         numbers = plan.numbers
         source = f"range({numbers.start:d}, {numbers.stop:d}, {numbers.step:d})" if numbers else "range(0)"
-        return self._select(_columns(plan.output, ['"range"']), source, [Key('"range"', numbers.step > 0)] * ordered)
+        order = [_ordinal('"range"' if numbers.step > 0 else '~"range"')] if ordered else []
+        return self._select(_columns(plan.output, ['"range"']), source, order)
 
     def _filerelation(self, plan: logical.FileRelation, ordered: bool) -> Relation:
         def for_each_file(place: int, data_type: t.DataType) -> str:
@@ -111,7 +123,8 @@ class Lowering:
             for each, a in zip(scans.native_columns(plan), plan.output)
         ]
         columns, source = _columns(plan.output, read), scans.native_source(plan, plan.files.files)
-        return self._select(columns, source, [Key("file_index"), Key("file_row_number")] * ordered)
+        position = row_ordinal("file_index") if len(plan.files.files) > 1 else "file_row_number"
+        return self._select(columns, source, [_ordinal(position)] if ordered else ())
 
     # Row by row
 
@@ -122,7 +135,7 @@ class Lowering:
 
     def _filter(self, plan: logical.Filter, ordered: bool) -> Relation:
         child = self._lower(plan.child, ordered)
-        return Relation(f"SELECT * FROM ({child.sql}) WHERE {self.render(plan.condition)}", child.order)
+        return Relation(f"SELECT * FROM ({child.sql}) WHERE {self.render.condition(plan.condition)}", child.order)
 
     def _generate(self, plan: logical.Generate, ordered: bool) -> Relation:
         child, spec = self._lower(plan.child, ordered), plan.generator.detail
@@ -152,12 +165,15 @@ class Lowering:
         )
 
     def _sort(self, plan: logical.Sort, ordered: bool) -> Relation:
-        child = self._lower(plan.child, ordered)
-        return (
-            self._select(["*"], f"({child.sql})", [*map(self.render.key, plan.defined.values()), *child.order])
-            if ordered
-            else child
-        )
+        child = self._lower(plan.child, ordered and not plan.is_total)
+        if not ordered:
+            return child
+        return self._select(["*"], f"({child.sql})", [*map(self.render.key, plan.defined.values()), *child.order])
+
+    def _ordinal(self, plan: logical.Ordinal, ordered: bool) -> Relation:
+        child = self._ranked(self._lower(plan.child, True))
+        columns = ["*", *_columns(plan.made, [child.order[0].sql])]
+        return self._select(columns, f"({child.sql})", child.order if ordered else ())
 
     def _limit(self, plan: logical.Limit, ordered: bool) -> Relation:
         streams = self.streams(plan.child)
@@ -168,12 +184,14 @@ class Lowering:
         )
         if not ordered:
             return Relation(sql)
-        return self._select(["*"], f"({sql})", [Key("row_number() OVER ()")]) if streams else Relation(sql, child.order)
+        if streams:
+            return self._select(["*"], f"({sql})", [_ordinal("row_number() OVER ()")])
+        return Relation(sql, child.order)
 
     # Across rows
 
     def _window(self, plan: logical.Window, ordered: bool) -> Relation:
-        child = self._lower(plan.child, ordered or any(map(breaks_ties, plan.defined.values())))
+        child = self._lower(plan.child, ordered or any(map(logical.breaks_ties, plan.defined.values())))
         self.render.row_order = child.order
         columns = ["*", *_columns(plan.made, [self.render(plan.defined[a.id]) for a in plan.made])]
         order = child.order if ordered else ()
@@ -184,9 +202,7 @@ class Lowering:
 
     def _aggregate(self, plan: logical.Aggregate, ordered: bool) -> Relation:
         keys, measures = plan.made[: plan.groups], [plan.defined[a.id] for a in plan.made[plan.groups :]]
-        by_first_row = ordered and self._is_small and bool(keys)
-        child = self._lower(plan.child, by_first_row or any(each.detail.follows_order for each in measures))
-        child = self._ranked(child) if by_first_row else child
+        child = self._lower(plan.child, any(each.detail.follows_order for each in measures))
         names = {key.id: f"k{key.id}" for key in keys}
         keyed = self._select(
             ["*", *(f"{self.render(plan.defined[key])} AS {name}" for key, name in names.items())], f"({child.sql})"
@@ -198,44 +214,13 @@ class Lowering:
             else self.render(each)
             for each in measures
         ]
-        order = [Key(f"min({child.order[0].sql})")] if by_first_row else []
-        grouping = ", ".join(names.values()) or "()"
-        if plan.sets is not None:
-            sets = [f"({', '.join(names[keys[index].id] for index in chosen)})" for chosen in plan.sets]
-            grouping, order = (
-                f"GROUPING SETS ({', '.join(sets)})",
-                [*order, *(Key(name, nulls_first=False) for name in names.values() if order)],
-            )
-        return self._select(
-            _columns(plan.made, [*names.values(), *results]) or ["count(*)"],
-            f"({keyed.sql})",
-            order,
-            f" GROUP BY {grouping}",
-        )
+        columns = _columns(plan.made, [*names.values(), *results]) or ["count(*)"]
+        return self._select(columns, f"({keyed.sql})", tail=_group_by([*names.values()], plan.sets))
 
     def _join(self, plan: logical.Join, ordered: bool) -> Relation:
-        ordered = ordered and self._is_small
-        keeps_right = plan.how not in ("semi", "anti")
-        left = self._lower(plan.children[0], ordered)
-        right = self._lower(plan.children[1], ordered and keeps_right and not plan.children[1].outer_references)
-        source = f"({left.sql}) {JOINS[plan.how]} ({right.sql}) ON {self.render(plan.defined[0])}"
-        sides = [
-            key._replace(nulls_first=False) if key[1:] == (True, True) else key for key in (*right.order, *left.order)
-        ]
-        order = sides if plan.how == "right" else [*sides[len(right.order) :], *sides[: len(right.order)]]
-        return self._select(["*"], source, [*self._merge_keys(plan), *order] if ordered else ())
-
-    def _merge_keys(self, plan: logical.Join) -> list[Key]:
-        if not merges_by_sorting(plan):
-            return []
-        keys, left = [], ids(plan.children[0].output)
-        for test in conjuncts(plan.defined[0]):
-            if test.detail == "({0} = {1})" and all(arg.references for arg in test.args):
-                pair: list[Expr] = sorted(test.args, key=lambda arg: not arg.references <= left)
-                if pair[0].references <= left and pair[1].references.isdisjoint(left):
-                    sides = {"right": pair[1:], "full": pair}.get(plan.how, pair[:1])
-                    keys.append(Key(f"coalesce({', '.join(map(self.render, sides))})"))
-        return keys
+        left, right = (self._lower(side, False).sql for side in plan.children)
+        condition = self.render.condition(plan.defined[0])
+        return self._select(["*"], f"({left}) {JOINS[plan.how]} ({right}) ON {condition}")
 
     def _union(self, plan: logical.Union, ordered: bool) -> Relation:
         branches: list[str] = []
@@ -256,7 +241,7 @@ class Lowering:
 
     def _previouslevel(self, plan: logical.PreviousLevel, ordered: bool) -> Relation:
         columns = _columns(plan.output, [f"p{index}" for index in range(len(plan.output))])
-        return self._select(columns, plan.name, [Key("row_number() OVER ()")] * ordered)
+        return self._select(columns, plan.name, [_ordinal("row_number() OVER ()")] if ordered else ())
 
     def _recursion(self, plan: logical.Recursion, ordered: bool) -> Relation:
         places = [f"p{index}" for index in range(len(plan.output))]
@@ -277,13 +262,12 @@ class Lowering:
         return self._select(_columns(plan.output, places), rows, [Key("level"), Key("row_number() OVER ()")] * ordered)
 
 
-def merges_by_sorting(plan: logical.Join) -> bool:
-    """Spark sorts both sides by the keys, unless it knows one to be small enough to broadcast."""
-    broadcastable = {"left": [1], "semi": [1], "anti": [1], "right": [0], "full": [], "inner": [0, 1]}[plan.how]
-    return not any(is_sized(plan.children[side]) for side in broadcastable)
-
-
-def is_sized(plan: Plan) -> bool:
-    if isinstance(plan, logical.Limit) or (isinstance(plan, logical.Aggregate) and not plan.groups):
-        return True
-    return getattr(plan, "is_sized", True) and all(map(is_sized, plan.children)) and plan.size < logical.UNKNOWN_SIZE
+def _group_by(keys: Sequence[str], sets: Sequence[Sequence[int]] | None) -> str:
+    if sets is None:
+        return f" GROUP BY {', '.join(keys) or '()'}"
+    groups = [", ".join(keys[index] for index in chosen) for chosen in sets]
+    wanted = "count(*) > 0"  # in Spark, even the empty set makes no group of no rows
+    if len({index for chosen in sets for index in chosen}) < len(keys):  # DuckDB needs each key in some set
+        groups.append(", ".join(keys))
+        wanted += f" AND GROUPING({groups[-1]}) > 0"
+    return f" GROUP BY GROUPING SETS ({', '.join(f'({group})' for group in groups)}) HAVING {wanted}"

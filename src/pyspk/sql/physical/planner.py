@@ -28,13 +28,15 @@ from pyspk.sql.formats.source import Scan, pieces_of
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan, deep_recursion, tree_text
 from pyspk.sql.optimizer import optimize
+from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.optimizer.walk import top_down
-from pyspk.sql.physical import batches, database, scans
+from pyspk.sql.physical import batches, database, scans, slicing
 from pyspk.sql.physical.lowering import Lowering
 from pyspk.sql.physical.watching import note_plans, watched
 from pyspk.sql.sources import one_row
 
-SMALL_BYTES = 1 << 20
+SMALL_BYTES = logical.SMALL_BYTES
+IN_PYTHON = logical.Evaluate | logical.MapBatches | logical.Observe
 PYTHON_IN_SUBQUERY = "a Python function in a subquery, on or after a use of the outer query's columns"
 
 
@@ -68,7 +70,9 @@ def _is_outside(plan: Plan, ordered: bool) -> bool:
         return scans.native_names(plan) is None
     if isinstance(plan, logical.Sort):
         return ordered and not plan.is_global
-    return isinstance(plan, logical.LocalRelation | logical.ExistingRDD | logical.Evaluate | logical.MapBatches)
+    if isinstance(plan, logical.Repartition):
+        return plan.is_seen and not plan.outer_references
+    return isinstance(plan, logical.LocalRelation | logical.ExistingRDD | IN_PYTHON)
 
 
 def _is_narrow(plan: Plan) -> bool:
@@ -116,14 +120,14 @@ def _needs_executors(plan: Plan) -> bool:
 
 def stops_early(plan: Plan) -> bool:
     """Whether it takes the first rows of something that is read row by row."""
-    return isinstance(plan, logical.Limit) and Lowering(_is_outside, False, _now()).streams(plan)
+    return isinstance(plan, logical.Limit) and Lowering(_is_outside, _now()).streams(plan)
 
 
 def _lowered(
     plan: Plan, outside: Callable[[Plan, bool], bool], now: dt.datetime
 ) -> tuple[database.Fragment, list[Plan]]:
     """A fragment, and the plans that have to stream into it."""
-    lowering = Lowering(outside, plan.size <= SMALL_BYTES, now)
+    lowering = Lowering(outside, now)
     sql = lowering.query(plan)
     if any(each.outer_references for each in lowering.inputs):
         raise NotSupportedError(PYTHON_IN_SUBQUERY)
@@ -142,7 +146,7 @@ def _now() -> dt.datetime:
 
 def evaluate_small(plan: Plan) -> Any:
     """One batch, of a plan over rows that the driver holds."""
-    return one_batch(database.run_in_driver(_lowered(plan, _is_outside, _now())[0]), plan)
+    return one_batch(database.run_here(_lowered(plan, _is_outside, _now())[0]), plan)
 
 
 def evaluate_constants(expressions: Sequence[Expr]) -> Any:
@@ -175,8 +179,11 @@ class Planner:
         self._context, self._application, self._mode, self._cached = context, context._application, mode, cached
         self._now = _now()
 
-    def _optimized(self, plan: Plan) -> Plan:
-        return optimize(plan, self._cached, functools.partial(scans.narrowed, evaluate_small))
+    def _optimized(self, plan: Plan, seen: Seen = Seen.ORDER) -> Plan:
+        if plan.size <= SMALL_BYTES:  # it costs little, and a test that writes a file gets the same one each time
+            seen = max(seen, Seen.ORDER)
+        narrow = functools.partial(scans.narrowed, evaluate_small)
+        return optimize(plan, self._cached, narrow, seen, self._context.defaultParallelism)
 
     def _for_results(self, plan: Plan) -> Physical | None:
         """None if the driver runs it."""
@@ -202,7 +209,7 @@ class Planner:
         fragment, streamed = _lowered(plan, _is_outside, self._now)
         files = [each for each in streamed if isinstance(each, logical.FileRelation)]
         readers = [functools.partial(scans.reading(each), [*itertools.chain(*self._pieces(each))]) for each in files]
-        found = database.run_in_driver(fragment, readers)
+        found = database.run_here(fragment, readers)
         for notices in filter(None, (each.source.format.notices for each in files)):
             notices.log_news()
         return found
@@ -213,7 +220,7 @@ class Planner:
     def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
         """A new RDD, which can be stored without storing those that it reads."""
         with deep_recursion():
-            node = self._node_of(self._optimized(plan), at_least_one)
+            node = self._node_of(self._optimized(plan, Seen.NOTHING if at_least_one else Seen.PARTITIONS), at_least_one)
         return RDD(piped(node, MapPartitions(iter), site=call_site()), self._context)
 
     def _node_of(self, plan: Plan, at_least_one: bool) -> Node:
@@ -261,6 +268,13 @@ class Planner:
         route = MapPartitions(functools.partial(batches.dealt, partitions), with_index=True)
         return self._exchanged(source, route, partitions, f"RoundRobinPartitioning({partitions})")
 
+    def _sliced(self, source: Physical, partitions: int) -> Physical:
+        source = self._gathered(source, lazily=False) if source.node.num_partitions != 1 else source
+        if partitions == 1:
+            return source
+        route = MapPartitions(functools.partial(slicing.sliced_alone, partitions))
+        return self._exchanged(source, route, partitions, f"Slices({partitions})")
+
     def _partitioned(self, plan: Plan) -> Physical:
         if not plan.children:
             return Physical(
@@ -285,8 +299,10 @@ class Planner:
             return Physical(Node(combinations.Union(part.node for part in parts), site=call_site()), "Union", parts)
         if isinstance(plan, logical.Repartition):
             return self._repartitioned(plan, self._partitioned(plan.child))
-        if isinstance(plan, logical.Evaluate | logical.MapBatches):
+        if isinstance(plan, IN_PYTHON | logical.Ordinal):
             source = self._partitioned(plan.child)
+            if isinstance(plan, logical.Observe) and not source.node.num_partitions:  # it has to report no rows
+                source = source._replace(node=self._empty_partition())
             return Physical(piped(source.node, self._step(plan), site=call_site()), plan.describe(), [source])
         whole = self._whole(plan)
         is_unordered = (
@@ -305,6 +321,8 @@ class Planner:
             )
         if plan.how == "deal":
             return self._dealt(source, plan.partitions)
+        if plan.how == "slice":
+            return self._sliced(source, plan.partitions)
         position = [a.id for a in plan.child.output].index(plan.defined[0].detail)
         return self._exchanged(
             source,
@@ -316,6 +334,10 @@ class Planner:
     def _step(self, plan: Plan) -> MapPartitions:
         if isinstance(plan, logical.MapBatches):
             return MapPartitions(plan.function)
+        if isinstance(plan, logical.Ordinal):
+            return MapPartitions(functools.partial(batches.numbered, len(plan.child.output)), with_index=True)
+        if isinstance(plan, logical.Observe):
+            return plan.metrics.step(plan, lambda top: _lowered(top, lambda each, _: not each.children, self._now)[0])
         positions = {a.id: index for index, a in enumerate(plan.child.output)}
         calls = [plan.defined[a.id] for a in plan.made]
         columns = [

@@ -14,9 +14,18 @@ from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Expr, OverArrays
 from pyspk.sql.library.ordering import rank_of
-from pyspk.sql.logical import Plan
+from pyspk.sql.logical import Plan, breaks_ties
+from pyspk.sql.optimizer.push_filters import conjuncts
 
 PICKS = {"first": "first_value", "last": "last_value"}  # and their names over a window
+SHORT_CIRCUITS = {  # outside a filter DuckDB computes both sides for every row
+    "({0} AND {1})": "CASE WHEN NOT {0} THEN false ELSE {0} AND {1} END",
+    "({0} OR {1})": "CASE WHEN {0} THEN true ELSE {0} OR {1} END",
+}
+PLAIN_TESTS = {  # which cannot fail
+    *(f"({{0}} {sign} {{1}})" for sign in ("AND", "OR", "=", "<>", "<", "<=", ">", ">=", "IS NOT DISTINCT FROM")),
+    *("(NOT {0})", "({0} IS NULL)", "({0} IS NOT NULL)"),
+}
 MAX_REPEATED_TEXT = 600  # a longer argument that a template uses twice is bound once, or nesting would double it
 
 
@@ -26,6 +35,7 @@ class Key(NamedTuple):
     sql: str
     ascending: bool = True
     nulls_first: bool = True
+    is_ordinal: bool = False  # a whole number that rises from row to row
 
     def __str__(self) -> str:
         return f"{self.sql} {'ASC' if self.ascending else 'DESC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
@@ -78,6 +88,8 @@ class Renderer:
             return self._aggregate(detail.function, expression, order, skips_nulls=detail.ignore_nulls)
         args = [self(arg) for arg in expression.args]
         match kind:
+            case "call" if detail in SHORT_CIRCUITS and _may_fail(expression.args[1]):
+                return _filled(SHORT_CIRCUITS[detail], args, expression)
             case "call":
                 return _filled(detail, args, expression)
             case "token":
@@ -98,6 +110,10 @@ class Renderer:
                 raise NotSupportedError("a window of time in this place", "Select it as a column first.")
         raise AssertionError(f"a {kind} is left in a fragment")
 
+    def condition(self, test: Expr) -> str:
+        """For a filter or a join, which stops at the first conjunct that fails, and may use each by itself."""
+        return " AND ".join(f"({self(each)})" for each in conjuncts(test))
+
     def key(self, sort: Expr) -> Key:
         return Key(self(rank_of(sort.args[0])), *sort.detail)
 
@@ -108,6 +124,10 @@ class Renderer:
         self, name: str, function: Expr, order: Sequence[Key], skips_nulls: bool = False, suffix: str = ""
     ) -> str:
         arity, args = function.detail.arity, [self(arg) for arg in function.args if arg.kind != "sort"]
+        if function.detail.is_filtered:  # DuckDB computes the arguments before it filters
+            for position, arg in enumerate(function.args[:arity]):
+                if arg.references and _may_fail(arg):
+                    args[position] = f"CASE WHEN {args[arity]} THEN {args[position]} END"
         conditions = " AND ".join([*([f"{args[0]} IS NOT NULL"] if skips_nulls else []), *args[arity:]])
         inside = f"{'DISTINCT ' * function.detail.distinct}{', '.join(args[:arity]) or '*' * (name == 'count')}"
         return f"{name}({inside}{order_by(order)}{suffix}){f' FILTER (WHERE {conditions})' * bool(conditions)}"
@@ -136,13 +156,11 @@ class Renderer:
         )
 
 
-def breaks_ties(window: Expr) -> bool:
-    """Whether a window function's result depends on the order of rows with equal keys."""
-    function, spec = window.args[0].detail, window.detail
-    if function.function in ("rank", "dense_rank", "percent_rank", "cume_dist"):
-        return False
-    is_whole = spec.start.startswith("UNBOUNDED") and spec.end.startswith("UNBOUNDED")
-    return bool(function.follows_order or function.needs_window or (spec.by_rows and not is_whole))
+def _may_fail(expression: Expr) -> bool:
+    """Unless it only tests columns and constants. Plain arithmetic can overflow."""
+    if expression.kind == "call" and expression.detail in PLAIN_TESTS:
+        return any(map(_may_fail, expression.args))
+    return expression.kind in ("call", "python")
 
 
 def _filled(template: str, args: list[str], expression: Expr) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.expressions import Expr, Positional
 from pyspk.sql.library.java import LOW_32, XorShift
 from pyspk.sql.library.registry import Binder, function
 
@@ -23,7 +23,7 @@ def _drawn(b: Binder, start: Callable[[int], Callable[[int], Any]], seed: Expr |
     if seed is not None and seed.type not in (t.INT, t.LONG, t.NULL):
         raise b.wrong_type(seed, "INT or BIGINT")
     number = random.SystemRandom().getrandbits(63) if seed is None else b.constant(seed, t.LONG) or 0
-    return Expr("positional", t.STRING, False, (), (start, number))
+    return Expr("positional", t.STRING, False, (), Positional(start, number))
 
 
 def _uuids(seed: int) -> Callable[[int], Any]:

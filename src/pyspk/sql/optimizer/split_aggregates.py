@@ -77,6 +77,8 @@ def _recombined(measure: Expr, partial: Callable[[Expr], Attribute], final: Call
 def split(plan: Aggregate, child: Plan) -> tuple[Aggregate, Callable[[Plan], Plan]] | None:
     """The partial aggregate of a child, and what makes the plan's rows from partial rows."""
     keys, partial, final = plan.made[: plan.groups], _Columns(), _Columns()
+    if plan.sets is not None and not keys:  # a partial row would stand for a partition that has none
+        return None
     early_keys = {key.id: partial.add(plan.defined[key.id]) for key in keys}
     groups = len(partial.made)
     results: dict[int, Expr] = {}
