@@ -1,9 +1,11 @@
 """Reading files: splits, what is skipped, and what the log says."""
 
 import csv
+import datetime as dt
 import io
 import math
 import os
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,6 +13,12 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from pyarrow import orc
+
+from pyspk.errors import NotSupportedError
+
+FROM_PYSPARK = Path(__file__).with_name("from_pyspark")
+LOS_ANGELES = {"TZ": "America/Los_Angeles"}
 
 
 @pytest.fixture
@@ -105,20 +113,122 @@ def test_files_that_pyspark_wrote_in_los_angeles(command, kind):
         frame = spark.read.load(*sys.argv[1:])
         print(*frame.select(*(frame[name].cast("string") for name in frame.columns if name != "b")).first(), sep="|")
     """
-    path = str(Path(__file__).with_name("from_pyspark") / f"kinds.{kind}")
-    done = command("submit", "job.py", path, kind, script=script, env={"TZ": "America/Los_Angeles"})
+    done = command("submit", "job.py", str(FROM_PYSPARK / f"kinds.{kind}"), kind, script=script, env=LOS_ANGELES)
     assert done.stdout.strip().split("|") == [
         *("1", "1.50", "1" * 30, "é", "1500-02-28", "1960-01-02 03:04:05.678901", "2024-11-03 08:30:00"),
         *("INTERVAL '1 00:00:02' DAY TO SECOND", "[{2024-07-01 12:00:00}]", "{k -> [1, null]}"),
     ]
 
 
+@pytest.mark.parametrize("kind", ["parquet", "orc"])
+def test_far_timestamps_that_pyspark_wrote_by_the_hybrid_calendar_in_los_angeles(command, kind):
+    script = """
+        import sys
+        from pyspark.sql import SparkSession
+
+        frame = SparkSession.builder.getOrCreate().read.load(*sys.argv[1:]).dropna(subset="t")
+        for own, nested in frame.selectExpr("unix_micros(t)", "unix_micros(a[0].t)").collect():
+            assert own == nested
+            print(own)
+    """
+    done = command("submit", "job.py", str(FROM_PYSPARK / f"far.{kind}"), kind, script=script, env=LOS_ANGELES)
+    assert [*map(int, done.stdout.split())] == [
+        *(-62135568422000000, -14826686821500000, -3773747099000000),
+        *(-299833199750000, 1719853200000001, 253402329599999999),
+    ]
+
+
 def test_orc_refuses_the_timestamps_that_it_cannot_keep(spark, tmp_path):
     with pytest.raises(Exception, match="before 1970 with a fraction"):
         spark.sql("select timestamp'1960-01-01 00:00:00.5' t").write.orc(str(tmp_path / "old"))
-    spark.sql("select timestamp'9999-01-01' t").write.orc(str(tmp_path / "far"))
-    with pytest.raises(Exception, match="out of range"):
-        spark.read.orc(str(tmp_path / "far")).collect()
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "zlib", "snappy", "lz4", "zstd"])
+@pytest.mark.parametrize("version", ["0.11", "0.12"])
+def test_orc_timestamps_come_back_from_many_stripes(spark, tmp_path, codec, version):
+    micros = [None if n % 7 == 0 else n * 8_446_743_359_999 for n in range(30_000)]
+    instants = pa.array(micros, pa.timestamp("us", "UTC"))
+    pairs = pa.MapArray.from_arrays(range(len(micros) + 1), pa.repeat("k", len(micros)), instants)
+    table = pa.table({"n": range(len(micros)), "t": instants, "m": pairs})
+    orc.write_table(table, tmp_path / "f", compression=codec, file_version=version, stripe_size=1 << 16)
+    frame = spark.read.orc(str(tmp_path)).selectExpr("n", "unix_micros(t) as t", "unix_micros(m.k) as m")
+    assert frame.toArrow().to_pydict() == {"n": list(range(len(micros))), "t": micros, "m": micros}
+
+
+def retyped_orc(path, column, old, new):
+    """A file whose column has a type that Arrow does not write. The types are given as they lie in the footer."""
+    orc.write_table(pa.table({"c": column}), path)
+    assert path.read_bytes().count(old) == 1
+    path.write_bytes(path.read_bytes().replace(old, new))
+    return str(path)
+
+
+def test_hives_decimals_without_a_scale_have_ten_places(spark, tmp_path):
+    stored = [Decimal("1.123456789049"), Decimal("-1.123456789051"), None, Decimal("9" * 26 + ".5")]
+    path = retyped_orc(tmp_path / "f", pa.array(stored, pa.decimal128(38, 12)), b"\x28\x26\x30\x0c", b"\x20\0\x20\0")
+    frame = spark.read.orc(path)
+    assert frame.dtypes == [("c", "decimal(38,10)")]
+    assert [row.c for row in frame.collect()] == [Decimal("1.123456789"), Decimal("-1.1234567891"), *stored[2:]]
+
+
+def test_orcs_char_is_padded(spark, tmp_path):
+    path = retyped_orc(tmp_path / "f", ["é", "abcd", None], b"\x08\x07\x20\0", b"\x08\x11\x20\x04")
+    assert spark.read.orc(path).collect() == [("é   ",), ("abcd",), (None,)]
+
+
+def test_parquets_legacy_lists(spark):
+    frame = spark.read.parquet(str(FROM_PYSPARK / "legacy_lists.parquet"))
+    expected = [(1,), (2,)], [(1,), None], [[1], [2, 3]], [1, None], {"k": [(1,)]}, [(1, 2)]
+    assert tuple(frame.select(name).first()[0] for name in frame.columns) == expected
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_nanoseconds_are_cut(spark, tmp_path, zone):
+    nanos = pa.array([1999, -1, -1000, -1001, None], pa.timestamp("ns", zone))
+    pq.write_table(pa.table({"t": nanos, "s": pa.StructArray.from_arrays([nanos], ["t"])}), tmp_path / "f")
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    for name in ("t", "s.t"):
+        frame = spark.read.parquet(str(tmp_path)).selectExpr(f"unix_micros(timestamp({name}))")
+        assert frame.collect() == frame.rdd.collect() == [(1,), (-1,), (-1,), (-2,), (None,)]
+
+
+def test_the_rebase_mode_for_reading_also_goes_by_its_older_name(spark, tmp_path):
+    spark.conf.set("spark.sql.parquet.datetimeRebaseModeInWrite", "LEGACY")
+    spark.sql("select date'1200-02-23' d").write.parquet(str(tmp_path / "written"))
+    stored = pq.read_table(tmp_path / "written")
+    assert stored["d"].to_pylist() == [dt.date(1200, 3, 1)]
+    pq.write_table(stored.replace_schema_metadata(), tmp_path / "bare")
+    spark.conf.set("spark.sql.legacy.parquet.datetimeRebaseModeInRead", "LEGACY")
+    assert spark.read.parquet(str(tmp_path / "bare")).collect() == [(dt.date(1200, 2, 23),)]
+
+
+@pytest.mark.parametrize("rows", [1, 200_000])
+def test_parquet_with_invalid_utf8_can_be_aggregated_into_a_file(spark, tmp_path, rows):
+    texts = pa.array([b"a\xff"] * rows).view(pa.string())
+    pq.write_table(pa.table({"n": range(rows), "s": texts}), tmp_path / "f", compression="none")
+    spark.read.parquet(str(tmp_path / "f")).groupBy("s").count().write.json(str(tmp_path / "out"))
+    assert spark.read.json(str(tmp_path / "out")).collect() == [(rows, "a\ufffd")]
+
+
+@pytest.mark.parametrize("in_stages", [False, True])
+def test_large_reads_skip_missing_and_damaged_files(spark, tmp_path, in_stages):
+    spark.conf.set("spark.pyspk.sql.distributed", in_stages)
+    for name in "abc":
+        pq.write_table(pa.table({"n": range(100_000)}), tmp_path / name, compression="none")
+    frame = spark.read.parquet(str(tmp_path), ignoreMissingFiles=True, ignoreCorruptFiles=True)
+    assert frame.count() == 300_000
+    (tmp_path / "a").unlink()
+    with open(tmp_path / "b", "r+b") as file:
+        file.write(b"PAR1" + b"\xff" * 100)
+    assert frame.selectExpr("count(n)", "max(n)").collect() == [(100_000, 99_999)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "option"), [("parquet", "parquet.encryption.column.keys"), ("orc", "orc.encrypt"), ("csv", "locale")]
+)
+def test_a_writer_refuses_an_option_that_it_would_ignore(spark, tmp_path, kind, option):
+    with pytest.raises(NotSupportedError, match=option):
+        spark.range(1).write.format(kind).option(option, "de").save(str(tmp_path / "out"))
 
 
 @pytest.mark.parametrize("in_stages", [False, True])

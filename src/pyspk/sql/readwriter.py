@@ -58,10 +58,14 @@ class _Configured:
         self._options |= {key.lower(): setting_text(value) for key, value in options.items() if value is not None}
         return self
 
-    def _paths(self, given: Sequence[Path]) -> list[str]:
-        if given and "path" in self._options:
+    def _paths(self, given: Path | Sequence[Path] | None) -> list[str]:
+        """Where both may be given, a single path replaces the option path, and a list adds to it."""
+        if given and "path" in self._options and not self._state.setting(settings.LEGACY_PATH_OPTION):
             raise AnalysisException("The path is given twice: as an argument, and as the option path.")
-        return [os.fspath(path) for path in given] or [self._options[key] for key in self._options.keys() & {"path"}]
+        if isinstance(given, str | os.PathLike):
+            return [os.fspath(given)]
+        paths = [os.fspath(path) for path in given or ()]
+        return [*paths, self._options["path"]] if "path" in self._options else paths
 
     def jdbc(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise NotSupportedError("JDBC")
@@ -82,7 +86,7 @@ class DataFrameReader(_Configured):
         **options: Any,
     ) -> DataFrame:
         self._configure(format, schema, options)
-        paths = self._paths([] if path is None else [path] if isinstance(path, str | os.PathLike) else path)
+        paths = self._paths(path)
         return DataFrame(loading.load(self._state, self._source, paths, self._options, self._schema), self._spark)
 
     def _configure(self, source: str | None, schema: Schema, options: Mapping[str, Any]) -> None:
@@ -177,7 +181,7 @@ class DataFrameWriter(_Configured):
             self._state.planner().batches(self._df._plan).count()
             return
         loading.format_name(self._source)
-        if not (paths := self._paths([] if path is None else [path])):
+        if not (paths := self._paths(path)):
             raise IllegalArgumentException("There is no path to write to.")
         saving.save(self._state, self._df._plan, self._source, paths[0], self._mode, self._options, self._partition_by)
 

@@ -19,18 +19,12 @@ def meaning(plan: Plan) -> object:
         return *part.key[:3], *map(of_expression, part.args)
 
     def of_plan(node: Plan) -> object:
-        others = [getattr(node, field.name) for field in dataclasses.fields(node)[len(dataclasses.fields(Plan)) :]]
-        details = [
-            each if isinstance(each, int | str | range) else id(each)
-            for each in others
-            if each or not isinstance(each, dict | tuple)
-        ]
         places = {key: place for place, key in enumerate(node.defined)}
         return (
             type(node),
             tuple(places.get(a.id) for a in node.made),
             *map(of_plan, node.children),
-            *details,
+            *_details(node),
             *map(of_expression, [*node.defined.values(), *node.output]),
         )
 
@@ -38,11 +32,24 @@ def meaning(plan: Plan) -> object:
         return of_plan(plan)
 
 
+def _details(node: Plan) -> list[object]:
+    """What a node has besides its children, columns and expressions."""
+    if isinstance(node, logical.FileRelation):
+        return [node.source.meaning, tuple(node.positions[a.id] for a in node.made)]
+    own = dataclasses.fields(node)[len(dataclasses.fields(Plan)) :]
+    others = [getattr(node, field.name) for field in own if field.name != "hides"]  # which matters only to names
+    return [
+        each if isinstance(each, int | str | range) else id(each)
+        for each in others
+        if each or not isinstance(each, dict | tuple)
+    ]
+
+
 def find_equal(plan: Plan, others: Collection[Plan]) -> Plan | None:
     """Most plans differ at a glance, so it is cheap to ask this of each node of a query."""
 
     def glance(node: Plan) -> object:
-        return type(node), node.size, len(node.output), [each.text for each in node.defined.values()]
+        return type(node), len(node.output), [each.text for each in node.defined.values()]
 
     if plan in others:
         return plan

@@ -14,12 +14,13 @@ from pyspk.files.splits import Split
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr
 from pyspk.sql.formats.notices import Notices
+from pyspk.sql.formats.sampling import Sample
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.library.registry import Binder
 
 Write = Callable[[Any], None]  # takes one batch
 # For an RDD of text: what a function gives for each partition's Arrow arrays of strings.
-LineSurvey = Callable[[Callable[[Iterator[Any]], Any]], list[Any]]
+LineSurvey = Callable[[Callable[[Iterator[Any], Sample], Any]], list[Any]]
 
 
 class Options:
@@ -64,6 +65,9 @@ class Survey(Protocol):
     def __call__(self, look: Callable[[IO[bytes], Split], Any]) -> list[Any]:
         """What `look` gives for each split of the input, in order. It runs in executors unless the input is small."""
 
+    def sampled(self, look: Callable[[IO[bytes], Split, Sample], Any]) -> list[Any]:
+        """The same, where `look` also takes the sample of the split's partition."""
+
 
 class Format:
     """It is pickled for tasks. Its `settings` are the session's."""
@@ -71,12 +75,19 @@ class Format:
     name: ClassVar[str]
     is_text: ClassVar[bool] = True  # and so compressed as a whole, if at all
     extension: ClassVar[str | None] = None  # where it is not the name
+    has_row_index: ClassVar[bool] = False  # among a file's metadata
+    encoding_advice: ClassVar[str] = "The option encoding names the right one, such as ISO-8859-1."
+    refused_options: ClassVar[Sequence[str]] = ()
+    gives_row_index = False  # after the wanted columns of each batch
     notices: Notices | None = None  # of a reader of files
     bounds: Sequence[Bound] = ()  # which a reader may skip rows by
 
     def __init__(self, options: Options, mode: Mode, conf: Mapping[str, str]) -> None:
         self.options, self.settings = options, conf
         self.mode = mode._replace(zone=options.text("timeZone", mode.zone))
+        for name in self.refused_options:
+            if options.get(name):
+                raise NotSupportedError(f"the option {name}")
 
     def option(self, name: str, setting: settings.Setting[Any]) -> str:
         """An option whose default is a setting."""
@@ -84,6 +95,14 @@ class Format:
 
     def flag(self, name: str, setting: settings.Setting[bool]) -> bool:
         return self.options.flag(name, setting.of(self.settings))
+
+    @property
+    def ignores_missing_files(self) -> bool:
+        return self.flag("ignoreMissingFiles", settings.IGNORE_MISSING_FILES)
+
+    @property
+    def ignores_corrupt_files(self) -> bool:
+        return self.flag("ignoreCorruptFiles", settings.IGNORE_CORRUPT_FILES)
 
     @property
     def corrupt_column(self) -> str:
@@ -125,6 +144,11 @@ class Format:
             self.is_text and (codec_of_file(file.url) or self.options.flag("multiLine") or self.is_wide_encoding)
         )
 
+    def sample(self, partition: int, of_files: bool) -> Sample:
+        """Which of a partition's records a schema is inferred from."""
+        ratio = self.options.number("samplingRatio", 1)
+        return Sample(ratio, partition, as_rdd=of_files and self.options.flag("multiLine"))
+
     def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
         """The schema of these files, or None if they do not tell."""
         raise NotImplementedError
@@ -138,8 +162,13 @@ class Format:
         narrowed.bounds = bounds
         return narrowed
 
-    def native_names(self, files: Sequence[File], fields: Sequence[t.StructField]) -> list[str | None] | None:
-        """If DuckDB can read these fields from the files itself, their names there; None for one that is missing."""
+    def with_row_index(self) -> Self:
+        numbered = copy.copy(self)
+        numbered.gives_row_index = True
+        return numbered
+
+    def native_columns(self, files: Sequence[File], fields: Sequence[t.StructField]) -> list[str] | None:
+        """If DuckDB can read these fields from the files itself, its SQL for each."""
         return None
 
     def prepare_for_lines(self, lines: LineSurvey) -> None:

@@ -1,17 +1,43 @@
 """What Parquet and ORC share: merging the schemas of files, and reading a stored column as a wanted type."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from pyspk.errors import AnalysisException, PathError
+from pyspk import settings
+from pyspk._native.text import decode_text
+from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError, PathError
+from pyspk.files.paths import File
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.formats import calendars
+from pyspk.sql.formats.base import Format
 
-Leaf = Callable[[Any, t.DataType], Any]  # converts an array that is not nested, or gives None if it cannot
-GREGORIAN_START = -141_427  # 1582-10-15, in days since 1970
+ColumnPath = tuple[str, ...]  # a column's name, then those of fields, or "element", "key" or "value"
+Leaf = Callable[[Any, t.DataType, ColumnPath], Any]  # converts an array that is not nested, or gives None if it cannot
+NO_COLUMN = "\0"  # a name that no file has
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def schema_of_files(
+    source: Format, files: Sequence[File], schema_of: Callable[[File], t.StructType], merges: settings.Setting[bool]
+) -> t.StructType | None:
+    """That of the first file that has columns, or with mergeSchema of them all."""
+    schemas = []
+    for file in (file for file in files if file.size):
+        try:
+            schema = schema_of(file)
+        except PathError:
+            if not source.ignores_corrupt_files:
+                raise
+            continue
+        if schema.fields:
+            schemas.append(schema)
+            if not source.flag("mergeSchema", merges):
+                break
+    return merged(schemas) if schemas else None
 
 
 def merged(schemas: Sequence[t.StructType]) -> t.StructType:
@@ -49,85 +75,120 @@ def stored_name(names: Sequence[str], wanted: str, case_sensitive: bool) -> str 
     return found[0] if found else None
 
 
-def conformed(array: Any, to: t.DataType, leaf: Leaf, case_sensitive: bool = False) -> Any:
+def parts_of(arrow: Any) -> list[tuple[str, Any]]:
+    """The Arrow types within a nested one, each with its step of a path."""
+    if pa.types.is_struct(arrow):
+        return [(field.name, field.type) for field in arrow]
+    if pa.types.is_map(arrow):
+        return [("key", arrow.key_type), ("value", arrow.item_type)]
+    return [("element", arrow.value_type)] if hasattr(arrow, "value_field") else []
+
+
+def leaves_of(arrow: Any, path: ColumnPath = ()) -> Iterator[tuple[ColumnPath, Any]]:
+    arrow = getattr(arrow, "storage_type", arrow)
+    if not (parts := parts_of(arrow)):
+        yield path, arrow
+    for step, inner in parts:
+        yield from leaves_of(inner, (*path, step))
+
+
+def conformed(array: Any, to: t.DataType, leaf: Leaf, case_sensitive: bool, path: ColumnPath) -> Any:
     """An array in the engine's form of a type, or None. Struct fields go by name, and those that it lacks are null."""
+
+    def inner(part: Any, part_type: t.DataType, step: str) -> Any:
+        return conformed(part, part_type, leaf, case_sensitive, (*path, step))
+
     to = t.storage_type(to)
-    target, inner = values.arrow_type(to), functools.partial(conformed, leaf=leaf, case_sensitive=case_sensitive)
+    target = values.arrow_type(to)
     array = array.storage if isinstance(array, pa.ExtensionArray) else array
     array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
     if pa.types.is_null(array.type) or to == t.NULL:
         return pa.nulls(len(array), target)
     if not pa.types.is_nested(target) or not pa.types.is_nested(array.type):
-        return None if pa.types.is_nested(target) or pa.types.is_nested(array.type) else leaf(array, to)
+        return None if pa.types.is_nested(target) or pa.types.is_nested(array.type) else leaf(array, to, path)
     if isinstance(to, t.StructType) and pa.types.is_struct(array.type):
         names = [stored_name(array.type.names, name, case_sensitive) for name in to.names]
         parts = [
-            inner(pa.nulls(len(array)) if name is None else array.field(name), f.dataType) for name, f in zip(names, to)
+            inner(pa.nulls(len(array)) if name is None else array.field(name), field.dataType, name or NO_COLUMN)
+            for name, field in zip(names, to)
         ]
         build = functools.partial(pa.StructArray.from_arrays, parts, fields=list(target))
     elif isinstance(to, t.MapType) and pa.types.is_map(array.type):
         array = pa.concat_arrays([array])  # so that its offsets start at zero
-        parts = [inner(array.keys, to.keyType), inner(array.items, to.valueType)]
+        parts = [inner(array.keys, to.keyType, "key"), inner(array.items, to.valueType, "value")]
         build = functools.partial(pa.MapArray.from_arrays, array.offsets, *parts, target)
     elif isinstance(to, t.ArrayType) and not pa.types.is_struct(array.type) and not pa.types.is_map(array.type):
         array = pa.concat_arrays([array.cast(pa.list_(array.type.value_type))])
-        parts = [inner(array.values, to.elementType)]
+        parts = [inner(array.values, to.elementType, "element")]
         build = functools.partial(pa.ListArray.from_arrays, array.offsets, *parts, target)
     else:
         return None
     return None if any(part is None for part in parts) else build(mask=array.is_null())
 
 
-def conformed_batch(batch: Any, fields: Sequence[t.StructField], leaf: Leaf, case_sensitive: bool, url: str) -> Any:
+def conformed_columns(
+    batch: Any, fields: Sequence[t.StructField], leaf: Leaf, case_sensitive: bool, url: str
+) -> list[Any]:
     arrays = []
     for field in fields:
         name = stored_name(batch.schema.names, field.name, case_sensitive)
         stored = pa.nulls(batch.num_rows) if name is None else batch.column(name)
-        if (array := conformed(stored, field.dataType, leaf, case_sensitive)) is None:
+        if (array := conformed(stored, field.dataType, leaf, case_sensitive, (name or "",))) is None:
             raise PathError(
                 f"[FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH] The column {name} of {url} holds "
                 f"{stored.type}, which cannot be read as {t.sql_name(field.dataType)}."
             )
         arrays.append(array)
-    return values.batch_of(arrays, batch.num_rows)
+    return arrays
 
 
-def file_type(data_type: t.DataType, leaf: Callable[[t.DataType], Any], keeps_required: bool = False) -> Any:
-    """The Arrow type to write, whose struct fields have their own names."""
+def converted(array: Any, of: t.DataType, leaf: Leaf) -> Any:
+    """One of the engine's arrays, with its dates and timestamps changed for a file."""
+    if not any(isinstance(each, t.DatetimeType) for each in t.walk(t.storage_type(of))):
+        return array
+    return conformed(values.retyped(array, file_type(of, values.arrow_type)), of, leaf, True, ())
 
-    def field(name: str, inner: t.DataType, nullable: bool) -> Any:
-        return pa.field(name, file_type(inner, leaf, keeps_required), nullable or not keeps_required)
 
+def floored(timestamps: Any, unit: str) -> Any:
+    """In another unit. A cast would move those before 1970 forward."""
+    target, step = pa.timestamp(unit, timestamps.type.tz), PER_SECOND[timestamps.type.unit] // PER_SECOND[unit]
+    if step <= 1:
+        return timestamps.cast(target)
+    return calendars.array_like(timestamps, calendars.numbers_of(timestamps) // step, target)
+
+
+def valid_text(array: Any) -> Any:
+    """Strings or bytes as strings, with U+FFFD for what is not UTF-8."""
+    data = array.cast(pa.binary())
+    try:
+        return data.cast(pa.string())
+    except pa.ArrowInvalid:
+        texts = [None if each is None else decode_text(each, lambda: None) for each in data.to_pylist()]
+        return pa.array(texts, pa.string())
+
+
+def file_type(
+    data_type: t.DataType, leaf: Callable[[t.DataType], Any], marks: Callable[[t.StructField], Any] = lambda _: None
+) -> Any:
+    """The Arrow type to write, whose struct fields have their own names, and `marks` as their metadata."""
+    inner = functools.partial(file_type, leaf=leaf, marks=marks)
     match t.storage_type(data_type):
         case t.StructType(fields=fields):
-            return pa.struct([field(each.name, each.dataType, each.nullable) for each in fields])
-        case t.ArrayType(elementType=element, containsNull=nullable):
-            return pa.list_(field("element", element, nullable))
-        case t.MapType(keyType=key, valueType=value, valueContainsNull=nullable):
-            return pa.map_(file_type(key, leaf, keeps_required), field("value", value, nullable))
+            return pa.struct([pa.field(each.name, inner(each.dataType), metadata=marks(each)) for each in fields])
+        case t.ArrayType(elementType=element):
+            return pa.list_(pa.field("element", inner(element)))
+        case t.MapType(keyType=key, valueType=value):
+            return pa.map_(inner(key), inner(value))
         case other:
             return leaf(other)
 
 
-def julian_as_gregorian(days: Any) -> Any:
-    """Spark 2, Hive and ORC count the days before 1582 by the Julian calendar. This keeps year, month and day."""
-    import numpy as np
-
-    years, within = np.divmod(4 * (days.astype(np.int64) + 719_470) + 3, 1461)  # counted from the first of March
-    gregorian = 365 * years + years // 4 - years // 100 + years // 400 + within // 4 - 719_468
-    return np.where(days < GREGORIAN_START, gregorian, days).astype(np.int32)
-
-
-def gregorian_as_julian(days: Any) -> Any:
-    import numpy as np
-
-    centuries = (4 * (days.astype(np.int64) + 719_468) + 3) // 146_097
-    julian = np.minimum(days + centuries - centuries // 4 - 2, GREGORIAN_START)  # ten days are in neither calendar
-    return np.where(days < GREGORIAN_START, julian, days).astype(np.int32)
-
-
-def rebased_dates(dates: Any, rebase: Callable[[Any], Any]) -> Any:
-    days = dates.view(pa.int32()).fill_null(0).to_numpy()
-    if not len(days) or days.min() >= GREGORIAN_START:
-        return dates
-    return pa.array(rebase(days), mask=dates.is_null().to_numpy(zero_copy_only=False)).view(pa.date32())
+def checked_codec(source: Format, name: str, known: Collection[str], lacking: Collection[str]) -> str:
+    """`lacking` are those that only Spark has."""
+    if name.lower() in lacking:
+        raise NotSupportedError(f"writing {source.name} with the codec {name}", f"It has {', '.join(known)}.")
+    if name.lower() not in known:
+        raise IllegalArgumentException(
+            f"[CODEC_NOT_AVAILABLE] The codecs of {source.name} are {', '.join(known)}, not {name}."
+        )
+    return name.lower()

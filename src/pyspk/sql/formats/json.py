@@ -18,7 +18,7 @@ from pyspk.sql.expressions import Expr
 from pyspk.sql.formats import lines
 from pyspk.sql.formats.base import Format, LineSurvey, Options, Survey, Write
 from pyspk.sql.formats.malformed import Malformed, corrupt_position, malformed_fields
-from pyspk.sql.library.java import XorShift
+from pyspk.sql.formats.sampling import Sample
 from pyspk.sql.library.json import parsing
 from pyspk.sql.library.json.functions import as_json
 from pyspk.sql.library.json.inference import Inference, repeated_name
@@ -95,31 +95,24 @@ class Json(Format):
 
     def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
         self._check_encoding()
-        return self._schema(survey(self._survey_split)) if files else None
+        return self._schema(survey.sampled(self._survey_split)) if files else None
 
     def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
         return self._schema(survey(self._survey_lines))
 
-    def _survey_split(self, file: IO[bytes], split: Split) -> t.DataType:
-        return self._survey((texts.decoded for texts in self._texts(file, split)), not self.options.get("encoding"))
+    def _survey_split(self, file: IO[bytes], split: Split, sample: Sample) -> t.DataType:
+        arrays = (texts.decoded for texts in self._texts(file, split))
+        return self._survey(sample.of(arrays), not self.options.get("encoding"))
 
-    def _survey_lines(self, arrays: Iterator[Any]) -> t.DataType:
-        return self._survey(arrays, False)
+    def _survey_lines(self, arrays: Iterator[Any], sample: Sample) -> t.DataType:
+        return self._survey(sample.of(arrays), False)
 
     def _survey(self, arrays: Iterable[Any], from_bytes: bool) -> t.DataType:
         inference = Inference(Spelling(self.options, self.mode, from_bytes))
         found: t.DataType = t.NULL
-        for texts in self._sampled(arrays):
+        for texts in arrays:
             found = inference.with_records(found, texts, lambda: malformed_fields(self, MULTI_LINE_ADVICE))
         return found
-
-    def _sampled(self, arrays: Iterable[Any]) -> Iterator[Any]:
-        if (ratio := self.options.number("samplingRatio", 1)) <= 0:
-            raise IllegalArgumentException(f"the option samplingRatio has to be above 0, not {ratio}")
-        if ratio > 0.99 or self.options.flag("multiLine"):
-            return iter(arrays)
-        draws = XorShift(1)
-        return (texts.filter(pc.less(pa.array(draws.uniforms(len(texts)), pa.float64()), ratio)) for texts in arrays)
 
     def _schema(self, found: Iterable[t.DataType]) -> t.StructType:
         inference = Inference(Spelling(self.options, self.mode))

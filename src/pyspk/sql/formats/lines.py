@@ -34,7 +34,7 @@ def strings_of(count: int, offsets: bytes | bytearray, data: bytes | bytearray) 
 
 def _on_replace(source: Format, split: Split) -> Callable[[], None]:
     what = f"with bytes that are not {source.encoding.upper()}, replaced by U+FFFD"
-    notice = Notice(split.file.url, split.start, what, "The option encoding names the right one, such as ISO-8859-1.")
+    notice = Notice(split.file.url, split.start, what, source.encoding_advice)
     counts = itertools.count(1)
     return lambda: source.notices.note(notice, next(counts)) if source.notices else None
 

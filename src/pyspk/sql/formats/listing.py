@@ -1,10 +1,13 @@
 """Finds the data files under a reader's paths, and the partition of each."""
 
 import datetime as dt
+import functools
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from pyspk import settings
 from pyspk.errors import AnalysisException, IllegalArgumentException
 from pyspk.files import paths
 from pyspk.files.paths import File
@@ -19,13 +22,26 @@ class Listing(NamedTuple):
     specs: Sequence[Spec]  # of each file
 
 
-def _is_hidden(name: str) -> bool:
-    return (name.startswith("_") and "=" not in name) or name.startswith(".") or name.endswith("._COPYING_")
+def _is_hidden(ignored: re.Pattern[str] | None, name: str) -> bool:
+    """Whatever the pattern says, partitions show, and checksums, summaries and unfinished copies do not."""
+    if name.endswith("._COPYING_") or (name.startswith(".") and name.endswith(".crc")):
+        return True
+    if name.startswith("_") and "=" in name:
+        return False
+    return name.startswith(("_metadata", "_common_metadata")) or bool(ignored and ignored.search(name))
 
 
-def _files_under(folder: str) -> Iterator[File]:
-    for entry in paths.entries_of(folder, _is_hidden):
-        yield from _files_under(entry.file.url) if entry.is_folder else [entry.file]
+def _hiding(source: Format) -> Callable[[str], bool]:
+    text = source.option("ignoredPathSegmentRegex", settings.IGNORED_NAMES)
+    try:
+        return functools.partial(_is_hidden, re.compile(text) if text else None)
+    except re.error as error:
+        raise IllegalArgumentException(f"ignoredPathSegmentRegex is {text!r}: {error}") from None
+
+
+def _files_under(folder: str, is_hidden: Callable[[str], bool]) -> Iterator[File]:
+    for entry in paths.entries_of(folder, is_hidden):
+        yield from _files_under(entry.file.url, is_hidden) if entry.is_folder else [entry.file]
 
 
 def _folder(file: File) -> str:
@@ -45,12 +61,16 @@ def roots_of(patterns: Sequence[str], must_exist: bool) -> list[paths.Entry]:
 
 def list_data(roots: Sequence[paths.Entry], source: Format, skipped: set[str]) -> Listing:
     """Folders within that are not partitions are left out, unless the option recursiveFileLookup is set."""
-    visible = [root for root in roots if root.is_folder or not _is_hidden(root.file.name)]
-    found = [(root, list(_files_under(root.file.url)) if root.is_folder else [root.file]) for root in visible]
+    is_hidden = _hiding(source)
+    visible = [root for root in roots if root.is_folder or not is_hidden(root.file.name)]
+    found = [
+        (root, list(_files_under(root.file.url, is_hidden)) if root.is_folder else [root.file]) for root in visible
+    ]
     files = [file for _, files in found for file in files]
     specs: dict[str, Spec] = {}
     if not source.options.flag("recursiveFileLookup"):
-        specs = partitions.discover(dict.fromkeys(map(_folder, files)), _bases(roots, source))
+        is_lenient = source.flag("ignoreInvalidPartitionPaths", settings.IGNORE_INVALID_PARTITION_PATHS)
+        specs = partitions.discover(dict.fromkeys(map(_folder, files)), _bases(roots, source), is_lenient)
         if specs:
             files = [file for file in dict.fromkeys(files) if _folder(file) in specs]
         else:
@@ -84,12 +104,13 @@ def _filtered(files: list[File], source: Format) -> list[File]:
 
 def partition_folders(table: str, depth: int) -> dict[str, Spec]:
     """The partitions that a table's folder has, with or without files, by their paths within it."""
+    is_hidden = functools.partial(_is_hidden, re.compile(settings.IGNORED_NAMES.default))
     found = [""] if paths.matching(paths.as_pattern(table)) else []
     for _ in range(depth):
         found = [
             os.path.join(parent, entry.file.name)
             for parent in found
-            for entry in paths.entries_of(f"{table}/{parent}".rstrip("/"), _is_hidden)
+            for entry in paths.entries_of(f"{table}/{parent}".rstrip("/"), is_hidden)
             if entry.is_folder and "=" in entry.file.name
         ]
     return {folder: partitions.spec_of(folder.split("/")) for folder in found if folder}

@@ -4,7 +4,7 @@ import functools
 import importlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -22,7 +22,17 @@ from pyspk.sql.expressions import attribute, attribute_for, attributes_of
 from pyspk.sql.formats import listing, partitions
 from pyspk.sql.formats.base import Format, Options
 from pyspk.sql.formats.notices import Notices
-from pyspk.sql.formats.source import METADATA, Files, FileSource, Index, Scan, splits_of, surveying
+from pyspk.sql.formats.sampling import Sample
+from pyspk.sql.formats.source import (
+    METADATA,
+    METADATA_WITH_ROW_INDEX,
+    Files,
+    FileSource,
+    Index,
+    Scan,
+    splits_of,
+    surveying,
+)
 from pyspk.sql.library.casts import cast
 from pyspk.sql.logical import Plan
 from pyspk.sql.physical.batches import chunks
@@ -87,7 +97,7 @@ def load(
     columns = _partition_columns(reader, found, schema, partitioned_by)
     if schema is not None:
         stored = t.StructType([field for field in schema if not _find(columns, field.name)])
-    elif (inferred := reader.infer(found.files, functools.partial(_survey, state, reader, found.files))) is not None:
+    elif (inferred := reader.infer(found.files, _Survey(state, reader, found.files))) is not None:
         stored = inferred
     else:
         raise AnalysisException(
@@ -135,7 +145,10 @@ def _partition_columns(
         if given := _find(schema, name):
             columns.add(given.name, given.dataType, True, given.metadata)
         elif settings.INFER_PARTITION_TYPES.of(reader.settings):
-            columns.add(name, partitions.infer_type([*spec.values()][position] for spec in found.specs))
+            columns.add(
+                name,
+                partitions.infer_type(([*spec.values()][position] for spec in found.specs), reader.mode.timestamp_type),
+            )
         else:
             columns.add(name, t.STRING)
     return columns
@@ -150,7 +163,8 @@ def _typed(reader: Format, found: listing.Listing, columns: t.StructType) -> Fil
         made = [attribute_for(each) for each in casts]
         return list(evaluate_small(logical.project(plan, made, {a.id: each for a, each in zip(made, casts)})).columns)
 
-    return Files(found.files, partitions.typed_values(found.specs, columns, convert))
+    validates = settings.VALIDATE_PARTITIONS.of(reader.settings)
+    return Files(found.files, partitions.typed_values(found.specs, columns, convert, validates))
 
 
 def _relation(source: FileSource, files: Files) -> Plan:
@@ -161,7 +175,7 @@ def _relation(source: FileSource, files: Files) -> Plan:
     everything = (
         *attributes_of(source.stored),
         *attributes_of(source.partitioned_by),
-        attribute("_metadata", METADATA, False),
+        attribute("_metadata", METADATA_WITH_ROW_INDEX if source.format.has_row_index else METADATA, False),
     )
     made = tuple(everything[position] for position in order)
     relation = logical.FileRelation(
@@ -170,14 +184,21 @@ def _relation(source: FileSource, files: Files) -> Plan:
     return logical.project(relation, made[:-1], hides=made[-1:])
 
 
-def _survey(
-    state: "State", reader: Format, files: Sequence[File], look: Callable[[IO[bytes], Split], Any]
-) -> list[Any]:
-    parts, read = splits_of(files, reader, state.parallelism), functools.partial(surveying, reader, look)
-    if sum(file.size for file in files) <= SMALL_BYTES:
-        return list(itertools.chain.from_iterable(map(read, parts)))
-    with unwrapping_errors():
-        return RDD(Node(Scan(parts, read), site=call_site()), state.spark).collect()
+class _Survey(NamedTuple):
+    state: "State"
+    reader: Format
+    files: Sequence[File]
+
+    def __call__(self, look: Callable[[IO[bytes], Split], Any]) -> list[Any]:
+        return self.sampled(lambda file, split, _: look(file, split))
+
+    def sampled(self, look: Callable[[IO[bytes], Split, Sample], Any]) -> list[Any]:
+        parts = list(enumerate(splits_of(self.files, self.reader, self.state.parallelism)))
+        read = functools.partial(surveying, self.reader, look)
+        if sum(file.size for file in self.files) <= SMALL_BYTES:
+            return list(itertools.chain.from_iterable(map(read, parts)))
+        with unwrapping_errors():
+            return RDD(Node(Scan(parts, read), site=call_site()), self.state.spark).collect()
 
 
 def load_lines(
@@ -186,9 +207,11 @@ def load_lines(
     """From an RDD of strings, each a record."""
     reader, arrays = format_for(state, source, options), lines.mapPartitions(_arrays)
 
-    def survey(look: Callable[[Iterator[Any]], Any]) -> list[Any]:
+    def survey(look: Callable[[Iterator[Any], Sample], Any]) -> list[Any]:
         with unwrapping_errors():
-            return arrays.mapPartitions(lambda each: [look(iter(each))]).collect()
+            return arrays.mapPartitionsWithIndex(
+                lambda index, each: [look(iter(each), reader.sample(index, of_files=False))]
+            ).collect()
 
     reader.prepare_for_lines(survey)
     schema = (reader.infer_from_lines(survey) if schema is None else schema).toNullable()

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from pyspk import settings
 from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.formats.base import Options
@@ -19,13 +20,19 @@ PATTERNS: dict[t.DataType, tuple[str, str]] = {  # the option, and its default f
 ZONE_AFTER_CLOCK = r":[\d.]+\s*[A-Za-z+-]"
 
 
+def require_english(options: Options) -> None:
+    if not re.fullmatch("en(-US)?", locale := options.text("locale", "en-US"), re.IGNORECASE):
+        raise NotSupportedError(f"the option locale, with {locale}")
+
+
 class MomentText:
-    def __init__(self, options: Options, mode: Mode) -> None:
+    def __init__(self, options: Options, mode: Mode, fallback: settings.Setting[bool | None] | None = None) -> None:
+        """`fallback` is the format's default for the option enableDateTimeParsingFallback."""
         if options.get("singleVariantColumn"):
             raise NotSupportedError("the variant type")
-        if not re.fullmatch("en(-US)?", locale := options.text("locale", "en-US"), re.IGNORECASE):
-            raise NotSupportedError(f"the option locale, with {locale}")
+        require_english(options)
         self.options, self.mode, self.zone = options, mode, options.text("timeZone", mode.zone)
+        self._falls_back = mode.setting(fallback) if fallback else None
 
     def format_moments(self, array: Any, of: t.DataType) -> Any:
         zone = self.zone if of == t.TIMESTAMP else "UTC"
@@ -38,8 +45,17 @@ class MomentText:
             return pc.if_else(pc.match_substring_regex(texts, ZONE_AFTER_CLOCK), None, parsed)
         return parsed
 
+    def timestamp_type_of(self, texts: Any) -> t.DataType | None:
+        """The type to infer for texts, if all are timestamps."""
+        if self.mode.timestamp_type == t.TIMESTAMP_NTZ:
+            texts = texts.filter(self.parse_moments(texts, t.TIMESTAMP_NTZ).is_null())
+            if not len(texts):
+                return t.TIMESTAMP_NTZ
+        return None if self.parse_moments(texts, t.TIMESTAMP).null_count else t.TIMESTAMP
+
     def falls_back(self, to: t.DataType) -> bool:
         by_default = self.options.get(PATTERNS[to][0]) is None or self.mode.time_parser == "LEGACY"
+        by_default = by_default if self._falls_back is None else self._falls_back
         return to != t.TIMESTAMP_NTZ and self.options.flag("enableDateTimeParsingFallback", by_default)
 
     def parse_moments_leniently(self, texts: Any, to: t.DataType) -> Any:

@@ -62,10 +62,10 @@ def _parsed(folder: str, bases: set[str]) -> _Parsed:
     return _Parsed(folder, spec_of(names))
 
 
-def discover(folders: Iterable[str], bases: set[str]) -> dict[str, Spec]:
+def discover(folders: Iterable[str], bases: set[str], allows_several_bases: bool) -> dict[str, Spec]:
     """The partition of each folder that has one."""
     parsed = {folder: each for folder in folders if (each := _parsed(folder, bases)).spec}
-    if len(roots := sorted({each.base for each in parsed.values()})) > 1:
+    if len(roots := sorted({each.base for each in parsed.values()})) > 1 and not allows_several_bases:
         raise SparkRuntimeException(
             f"[CONFLICTING_DIRECTORY_STRUCTURES] Partitions lie under both {roots[0]} and {roots[1]}. If they are one "
             "table's, set the option basePath to its folder. Otherwise read them apart and take the union."
@@ -79,7 +79,7 @@ def discover(folders: Iterable[str], bases: set[str]) -> dict[str, Spec]:
     return {folder: each.spec for folder, each in parsed.items()}
 
 
-def _type_of(text: str) -> t.DataType:
+def _type_of(text: str, timestamp_type: t.DataType) -> t.DataType:
     if re.fullmatch(r"[+-]?\d{1,30}", text, re.ASCII) and -(2**63) <= int(text) < 2**63:
         return t.INT if -(2**31) <= int(text) < 2**31 else t.LONG
     if re.fullmatch(r"[+-]?\d+\.?\d*(?:[eE][+-]?\d{1,3})?", text, re.ASCII):
@@ -88,15 +88,18 @@ def _type_of(text: str) -> t.DataType:
             return t.DecimalType(len(digits) + int(exponent), 0)
     if REAL.fullmatch(text):
         return t.DOUBLE
-    for pattern, data_type in ((r"\d{4}-\d\d-\d\d", t.DATE), (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d)?", t.TIMESTAMP)):
+    for pattern, data_type in (
+        (r"\d{4}-\d\d-\d\d", t.DATE),
+        (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d)?", timestamp_type),
+    ):
         if re.fullmatch(pattern, text) and not moments.parse_array(pa.array([text]), None, data_type, "UTC").null_count:
             return data_type
     return t.STRING
 
 
-def infer_type(texts: Iterable[str | None]) -> t.DataType:
+def infer_type(texts: Iterable[str | None], timestamp_type: t.DataType) -> t.DataType:
     """Where a wider type would lose digits, it is text."""
-    kinds = {_type_of(text) for text in set(texts) if text is not None}
+    kinds = {_type_of(text, timestamp_type) for text in set(texts) if text is not None}
     if t.DOUBLE in kinds and kinds - {t.DOUBLE, t.INT}:
         return t.STRING
     found: t.DataType = t.NULL
@@ -105,13 +108,15 @@ def infer_type(texts: Iterable[str | None]) -> t.DataType:
     return found
 
 
-def typed_values(specs: Sequence[Spec], columns: t.StructType, convert: Callable[..., list[Any]]) -> list[Any]:
+def typed_values(
+    specs: Sequence[Spec], columns: t.StructType, convert: Callable[..., list[Any]], validates: bool
+) -> list[Any]:
     """An array for each column. `convert` casts arrays of text, with null for a failure."""
     lowered = [{name.lower(): text for name, text in spec.items()} for spec in specs]
     texts = [pa.array([spec.get(field.name.lower()) for spec in lowered], pa.string()) for field in columns]
     arrays = convert(texts, [field.dataType for field in columns]) if specs and columns else []
     for field, text, array in zip(columns, texts, arrays):
-        for written, value in zip(text, array) if array.null_count > text.null_count else ():
+        for written, value in zip(text, array) if validates and array.null_count > text.null_count else ():
             if written.is_valid and not value.is_valid:
                 raise SparkRuntimeException(
                     f"[INVALID_PARTITION_VALUE] The folder {field.name}={written} does not hold a "

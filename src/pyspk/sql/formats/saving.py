@@ -21,6 +21,7 @@ from pyspk.sql.formats.writing import WriteFiles, Written
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import scans_of
+from pyspk.sql.physical import scans
 from pyspk.sql.physical.planner import unwrapping_errors
 from pyspk.sql.physical.watching import watched
 
@@ -73,7 +74,7 @@ def save(
     with Staging(
         target, "replace" if replaces_all else "merge" if mode in ("append", "overwrite") else "new"
     ) as staging:
-        written = _run(state, writer, plan, columns, keys, staging.url)
+        written = scans.with_fallback(lambda: _run(state, writer, plan, columns, keys, staging.url))
         replaced: list[str] = []
         if mode == "overwrite" and is_dynamic:
             replaced = sorted({each.folder for each in written})

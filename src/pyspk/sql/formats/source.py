@@ -1,7 +1,7 @@
 """What a scan knows of its files, and how tasks read them."""
 
 import functools
-import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
@@ -21,6 +21,7 @@ from pyspk.runtime.workspace import Opener, Workspace
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.formats.base import Format
+from pyspk.sql.formats.sampling import Sample
 from pyspk.sql.formats.text import modified_at
 
 METADATA = t.StructType(
@@ -30,6 +31,7 @@ METADATA = t.StructType(
         t.StructField("file_modification_time", t.TIMESTAMP, False),
     ]
 )
+METADATA_WITH_ROW_INDEX = t.StructType([*METADATA, t.StructField("row_index", t.LONG, False)])
 Look = Callable[[IO[bytes], Split], Iterator[Any]]
 
 
@@ -49,13 +51,13 @@ class Index:
     """A scan's files. They are listed once, or for a table afresh each time."""
 
     def __init__(self, files: Files, list_again: Callable[[], Files], is_live: bool) -> None:
-        self._files, self._list_again, self._is_live = files, list_again, is_live
+        self._files, self._list_again, self.is_live = files, list_again, is_live
 
     def refresh(self) -> None:
         self._files = self._list_again()
 
     def current(self) -> Files:
-        return self._list_again() if self._is_live else self._files
+        return self._list_again() if self.is_live else self._files
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,14 @@ class FileSource:
     def metadata_position(self) -> int:
         return len(self.stored) + len(self.partitioned_by)
 
+    @functools.cached_property
+    def meaning(self) -> object:
+        """Equal for two reads of the same paths with the same options and schema, whatever the files hold by now."""
+        if self.index.is_live:  # a table, which is known by its name
+            return id(self)
+        options = frozenset(self.format.options.given.items()) - {("path", self.format.options.get("path"))}
+        return self.format.name, frozenset(self.roots), options, self.stored.json(), self.partitioned_by.json()
+
 
 def encoded_url(file: File) -> str:
     return quote(file.qualified, safe="/:@!$&'()*+,;=")
@@ -81,15 +91,25 @@ def splits_of(files: Sequence[File], source: Format, parallelism: int) -> list[l
     """As Spark's readers cut and pack files: into about equal shares, the largest splits first."""
     open_cost = settings.OPEN_COST.of(source.settings)
     files = [file for file in files if file.size]
-    share = sum(file.size + open_cost for file in files) // parallelism
+    least_partitions = settings.MIN_PARTITIONS.of(source.settings) or parallelism
+    share = sum(file.size + open_cost for file in files) // least_partitions
     most = max(1, min(settings.MAX_PARTITION_BYTES.of(source.settings), max(open_cost, share)))
     splits = []
     for file in files:
         step = most if source.is_splittable(file) else file.size
         splits += [Split(file, start, min(start + step, file.size)) for start in range(0, file.size, step)]
+    splits.sort(key=lambda split: split.start - split.stop)
+    packed, most_partitions = _packed(splits, most, open_cost), settings.MAX_PARTITIONS.of(source.settings)
+    if most_partitions is None or len(packed) <= most_partitions:
+        return packed
+    total = sum(split.stop - split.start + open_cost for split in splits)
+    return _packed(splits, math.ceil(total / most_partitions), open_cost)
+
+
+def _packed(splits: Sequence[Split], most: int, open_cost: int) -> list[list[Split]]:
     packed: list[list[Split]] = []
     size = 0
-    for split in sorted(splits, key=lambda split: split.start - split.stop):
+    for split in splits:
         if not packed or size + split.stop - split.start > most:
             packed.append([])
             size = 0
@@ -105,11 +125,10 @@ def guarded(source: Format, look: Look, split: Split) -> Iterator[Any]:
             yield from look(file, split)
     except PathError as error:
         is_missing = "No such file" in str(error)
-        setting = settings.IGNORE_MISSING_FILES if is_missing else settings.IGNORE_CORRUPT_FILES
         if str(error).startswith("["):
             raise
-        if not source.flag(setting.key.rpartition(".")[2], setting):
-            advice = " If it was overwritten, read the path again." * is_missing
+        if not (source.ignores_missing_files if is_missing else source.ignores_corrupt_files):
+            advice = " If it was overwritten, read the path again." if is_missing else ""
             raise PathError(
                 f"[FAILED_READ_FILE.{'FILE_NOT_EXIST' if is_missing else 'NO_HINT'}] {error}.{advice}"
             ) from None
@@ -127,26 +146,28 @@ class Reading:
     def __call__(self, pieces: Sequence[tuple[Split, Sequence[Any]]]) -> Iterator[Any]:
         """Each split comes with its partition's values, as arrays of one."""
         wanted = sorted({position for position in self.positions if position < len(self.stored)})
-        look = functools.partial(self.format.read, schema=self.stored, wanted=wanted)
         for split, constants in pieces:
-            constants = (
-                [*constants, _metadata(split)] if len(self.stored) + len(constants) in self.positions else constants
-            )
-            for batch in guarded(self.format, look, split):
+            metadata_position = len(self.stored) + len(constants)
+            is_numbered = self.format.has_row_index and metadata_position in self.positions
+            source = self.format.with_row_index() if is_numbered else self.format
+            for batch in guarded(source, functools.partial(source.read, schema=self.stored, wanted=wanted), split):
                 columns = dict(zip(wanted, batch.columns))
-                arrays = [
-                    columns[position]
-                    if position in columns
-                    else pa.repeat(constants[position - len(self.stored)][0], batch.num_rows)
-                    for position in self.positions
-                ]
-                yield values.batch_of(arrays, batch.num_rows)
+                for position in set(self.positions) - columns.keys():
+                    if position == metadata_position:
+                        columns[position] = _metadata(split, batch.num_rows, batch.columns[-1] if is_numbered else None)
+                    else:
+                        columns[position] = pa.repeat(constants[position - len(self.stored)][0], batch.num_rows)
+                yield values.batch_of([columns[position] for position in self.positions], batch.num_rows)
 
 
-def _metadata(split: Split) -> Any:
+def _metadata(split: Split, rows: int, row_index: Any) -> Any:
     url, file = encoded_url(split.file), split.file
     row = url, url.rpartition("/")[2], file.size, split.start, split.stop - split.start, modified_at(file)
-    return pa.array([row], values.arrow_type(METADATA))
+    repeated = pa.repeat(pa.scalar(row, values.arrow_type(METADATA)), rows)
+    if row_index is None:
+        return repeated
+    fields = list(values.arrow_type(METADATA_WITH_ROW_INDEX))
+    return pa.StructArray.from_arrays([*repeated.flatten(), row_index], fields=fields)
 
 
 def pieces_of(files: Files, source: Format, parallelism: int) -> list[list[tuple[Split, Sequence[Any]]]]:
@@ -157,10 +178,14 @@ def pieces_of(files: Files, source: Format, parallelism: int) -> list[list[tuple
     ]
 
 
-def surveying(source: Format, look: Callable[[IO[bytes], Split], Any], splits: Sequence[Split]) -> Iterator[Any]:
-    return itertools.chain.from_iterable(
-        guarded(source, lambda *opened: iter([look(*opened)]), split) for split in splits
-    )
+def surveying(
+    source: Format, look: Callable[[IO[bytes], Split, Sample], Any], partition: tuple[int, Sequence[Split]]
+) -> Iterator[Any]:
+    """What `look` gives for each split of a numbered partition."""
+    index, splits = partition
+    sample = source.sample(index, of_files=True)
+    for split in splits:
+        yield from guarded(source, lambda file, split: iter([look(file, split, sample)]), split)
 
 
 class Scan(Recipe):

@@ -7,7 +7,8 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from pyspk.errors import AnalysisException
+from pyspk import settings
+from pyspk.errors import AnalysisException, NotSupportedError, SparkRuntimeException
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
@@ -19,6 +20,15 @@ from pyspk.sql.formats.base import Format, Survey, Write
 class Text(Format):
     name = "text"
     extension = "txt"
+    encoding_advice = "The format text has no other encoding. Read it as CSV, with the option encoding."
+
+    @property
+    def encoding(self) -> str:
+        """Spark takes the option only for the bytes of lineSep, and the lines are in UTF-8 whatever it says."""
+        separator = self.options.text("lineSep", "")
+        if separator.encode(super().encoding, "replace") != separator.encode():
+            raise NotSupportedError("a lineSep in another encoding than UTF-8 for the format text")
+        return "utf-8"
 
     def holds(self, data_type: t.DataType) -> bool:
         return data_type == t.STRING
@@ -60,12 +70,20 @@ class BinaryFile(Format):
         facts = {"path": split.file.qualified, "modificationtime": modified_at(split.file), "length": split.file.size}
         arrays = [
             pa.array(
-                [file.read() if field.name.lower() == "content" else facts.get(field.name.lower())],
+                [self._content(file, split) if field.name.lower() == "content" else facts.get(field.name.lower())],
                 values.arrow_type(field.dataType),
             )
             for field in (schema.fields[position] for position in wanted)
         ]
         yield values.batch_of(arrays, 1)
+
+    def _content(self, file: IO[bytes], split: Split) -> bytes:
+        if split.file.size > (most := settings.BINARY_FILE_MAX_LENGTH.of(self.settings)):
+            raise SparkRuntimeException(
+                f"[FAILED_READ_FILE.NO_HINT] {split.file.url} has {split.file.size:,} bytes, "
+                f"and {settings.BINARY_FILE_MAX_LENGTH.key} is {most:,}."
+            )
+        return file.read()
 
 
 def modified_at(file: File) -> dt.datetime:

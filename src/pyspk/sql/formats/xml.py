@@ -17,6 +17,7 @@ from pyspk.sql.expressions import Expr, in_arrow
 from pyspk.sql.formats import lines
 from pyspk.sql.formats.base import Format, LineSurvey, Survey, Write
 from pyspk.sql.formats.malformed import Malformed, corrupt_position, malformed_fields
+from pyspk.sql.formats.sampling import Sample
 from pyspk.sql.library.json.inference import settled
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.library.xml.dialect import Dialect
@@ -38,6 +39,11 @@ class Xml(Format):
             raise AnalysisException("[XML_ROW_TAG_MISSING] Set the option rowTag to the name of a row's element.")
         return Dialect(self.options, self.mode)
 
+    @property
+    def _is_document(self) -> bool:
+        """Otherwise each line of a file is a record."""
+        return self.options.flag("multiLine", True)
+
     def check(self, schema: t.StructType) -> None:
         corrupt_position(self, schema)
 
@@ -57,19 +63,25 @@ class Xml(Format):
 
     # Inference
 
+    def sample(self, partition: int, of_files: bool) -> Sample:
+        return Sample(self.options.number("samplingRatio", 1), partition, as_rdd=True)
+
     def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
         inference = Inference(self._dialect)
-        return _schema(inference, survey(functools.partial(self._survey_split, inference))) if files else None
+        return _schema(inference, survey.sampled(functools.partial(self._survey_split, inference))) if files else None
 
     def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
         dialect = Dialect(self.options, self.mode)
         return _schema(Inference(dialect), survey(functools.partial(self._survey_lines, dialect)))
 
-    def _survey_split(self, inference: Inference, file: IO[bytes], split: Split) -> t.DataType:
+    def _survey_split(self, inference: Inference, file: IO[bytes], split: Split, sample: Sample) -> t.DataType:
+        """Spark does not sample the records of a document."""
+        if not self._is_document:
+            return self._survey_lines(self._dialect, lines.read_lines(self, file, split), sample)
         return self._survey(inference, self._records(self._pieces(file, split), split))
 
-    def _survey_lines(self, dialect: Dialect, arrays: Iterator[Any]) -> t.DataType:
-        records = (record_of(text, dialect) for texts in arrays for text in texts.to_pylist())
+    def _survey_lines(self, dialect: Dialect, arrays: Iterator[Any], sample: Sample) -> t.DataType:
+        records = (record_of(text, dialect) for texts in sample.of(arrays) for text in texts.to_pylist())
         return self._survey(Inference(dialect), records)
 
     def _survey(self, inference: Inference, records: Iterable[Record | ExpatError]) -> t.DataType:
@@ -87,6 +99,9 @@ class Xml(Format):
 
     def read(self, file: IO[bytes], split: Split, schema: t.StructType, wanted: Sequence[int]) -> Iterator[Any]:
         malformed = Malformed(self, schema, wanted, split)
+        if not self._is_document:
+            yield from self._line_batches(lines.read_lines(self, file, split), schema, malformed)
+            return
         reader, pieces = _reader(schema, malformed, self._dialect, True), self._pieces(file, split)
         whole = "".join(pieces) if len(malformed.parsed) < len(wanted) else None  # which is each bad row's text
         for records in chunks(self._records(pieces if whole is None else [whole], split)):
@@ -95,7 +110,10 @@ class Xml(Format):
             yield malformed.settle(arrays, texts, are_malformed, functools.partial(_advice, records[-1]))
 
     def read_lines(self, lines: Iterator[Any], schema: t.StructType) -> Iterator[Any]:
-        malformed, dialect = Malformed(self, schema, range(len(schema))), Dialect(self.options, self.mode)
+        return self._line_batches(lines, schema, Malformed(self, schema, range(len(schema))))
+
+    def _line_batches(self, lines: Iterator[Any], schema: t.StructType, malformed: Malformed) -> Iterator[Any]:
+        dialect = Dialect(self.options, self.mode)
         reader = _reader(schema, malformed, dialect, False)
         for texts in lines:
             arrays, are_malformed = reader.columns(record_of(text, dialect) for text in texts.to_pylist())
@@ -113,7 +131,7 @@ class Xml(Format):
         encode = codecs.getincrementalencoder(self.encoding)("xmlcharrefreplace").encode
         declaration, indent = self.options.text("declaration", DECLARATION), RowWriter(self._dialect).indent
         root = self.options.text("rootTag", "ROWS").replace("'", '"')
-        opening = f"<?xml {declaration}?>\n" * bool(declaration) + f"<{root}>\n"
+        opening = f"<?xml {declaration}?>\n<{root}>\n" if declaration else f"<{root}>\n"
 
         def write(batch: Any) -> None:
             nonlocal opening

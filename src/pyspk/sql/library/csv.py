@@ -14,12 +14,12 @@ from pyspk.sql.formats.csv.reading import Reader
 from pyspk.sql.formats.csv.writing import line_of
 from pyspk.sql.formats.malformed import parse_mode
 from pyspk.sql.library.casts import field_of, unless_null
-from pyspk.sql.library.embedded import options_of, schema_of
+from pyspk.sql.library.embedded import options_of, sample_of, schema_of
 from pyspk.sql.library.registry import Binder, function
 
 
 def _format(b: Binder, options: Expr | None) -> Csv:
-    return Csv(options_of(b, options), b.mode, {})
+    return Csv(options_of(b, options), b.mode, dict(b.mode.settings))
 
 
 def _from_csv(source: Csv, schema: t.StructType, texts: Any) -> Any:
@@ -46,9 +46,7 @@ def from_csv(b: Binder, col: Expr, schema_: Expr, options: Expr | None = None) -
 
 @function("schema_of_csv", shown="schema_of_csv({0})")
 def schema_of_csv(b: Binder, csv_: Expr, options: Expr | None = None) -> Expr:
-    if (text := b.constant(csv_, t.STRING)) is None:
-        raise b.mismatch("the record cannot be null", "UNEXPECTED_NULL")
-    source = _format(b, options)
+    text, source = sample_of(b, csv_), _format(b, options)
     width = len(source.dialect.fields_of(text))
     found = inference.merged_types(source, width, [inference.column_types(source, width, [pa.array([text])])])
     return literal(t.sql_name(t.StructType([t.StructField(f"_c{at}", each) for at, each in enumerate(found)])))
@@ -58,5 +56,5 @@ def schema_of_csv(b: Binder, csv_: Expr, options: Expr | None = None) -> Expr:
 def to_csv(b: Binder, col: Expr, options: Expr | None = None) -> Expr:
     if not isinstance(col.type, t.StructType):
         raise b.wrong_type(col, "STRUCT")
-    line = line_of(_format(b, options), b, [field_of(col, index) for index in range(len(col.type))])
+    line = line_of(_format(b, options), [field_of(col, index) for index in range(len(col.type))])
     return unless_null(col, line).but(nullable=True)

@@ -5,11 +5,11 @@ import datetime as dt
 import functools
 import glob
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from pyspk.errors import AnalysisException, PySparkException
+from pyspk.errors import AnalysisException, JobError, PySparkException
 from pyspk.files.paths import File, Version, local_version
 from pyspk.sql import logical, values
 from pyspk.sql import types as t
@@ -21,9 +21,11 @@ from pyspk.sql.physical.rendering import quoted
 
 COMPARISONS = {f"({{0}} {sign} {{1}})": sign for sign in ("=", "<", "<=", ">", ">=")}
 MIRRORED = str.maketrans("<>", "><")
+Result = TypeVar("Result")
 REALS = (t.FLOAT, t.DOUBLE)
 
 _versions: dict[str, tuple[Version | None, int]] = {}  # of each file that DuckDB was given, and how many came before
+_unreadable: dict[str, Version | None] = {}  # by DuckDB
 
 
 def narrowed(evaluate: Callable[[Plan], Any], relation: FileRelation, conditions: Sequence[Expr]) -> Plan:
@@ -68,26 +70,43 @@ def _bounds(relation: FileRelation, conditions: Sequence[Expr]) -> Iterator[Boun
 
 
 @functools.lru_cache(maxsize=16)
-def native_names(relation: FileRelation) -> dict[int, str | None] | None:
-    """If DuckDB can read the files itself, their name for each stored column."""
-    source = relation.source
+def native_names(relation: FileRelation) -> dict[int, str] | None:
+    """If DuckDB can read the files itself, its SQL for each stored column."""
+    source, files = relation.source, relation.files.files
     positions = [relation.positions[a.id] for a in relation.made]
-    if not relation.files.files or source.metadata_position in positions:
+    if not files or source.metadata_position in positions:
+        return None
+    if any(file.url in _unreadable and _unreadable[file.url] == local_version(file.url) for file in files):
         return None
     stored = [position for position in positions if position < len(source.stored)]
-    names = source.format.native_names(relation.files.files, [source.stored.fields[position] for position in stored])
-    return None if names is None else dict(zip(stored, names))
+    columns = source.format.native_columns(files, [source.stored.fields[position] for position in stored])
+    return None if columns is None else dict(zip(stored, columns))
+
+
+def with_fallback(run: Callable[[], Result]) -> Result:
+    """Runs a query, and again with Arrow's reader for a file that DuckDB failed on, such as for invalid UTF-8.
+
+    `run` has to plan the query anew each time.
+    """
+    while True:
+        try:
+            return run()
+        except JobError as error:
+            message = str(error)
+            named = {path: version for path, (version, _) in list(_versions.items()) if f"{path} " in message}
+            if "[FAILED_READ_FILE" not in message or named.items() <= _unreadable.items():
+                raise
+            _unreadable.update(named)
 
 
 def native_columns(relation: FileRelation) -> list[str | int]:
     """Each column as DuckDB's SQL over a file, or as its place among the partition's values."""
-    names, stored = native_names(relation) or {}, len(relation.source.stored)
+    columns, stored = native_names(relation) or {}, len(relation.source.stored)
 
     def column(position: int, data_type: t.DataType) -> str | int:
         if position >= stored:
             return position - stored
-        name = names[position]
-        sql = f"CAST({'NULL' if name is None else values.identifier(name)} AS {values.duck_type(data_type)})"
+        sql = f"CAST({columns[position]} AS {values.duck_type(data_type)})"
         # DuckDB answers min and max of a bare column from statistics, which for floats are only bounds.
         return f"(+{sql})" if data_type in REALS else sql
 

@@ -85,17 +85,30 @@ class Dialect:
         tokenizer, step = self.tokenizer(), max(1, MAX_CELLS // max(1, len(positions)))
         for part in (records.slice(start, step) for start in range(0, len(records), step)):
             try:
-                yield part, tokenizer.cells(*values.buffers_of(part), list(positions))
+                cells = tokenizer.cells(*values.buffers_of(part), list(positions))
             except StrayQuoteError as error:
                 raise stray_quote(error) from None
+            self._check_limits(cells, len(positions))
+            yield part, cells
+
+    def _check_limits(self, cells: Cells, count: int) -> None:
+        if (width := pc.max(widths_of(cells)).as_py()) > (most := self.options.number("maxColumns", MAX_COLUMNS)):
+            raise SparkRuntimeException(
+                f"[MALFORMED_CSV_RECORD] A record has {width:,} fields, and the option maxColumns is {most:.0f}."
+            )
+        if (most := self.options.number("maxCharsPerColumn", -1)) < 0:
+            return
+        for index in range(count):
+            if (length := pc.max(pc.utf8_length(texts_of(cells, index))).as_py() or 0) > most:
+                raise SparkRuntimeException(
+                    f"[MALFORMED_CSV_RECORD] A field has {length:,} characters, "
+                    f"and the option maxCharsPerColumn is {most:.0f}."
+                )
 
     def fields_of(self, record: str) -> list[str | None]:
         records = pa.array([record], pa.string())
         [(_, counted)] = self.cut(records, [])
-        if (width := widths_of(counted)[0].as_py()) > (most := self.options.number("maxColumns", MAX_COLUMNS)):
-            raise SparkRuntimeException(
-                f"[MALFORMED_CSV_RECORD] The first line has {width:,} fields, and the option maxColumns is {most:.0f}."
-            )
+        width = widths_of(counted)[0].as_py()
         [(_, cells)] = self.cut(records, range(width))
         return [texts_of(cells, index)[0].as_py() for index in range(width)]
 

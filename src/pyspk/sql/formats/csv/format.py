@@ -21,6 +21,7 @@ from pyspk.sql.formats.csv.dialect import Dialect, stray_quote
 from pyspk.sql.formats.csv.reading import Reader
 from pyspk.sql.formats.csv.writing import line_of
 from pyspk.sql.formats.malformed import corrupt_position
+from pyspk.sql.formats.sampling import Sample
 from pyspk.sql.formats.source import surveying
 from pyspk.sql.library.registry import Binder
 
@@ -109,13 +110,19 @@ class Csv(Format):
             return None
         ordered = files if self.options.flag("multiLine") else sorted(files, key=lambda file: -file.size)
         wholes = [Split(file, 0, file.size) for file in ordered if file.size]
-        first = next(filter(None, surveying(self, lambda *opened: _first(self._records(*opened)), wholes)), None)
-        return self._schema(first, lambda width: survey(functools.partial(self._types_of_split, first, width)))
+        firsts = surveying(self, lambda file, split, _: _first(self._records(file, split)), (0, wholes))
+        first = next(filter(None, firsts), None)
+        return self._schema(first, lambda width: survey.sampled(functools.partial(self._types_of_split, first, width)))
 
-    def _types_of_split(self, first: str | None, width: int, file: IO[bytes], split: Split) -> list[t.DataType]:
-        records = self._records(file, split)
-        is_by_place = self.options.flag("multiLine")
-        records = self._after_header(records, None, "") if is_by_place else self._unlike(first, records)
+    def _types_of_split(
+        self, first: str | None, width: int, file: IO[bytes], split: Split, sample: Sample
+    ) -> list[t.DataType]:
+        if not self.options.flag("multiLine"):
+            return self._types_of_lines(first, width, lines.read_lines(self, file, split), sample)
+        return inference.column_types(self, width, sample.of(self._after_header(self._records(file, split), None, "")))
+
+    def _types_of_lines(self, first: str | None, width: int, arrays: Iterator[Any], sample: Sample) -> list[t.DataType]:
+        records = self._unlike(first, map(self.dialect.without_remarks, sample.of(arrays)))
         return inference.column_types(self, width, records)
 
     def _schema(self, first: str | None, types_of_partitions: Any) -> t.StructType:
@@ -129,22 +136,19 @@ class Csv(Format):
         return Reader(self, schema, wanted, split).batches(records)
 
     def prepare_for_lines(self, lines: LineSurvey) -> None:
-        found = lines(lambda arrays: _first(map(self.dialect.without_remarks, arrays)))
+        found = lines(lambda arrays, _: _first(map(self.dialect.without_remarks, arrays)))
         self._first_line = next(filter(None, found), None)
-
-    def _records_of_lines(self, arrays: Iterable[Any]) -> Iterator[Any]:
-        return self._unlike(self._first_line, map(self.dialect.without_remarks, arrays))
 
     def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
         return self._schema(
-            self._first_line,
-            lambda width: survey(lambda arrays: inference.column_types(self, width, self._records_of_lines(arrays))),
+            self._first_line, lambda width: survey(functools.partial(self._types_of_lines, self._first_line, width))
         )
 
     def read_lines(self, lines: Iterator[Any], schema: t.StructType) -> Iterator[Any]:
         if self._first_line is not None and self.options.flag("header"):
             self._check_header(self._first_line, schema, "the RDD")
-        return Reader(self, schema, range(len(schema))).batches(self._records_of_lines(lines))
+        records = self._unlike(self._first_line, map(self.dialect.without_remarks, lines))
+        return Reader(self, schema, range(len(schema))).batches(records)
 
     # Writing
 
@@ -154,8 +158,8 @@ class Csv(Format):
 
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         if self.options.flag("header"):
-            self._header = binder.constant(line_of(self, binder, [literal(column.text) for column in columns]))
-        return [line_of(self, binder, columns)]
+            self._header = binder.constant(line_of(self, [literal(column.text) for column in columns]))
+        return [line_of(self, columns)]
 
     @contextlib.contextmanager
     def writer(self, file: IO[bytes], schema: t.StructType) -> Iterator[Write]:

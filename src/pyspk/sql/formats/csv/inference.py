@@ -12,7 +12,7 @@ from pyspk.sql import types as t
 from pyspk.sql.formats.base import Format
 from pyspk.sql.formats.csv.dialect import Dialect, texts_of
 from pyspk.sql.formats.csv.reading import booleans
-from pyspk.sql.formats.moment_text import MomentText
+from pyspk.sql.formats.moment_text import PATTERNS, MomentText
 from pyspk.sql.library import moments
 from pyspk.sql.library.coercion import wider_type
 
@@ -53,9 +53,10 @@ def merged_types(source: Format, width: int, partitions: Sequence[Sequence[t.Dat
 
 
 def _common(source: Format, left: t.DataType, right: t.DataType) -> t.DataType:
-    if {left, right} == {t.DATE, t.TIMESTAMP}:
-        are_alike = source.options.text("dateFormat", "yyyy") in DATES_THAT_ARE_TIMESTAMPS
-        return t.TIMESTAMP if are_alike and source.options.get("timestampFormat") is None else t.STRING
+    for timestamp in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
+        if {left, right} == {t.DATE, timestamp}:
+            are_alike = source.options.text("dateFormat", "yyyy") in DATES_THAT_ARE_TIMESTAMPS
+            return timestamp if are_alike and source.options.get(PATTERNS[timestamp][0]) is None else t.STRING
     return wider_type(left, right, False, with_strings=False) or t.STRING
 
 
@@ -84,6 +85,6 @@ def _widened_by_texts(source: Format, so_far: t.DataType, texts: Any) -> t.DataT
         if not dates.null_count:
             return t.DATE
         texts = texts.filter(dates.is_null())
-    if so_far != t.BOOLEAN and not MomentText(source.options, source.mode).parse_moments(texts, t.TIMESTAMP).null_count:
-        return _common(source, so_far, t.TIMESTAMP)
+    if so_far != t.BOOLEAN and (found := MomentText(source.options, source.mode).timestamp_type_of(texts)):
+        return _common(source, so_far, found)
     return t.STRING if booleans(texts).null_count else _common(source, so_far, t.BOOLEAN)

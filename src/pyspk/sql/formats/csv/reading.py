@@ -12,7 +12,7 @@ from pyspk._native.csv.tokens import Cells
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
 from pyspk.sql import values
-from pyspk.sql.formats.base import Format
+from pyspk.sql.formats.base import Format, Options
 from pyspk.sql.formats.csv.dialect import Dialect, array_from, texts_of, widths_of
 from pyspk.sql.formats.malformed import Malformed, corrupt_position
 from pyspk.sql.formats.moment_text import PATTERNS, MomentText
@@ -25,10 +25,19 @@ def booleans(texts: Any) -> Any:
     return pc.index_in(pc.ascii_lower(texts), pa.array(["false", "true"])).cast(pa.bool_())
 
 
+def _moment_text(source: Format) -> MomentText:
+    """With preferDate, dates that lack the default pattern are read only by falling back."""
+    moments = MomentText(source.options, source.mode, settings.CSV_DATETIME_FALLBACK)
+    if moments.falls_back(t.DATE) or not source.options.flag("preferDate", True):
+        return moments
+    options = Options({"dateformat": PATTERNS[t.DATE][1], **source.options.given})
+    return MomentText(options, source.mode, settings.CSV_DATETIME_FALLBACK)
+
+
 class Reader:
     def __init__(self, source: Format, schema: t.StructType, wanted: Sequence[int], split: Split | None = None) -> None:
         self._source, self._dialect = source, Dialect(source.options)
-        self._moments = MomentText(source.options, source.mode)
+        self._moments = _moment_text(source)
         self._malformed = Malformed(source, schema, wanted, split)
         corrupt = corrupt_position(source, schema)
         in_text = [position for position in range(len(schema)) if position != corrupt]

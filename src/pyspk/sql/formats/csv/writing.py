@@ -1,24 +1,34 @@
 """The expression that makes a row's line of CSV."""
 
+import functools
 import re
 from collections.abc import Sequence
+from typing import Any
 
+import pyarrow as pa
+
+from pyspk import settings
 from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, call, joined, literal
+from pyspk.sql import values
+from pyspk.sql.expressions import Expr, call, in_arrow, joined, literal
 from pyspk.sql.formats.base import Format
 from pyspk.sql.formats.csv.dialect import BLANKS, Dialect
-from pyspk.sql.formats.moment_text import PATTERNS
+from pyspk.sql.formats.moment_text import PATTERNS, require_english
 from pyspk.sql.library.casts import cast
 from pyspk.sql.library.registry import Binder
 
 NUMBER_CHARACTERS = re.compile(r"[\w.+-]")
 
 
-def line_of(source: Format, binder: Binder, columns: Sequence[Expr]) -> Expr:
+def line_of(source: Format, columns: Sequence[Expr]) -> Expr:
     dialect = Dialect(source.options)
+    require_english(source.options)
+    binder = Binder(source.mode, f"writing {source.name}")  # whose zone is that of the option timeZone
+    writes_nulls = bool(dialect.null_text) or source.mode.setting(settings.CSV_QUOTES_NULLS)
     cells = [
-        _cell(dialect, _as_text(source, binder, column), column.type, at == 0) for at, column in enumerate(columns)
+        _cell(dialect, _as_text(source, binder, column), column.type, at == 0, writes_nulls)
+        for at, column in enumerate(columns)
     ]
     return call("concat_ws({0}, {1})", t.STRING, literal(dialect.delimiter), joined(", ", cells), nullable=False)
 
@@ -26,6 +36,8 @@ def line_of(source: Format, binder: Binder, columns: Sequence[Expr]) -> Expr:
 def _as_text(source: Format, binder: Binder, column: Expr) -> Expr:
     if column.type in PATTERNS:
         return binder.call("date_format", column, source.options.text(*PATTERNS[column.type]))
+    if column.type == t.BINARY and (style := source.mode.setting(settings.BINARY_OUTPUT_STYLE)) != "HEX_DISCRETE":
+        return in_arrow(functools.partial(_binary_texts, style), t.STRING, column)
     if column.type == t.BINARY:
         return call(r"'[' || rtrim(regexp_replace(hex({0}), '(..)', '\1 ', 'g')) || ']'", t.STRING, column)
     if not source.holds(column.type):
@@ -33,18 +45,24 @@ def _as_text(source: Format, binder: Binder, column: Expr) -> Expr:
     return cast(column, t.STRING, source.mode._replace(ansi=False))  # which gives a tiny decimal an exponent
 
 
+def _binary_texts(style: str, array: Any) -> Any:
+    return pa.array(
+        [None if data is None else values.binary_text(data, style) for data in array.to_pylist()], pa.string()
+    )
+
+
 def _any_of(characters: str) -> str:
     return "[" + "".join(f"\\x{{{ord(character):x}}}" for character in characters) + "]"
 
 
-def _cell(dialect: Dialect, text: Expr, data_type: t.DataType, is_first: bool) -> Expr:
+def _cell(dialect: Dialect, text: Expr, data_type: t.DataType, is_first: bool, writes_nulls: bool) -> Expr:
     is_always_quoted = dialect.options.flag("quoteAll")
     is_number = isinstance(data_type, t.NumericType | t.BooleanType)
     if is_number and not (
-        is_always_quoted or dialect.null_text or NUMBER_CHARACTERS.search(dialect.delimiter + dialect.quote)
+        is_always_quoted or writes_nulls or NUMBER_CHARACTERS.search(dialect.delimiter + dialect.quote)
     ):
         return call("coalesce({0}, '')", t.STRING, text)
-    if dialect.null_text:
+    if writes_nulls:
         text = call("coalesce({0}, {1})", t.STRING, text, literal(dialect.null_text))
     is_remark = (
         call("starts_with({0}, {1})", t.BOOLEAN, text, literal(dialect.comment or "#")) if is_first else literal(False)

@@ -65,7 +65,7 @@ class Inference:
         if shape.kinds & Kind.DECIMAL:
             found.append(_decimal(shape.whole_digits, shape.scale))
         if shape.kinds & Kind.TEXT:
-            found.append(t.TIMESTAMP if shape.texts and self._are_timestamps(shape.texts) else t.STRING)
+            found.append(self._type_of_texts(shape.texts))
         if shape.kinds & Kind.ARRAY:
             found.append(t.ArrayType(self._type_of(shape.items, depth + 1)))
         if shape.kinds & Kind.OBJECT:
@@ -73,8 +73,9 @@ class Inference:
             found.append(sorted_struct(fields))
         return self.widest(found)
 
-    def _are_timestamps(self, texts: set[bytes]) -> bool:
-        return not self._spelling.parse_moments(pa.array(texts, pa.string()), t.TIMESTAMP).null_count
+    def _type_of_texts(self, texts: set[bytes] | None) -> t.DataType:
+        found = self._spelling.timestamp_type_of(pa.array(texts, pa.string())) if texts else None
+        return found or t.STRING
 
     def widest(self, types: Iterable[t.DataType], start: t.DataType = t.NULL) -> t.DataType:
         return functools.reduce(self.widened, types, start)
@@ -87,6 +88,8 @@ class Inference:
             return t.ArrayType(self.widened(first.elementType, second.elementType))
         if first == second or t.NULL in (first, second):
             return first if second == t.NULL else second
+        if {first, second} == {t.TIMESTAMP, t.TIMESTAMP_NTZ}:
+            return t.TIMESTAMP
         are_numbers = isinstance(first, t.NumericType) and isinstance(second, t.NumericType)
         return widened_number(first, second) if are_numbers else t.STRING
 

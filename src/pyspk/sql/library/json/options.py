@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pyspk import settings
 from pyspk._native.json.tokens import Tokens
 from pyspk.sql import types as t
 from pyspk.sql.formats.base import Options
@@ -26,9 +27,9 @@ class Spelling(MomentText):
     """`from_bytes` is for a file in no stated encoding, from which Spark takes values that become strings verbatim."""
 
     def __init__(self, options: Options, mode: Mode, from_bytes: bool = False) -> None:
-        super().__init__(options, mode)
+        super().__init__(options, mode, settings.JSON_DATETIME_FALLBACK)
         self._switches = {switch: options.flag(*option) for switch, option in SYNTAX.items()}
-        self._switches["from_bytes"] = from_bytes
+        self._switches["from_bytes"] = from_bytes and mode.setting(settings.JSON_EXACT_STRINGS)
 
     def tokens(self) -> Tokens:
         return Tokens(**self._switches)

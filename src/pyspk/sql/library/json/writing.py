@@ -1,6 +1,8 @@
 """Arrow arrays as JSON texts."""
 
 import datetime as dt
+import itertools
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -12,9 +14,30 @@ from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.library.json.options import Spelling
 
+BEYOND_ASCII = re.compile(r"[^\0-\x7f]+")
+
 
 def write(of: t.DataType, spelling: Spelling, array: Any) -> Any:
-    return writing.write(_source(array, of, spelling), spelling.options.flag("pretty"))
+    texts = writing.write(_source(array, of, spelling), spelling.options.flag("pretty"))
+    if not spelling.options.flag("writeNonAsciiCharacterAsCodePoint") or not pc.string_is_ascii(texts).false_count:
+        return texts
+    return pa.array([text and BEYOND_ASCII.sub(_escapes, text) for text in texts.to_pylist()], pa.string())
+
+
+def _escapes(match: re.Match[str]) -> str:
+    return "".join(f"\\u{unit}" for unit in match[0].encode("utf-16-be").hex(" ", 2).upper().split())
+
+
+def _java_order(name: str) -> bytes:
+    return name.encode("utf-16-be")
+
+
+def _sorted_by_key(maps: Any, key_texts: Any) -> Any:
+    keys = [*map(_java_order, key_texts.to_pylist())]
+    spans = itertools.starmap(range, itertools.pairwise(maps.offsets.to_pylist()))
+    order = pa.array([place for span in spans for place in sorted(span, key=keys.__getitem__)], pa.int64())
+    entries = maps.keys.take(order), maps.items.take(order)
+    return pa.MapArray.from_arrays(maps.offsets, *entries, maps.type, mask=maps.is_null())
 
 
 def _source(array: Any, of: t.DataType, spelling: Spelling) -> writing.Source:
@@ -22,15 +45,19 @@ def _source(array: Any, of: t.DataType, spelling: Spelling) -> writing.Source:
         case t.UserDefinedType():
             return _source(array, of.sqlType(), spelling)
         case t.StructType():
-            fields = [_source(array.field(index), field.dataType, spelling) for index, field in enumerate(of)]
-            return writing.Structs(
-                array, of.names, fields, spelling.options.flag("ignoreNullFields", spelling.mode.json_omits_nulls)
-            )
+            places = list(range(len(of)))
+            if spelling.options.flag("sortKeys"):
+                places.sort(key=lambda place: _java_order(of.fields[place].name))
+            fields = [_source(array.field(place), of.fields[place].dataType, spelling) for place in places]
+            omits_nulls = spelling.options.flag("ignoreNullFields", spelling.mode.json_omits_nulls)
+            return writing.Structs(array, [of.fields[place].name for place in places], fields, omits_nulls)
         case t.ArrayType():
             array = _trimmed(array)
             return writing.Arrays(array, _source(array.values, of.elementType, spelling))
         case t.MapType():
             array = _trimmed(array)
+            if spelling.options.flag("sortKeys"):
+                array = _sorted_by_key(array, _key_texts(array.keys, of.keyType))
             return writing.Maps(array, _source(array.items, of.valueType, spelling), _key_texts(array.keys, of.keyType))
         case t.StringType():
             return writing.Strings(array)

@@ -11,8 +11,8 @@ from pyspk.errors import IllegalArgumentException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.formats.base import Options
+from pyspk.sql.formats.moment_text import MomentText
 from pyspk.sql.library.casts import REAL, WHOLE, Mode
-from pyspk.sql.library.json.options import Spelling
 
 BLANKS = "".join(map(chr, range(33)))
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
@@ -24,8 +24,10 @@ class Dialect:
     def __init__(self, options: Options, mode: Mode) -> None:
         if options.get("rowValidationXSDPath"):
             raise NotSupportedError("validating XML against an XSD")
+        if options.flag("useLegacyXMLParser"):
+            raise NotSupportedError("the option useLegacyXMLParser")
         self.options, self.mode = options, mode
-        self.spelling = Spelling(Options({"dateformat": "yyyy-MM-dd", **options.given}), mode)
+        self.spelling = MomentText(Options({"dateformat": "yyyy-MM-dd", **options.given}), mode)
         self.row_tag, self.value_tag = options.text("rowTag", "ROW"), options.text("valueTag", "_VALUE")
         self.attribute_prefix, self.null_value = options.text("attributePrefix", "_"), options.get("nullValue")
         self._trims = options.flag("ignoreSurroundingSpaces", True)
@@ -81,5 +83,5 @@ def _real(text: str) -> float | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _moment(spelling: Spelling, text: str, to: t.DataType) -> Any:
+def _moment(spelling: MomentText, text: str, to: t.DataType) -> Any:
     return spelling.parse_moments(pa.array([text]), to).cast(pa.int32() if to == t.DATE else pa.int64())[0].as_py()

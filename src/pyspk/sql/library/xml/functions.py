@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, in_arrow, literal
+from pyspk.sql.expressions import Expr, call, in_arrow, literal
 from pyspk.sql.library import embedded
 from pyspk.sql.library.json.inference import settled
 from pyspk.sql.library.registry import Binder, function
@@ -41,7 +41,8 @@ def to_xml(b: Binder, col: Expr, options: Expr | None = None) -> Expr:
     if not isinstance(col.type, t.StructType):
         raise b.wrong_type(col, "a struct")
     writer = RowWriter(Dialect(embedded.options_of(b, options), b.mode))
-    return in_arrow(functools.partial(writer.texts, col.type, 0), t.STRING, col, nullable=True)
+    texts = in_arrow(functools.partial(writer.texts, col.type, 0), t.STRING, col, nullable=True)
+    return texts if writer.indent else call("({0} || chr(10))", t.STRING, texts)
 
 
 @function("schema_of_xml", shown="schema_of_xml({0})")

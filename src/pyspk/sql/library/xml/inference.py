@@ -18,7 +18,8 @@ class Inference:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect, options = dialect, dialect.options
         self._infers, self._prefers_decimal = options.flag("inferSchema", True), options.flag("prefersDecimal")
-        self._moments = [t.DATE, t.TIMESTAMP] if options.flag("preferDate", True) else [t.TIMESTAMP]
+        timestamps = list(dict.fromkeys([dialect.mode.timestamp_type, t.TIMESTAMP]))
+        self._moments = [t.DATE, *timestamps] if options.flag("preferDate", True) else timestamps
 
     def type_of_record(self, record: Record) -> t.StructType:
         events = iter(record)
@@ -78,7 +79,9 @@ class Inference:
             return self._merged(first, second)
         if isinstance(first, t.NumericType) and isinstance(second, t.NumericType):
             return widened_number(first, second)
-        return t.TIMESTAMP if {first, second} == {t.DATE, t.TIMESTAMP} else t.STRING
+        if isinstance(first, t.DatetimeType) and isinstance(second, t.DatetimeType):
+            return t.TIMESTAMP if t.TIMESTAMP in (first, second) else t.TIMESTAMP_NTZ
+        return t.STRING
 
     def _merged(self, *both: t.DataType) -> t.DataType:
         """A plain value fits into a struct that has a field for text."""

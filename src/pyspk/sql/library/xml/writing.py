@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.errors import NotSupportedError, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql import values
@@ -54,7 +55,10 @@ class RowWriter:
         if isinstance(of, t.AnsiIntervalType | t.UserDefinedType):
             raise NotSupportedError(f"writing {t.sql_name(of)} as XML")
         if of in (t.FLOAT, t.DOUBLE, t.BINARY):
-            return [None if value is None else values.as_text(value, of, dt.UTC, True) for value in array.to_pylist()]
+            style = self._dialect.mode.setting(settings.BINARY_OUTPUT_STYLE)
+            return [
+                None if value is None else values.as_text(value, of, dt.UTC, True, style) for value in array.to_pylist()
+            ]
         return list(array.cast(pa.string()).to_pylist())
 
     def _present(self, members: Members) -> Iterator[tuple[str, Any]]:
