@@ -99,7 +99,7 @@ def test_a_stored_view_keeps_its_settings_for_another_session(spark, tmp_path):
     builder = SparkSession.builder.enableHiveSupport().config("spark.sql.warehouse.dir", tmp_path)
     maker = builder.create()
     maker.conf.set("spark.sql.timestampType", "TIMESTAMP_NTZ")
-    maker.sql("CREATE VIEW clock AS SELECT typeof(CAST('2033-04-05' AS TIMESTAMP)) AS kind")
+    maker.sql("CREATE VIEW clock AS SELECT typeof(to_timestamp('2033-04-05')) AS kind")
     assert builder.create().table("clock").first().kind == "timestamp_ntz"
 
 

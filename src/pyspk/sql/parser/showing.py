@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.files.paths import qualified
 from pyspk.sql import types as t
@@ -20,6 +21,10 @@ COLUMN_STATISTICS = ("min", "max", "num_nulls", "distinct_count", "avg_col_len",
 
 def _names(column: str, names: Sequence[str], pattern: str | None = None) -> Plan:
     return result(f"{column} string not null", [(name,) for name in names if matches(name, pattern)])
+
+
+def _is_old(sql: Reader) -> bool:
+    return bool(sql.state.setting(settings.OLD_COMMAND_COLUMNS))
 
 
 def _database(sql: Reader) -> list[str]:
@@ -48,7 +53,8 @@ def show_current(sql: Reader) -> Plan:
 def show_databases(sql: Reader) -> Plan:
     if (within := _database(sql)) and within[0].lower() != CATALOG:
         raise sql.unsupported()
-    return _names("namespace", [each.name for each in sql.state.names.store.databases()], _pattern(sql))
+    title = "databaseName" if _is_old(sql) else "namespace"
+    return _names(title, [each.name for each in sql.state.names.store.databases()], _pattern(sql))
 
 
 @statement("show tables", "show views")
@@ -58,7 +64,8 @@ def show_tables(sql: Reader) -> Plan:
         (space, name, not table) for space, name, table in listing if not (only_views and table and table.kind != VIEW)
     ]
     title = "viewName" if only_views else "tableName"
-    return result(f"namespace string not null, {title} string not null, isTemporary boolean not null", rows)
+    space = "database" if _is_old(sql) and not only_views else "namespace"
+    return result(f"{space} string not null, {title} string not null, isTemporary boolean not null", rows)
 
 
 @statement("show columns from", "show columns in")
@@ -89,6 +96,8 @@ def show_properties(sql: Reader) -> Plan:
     table = sql.state.names.record(name)
     properties, full_name = describing.properties(table, sql.state.conf), ".".join(table.parts)
     rows = [(key, properties.get(key, f"Table {full_name} does not have property: {key}")) for key in keys]
+    if keys and _is_old(sql):
+        return _names("value", [value for _, value in rows])
     return result(KEYS_AND_VALUES, rows or list(properties.items()))
 
 
@@ -160,6 +169,8 @@ def _describe_database(sql: Reader) -> Plan:
         properties = sql.state.conf._redacted(database.properties)
         pairs = ", ".join(f"({key},{value})" for key, value in sorted(properties.items()))
         rows.append(("Properties", pairs and f"({pairs})"))
+    if _is_old(sql):
+        return result("database_description_item string not null, database_description_value string", rows)
     return result("info_name string not null, info_value string", rows)
 
 

@@ -46,7 +46,8 @@ class Lookup:
         if record := self._names.find(parts if parts[1:] else [database, *parts]):
             name = record.database, record.name
             return self._current(name, record, self._names.shared.built, name)
-        if len(parts) == 2 and parts[0].lower() in FILE_FORMATS and not self._names.store.database(parts[0].lower()):
+        names_files = len(parts) == 2 and parts[0].lower() in FILE_FORMATS and self.state.setting(settings.SQL_ON_FILES)
+        if names_files and not self._names.store.database(parts[0].lower()):
             return Built(loading.load(self.state, parts[0], [parts[1]], {}), version=None, is_volatile=True)
         raise self._names.not_found(parts)
 

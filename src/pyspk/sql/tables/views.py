@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlglot import exp
 
+from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
@@ -84,7 +85,7 @@ def create(state: "State", view: Table, text: str, names: Sequence[Column], repl
     plan = Queries(seen, {}, {}).query(query := parse(text), context)
     for parts in filter(state.names.temporary, seen.uses):
         raise _temporary_use(view, f"the view {shown(parts)}")
-    if not names:
+    if not names and not state.setting(settings.VIEWS_TAKE_GENERATED_NAMES):
         _require_aliases(view, query)
     view = defined(state, view, text, plan, names)
     columns.require_distinct(context, view.schema.names)
