@@ -3,6 +3,7 @@
 import io
 import os
 import tarfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,7 @@ def test_nothing_is_written_or_linked_outside_the_folder(start, tmp_path):
         [("door", tarfile.SYMTYPE, str(outside)), ("door/mine", tarfile.REGTYPE, "lost")],
         [("door", tarfile.SYMTYPE, climb), ("door/new", tarfile.SYMTYPE, "mine")],
         [("door", tarfile.SYMTYPE, climb)],
-        [("here", tarfile.SYMTYPE, "."), ("door", tarfile.SYMTYPE, "here/..")],
+        [("in/up", tarfile.SYMTYPE, ".."), ("in/up/door", tarfile.SYMTYPE, "..")],
         [("door", tarfile.LNKTYPE, f"{climb}/mine"), ("door", tarfile.REGTYPE, "lost")],
         [("pipe", tarfile.FIFOTYPE, "")],
     ]
@@ -66,3 +67,8 @@ def test_nothing_is_written_or_linked_outside_the_folder(start, tmp_path):
         with pytest.raises(JobError, match="cannot unpack"):
             sc.addArchive(packed(tmp_path, *members))
     assert [(path.name, path.read_text()) for path in outside.iterdir()] == [("mine", "kept")]
+
+    with suppress(JobError):  # the newest Pythons shorten this link instead of refusing it
+        sc.addArchive(packed(tmp_path, ("here", tarfile.SYMTYPE, "."), ("door", tarfile.SYMTYPE, "here/..")))
+    unpacked = Path(SparkFiles.get("unpacked")).resolve()
+    assert (unpacked / "door").resolve().is_relative_to(unpacked)
