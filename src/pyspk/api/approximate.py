@@ -10,6 +10,7 @@ from pyspk._native.stream import Stream
 MIN_RELATIVE_ERROR = 0.000017
 # Below these counts, for 2**4 registers and up, counting the empty ones is the better estimate (Heule et al., 2013).
 LINEAR_COUNTING_LIMITS = (10, 20, 40, 80, 220, 400, 900, 1800, 3100, 6500, 11500, 20000, 50000, 120000, 350000)
+NEIGHBOURS = 6  # of the measured estimates, whose biases are averaged
 NORMAL_SAMPLE = 100  # a smaller one uses Student's distribution
 
 
@@ -65,7 +66,7 @@ def _critical_value(confidence: float, freedom: int) -> float:
 
 
 class Sketch(NamedTuple):
-    """HyperLogLog with `2 ** precision` registers."""
+    """HyperLogLog++ with `2 ** precision` registers."""
 
     precision: int
 
@@ -89,16 +90,18 @@ class Sketch(NamedTuple):
         for sketch in sketches:
             np.maximum(registers, np.frombuffer(sketch, np.uint8), out=registers)
         empty, *counts = map(int, np.bincount(registers))
-        limit = LINEAR_COUNTING_LIMITS[self.precision - 4] if self.precision <= 18 else 2.5 * size
-        if empty and size * math.log(size / empty) < limit:
-            return round(size * math.log(size / empty))
-        harmonic: float = sum(count * 0.5**rank for rank, count in enumerate(counts, 1))
-        scale = {16: 0.673, 32: 0.697, 64: 0.709}.get(size, 0.7213 / (1 + 1.079 / size)) * size * size
-        if scale / (harmonic + empty) > 5 * size:
-            return round(scale / (harmonic + empty))
-        return round(scale / (harmonic + size * _weight_of_empty(empty / size)))
+        harmonic: float = empty + sum(count * 0.5**rank for rank, count in enumerate(counts, 1))
+        raw = {16: 0.673, 32: 0.697, 64: 0.709}.get(size, 0.7213 / (1 + 1.079 / size)) * size * size / harmonic
+        linear = size * math.log(size / empty) if empty else raw
+        if self.precision - 4 >= len(LINEAR_COUNTING_LIMITS):
+            return round(linear if raw <= 5 * size else raw)
+        if empty and linear < LINEAR_COUNTING_LIMITS[self.precision - 4]:
+            return round(linear)
+        return round(raw - self._bias(raw) if raw <= 5 * size else raw)
 
+    def _bias(self, raw: float) -> float:
+        from pyspk.runtime.hyperloglog_tables import BIASES, RAW_ESTIMATES
 
-def _weight_of_empty(share: float) -> float:
-    """Removes the bias between the two ranges in closed form (Ertl, 2017), where Spark looks it up in a table."""
-    return share + sum(share ** (2**k) * 2 ** (k - 1) for k in range(1, 40))
+        measured = zip(RAW_ESTIMATES[self.precision], BIASES[self.precision])
+        by_distance = {abs(estimate - raw): bias for estimate, bias in measured}  # as in Spark, a tie keeps the last
+        return float(sum(by_distance[distance] for distance in sorted(by_distance)[:NEIGHBOURS]) / NEIGHBOURS)
