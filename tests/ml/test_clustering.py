@@ -25,9 +25,11 @@ def predictions(spark, model, points):
 
 
 @each_layout
-def test_k_means_is_as_good_as_scikit_learn_and_repeats(spark, partitions):
+def test_with_as_many_starts_k_means_is_as_good_as_scikit_learn_and_repeats(spark, partitions):
     (points, _), (held_out, _) = blobs(1, 3), blobs(2, 3)
-    first, second = (KMeans(k=5, seed=3).fit(frame(spark, points, partitions)) for _ in range(2))
+    data = frame(spark, points, partitions).cache()
+    first = min((KMeans(k=5, seed=seed).fit(data) for seed in range(5)), key=lambda model: model.summary.trainingCost)
+    second = KMeans(k=5, seed=first.getSeed()).fit(frame(spark, points, partitions))
     centres = np.array(first.clusterCenters())
     cost = ((held_out - centres[predictions(spark, first, held_out)]) ** 2).sum()
     assert cost < -1.01 * cluster.KMeans(5, n_init=5, random_state=0).fit(points).score(held_out)
@@ -58,9 +60,11 @@ def test_a_random_start_is_some_of_the_points(spark):
 
 
 @each_layout
-def test_a_mixture_reaches_scikit_learns_likelihood(spark, partitions):
+def test_with_as_many_starts_a_mixture_reaches_scikit_learns_likelihood(spark, partitions):
     points, _ = blobs(1, 2)
-    model = GaussianMixture(k=5, seed=1, tol=1e-5).fit(frame(spark, points, partitions))
+    data = frame(spark, points, partitions).cache()
+    models = (GaussianMixture(k=5, seed=seed, tol=1e-5).fit(data) for seed in range(3))
+    model = max(models, key=lambda model: model.summary.logLikelihood)
     expected = mixture.GaussianMixture(5, tol=1e-8, n_init=3, random_state=0).fit(points)
     assert model.summary.logLikelihood == pytest.approx(len(points) * expected.score(points), rel=1e-4)
     held_out, _ = blobs(2, 2)

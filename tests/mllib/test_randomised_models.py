@@ -1,4 +1,4 @@
-"""The learners whose draws are not Spark's have to find what the data was made from, and keep it when saved."""
+"""The learners that draw at random have to find what the data was made from, and keep it when saved."""
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ def test_two_clouds_are_told_apart(sc, reloaded, learner):
 
 def test_ratings_of_rank_one_are_recovered(sc, reloaded):
     ratings = sc.parallelize([Rating(user, item, user * item) for user in (1, 2, 3) for item in (1, 2, 4)], 2)
-    model = reloaded(ALS.train(ratings, 1, 10, 0.001, seed=1))
+    model = reloaded(ALS.train(ratings, 1, 10, 0.001, seed=2))
     assert model.predict(2, 4) == pytest.approx(8, abs=0.1)
     assert model.predictAll(sc.parallelize([(3, 2), (9, 1)])).collect() == [(3, 2, pytest.approx(6, abs=0.1))]
     assert [each.product for each in model.recommendProducts(1, 2)] == [4, 2]

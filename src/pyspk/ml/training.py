@@ -80,6 +80,10 @@ class Spread(Generic[T]):
         combine: Callable[[U, U], U] = added
         return self.reduce(function, combine)
 
+    def sum_if_any(self, function: Callable[[T], U]) -> U | None:
+        results: list[U] = self.each_partition(functools.partial(_folded, function, added))
+        return functools.reduce(added, results) if results else None
+
 
 def _regrouped(batches: Iterable[Any]) -> Iterator[Any]:
     """Into batches of about the size of a block, none of them empty."""

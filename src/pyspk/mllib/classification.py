@@ -140,13 +140,15 @@ class LogisticRegressionWithLBFGS:
     ) -> LogisticRegressionModel:
         (penalty := Penalty(regType, regParam)).check()
         blocks.require(numClasses > 1, f"numClasses has to be at least 2, and it is {numClasses}.")
-        options = initialWeights, bool(intercept), penalty, Stopping(int(iterations), tolerance)
+        blocks.require(corrections > 0, f"corrections has to be above 0, and it is {corrections}.")
+        options, stopping = (initialWeights, bool(intercept), penalty), Stopping(int(iterations), tolerance)
         with blocks.labelled(data) as examples:
             blocks.require_classes(examples, numClasses)
             if numClasses == 2 and regType:
-                weights, offset = linear.fit_two_classes(examples, *options)
+                weights, offset = linear.fit_two_classes(examples, *options, stopping)  # Spark ignores corrections
             else:
-                weights, offset = linear.fit_pivoted(examples, numClasses, *options)
+                stopping = stopping._replace(corrections=int(corrections))
+                weights, offset = linear.fit_pivoted(examples, numClasses, *options, stopping)
             return LogisticRegressionModel(weights, offset, examples.facts.width, numClasses)
 
 

@@ -104,9 +104,9 @@ class KMeans:
                 require(initialModel._centres.shape == (k, width), f"initialModel needs {k} centres of size {width}.")
                 start = distances.unit_rows(initialModel._centres) if is_cosine else initialModel._centres
             elif initializationMode == "random":
-                start = lloyd.random_start(points, k, seed)
+                start = lloyd.random_start(examples, k, seed, is_cosine)
             else:
-                start = lloyd.parallel_start(points, k, initializationSteps, seed, is_cosine)
+                start = lloyd.parallel_start(examples, k, initializationSteps, seed, is_cosine)
             return KMeansModel(list(lloyd.improved(points, start, maxIterations, epsilon, is_cosine).centres))
 
 

@@ -16,7 +16,6 @@ from pyspk.mllib.blocks import require
 from pyspk.mllib.linalg import DenseVector, as_vector
 
 Slope = Callable[[Any, Any], Any]  # of the loss, from margins and labels
-SAMPLE_SEED = 42
 
 
 class LinearModel:
@@ -76,12 +75,9 @@ def _start(given: Any, size: int) -> Any:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _gradient(slope: Slope, x: Any, fraction: float, iteration: int, block: Block) -> tuple[Any, int]:
+def _gradient(slope: Slope, x: Any, block: Block) -> tuple[Any, int]:
     """The intercept, if there is one, is the last of `x`."""
     features, label = block.features, block.label
-    if fraction < 1:
-        drawn = np.flatnonzero(block.random(SAMPLE_SEED, iteration).random(len(label)) < fraction)
-        features, label = features[drawn], label[drawn]
     width = features.shape[1]
     slopes = slope(features @ x[:width] + x[width:].sum(), label)
     return np.append(slopes @ features, slopes.sum())[: len(x)], len(label)
@@ -98,8 +94,8 @@ class Descent(NamedTuple):
         return self.penalty.stepped(x, gradient, self.step / math.sqrt(iteration))
 
     def _objective(self, examples: Examples, x: Any, iteration: int) -> tuple[float, Any] | None:
-        total, rows = examples.sum(functools.partial(_gradient, self.slope, x, self.fraction, iteration))
-        return (math.nan, total / rows) if rows else None  # nothing here needs the loss
+        sums = descent.sum_over_batch(examples, self.fraction, iteration, functools.partial(_gradient, self.slope, x))
+        return None if sums is None else (math.nan, sums[0] / sums[1])  # nothing here needs the loss
 
     @np.errstate(over="ignore", invalid="ignore")
     def fit(self, data: Any, initial: Any, has_intercept: bool, checks_classes: bool = False) -> tuple[Any, float]:

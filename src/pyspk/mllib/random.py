@@ -1,12 +1,13 @@
-"""RDDs of independent random numbers, or of vectors of them. Uniform and normal ones are Spark's under a seed."""
+"""RDDs of independent random numbers, or of vectors of them. Under a seed they are Spark's."""
 
 import functools
-import itertools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from pyspk.ml.distributions import Draws
 from pyspk.ml.feature import java_draws
 from pyspk.mllib import blocks
 from pyspk.mllib.linalg import DenseVector
@@ -19,14 +20,12 @@ Maybe = int | None
 
 
 def _drawer(law: tuple[Any, ...], seed: int) -> Callable[[int], Any]:
-    """The law is the name of a method of NumPy's generators, and its parameters."""
+    """The law is a name and its parameters."""
     name, *parameters = law
     if name == "random":
         return XorShift(seed).uniforms
-    if name == "normal":
-        normals = iter(XorShift(seed).normal, None)
-        return lambda count: list(itertools.islice(normals, count))
-    return functools.partial(getattr(np.random.default_rng(seed % (1 << 64)), name), *parameters)
+    draw = XorShift(seed).normal if name == "normal" else getattr(Draws(seed), name)
+    return lambda count: [draw(*parameters) for _ in range(count)]
 
 
 def _draws(law: tuple[Any, ...], width: Maybe, share: tuple[int, int]) -> Iterator[Any]:
@@ -40,6 +39,9 @@ def _draws(law: tuple[Any, ...], width: Maybe, share: tuple[int, int]) -> Iterat
 def _random(sc: Any, law: tuple[Any, ...], size: int, width: Maybe, partitions: Maybe, seed: Maybe) -> Any:
     partitions = sc.defaultParallelism if partitions is None else partitions
     blocks.require(min(size, partitions, 1 if width is None else width) > 0, "Sizes and partitions have to be above 0.")
+    name, *parameters = law
+    positive = parameters[1:] if name == "log_normal" else parameters
+    blocks.require(all(0 < each < math.inf for each in positive), f"A {name} distribution cannot have {parameters}.")
     counts = np.diff(np.arange(partitions + 1) * int(size) // partitions).tolist()
     seeds = java_draws.longs(blocks.seed_or_any(seed), partitions).tolist()
     return sc.parallelize(list(zip(counts, seeds)), partitions).flatMap(functools.partial(_draws, law, width))
@@ -66,13 +68,13 @@ class RandomRDDs:
     def logNormalRDD(
         sc: Any, mean: float, std: float, size: int, numPartitions: Maybe = None, seed: Maybe = None
     ) -> Any:
-        return _random(sc, ("lognormal", mean, std), size, None, numPartitions, seed)
+        return _random(sc, ("log_normal", mean, std), size, None, numPartitions, seed)
 
     @staticmethod
     def logNormalVectorRDD(
         sc: Any, mean: float, std: float, numRows: int, numCols: int, numPartitions: Maybe = None, seed: Maybe = None
     ) -> Any:
-        return _random(sc, ("lognormal", mean, std), numRows, numCols, numPartitions, seed)
+        return _random(sc, ("log_normal", mean, std), numRows, numCols, numPartitions, seed)
 
     @staticmethod
     def poissonRDD(sc: Any, mean: float, size: int, numPartitions: Maybe = None, seed: Maybe = None) -> Any:

@@ -144,18 +144,23 @@ def _ratings(records: list[Any]) -> Ratings:
     return Ratings._make([*pair, training.finite(np.fromiter(map(float, values), np.float32), "rating")])
 
 
-def _trained(ratings: Any, rank: int, iterations: int, method: Method, seed: int | None) -> MatrixFactorizationModel:
+def _trained(
+    ratings: Any, rank: int, iterations: int, method: Method, seed: int | None, count: int
+) -> MatrixFactorizationModel:
     blocks.require(rank > 0 and iterations >= 0, "The rank has to be above 0, and the iterations at least 0.")
     blocks.require(method.penalty >= 0, f"lambda_ cannot be negative, and it is {method.penalty}.")
     rdd = getattr(ratings, "rdd", ratings)
+    blocks.require(count == -1 or count > 0, f"blocks is -1 or above 0, and it is {count}.")
+    if count == -1:
+        count = max(rdd.context.defaultParallelism, rdd.getNumPartitions() // 2)
     with blocks.spread(rdd, _ratings) as found:
         return MatrixFactorizationModel(
-            rdd.context, *factorize(found, rank, iterations, method, blocks.seed_or_any(seed))
+            rdd.context, *factorize(found, rank, iterations, method, blocks.seed_or_any(seed), (count, count))
         )
 
 
 class ALS:
-    """`blocks` changes nothing here."""
+    """`blocks` shapes only the random start."""
 
     @classmethod
     def train(
@@ -168,7 +173,7 @@ class ALS:
         nonnegative: bool = False,
         seed: int | None = None,
     ) -> MatrixFactorizationModel:
-        return _trained(ratings, rank, iterations, Method(lambda_, 1.0, False, nonnegative), seed)
+        return _trained(ratings, rank, iterations, Method(lambda_, 1.0, False, nonnegative), seed, blocks)
 
     @classmethod
     def trainImplicit(
@@ -182,4 +187,4 @@ class ALS:
         nonnegative: bool = False,
         seed: int | None = None,
     ) -> MatrixFactorizationModel:
-        return _trained(ratings, rank, iterations, Method(lambda_, alpha, True, nonnegative), seed)
+        return _trained(ratings, rank, iterations, Method(lambda_, alpha, True, nonnegative), seed, blocks)

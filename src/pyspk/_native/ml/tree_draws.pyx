@@ -1,4 +1,4 @@
-"""The random draws of trees, which are Spark's draw for draw: samples of rows, and each node's features."""
+"""Spark's generators draw for draw, and what trees draw with them: samples of rows, and each node's features."""
 
 cimport cython
 from libc.math cimport exp, log, log1p
@@ -76,6 +76,19 @@ cdef class Seeds:
 
 
 @cython.final
+cdef class XorShift:
+    cdef uint64_t state
+
+    def __init__(self, seed):
+        self.state = scrambled(seed % 2**64)
+
+    def fill(self, double[::1] uniforms not None):
+        cdef Py_ssize_t at
+        for at in range(uniforms.shape[0]):
+            uniforms[at] = uniform(&self.state)
+
+
+@cython.final
 cdef class Bernoulli:
     """Takes each row once or not at all."""
 
@@ -105,23 +118,21 @@ cdef class Bernoulli:
             self.gap -= 1
 
 
-@cython.final
-cdef class Poisson:
-    """Takes rows with replacement, at a rate of at most 1. The generator is WELL19937c."""
+cdef class Well:
+    """The generator WELL19937c."""
 
     cdef uint32_t pool[2 * POOL]  # a window slides down it, so that no index has to wrap
     cdef double uniforms[BATCH]
-    cdef double floor
     cdef int used
 
-    def __init__(self, seed, double rate):
+    def __init__(self, seed):
         cdef int at
         cdef int64_t earlier
         self.pool[0], self.pool[1] = seed % 2**64 >> 32, seed % 2**32
         for at in range(2, POOL):
             earlier = <int32_t>self.pool[at - 2]
             self.pool[at] = <uint32_t>(1812433253 * (earlier ^ earlier >> 30) + at)
-        self.floor, self.used = exp(-rate), BATCH
+        self.used = BATCH
 
     cdef void refill(self) noexcept:
         cdef uint32_t* window
@@ -133,6 +144,24 @@ cdef class Poisson:
             window = &self.pool[POOL - 2 * at]
             high = well(window) >> 6
             self.uniforms[at] = (high << 26 | well(window - 1) >> 6) / 4503599627370496.0
+
+    def uniform(self):
+        if self.used == BATCH:
+            self.refill()
+            self.used = 0
+        self.used += 1
+        return self.uniforms[self.used - 1]
+
+
+@cython.final
+cdef class Poisson(Well):
+    """Takes rows with replacement, at a rate of at most 1."""
+
+    cdef double floor
+
+    def __init__(self, seed, double rate):
+        super().__init__(seed)
+        self.floor = exp(-rate)
 
     def fill(self, uint8_t[:, ::1] copies not None):
         cdef Py_ssize_t row, tree, trees = copies.shape[0]

@@ -9,11 +9,11 @@ import numpy as np
 
 from pyspk.ml.clustering.distances import Totals, nearest, totals, unit_rows
 from pyspk.ml.clustering.lloyd import block_totals
+from pyspk.ml.feature import java_draws
 from pyspk.ml.training import Block, Spread
 
 NUDGE = 1e-4  # how far from a centre its halves start, for its length
 MOST_LEVELS = 63
-MULTIPLIER = 0x5DEECE66D
 
 
 @dataclass(eq=False)
@@ -56,15 +56,6 @@ def _halved(pairs: Sequence[Any], parts: Sequence[tuple[Any, Any]]) -> tuple[Tot
     return tuple(totals(pair, *part) for pair, part in zip(pairs, parts))
 
 
-def _java_doubles(seed: int) -> Iterator[float]:
-    """Those of `java.util.Random`, so that a seed divides the first clusters as it does in Spark."""
-    state = seed ^ MULTIPLIER
-    while True:
-        first = (state * MULTIPLIER + 11) % (1 << 48)
-        state = (first * MULTIPLIER + 11) % (1 << 48)
-        yield (first >> 22 << 27 | state >> 21) / (1 << 53)
-
-
 def _first_halves(cluster: Cluster, random: Iterator[float], is_cosine: bool) -> Any:
     length = max(float(np.linalg.norm(cluster.centre)), np.sqrt(cluster.cost / cluster.size))
     nudge = NUDGE * length * np.fromiter(random, float, len(cluster.centre))
@@ -96,7 +87,7 @@ def grow(
     blocks: Spread[Block], width: int, k: int, most: int, least_size: float, seed: int, is_cosine: bool
 ) -> Cluster:
     """A `least_size` under 1 is a share of all the points. Where not all of a level are needed, the largest divide."""
-    root, random = _root(blocks, width, is_cosine), _java_doubles(seed)
+    root, random = _root(blocks, width, is_cosine), iter(java_draws.Random(seed).uniform, None)
     least_size, level = least_size if least_size >= 1 else least_size * root.size, [root]
     for _ in range(MOST_LEVELS):
         leaves = root.leaves()

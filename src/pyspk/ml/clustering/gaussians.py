@@ -1,4 +1,4 @@
-"""A mixture of Gaussians, fitted by expectation and maximisation from the clusters of k-means."""
+"""A mixture of Gaussians, fitted by expectation and maximisation from the random points that Spark starts from."""
 
 import functools
 from typing import Any
@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays
-from pyspk.ml.clustering import lloyd
-from pyspk.ml.clustering.distances import nearest, squared_lengths
+from pyspk.ml import arrays, samples
+from pyspk.ml.clustering.distances import squared_lengths
 from pyspk.ml.training import Block, Spread
 
 EPSILON = np.finfo(float).eps
 MOST_COVARIANCES = 1 << 25  # entries, of all the clusters together
 ROWS_AT_A_TIME = 2048
-STARTING_ITERATIONS = 5
+STARTING_POINTS = 5  # for each Gaussian
 
 
 class Mixture:
@@ -64,23 +63,17 @@ def _moments(mixture: Mixture, block: Block) -> tuple[float, Any, Any, Any]:
     return likelihood, masses, firsts, seconds
 
 
-def _scatter(centres: Any, block: Block) -> tuple[Any, float]:
-    squares = np.zeros(centres.shape[1])
-    for rows in _pieces(block.features):
-        points = arrays.densified(block.features[rows])
-        squares += block.weight[rows] @ (points - centres[nearest(centres, points)]) ** 2
-    return squares, float(block.weight.sum())
-
-
 def start(blocks: Spread[Block], width: int, k: int, seed: int) -> Mixture:
     if k * width**2 > MOST_COVARIANCES:
         raise IllegalArgumentException(
             f"{k} Gaussians of {width} features have more than {MOST_COVARIANCES} covariances. PCA makes fewer."
         )
-    centres = lloyd.improved(blocks, lloyd.parallel_start(blocks, k, 2, seed, False), STARTING_ITERATIONS, 0, False)[0]
-    squares, weight = blocks.sum(functools.partial(_scatter, centres))
-    covariance = np.diag(np.where(squares > 0, squares / weight, 1))
-    return Mixture(np.full(k, 1 / k), np.resize(centres, (k, width)), np.array([covariance] * k))
+    points, weights = samples.take(blocks, k * STARTING_POINTS, seed, with_replacement=True)
+    points, weights = points.reshape(k, STARTING_POINTS, width), weights.reshape(k, STARTING_POINTS, 1)
+    masses = weights.sum(axis=1)
+    means = (weights * points).sum(axis=1) / masses
+    variances = (weights * (points - means[:, None]) ** 2).sum(axis=1) / masses
+    return Mixture(masses.ravel() / masses.sum(), means, variances[:, None] * np.eye(width))
 
 
 def improved(blocks: Spread[Block], mixture: Mixture, most: int, tolerance: float) -> tuple[Mixture, int, float]:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.clustering import lloyd
 from pyspk.ml.clustering.common import CentresModel, ClusteringParams, CostSummary
-from pyspk.ml.clustering.distances import nearest, unit_rows
+from pyspk.ml.clustering.distances import nearest, unit_block, unit_rows
 from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.rules import above, one_of, text, whole
 from pyspk.ml.param.shared import (
@@ -64,10 +65,11 @@ class KMeans(EstimatorStage[KMeansModel], _KMeansParams):
     def _learn(self, dataset: "DataFrame") -> KMeansModel:
         given = self._values
         is_cosine = given.distanceMeasure == "cosine"
-        with self._points(dataset, is_cosine) as (blocks, _):
+        with self._points(dataset) as (blocks, _):
             if given.initMode == "random":
-                start = lloyd.random_start(blocks, given.k, given.seed)
+                start = lloyd.random_start(blocks, given.k, given.seed, is_cosine)
             else:
                 start = lloyd.parallel_start(blocks, given.k, given.initSteps, given.seed, is_cosine)
-            centres, cost, iterations = lloyd.improved(blocks, start, given.maxIter, given.tol, is_cosine)
+            with blocks.map(unit_block) if is_cosine else nullcontext(blocks) as points:
+                centres, cost, iterations = lloyd.improved(points, start, given.maxIter, given.tol, is_cosine)
         return KMeansModel(centres)._summarized(KMeansSummary, self, dataset, iterations, cost)

@@ -1,17 +1,19 @@
 """k-means over blocks: Lloyd's iterations, from random points or from k-means|| (Bahmani and others, 2012)."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyspk.ml import arrays
-from pyspk.ml.clustering.distances import Totals, least_distances, nearest, squared_lengths, totals
+from pyspk._native.ml import tree_draws
+from pyspk.ml import arrays, samples
+from pyspk.ml.clustering.distances import Totals, least_distances, nearest, squared_lengths, totals, unit_rows
+from pyspk.ml.feature import java_draws
 from pyspk.ml.training import Block, Spread
+from pyspk.sql.library.java import XorShift
 
 LOCAL_ITERATIONS = 30
-LOCAL_TRIES = 3
 
 
 class Fitted(NamedTuple):
@@ -20,82 +22,87 @@ class Fitted(NamedTuple):
     iterations: int
 
 
-def _iterated(step: Callable[[Any], Totals], centres: Any, most: int, tolerance: float, is_cosine: bool) -> Fitted:
-    cost, iterations, is_settled = 0.0, 0, False
-    while iterations < most and not is_settled:
-        found = step(centres)
-        old, centres = centres, found.means(centres, is_cosine)
-        is_settled = squared_lengths(centres - old).max() <= (2 * tolerance if is_cosine else tolerance**2)
-        cost, iterations = float(found.costs.sum()) / (2 if is_cosine else 1), iterations + 1
-    return Fitted(centres, cost, iterations)
-
-
 def block_totals(centres: Any, block: Block) -> Totals:
     return totals(centres, block.features, block.weight)
 
 
 def improved(blocks: Spread[Block], centres: Any, most: int, tolerance: float, is_cosine: bool) -> Fitted:
     """For the cosine distance, points and centres have to be of length 1."""
-    return _iterated(lambda now: blocks.sum(functools.partial(block_totals, now)), centres, most, tolerance, is_cosine)
+    cost, iterations, is_settled = 0.0, 0, False
+    while iterations < most and not is_settled:
+        found = blocks.sum(functools.partial(block_totals, centres))
+        old, centres = centres, found.means(centres, is_cosine)
+        is_settled = squared_lengths(centres - old).max() <= (2 * tolerance if is_cosine else tolerance**2)
+        cost, iterations = float(found.costs.sum()) / (2 if is_cosine else 1), iterations + 1
+    return Fitted(centres, cost, iterations)
 
 
-def _spread_out(points: Any, weights: Any, k: int, random: np.random.Generator) -> Any:
-    """k-means++, which takes the best of a few draws for each centre."""
-    chosen = [random.choice(len(points), p=weights / weights.sum())]
-    costs = weights * least_distances(points[chosen], points)
-    while len(chosen) < k and costs.sum() > 0:
-        drawn = random.choice(len(points), 2 + int(np.log(k)), p=costs / costs.sum())
-        outcomes = [np.minimum(costs, weights * least_distances(points[[each]], points)) for each in drawn]
-        best = np.argmin([outcome.sum() for outcome in outcomes])
-        chosen.append(drawn[best])
-        costs = outcomes[best]
-    return points[chosen]
+def _picked(odds: Any, random: java_draws.Random) -> int:
+    bounds = odds.cumsum()
+    return int(np.searchsorted(bounds, random.uniform() * bounds[-1]))
 
 
-def local_centres(points: Any, weights: Any, k: int, seed: int, is_cosine: bool = False) -> Any:
-    """Of points that the driver holds. There are fewer than k if the distinct points are."""
-    random, step = np.random.default_rng(seed % (1 << 64)), functools.partial(totals, points=points, weights=weights)
-    starts = (_spread_out(points, weights, k, random) for _ in range(LOCAL_TRIES))
-    tries = (_iterated(step, start, LOCAL_ITERATIONS, 0, is_cosine) for start in starts)
-    return min(tries, key=lambda fitted: fitted.cost).centres
-
-
-def _drawn(count: int, centres: Any, seed: int, step: int, block: Block) -> tuple[Any, Any]:
-    """The points with the lowest random keys are a sample with these odds (Efraimidis and Spirakis, 2006)."""
-    odds = block.weight if centres is None else block.weight * least_distances(centres, block.features)
-    rows = np.flatnonzero(odds)
-    keys = block.random(seed, step).standard_exponential(len(rows)) / odds[rows]
-    kept = np.argpartition(keys, count)[:count] if count < len(keys) else np.arange(len(keys))
-    return keys[kept], arrays.densified(block.features[rows[kept]])
-
-
-def _merged_draws(count: int, left: tuple[Any, Any], right: tuple[Any, Any]) -> tuple[Any, Any]:
-    keys, points = map(np.concatenate, zip(left, right))
-    kept = np.argsort(keys)[:count]
-    return keys[kept], points[kept]
-
-
-def _sample(blocks: Spread[Block], count: int, far_from: Any, seed: int, step: int) -> Any:
-    draw = functools.partial(_drawn, count, far_from, seed, step)
-    return blocks.reduce(draw, functools.partial(_merged_draws, count))[1]
+def local_centres(points: Any, weights: Any, k: int, seed: int) -> Any:
+    """Of points that the driver holds, from k-means++. Some repeat if there are fewer than k distinct points."""
+    random = java_draws.Random(seed)
+    chosen, costs = [_picked(weights, random)], np.full(len(points), np.inf)
+    while len(chosen) < k:
+        costs = np.minimum(costs, least_distances(points[chosen[-1:]], points))
+        chosen.append(_picked(weights * costs, random))
+    centres, members = points[chosen], None
+    for _ in range(LOCAL_ITERATIONS):
+        earlier, members, found = members, nearest(centres, points), totals(centres, points, weights)
+        centres = found.means(centres, False)
+        for deserted in np.flatnonzero(found.weights == 0):
+            centres[deserted] = points[random.below(len(points))]
+        if earlier is not None and (members == earlier).all():
+            break
+    return centres
 
 
 def _distinct(points: Any) -> Any:
     return np.array(list({point.tobytes(): point for point in points + 0.0}.values()))
 
 
-def random_start(blocks: Spread[Block], k: int, seed: int) -> Any:
-    return _distinct(_sample(blocks, k, None, seed, 0))
+def _as_measured(points: Any, is_cosine: bool) -> Any:
+    return unit_rows(points) if is_cosine else points
 
 
-def _attracted(centres: Any, block: Block) -> Any:
-    return np.bincount(nearest(centres, block.features), block.weight, len(centres))
+def random_start(blocks: Spread[Block], k: int, seed: int, is_cosine: bool) -> Any:
+    return _as_measured(_distinct(samples.take(blocks, k, XorShift(seed).ints(1)[0])[0]), is_cosine)
+
+
+def _costs(centres: Any, is_cosine: bool, block: Block) -> Any:
+    return least_distances(_as_measured(centres, is_cosine), _as_measured(block.features, is_cosine))
+
+
+def _total_cost(costs: Callable[[Block], Any], block: Block) -> float:
+    return float(costs(block).sum())
+
+
+def _far_points(costs: Callable[[Block], Any], scale: float, seed: int, blocks: Iterable[Block]) -> Iterator[Any]:
+    draws = None
+    for block in blocks:
+        draws = draws or tree_draws.XorShift(seed ^ block.place[0])
+        draws.fill(uniforms := np.empty(len(block.weight)))
+        yield arrays.densified(block.features[np.flatnonzero(uniforms < scale * costs(block))])
+
+
+def _attracted(centres: Any, is_cosine: bool, block: Block) -> Any:
+    chosen = nearest(_as_measured(centres, is_cosine), _as_measured(block.features, is_cosine))
+    return np.bincount(chosen, minlength=len(centres)).astype(float)
 
 
 def parallel_start(blocks: Spread[Block], k: int, steps: int, seed: int, is_cosine: bool) -> Any:
-    candidates = random_start(blocks, 1, seed)
-    for step in range(1, steps + 1):
-        candidates = _distinct(np.concatenate([candidates, _sample(blocks, 2 * k, candidates, seed, step)]))
-    if len(candidates) <= k:
-        return candidates
-    return local_centres(candidates, blocks.sum(functools.partial(_attracted, candidates)), k, seed, is_cosine)
+    """With Spark's draws. The points have their own lengths even for the cosine distance, and weights do not count."""
+    (seed,) = XorShift(seed).ints(1)
+    candidates, _ = samples.take(blocks, 1, seed)
+    for step in range(steps):
+        costs = functools.partial(_costs, candidates, is_cosine)
+        if total := blocks.sum(functools.partial(_total_cost, costs)):
+            drawn = blocks.each_partition(functools.partial(_far_points, costs, 2 * k / total, seed ^ step << 16))
+            candidates = _distinct(np.concatenate([candidates, *drawn]))
+    if len(candidates) > k:
+        weights = blocks.sum(functools.partial(_attracted, candidates, is_cosine))
+        candidates = local_centres(candidates, weights, k, seed=0)  # as in Spark, whatever the user's is
+    return _as_measured(candidates, is_cosine)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml import arrays, columns, ids, results, training
-from pyspk.ml.clustering.distances import nearest
+from pyspk.ml.clustering.distances import least_distances, nearest
 from pyspk.ml.clustering.lloyd import local_centres
 from pyspk.ml.param.rules import above, one_of, text, whole
 from pyspk.ml.param.shared import HasMaxIter, HasWeightCol
@@ -20,6 +20,7 @@ from pyspk.sql import types as t
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
 
+TRIES = 3  # of k-means
 SEED = 0
 _ASSIGNMENTS = t.StructType().add("id", t.LONG, False).add("cluster", t.INT, False)
 
@@ -80,7 +81,8 @@ def assigned(edges: Spread[Edges], k: int, most: int, starts_from_degrees: bool)
         raise IllegalArgumentException("No edge joins two different vertices, and there is nothing to cluster.")
     with edges.map(functools.partial(_placed, edges.rdd.context.broadcast(known))) as placed:
         points = _embedding(placed, len(known), most, starts_from_degrees)[:, None]
-    return known.ordered, nearest(local_centres(points, np.ones(len(points)), k, SEED), points)
+    tries = (local_centres(points, np.ones(len(points)), k, seed) for seed in range(TRIES))
+    return known.ordered, nearest(min(tries, key=lambda centres: least_distances(centres, points).sum()), points)
 
 
 class PowerIterationClustering(Stage, HasMaxIter, HasWeightCol):

@@ -6,9 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from pyspk.ml import samples
 from pyspk.ml.linear.optimize import Solution, Stopping
+from pyspk.ml.training import Block, Spread
 
 Update = Callable[[Any, Any, int], Any]  # from the point, its gradient and the iteration's number to the next point
+BATCH_SEED = 42  # Spark's, whatever the stage's seed is
+
+
+def sum_over_batch(blocks: Spread[Block], fraction: float, iteration: int, function: Callable[[Block], Any]) -> Any:
+    """None if the iteration's sample is empty."""
+    return samples.sampled(blocks, fraction, BATCH_SEED + iteration).sum_if_any(function)
 
 
 def steady(step: float) -> Update:

@@ -43,11 +43,11 @@ def squared(block: Block, margins: Any) -> tuple[Any, ...]:
     return block.weight @ errors[0] ** 2, 2 * errors * block.weight
 
 
-def _block_sums(loss: Loss, machine: Machine, fraction: float, draw: tuple[int, int], block: Block) -> tuple[Any, ...]:
+def _block_sums(loss: Loss, machine: Machine, block: Block) -> tuple[Any, ...]:
     """As in Spark, the rows' weights count only in the summary."""
-    chosen = (block.random(*draw).random(len(block.label)) < fraction).astype(np.float64)
-    value, slopes = loss(block._replace(weight=chosen), machine.margins(block.features)[None])
-    return chosen.sum(), value, machine.gradient(block.features, slopes[0])
+    rows = len(block.label)
+    value, slopes = loss(block._replace(weight=np.ones(rows)), machine.margins(block.features)[None])
+    return rows, value, machine.gradient(block.features, slopes[0])
 
 
 class MachineParams(Penalized, shared.HasSeed, shared.HasStepSize, shared.HasSolver):
@@ -67,11 +67,11 @@ def fit(stage: Any, examples: Examples, loss: Loss) -> tuple[tuple[float, Vector
     is_fitted = np.repeat([True, values.fitLinear, values.fitIntercept], [len(factors), width, 1])
 
     def objective(x: Any, iteration: int) -> tuple[float, Any] | None:
-        machine, draw = Machine.unpacked(x, width), (values.seed, iteration)
-        rows, value, gradient = examples.sum(
-            functools.partial(_block_sums, loss, machine, values.miniBatchFraction, draw)
-        )
-        return (value / rows + values.regParam * (x @ x) / 2, gradient * is_fitted / rows) if rows else None
+        block_sums = functools.partial(_block_sums, loss, Machine.unpacked(x, width))
+        if (sums := descent.sum_over_batch(examples, values.miniBatchFraction, iteration, block_sums)) is None:
+            return None
+        rows, value, gradient = sums
+        return value / rows + values.regParam * (x @ x) / 2, gradient * is_fitted / rows
 
     update = (descent.slowing if values.solver == "gd" else descent.adam_w)(values.stepSize, values.regParam)
     x, history = descent.descend(objective, np.append(factors, np.zeros(width + 1)), update, stage._stopping())

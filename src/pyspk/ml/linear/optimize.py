@@ -20,6 +20,7 @@ LEAST_GRADIENT = 1e-8
 class Stopping(NamedTuple):
     iterations: int
     tolerance: float
+    corrections: int = CORRECTIONS  # the steps that a quasi-Newton method remembers
 
 
 class Solution(NamedTuple):
@@ -36,9 +37,9 @@ class _Point(NamedTuple):
 
 
 class _Lbfgs:
-    def __init__(self, objective: Objective) -> None:
+    def __init__(self, objective: Objective, corrections: int) -> None:
         self.objective = objective
-        self.corrections: collections.deque[tuple[Any, Any]] = collections.deque(maxlen=CORRECTIONS)
+        self.corrections: collections.deque[tuple[Any, Any]] = collections.deque(maxlen=corrections)
 
     def at(self, x: Any) -> _Point:
         value, gradient = self.objective(x)
@@ -84,8 +85,8 @@ class _Lbfgs:
 class _Owlqn(_Lbfgs):
     """No step crosses zero in any coordinate, so the L1 penalty is smooth along it."""
 
-    def __init__(self, objective: Objective, l1: Any) -> None:
-        super().__init__(objective)
+    def __init__(self, objective: Objective, corrections: int, l1: Any) -> None:
+        super().__init__(objective, corrections)
         self.l1 = l1
 
     def at(self, x: Any) -> _Point:
@@ -116,7 +117,7 @@ def _has_converged(point: _Point, recent: collections.deque[float], tolerance: f
 @np.errstate(all="ignore")
 def minimize(objective: Objective, start: Any, stopping: Stopping, l1: Any = None) -> Solution:
     """By L-BFGS, or by OWL-QN if `l1` gives each coordinate's penalty. A failed search is tried once more, afresh."""
-    method = _Lbfgs(objective) if l1 is None else _Owlqn(objective, l1)
+    method = _Lbfgs(objective, stopping.corrections) if l1 is None else _Owlqn(objective, stopping.corrections, l1)
     point = method.at(start)
     history, recent = [float(point.value)], collections.deque([math.inf], VALUES_COMPARED)
     iterations = failures = 0

@@ -144,8 +144,8 @@ class ALS(
     implicitPrefs = flag("Whether a rating is how sure we are of a liking, rather than a score.", False)
     alpha = real("How much confidence an implicit rating of 1 adds.", 1.0, at_least(0))
     nonnegative = flag("Whether no entry of a factor may be negative.", False)
-    numUserBlocks = whole("Spark's number of blocks of users. It changes nothing here.", 10, at_least(1))
-    numItemBlocks = whole("Spark's number of blocks of items. It changes nothing here.", 10, at_least(1))
+    numUserBlocks = whole("Spark's number of blocks of users. Here it shapes only the random start.", 10, at_least(1))
+    numItemBlocks = whole("Spark's number of blocks of items. Here it shapes only the random start.", 10, at_least(1))
     finalStorageLevel = text("Where Spark keeps the factors. It changes nothing here.", "MEMORY_AND_DISK")
     _defaults = {"maxIter": 10, "regParam": 0.1, "checkpointInterval": 10}
 
@@ -157,6 +157,7 @@ class ALS(
         names = [*self._id_names, given.ratingCol]
         batches = training.batches(dataset, *(columns.number(dataset, name) for name in names))
         method = Method(given.regParam, given.alpha, given.implicitPrefs, given.nonnegative)
+        blocks = given.numUserBlocks, given.numItemBlocks
         with batches.map(functools.partial(_ratings, names)) as ratings:
-            users, items = factorize(ratings, given.rank, given.maxIter, method, given.seed)
+            users, items = factorize(ratings, given.rank, given.maxIter, method, given.seed, blocks)
         return ALSModel(dataset, users, items).setParams(blockSize=given.blockSize)

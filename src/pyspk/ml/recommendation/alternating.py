@@ -6,15 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyspk._native.ml import tree_draws
 from pyspk._native.ml.factors import solve_factors
 from pyspk.errors import NotSupportedError
 from pyspk.ml import ids
+from pyspk.ml.feature import java_draws
 from pyspk.ml.ids import Ids
 from pyspk.ml.training import Spread
 from pyspk.runtime.broadcast import Broadcast
+from pyspk.sql.library.java import XorShift
 
 MOST_FACTOR_BYTES = 512 << 20  # of the users, and of the items
 RATINGS_IN_A_BLOCK = 1 << 20
+DRAWS_AT_A_TIME = 1 << 16
+MIXER = 0x9E3775CD9E3775CD
 USERS, ITEMS = 0, 1
 
 
@@ -101,20 +106,46 @@ def _half_step(blocks: Spread[_Rows], fixed: Any, solved: Any, method: Method) -
     shared.destroy()
 
 
-def _random_factors(known: Ids, rank: int, is_nonnegative: bool, random: np.random.Generator) -> Factors:
+def _mixed(seed: int) -> int:
+    """Scala's `byteswap64`."""
+    return int.from_bytes((seed * MIXER % 2**64).to_bytes(8, "little"), "big") * MIXER
+
+
+def _normals(seed: int, count: int) -> Any:
+    draws, found = tree_draws.XorShift(seed), np.empty(count, np.float32)
+    done = 0
+    while done < count:
+        draws.fill(uniforms := np.empty(2 * min(count - done, DRAWS_AT_A_TIME)))
+        normals = java_draws.polar_normals(uniforms)[: count - done]
+        found[done : done + len(normals)] = normals
+        done += len(normals)
+    return found
+
+
+def _random_factors(known: Ids, rank: int, blocks: int, seed: int) -> Factors:
+    """Spark's, which deals the ids into blocks, and draws for each block on its own."""
     _require_room(len(known), rank)
-    values = random.standard_normal((len(known), rank), np.float32)
-    values /= np.linalg.norm(values, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
-    return Factors(known, np.abs(values) if is_nonnegative else values)
+    values, homes = np.empty((len(known), rank), np.float32), known.ordered % blocks
+    order, start = np.argsort(homes, kind="stable"), 0
+    for block, size in zip(*np.unique(homes, return_counts=True)):
+        values[order[start : start + size]] = _normals(_mixed(seed ^ int(block)), size * rank).reshape(size, rank)
+        start += size
+    values *= 1 / np.linalg.norm(values, axis=1, keepdims=True).clip(np.finfo(np.float32).tiny)
+    return Factors(known, values)
 
 
-def factorize(ratings: Spread[Ratings], rank: int, most: int, method: Method, seed: int) -> tuple[Factors, Factors]:
-    """The users' and the items'. The ratings are read three times, and should be cached."""
+def factorize(
+    ratings: Spread[Ratings], rank: int, most: int, method: Method, seed: int, blocks: tuple[int, int]
+) -> tuple[Factors, Factors]:
+    """The users' and the items'. The ratings are read three times, and should be cached.
+
+    `blocks` are Spark's for the two sides, and shape only the random start.
+    """
     *found, size = ratings.reduce(_census, functools.partial(_merged_census, rank))
-    context, random = ratings.rdd.context, np.random.default_rng(seed % (1 << 64))
-    users, items = map(
-        functools.partial(_random_factors, rank=rank, is_nonnegative=method.is_nonnegative, random=random),
-        map(Ids, found),
+    context, words = ratings.rdd.context, XorShift(seed).ints(4)
+    users, items = (
+        _random_factors(Ids(found[side]), rank, blocks[side], (words[2 * side] << 32) + words[2 * side + 1])
+        for side in (USERS, ITEMS)
     )
     known, slots = context.broadcast([users.ids, items.ids]), context.defaultParallelism
     count = slots * (1 + size // (slots * RATINGS_IN_A_BLOCK))
