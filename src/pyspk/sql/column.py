@@ -132,12 +132,15 @@ class Column:
     name = alias
 
     def cast(self, dataType: t.DataType | str) -> "Column":
-        return Column(syntax.Cast(self._jc, as_type(dataType)))
+        return self._cast(dataType, tries=False)
 
     astype = cast
 
     def try_cast(self, dataType: t.DataType | str) -> "Column":
-        return Column(syntax.Cast(self._jc, as_type(dataType), tries=True))
+        return self._cast(dataType, tries=True)
+
+    def _cast(self, to: t.DataType | str, tries: bool) -> "Column":
+        return Column(syntax.Cast(self._jc, as_type(to), tries, to if isinstance(to, str) else None))
 
     def _branches(self, method: str) -> Sequence[syntax.Node]:
         if not isinstance(self._jc, syntax.Call) or self._jc.name != "case" or len(self._jc.args) % 2:
@@ -182,10 +185,10 @@ class Column:
         return f"Column<'{self._jc.toString()}'>"
 
 
-def as_type(data_type: t.DataType | str) -> t.DataType:
+def as_type(data_type: t.DataType | str, timestamp: t.DataType = t.TIMESTAMP) -> t.DataType:
     if not isinstance(data_type, t.DataType | str):
         raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a type or its name, not {data_type!r}")
-    return parse_type(data_type) if isinstance(data_type, str) else data_type
+    return parse_type(data_type, timestamp) if isinstance(data_type, str) else data_type
 
 
 def name_parts(name: str) -> Sequence[str]:

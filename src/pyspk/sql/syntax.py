@@ -32,6 +32,14 @@ class Star(Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Text(Node):
+    """An expression in SQL, which is read with the settings of the session that resolves it."""
+
+    sql: str
+    parse: Callable[[str, Any], Node]  # given the text and the mode
+
+
+@dataclass(frozen=True, eq=False)
 class Resolved(Node):
     """An expression that is resolved already. For a frame's own column, `source` is that frame's plan."""
 
@@ -55,6 +63,7 @@ class Cast(Node):
     child: Node
     to: DataType
     tries: bool = False
+    written: str | None = None  # the type's name, whose meaning may depend on the session
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +147,10 @@ class TableArgument(Node):
     is_single: bool = False
 
 
+def parsed(node: Node, mode: Any) -> Node:
+    return node.parse(node.sql, mode) if isinstance(node, Text) else node
+
+
 def split_keywords(arguments: Sequence[Node]) -> tuple[list[Node], list[str]]:
     """All the arguments, and the names of the last of them."""
     names = [each.name for each in arguments if isinstance(each, Keyword)]
@@ -163,6 +176,8 @@ def _text(node: Node) -> str:
     match node:
         case Name(parts):
             return ".".join(parts)
+        case Text(sql):
+            return sql
         case Resolved(value):
             return f"'{value.text}'" if value.kind == "literal" and value.type == STRING else str(value.text)
         case Call(name, args):

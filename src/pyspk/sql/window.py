@@ -12,8 +12,8 @@ from pyspk.sql.column import column_nodes, literal_node
 def _frame(by_rows: bool, start: int, end: int) -> syntax.Frame:
     return syntax.Frame(
         by_rows,
-        None if start <= -sys.maxsize else literal_node(start),
-        None if end >= sys.maxsize else literal_node(end),
+        None if start <= -sys.maxsize else literal_node(int(start)),
+        None if end >= sys.maxsize else literal_node(int(end)),
     )
 
 

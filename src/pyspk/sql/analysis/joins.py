@@ -98,6 +98,37 @@ def join_using(context: Context, left: Plan, right: Plan, how: str, names: Seque
     return project(joined, [*keys, *(a for a in joined.output if a.id not in used)], defined, hides=hides)
 
 
+def require_deterministic_lateral(left: Plan, right: Plan) -> None:
+    """Spark computes a lateral subquery once for equal rows, which a draw would show."""
+    while isinstance(left, logical.Project | logical.Filter):
+        left = left.child
+    is_one_row = (
+        (isinstance(left, logical.LocalRelation) and left.batch.num_rows <= 1)
+        or (isinstance(left, logical.Range) and not left.numbers[1:])
+        or (isinstance(left, logical.Limit) and left.count in (0, 1))
+        or (isinstance(left, logical.Aggregate) and not left.groups)
+    )
+    if not is_one_row and _draws(right):
+        raise AnalysisException(
+            "[UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.NON_DETERMINISTIC_LATERAL_SUBQUERIES] A lateral subquery "
+            "beside several rows cannot draw random numbers."
+        )
+
+
+def _draws(plan: Plan) -> bool:
+    return any("positional" in each.kinds for each in plan.defined.values()) or any(map(_draws, plan.children))
+
+
+def shared_names(context: Context, left: Plan, right: Plan) -> list[str]:
+    """The keys of a natural join. A name counts as often as both sides have it."""
+    names, unmatched = [], [a.name for a in right.output]
+    for column in left.output:
+        if (match := next((name for name in unmatched if context.same(column.name, name)), None)) is not None:
+            unmatched.remove(match)
+            names.append(column.name)
+    return names
+
+
 def _key(context: Context, side: Plan, name: str, which: str) -> Attribute:
     for attribute in side.output:
         if context.same(attribute.name, name):

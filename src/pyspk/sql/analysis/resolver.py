@@ -8,11 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import arguments, self_joins, stars, subqueries
 from pyspk.sql.analysis.windows import over
+from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import Attribute, Expr, call, literal, sort_key
 from pyspk.sql.library import padding, registry
 from pyspk.sql.library.casts import Mode, cast, field_of
@@ -92,6 +94,7 @@ class Resolver:
     def __init__(self, context: Context, plan: Plan, reaches_down: bool = False) -> None:
         self.context, self.plan, self._reaches_down = context, plan, reaches_down
         self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
+        self._repeated_aliases: set[str] = set()
         self.leading_aliases: Mapping[str, Expr] = {}  # outside aggregates, these hide columns of their names
         self.variables: Mapping[str, Expr] = {}
         self.names_through_casts = True  # in SQL, only a single cast keeps a column's name
@@ -124,6 +127,10 @@ class Resolver:
 
     def find(self, parts: Sequence[str]) -> tuple[Expr, Sequence[str]] | None:
         """What a name's first parts stand for, and the parts that are left to be fields."""
+        return self.find_own(parts) or (self.context.outer.find(parts) if self.context.outer else None)
+
+    def find_own(self, parts: Sequence[str]) -> tuple[Expr, Sequence[str]] | None:
+        """Not in the query around this one."""
         if parts[0].lower() in self.variables:
             return self.variables[parts[0].lower()], parts[1:]
         if parts[0].lower() in self.leading_aliases and not self._is_in_aggregate and not parts[1:]:
@@ -142,14 +149,16 @@ class Resolver:
                     return attribute if attribute.text == parts[cut] else attribute.but(text=parts[cut]), parts[
                         cut + 1 :
                     ]
-        if parts[0].lower() in self.aliases:
-            return self.aliases[parts[0].lower()], parts[1:]
-        return self.context.outer.find(parts) if self.context.outer else None
+        if parts[0].lower() in self._repeated_aliases:
+            raise AnalysisException(f"[AMBIGUOUS_LATERAL_COLUMN_ALIAS] Several items are named {_shown(parts[:1])}.")
+        return (self.aliases[parts[0].lower()], parts[1:]) if parts[0].lower() in self.aliases else None
 
     def _name(self, parts: Sequence[str]) -> Expr:
         if (found := self.find(parts)) is None:
             if len(parts) == 1 and parts[0].lower() in WITHOUT_BRACKETS:
                 return self.resolve(syntax.Call(parts[0]))
+            if len(parts) == 1 and parts[0].lower() == "grouping__id":
+                return self.resolve(syntax.Call("grouping_id")).but(text=parts[0])
             raise self._unknown(parts)
         expression, fields = found
         for field in fields:
@@ -212,8 +221,13 @@ class Resolver:
         finally:
             self._depth -= 1
 
+    def _parsed(self, node: syntax.Node) -> syntax.Node:
+        return syntax.parsed(node, self.context.mode)
+
     def _resolve(self, node: syntax.Node) -> Expr:
         match node:
+            case syntax.Text():
+                return self._resolve(self._parsed(node))
             case syntax.Name(parts):
                 return self._name(parts)
             case syntax.Resolved(Expr() as expression, source):
@@ -224,7 +238,9 @@ class Resolver:
                 )
             case syntax.Call():
                 return self._call(node)
-            case syntax.Cast(child, to, tries):
+            case syntax.Cast(child, to, tries, written):
+                if written and (timestamp := self.context.mode.timestamp_type) != t.TIMESTAMP:
+                    to = parse_type(written, timestamp)
                 value = self.resolve(child)
                 text = f"{'TRY_' * tries}CAST({value.text} AS {t.sql_name(to)})"
                 text = value.text if isinstance(to, t.ArrayType | t.MapType | t.StructType) else text
@@ -232,6 +248,7 @@ class Resolver:
             case syntax.Alias(child, [name]):
                 return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")
             case syntax.Over(child, partition, order, frame):
+                child = self._parsed(child)
                 reaches_down, self._reaches_down = self._reaches_down, False
                 with self._allowing_ambiguity():
                     function, keys = self.resolve(child), [self.resolve(key) for key in partition]
@@ -267,7 +284,7 @@ class Resolver:
 
     def _arguments(self, nodes: Sequence[syntax.Node]) -> list[Any]:
         found: list[Any] = []
-        for node in nodes:
+        for node in map(self._parsed, nodes):
             if isinstance(node, syntax.Star):
                 found += [item.expression for item in self.items([node])]
             else:
@@ -275,13 +292,16 @@ class Resolver:
         return found
 
     def _call(self, node: syntax.Call) -> Expr:
+        if any(isinstance(arg, syntax.Text) for arg in node.args):
+            node = dataclasses.replace(node, args=[*map(self._parsed, node.args)])
         name = node.name.lower()
         if name in self.context.functions:
             return self.resolve(syntax.UserCall(self.context.functions[name], node.args))
+        name = name.removeprefix("builtin.")
         if name in self.context.table_functions and name not in registry.entries():
             raise AnalysisException(f"[NOT_A_SCALAR_FUNCTION] {name} makes a table, so its place is after FROM.")
-        if name == "struct":
-            return self._struct(node.args)
+        if name in ("struct", "row constructor"):
+            return self._struct(node.args, shows_names=name != "struct")
         if name == "not" and node.args and isinstance(tested := node.args[0], syntax.Subquery) and tested.kind == "in":
             node = syntax.Call(name, [dataclasses.replace(tested, kind="not in")])
         if name in ("=", "<=>"):
@@ -292,7 +312,7 @@ class Resolver:
         was_in_aggregate = self._is_in_aggregate
         self._is_in_aggregate |= entry.bind.__module__.endswith("aggregates")
         try:
-            counts_rows = name == "count" and not node.distinct and [type(arg) for arg in node.args] == [syntax.Star]
+            counts_rows = name == "count" and self._counts_rows(node)
             given = registry.with_defaults(entry, [literal(1)] if counts_rows else self._arguments(node.args), literal)
             condition, within = node.where and self.resolve(node.where), self.sort_keys(node.within)
         finally:
@@ -304,6 +324,8 @@ class Resolver:
         _check_usage(entry, node)
         given = padding.for_comparison(given) if name in padding.COMPARISONS else given
         result = entry.bind(binder, *given)
+        if result.kind == "generator" and any("generator" in arg.kinds for arg in result.args):
+            raise AnalysisException(f"[UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS] {name} cannot take a generator")
         text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)
         if (condition or node.distinct) and "aggregate" not in result.kinds:
             raise AnalysisException(
@@ -316,18 +338,29 @@ class Resolver:
             )
         return _named(result, (result.text or text) if name in SELF_NAMED else text)
 
-    def _struct(self, args: Sequence[syntax.Node]) -> Expr:
+    def _counts_rows(self, count: syntax.Call) -> bool:
+        if len(count.args) != 1 or not isinstance(star := count.args[0], syntax.Star):
+            return False
+        is_of_table = len(star.of) == 1 and any(self._is_qualified_by(a, star.of) for a in self.plan.output)
+        if is_of_table and not self.context.mode.setting(settings.COUNT_TABLE_STAR):
+            raise AnalysisException(
+                f"[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*) for count({star.of[0]}.*), "
+                "or list the columns."
+            )
+        return not (count.distinct or star.of or star.without or star.pattern)
+
+    def _struct(self, args: Sequence[syntax.Node], shows_names: bool) -> Expr:
         fields: list[Any] = []
         texts = []
         for position, item in enumerate(self.items(args), 1):
             value = item.expression
-            fields += [
-                item.names[0] if item.names else value.text if value.kind == "attribute" else f"col{position}",
-                value,
-            ]
+            name = value.text if value.kind == "attribute" else f"col{position}"
+            fields += [item.names[0] if item.names else name, value]
             is_aliased = item.metadata is not None
+            texts += fields[-2:-1] if shows_names else []
             texts.append(f"{value.text} AS {t.quoted(item.names[0])}" if is_aliased else value.text)
-        return _named(Binder(self.context.mode).call("named_struct", *fields), f"struct({', '.join(texts)})")
+        text = f"{'named_struct' if shows_names else 'struct'}({', '.join(texts)})"
+        return _named(Binder(self.context.mode).call("named_struct", *fields), text)
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
         plan = node.build(self.context._replace(outer=self))
@@ -342,32 +375,42 @@ class Resolver:
 
     def items(self, nodes: Sequence[syntax.Node], lend_aliases: bool = False) -> list[Item]:
         items: list[Item] = []
-        for node in nodes:
+        lends_at_once = lend_aliases and self.context.mode.setting(settings.LATERAL_ALIASES)
+        aliases = self.aliases if lends_at_once else {}
+        for node in map(self._parsed, nodes):
             items += self._star(node) if isinstance(node, syntax.Star) else [self._item(node)]
             if items and "subquery" in items[-1].expression.kinds:
                 items[-1] = items[-1]._replace(expression=items[-1].expression.rewrite(subqueries.never_null))
-            if lend_aliases and isinstance(node, syntax.Alias) and items[-1].expression.kind != "generator":
-                value, name = items[-1].expression, node.names[0]
+            is_named = isinstance(node, syntax.Alias | syntax.Name) and items[-1].names
+            if lend_aliases and is_named and items[-1].expression.kind != "generator":
+                value, name = items[-1].expression, items[-1].names[0]
+                if lends_at_once and name.lower() in aliases:
+                    self._repeated_aliases.add(name.lower())
                 lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")
-                self.aliases.setdefault(name.lower(), lent)
+                aliases.setdefault(name.lower(), lent)
+        if lend_aliases:
+            self.aliases |= aliases
+            self._repeated_aliases.clear()
         return items
 
     def _item(self, node: syntax.Node) -> Item:
         if isinstance(node, syntax.Alias):
-            child = node.child
+            child = self._parsed(node.child)
             metadata = node.metadata
             while isinstance(child, syntax.Alias):
-                metadata, child = metadata or child.metadata, child.child
+                metadata, child = metadata or child.metadata, self._parsed(child.child)
             value = self.resolve(child)
             return Item(value, node.names, metadata or (value.metadata if isinstance(value, Attribute) else {}))
         value, inner = self.resolve(node), node
         while isinstance(inner, syntax.Cast) and (inner is node or self.names_through_casts):
-            inner = inner.child
+            inner = self._parsed(inner.child)
         if isinstance(inner, syntax.Alias):
             return Item(value, inner.names)
         if isinstance(inner, syntax.Name) and inner.parts[0].lower() in self.variables:
             return Item(value, inner.parts[-1:])
         if isinstance(inner, syntax.Name) and not value.text.endswith("()"):
+            if inner is not node and not self.names_through_casts and (self.find(inner.parts) or (None, ()))[1]:
+                return Item(value)  # a cast of a field
             return Item(value, () if value.kind == "attribute" else inner.parts[-1:])
         if inner is not node and isinstance(inner, syntax.Resolved) and inner.expression.kind == "attribute":
             return Item(value, [inner.expression.text])
@@ -379,10 +422,12 @@ class Resolver:
                 return self.items(star.columns)
         candidates = itertools.chain(self.plan.hidden if star.of else (), self.plan.output)
         columns = [attribute for attribute in candidates if self._is_qualified_by(attribute, star.of)]
+        if star.of and not columns and self.context.outer and self.find_own(star.of) is None:
+            return self.context.outer._star(star)
         if star.pattern is not None:
             flags = 0 if self.context.mode.case_sensitive else re.IGNORECASE
             columns = [attribute for attribute in columns if re.fullmatch(star.pattern, attribute.name, flags)]
-        if columns or not star.of:
+        if columns or not star.of or star.pattern is not None:
             items, paths = [Item(column) for column in columns], [self._path(node, columns) for node in star.without]
         else:
             struct = self._name(star.of)

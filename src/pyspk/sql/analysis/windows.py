@@ -1,9 +1,10 @@
 """Applies a window to the aggregates in a function."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from pyspk.errors import AnalysisException, ParseException
+from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import syntax
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, Windowing, call, literal
@@ -36,16 +37,17 @@ def over(
     for key in order:
         require_order(binder, key.type)
     by_rows = not order or (needs_window and name not in ("cume_dist", "nth_value"))
-    distances = [_distance(binder, bound) for bound in bounds] if frame else [None, 0 if order else None]
-    if frame is None:
-        bounds = [None, literal(0) if order else None]
-    elif (
+    bounds = written_bounds = bounds if frame else [None, literal(0) if order else None]
+    if frame and not frame.by_rows and len(order) == 1:
+        bounds = [bound and _as_number(binder, bound, order[0].type) for bound in bounds]
+    distances = [_distance(binder, bound) for bound in bounds]
+    if frame and (
         needs_window
         and name != "nth_value"
         and (name in NEIGHBOURS or (frame.by_rows, *distances) != (by_rows, None, 0))
     ):
         raise AnalysisException(f"{function.text} has a frame of its own, so its window cannot have one.")
-    else:
+    if frame:
         by_rows = frame.by_rows
         _check_frame(binder, by_rows, order, bounds, distances)
     if isinstance(written, syntax.Call):
@@ -54,9 +56,7 @@ def over(
             start = over(binder, binder.call("first", first.args[0], True), partition, order, None, ())
             function = growing_moment(binder, written.name.lower(), first, start).but(text=function.text)
     offsets: list[Expr] = []
-    templates = [
-        _bound(bound, distance, side, order, offsets) for bound, distance, side in zip(bounds, distances, SIDES)
-    ]
+    templates = _templates(bounds, distances, order, offsets)
     windowing = Windowing(len(partition), len(order), by_rows, *templates)
 
     def apply(part: Expr) -> Expr | None:
@@ -65,7 +65,7 @@ def over(
         args = (part.but(kind="windowed"), *partition, *order, *offsets)
         return Expr("window", part.type, part.nullable, args, windowing, function.text)
 
-    texts = [_bound_text(bound, distance, side) for bound, distance, side in zip(bounds, distances, SIDES)]
+    texts = [*map(_bound_text, written_bounds, distances, SIDES)]
     if name in NEIGHBOURS and function.kind == "aggregate":
         texts = [f"{first.args[1].detail * (-1 if name == 'lag' else 1)} FOLLOWING"] * 2
     clauses = [
@@ -78,11 +78,21 @@ def over(
     return function.rewrite(apply).but(text=text)
 
 
+def _as_number(binder: Binder, bound: Expr, key: t.DataType) -> Expr:
+    """Spark casts a range's offset to the type of the key."""
+    is_cast = isinstance(key, t.NumericType) and isinstance(bound.type, t.NumericType | t.StringType | t.BooleanType)
+    return binder.cast(bound, key).but(text=bound.text) if is_cast else bound
+
+
 def _distance(binder: Binder, bound: Expr | None) -> Any:
     if bound is None:
         return None
     if bound.references or (distance := binder.constant(bound)) is None:
         raise ParseException(f"[INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND] {bound.text} has to be a constant.")
+    if not isinstance(bound.type, t.NumericType | t.AnsiIntervalType):
+        raise binder.mismatch(f"{bound.text} is not a number or an interval", "SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE")
+    if not math.isfinite(distance):
+        raise NotSupportedError("an infinite or NaN offset in a window's frame", "Write UNBOUNDED.")
     return distance
 
 
@@ -107,32 +117,51 @@ def _check_frame(
         raise binder.mismatch("its frame starts after it ends", "SPECIFIED_WINDOW_FRAME_WRONG_COMPARISON")
     if by_rows:
         for offset in offsets:
-            if not isinstance(offset.type, t.IntegralType):
-                raise binder.wrong_type(offset, "a whole number of rows")
+            if offset.type != t.INT:
+                raise binder.mismatch("rows are counted by an INT", "SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE")
         return
     if not order and list(distances) != [None, None]:
         raise binder.mismatch("a range needs an order", "RANGE_FRAME_WITHOUT_ORDER")
     key = order[0].type if len(order) == 1 else t.NULL
     for offset in offsets:
-        is_interval = isinstance(offset.type, t.AnsiIntervalType)
-        if not isinstance(key, t.DatetimeType | t.AnsiIntervalType if is_interval else t.NumericType | t.DateType):
+        if not _can_be_added(offset.type, key):
             problem = "a range with an offset needs one key to order by, which the offset can be added to"
             raise binder.mismatch(problem, "RANGE_FRAME_INVALID_TYPE")
 
 
-def _bound(bound: Expr | None, distance: Any, side: str, order: Sequence[Expr], offsets: list[Expr]) -> str:
-    """Its template. An offset is added to `offsets`."""
-    if bound is None or distance == 0:
-        return _bound_text(bound, distance, side)
+def _can_be_added(offset: t.DataType, key: t.DataType) -> bool:
+    if key == t.DATE and isinstance(offset, t.DayTimeIntervalType):
+        return offset == t.DayTimeIntervalType(t.DayTimeIntervalType.DAY)
+    if isinstance(offset, t.AnsiIntervalType):
+        return isinstance(key, t.DatetimeType | type(offset))
+    return isinstance(key, t.NumericType) or (key, offset) == (t.DATE, t.INT)
+
+
+def _templates(
+    bounds: Sequence[Expr | None], distances: Sequence[Any], order: Sequence[Expr], offsets: list[Expr]
+) -> list[str]:
+    """The offsets that they take are added to `offsets`."""
+    start, end = distances
+    is_empty = start is not None and end is not None and start > end
+    if is_empty and (typed := bounds[0] if start else bounds[1]):  # DuckDB takes no CURRENT ROW in such a frame
+        side = "FOLLOWING" if start else "PRECEDING"
+        return [f"{_offset(typed, distance, order, offsets)} {side}" for distance in distances]
+    return [
+        f"{_offset(bound, distance, order, offsets)} {'PRECEDING' if distance < 0 else 'FOLLOWING'}"
+        if bound and distance
+        else _bound_text(bound, distance, side)
+        for bound, distance, side in zip(bounds, distances, SIDES)
+    ]
+
+
+def _offset(bound: Expr, distance: Any, order: Sequence[Expr], offsets: list[Expr]) -> str:
     offset = bound.but(kind="literal", args=(), detail=abs(distance))
     key = order[0].type if order else t.NULL
     if isinstance(bound.type, t.AnsiIntervalType) and isinstance(key, t.DatetimeType):
         unit = "months" if isinstance(bound.type, t.YearMonthIntervalType) else "microseconds"
         offset = call(f"to_{unit}({{0}})", t.NULL, offset)
-    elif isinstance(key, t.IntegralType) and not isinstance(distance, int):
-        offset = literal(int(abs(distance)))  # Spark casts it to the key's type
     offsets.append(offset)
-    return f"{{{len(offsets) - 1}}} {'PRECEDING' if distance < 0 else 'FOLLOWING'}"
+    return f"{{{len(offsets) - 1}}}"
 
 
 def _bound_text(bound: Expr | None, distance: Any, side: str) -> str:

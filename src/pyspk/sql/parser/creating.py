@@ -8,7 +8,6 @@ from pyspk.sql import types as t
 from pyspk.sql.expressions import schema_of
 from pyspk.sql.formats import loading
 from pyspk.sql.logical import Plan
-from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.reader import Reader, statement
 from pyspk.sql.tables import databases, definition, hive, relations, views, writers
 from pyspk.sql.tables.records import EXTERNAL, Buckets, Table
@@ -150,7 +149,7 @@ def create_table(sql: Reader) -> None:
     model, fields = sql.name() if sql.accept("like") else None, _columns(sql)
     found = _table_clauses(sql)
     fields += [each for each in found.get("partitioned by", ()) if not isinstance(each, str)]
-    query = parse(sql.query_text()) if not model and (sql.accept("as") or sql.sees(*QUERY_STARTS)) else None
+    query = sql.parse(sql.query_text()) if not model and (sql.accept("as") or sql.sees(*QUERY_STARTS)) else None
     sql.end()
     if query and fields:
         raise ParseException("A table that is made from a query takes its columns from it, and cannot list them.")

@@ -5,18 +5,19 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sqlglot import TokenType
-
 from pyspk.errors import AnalysisException, ParseException
 from pyspk.sql import sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context, Resolver
 from pyspk.sql.library.registry import Binder
-from pyspk.sql.parser.dialect import parse, tokenize
+from pyspk.sql.parser.dialect import parse_select_item
+from pyspk.sql.parser.glot import TokenType
+from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.scalars import Scalars
+from pyspk.sql.parser.tokens import tokenize
 
 Parameters = Mapping[Any, syntax.Node]
-PART = r"(?:\w+|`(?:[^`]|``)+`)"
+PART = r"(?:\w+|`(?:[^`]|``)*`)"
 NESTING = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 
 
@@ -24,7 +25,7 @@ def with_names(context: Context, text: str, parameters: Parameters) -> tuple[str
     """A statement with quoted names in place of these clauses, and the parameters that are left for the rest of it."""
     if not re.search(r"(?i)identifier\s*\(", text):
         return text, parameters
-    tokens, pieces, copied = tokenize(text), [], 0
+    tokens, pieces, copied = tokenize(text, grammar_of(context.mode)), [], 0
     marks = [token.start for token in tokens if token.token_type == TokenType.PLACEHOLDER]
     named = {key: value for key, value in parameters.items() if isinstance(key, str)}
     unused = dict(enumerate(marks))
@@ -47,7 +48,7 @@ def _refuse_query(query: Any, context: Context) -> Any:
 
 
 def _quoted_name(context: Context, expression: str, parameters: Parameters) -> str:
-    node = Scalars(_refuse_query, parameters)(parse(f"SELECT {expression}").expressions[0])
+    node = Scalars(_refuse_query, parameters)(parse_select_item(expression, grammar_of(context.mode)))
     value = Resolver(context, sources.one_row()).resolve(node)
     if value.type != t.STRING or (name := Binder(context.mode, "IDENTIFIER").constant(value)) is None:
         raise AnalysisException(f"[NOT_A_CONSTANT_STRING] IDENTIFIER takes text, and {value.text} is not")

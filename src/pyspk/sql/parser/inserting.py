@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlglot import exp
-
 from pyspk.errors import AnalysisException, ParseException
 from pyspk.files.paths import absolute
 from pyspk.sql import types as t
@@ -13,7 +11,8 @@ from pyspk.sql.formats import loading
 from pyspk.sql.formats.partitions import Spec
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.creating import clauses, source_of, storage_clauses
-from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.glot import exp
+from pyspk.sql.parser.literal_syntax import cast_node
 from pyspk.sql.parser.reader import Reader, statement
 from pyspk.sql.tables import columns, hive, inserting, partitions
 from pyspk.sql.tables.records import Table
@@ -37,8 +36,8 @@ def insert_after(sql: Reader, common_tables: str) -> None:
     listed = _listed_columns(sql, table)
     if sql.sees("replace"):
         raise sql.unsupported()
-    query = parse(sql.query_text())
-    _fill_defaults(query, listed or inserting.open_fields(table, static))
+    query = sql.parse(sql.query_text())
+    _fill_defaults(sql, query, listed or inserting.open_fields(table, static))
     plan = _plan(sql, common_tables, query)
     names = [a.name for a in plan.output] if by_name else [field.name for field in listed] or None
     if names and any(name in static for name in names):
@@ -68,18 +67,18 @@ def _listed_columns(sql: Reader, table: Table) -> list[t.StructField]:
     ]
 
 
-def _fill_defaults(query: Any, fields: Sequence[t.StructField]) -> None:
+def _fill_defaults(sql: Reader, query: Any, fields: Sequence[t.StructField]) -> None:
     """The word DEFAULT may stand for a value in VALUES or in the select list."""
     for row in query.expressions if isinstance(query, exp.Values) else [query]:
         for cell, field in zip(row.expressions if isinstance(row, exp.Tuple | exp.Select) else (), fields):
-            if isinstance(cell, exp.Column | exp.Var) and cell.sql().upper() == "DEFAULT":
+            if isinstance(cell, exp.Column) and not cell.this.quoted and cell.name.upper() == "DEFAULT":
                 text = field.metadata.get(columns.DEFAULT, "NULL")
-                cell.replace(parse(f"CAST({text} AS {t.sql_name(field.dataType)})"))
+                cell.replace(cast_node(sql.parse(text), field.dataType))
 
 
 def _plan(sql: Reader, common_tables: str, query: Any) -> Plan:
     if common_tables:
-        outer = parse(f"{common_tables}\nSELECT * FROM (SELECT 1)")
+        outer = sql.parse(f"{common_tables}\nSELECT * FROM (SELECT 1)")
         outer.args["from_"].this.set("this", query)
         query = outer
     return sql.queries.query(query, sql.state.context())
@@ -91,7 +90,7 @@ def _insert_into_directory(sql: Reader, common_tables: str) -> None:
     paths += [value for key, value in options.items() if key.lower() == "path"]
     if len(paths) != 1:
         raise ParseException("INSERT OVERWRITE DIRECTORY takes one path, after it or as an option.")
-    plan = _plan(sql, common_tables, parse(sql.query_text()))
+    plan = _plan(sql, common_tables, sql.parse(sql.query_text()))
     location = absolute(paths[0], sql.state.spark._application.folder)
     target = Table("", "", schema=schema_of(plan.output), location=location, options=options)
     if source is None or source.lower() == "hive":

@@ -4,9 +4,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlglot import exp
-
-from pyspk.errors import AnalysisException, ParseException
+from pyspk import settings
+from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import logical, sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import joins, python_plans, recursion, reshape, selection
@@ -14,24 +13,12 @@ from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
 from pyspk.sql.expressions import Expr
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
-from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.dialect import parse_select_item
+from pyspk.sql.parser.glot import exp
+from pyspk.sql.parser.grammar import grammar_of
+from pyspk.sql.parser.query_syntax import ARRANGEMENTS, Ordinal
 from pyspk.sql.parser.scalars import Scalars, unsupported
 from pyspk.sql.tables.records import CATALOG
-
-SELECT_CLAUSES = {
-    "expressions",
-    "from_",
-    "joins",
-    "laterals",
-    "where",
-    "group",
-    "having",
-    "windows",
-    "distinct",
-    "hint",
-    "qualify",
-}
-QUERY_CLAUSES = {"with_", "order", "sort", "cluster", "distribute", "limit", "offset"}
 
 
 class Queries:
@@ -45,6 +32,11 @@ class Queries:
         if len({table.alias.lower() for table in tables}) < len(tables):
             raise ParseException("[DUPLICATED_CTE_NAMES] two tables of one WITH clause have the same name")
         for table in tables:
+            if table.alias.lower() in self._named and context.mode.setting(settings.CTE_PRECEDENCE) != "CORRECTED":
+                raise NotSupportedError(
+                    f"an inner WITH that hides the name {table.alias}, under {settings.CTE_PRECEDENCE.key}",
+                    "Give it another name.",
+                )
             recurs = clause.args.get("recursive") and _mentions(table.this, table.alias)
             plan = inner._recursive(table, context) if recurs else inner.query(table.this, context)
             inner = inner._with({table.alias.lower(): selection.aliased(plan, [table.alias], table.alias_column_names)})
@@ -72,7 +64,7 @@ class Queries:
     def _body(self, node: Any, context: Context) -> Plan:
         if isinstance(node, exp.Select):
             return self._select(node, context)
-        if isinstance(node, exp.SetOperation) and not node.args.get("by_name"):
+        if isinstance(node, exp.SetOperation):
             left, right = self.query(node.this, context), self.query(node.expression, context)
             keeps_copies = not node.args.get("distinct")
             if not isinstance(node, exp.Union):
@@ -85,47 +77,59 @@ class Queries:
         return self._relation(node, context)
 
     def _arranged(self, node: Any, context: Context, plan: Plan) -> Plan:
-        def keys(clause: str, plan: Plan) -> list[syntax.Node]:
-            return [key for each in node.args[clause].expressions for key in self._sort_keys(each, plan)]
-
-        for clause in ("distribute", "cluster"):
-            if node.args.get(clause):
-                plan = reshape.repartition(context, plan, "hash", self._tables.shuffle_partitions, keys(clause, plan))
-        for clause in ("cluster", "sort", "order"):
-            if node.args.get(clause):
-                plan = selection.sort(context, plan, keys(clause, plan), is_global=clause == "order")
-        count, offset = (
-            self._constant(context, clause.expression)
-            if clause and not isinstance(clause.expression, exp.Var)
-            else None
-            for clause in map(node.args.get, ("limit", "offset"))
-        )
+        clauses = {name: node.args[name].expressions for name in ARRANGEMENTS if node.args.get(name)}
+        if len(clauses) > 1 and clauses.keys() != {"distribute", "sort"}:
+            raise ParseException("[UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES] A query has one arrangement.")
+        if keys := clauses.get("distribute") or clauses.get("cluster"):
+            ordered = [syntax.Ordered(key, True, True) for key in self.scalar.each(keys)]
+            plan = reshape.repartition(context, plan, "hash", self._tables.shuffle_partitions, ordered)
+        if keys := clauses.get("order") or clauses.get("sort") or clauses.get("cluster"):
+            is_global = "order" in clauses
+            means_all = is_global and _is_all(keys[0].this) and not keys[1:]
+            means_all = means_all and not Resolver(context, plan, reaches_down=True).find_own(["all"])
+            plan = selection.sort(context, plan, self._sort_keys(keys, plan, means_all), is_global)
+        count, offset = (self._row_count(node, clause, context) for clause in ("limit", "offset"))
         return plan if count is None and offset is None else selection.limit(plan, count, offset or 0)
 
-    def _constant(self, context: Context, node: Any, to: t.DataType = t.LONG) -> Any:
-        return Binder(context.mode, node.sql()).constant(
-            Resolver(context, sources.one_row()).resolve(self.scalar(node)), to
-        )
+    def _row_count(self, query: Any, clause: str, context: Context) -> int | None:
+        if not query.args.get(clause) or query.args[clause].expression is None:
+            return None
+        value = Resolver(context, sources.one_row()).resolve(self.scalar(query.args[clause].expression))
+        if value.type != t.INT:
+            raise AnalysisException(
+                f"[INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE] {clause.upper()} takes an INT, not {t.sql_name(value.type)}"
+            )
+        count: int | None = Binder(context.mode, value.text).constant(value)
+        if count is None:
+            raise AnalysisException(f"[INVALID_LIMIT_LIKE_EXPRESSION.IS_NULL] {clause.upper()} cannot be null")
+        return count
 
-    def _sort_keys(self, node: Any, plan: Plan) -> list[syntax.Node]:
-        key = self.scalar(node)
-        key = key if isinstance(key, syntax.Ordered) else syntax.Ordered(key, True, True)
-        written = node.this if isinstance(node, exp.Ordered) else node
-        if isinstance(written, exp.Var) and written.name.upper() == "ALL":
-            columns: Sequence[Any] = plan.output
-        elif written.is_int:
-            columns = [_by_position(plan.output, written, "ORDER_BY")]
-        else:
-            return [key]
-        return [syntax.Ordered(syntax.Resolved(column), key.ascending, key.nulls_first) for column in columns]
+    def _constant(self, context: Context, node: Any, to: t.DataType = t.LONG) -> Any:
+        value = Resolver(context, sources.one_row()).resolve(self.scalar(node))
+        binder = Binder(context.mode, value.text)
+        if (found := binder.constant(value, to)) is None:
+            raise binder.wrong_type(value, "a value that is not null")
+        return found
+
+    def _sort_keys(self, nodes: Sequence[Any], plan: Plan, means_all: bool) -> list[syntax.Node]:
+        keys: list[syntax.Node] = []
+        for node in nodes:
+            written = node.this if isinstance(node, exp.Ordered) else None
+            if isinstance(written, Ordinal):
+                columns: Sequence[Any] = [_by_position(plan.output, written, "ORDER_BY")]
+            elif means_all:
+                columns = plan.output
+            else:
+                keys.append(self.scalar(node))
+                continue
+            direction = not node.args["desc"], node.args["nulls_first"]
+            keys += [syntax.Ordered(syntax.Resolved(column), *direction) for column in columns]
+        return keys
 
     # SELECT
 
     def _select(self, node: Any, context: Context) -> Plan:
-        if any(value for clause, value in node.args.items() if clause not in SELECT_CLAUSES | QUERY_CLAUSES):
-            raise unsupported(node)
-        windows = {window.name.lower(): window for window in node.args.get("windows") or ()}
-        self.scalar.windows = {name: windows.get(window.alias.lower(), window) for name, window in windows.items()}
+        self.scalar.windows = _named_windows(node)
         plan = self._joined(
             node,
             self._relation(node.args["from_"].this, context) if node.args.get("from_") else sources.one_row(),
@@ -141,11 +145,15 @@ class Queries:
             if isinstance(key, exp.Anonymous) and key.name.lower() in ("window", "session_window"):
                 resolver.aliases[key.name.lower()] = resolver.resolve(self.scalar(key))  # the name of its column
         items = resolver.items(self.scalar.each(node.expressions), lend_aliases=True)
-        groups, sets = self._grouping(node.args["group"], resolver, items) if node.args.get("group") else (None, None)
-        having = self._having(node.args["having"], resolver, groups or []) if node.args.get("having") else None
+        groups, sets = self._grouping(node, resolver, items) if node.args.get("group") else (None, None)
+        clause = node.args.get("having")
+        only_filters = clause and groups is None and context.mode.setting(settings.HAVING_AS_WHERE)
+        having = self._having(clause, resolver, groups or []) if clause and not only_filters else None
         if node.args.get("qualify"):
             items.append(Item(resolver.resolve(self.scalar(node.args["qualify"].this)), ["qualifies"]))
         plan = selection.build(context, plan, items, [] if having and groups is None else groups, sets, having)
+        if only_filters:
+            plan = selection.where(context, plan, self.scalar(clause.this))
         if node.args.get("qualify"):
             plan = logical.project(selection.filtered(plan, plan.output[-1]), plan.output[:-1])
         plan = selection.distinct(context, plan) if node.args.get("distinct") else plan
@@ -162,29 +170,34 @@ class Queries:
         resolver = Resolver(selected.context, selected.plan)
         resolver.aliases = selected.aliases
         resolver.leading_aliases = {name: value for name, value in selected.aliases.items() if name not in keys}
-        return selection.condition_of(resolver, self.scalar(clause.this))
+        condition = resolver.resolve(self.scalar(clause.this))
+        if isinstance(condition.type, t.NumericType | t.StringType):  # which WHERE would refuse
+            condition = Binder(selected.context.mode, condition.text).cast(condition, t.BOOLEAN)
+        return selection.condition_of(resolver, syntax.Resolved(condition))
 
     def _grouping(
-        self, group: Any, resolver: Resolver, items: Sequence[Item]
+        self, select: Any, selected: Resolver, items: Sequence[Item]
     ) -> tuple[list[Expr], selection.Sets | None]:
-        if group.args.get("all"):
-            return [
-                item.expression
-                for item in items
-                if item.expression.references and "aggregate" not in item.expression.kinds
-            ], None
+        group, resolver = select.args["group"], Resolver(selected.context, selected.plan)
+        if selected.context.mode.setting(settings.GROUP_BY_ALIASES):
+            resolver.aliases = {item.expression.text.lower(): item.expression for item in items if not item.names}
+            resolver.aliases |= selected.aliases
+        if len(group.expressions) == 1 and _is_all(group.expressions[0]) and not resolver.find_own(["all"]):
+            return _all_keys(items), None
         keys: list[Expr] = []
 
+        def key_of(node: Any) -> Expr:
+            if not isinstance(node, Ordinal):
+                return resolver.resolve(self.scalar(node))
+            if any(isinstance(item, exp.Star) for item in select.expressions):
+                raise AnalysisException("[STAR_GROUP_BY_POS] A select list with * has no positions to group by.")
+            item: Item = _by_position(items, node, "GROUP_BY")
+            return item.expression
+
         def positions(node: Any) -> list[int]:
-            nodes = (
-                node.expressions
-                if isinstance(node, exp.Tuple)
-                else [node.unnest() if isinstance(node, exp.Paren) else node]
-            )
-            keys.extend(
-                _by_position(items, each, "GROUP_BY").expression if each.is_int else resolver.resolve(self.scalar(each))
-                for each in nodes
-            )
+            is_set = isinstance(node, exp.Tuple) and node.parent is not group  # otherwise it makes a struct
+            nodes = node.expressions if is_set else [node]
+            keys.extend(map(key_of, nodes))
             return list(range(len(keys) - len(nodes), len(keys)))
 
         def sets_of(node: Any, members: Sequence[Any]) -> list[list[int]]:
@@ -215,18 +228,23 @@ class Queries:
 
     def _join(self, join: Any, left: Plan, context: Context) -> Plan:
         how = join.kind if join.kind in ("SEMI", "ANTI") else join.side or "inner"
-        if join.method not in ("", "NATURAL"):
-            raise unsupported(join)
+        if join.method == "NATURAL" and (join.kind in ("CROSS", "SEMI", "ANTI") or _has_condition(join)):
+            raise ParseException("[INCOMPATIBLE_JOIN_TYPES] A NATURAL join is inner or outer, and has no condition.")
+        if isinstance(join.this, exp.Lateral):
+            _check_lateral(join, how)
         on = self.scalar(join.args["on"]) if join.args.get("on") else None
         is_lateral, source = isinstance(join.this, exp.Lateral), join.this.this
         is_built_in = isinstance(source, exp.Anonymous) and source.name.lower() not in context.table_functions
-        if is_lateral and is_built_in and how == "inner" and not join.args.get("using"):
+        if is_lateral and is_built_in and how == "inner":
             plan = self._lateral_view(join.this, left, context)
             return plan if on is None else selection.where(context, plan, on, reaches_down=False)
-        right = self._relation(join.this, context._replace(outer=Resolver(context, left)) if is_lateral else context)
+        beside = Resolver(context._replace(outer=None), left)  # it sees one level out, and no further
+        right = self._relation(join.this, context._replace(outer=beside) if is_lateral else context)
         names = [name.name for name in join.args.get("using") or ()]
         if join.method == "NATURAL":
-            names = [a.name for a in left.output if any(context.same(a.name, b.name) for b in right.output)]
+            names = joins.shared_names(context, left, right)
+        if is_lateral:
+            joins.require_deterministic_lateral(left, right)
         if names:
             return joins.join_using(context, left, right, how, names)
         return (python_plans.lateral_join if is_lateral else joins.join_on)(context, left, right, how, on)
@@ -241,6 +259,8 @@ class Queries:
         qualifier: Sequence[str] = []
         if isinstance(node, exp.Table | exp.Lateral) and isinstance(node.this, exp.Anonymous):
             plan = self._table_function(node.this, context)
+        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Values):
+            plan = self._relation(node.this, context)
         elif isinstance(node, exp.Subquery | exp.Lateral):
             plan = (
                 self._relation(node.this, context)
@@ -271,27 +291,34 @@ class Queries:
             plan = self._sampled(sample, plan, context)
         return self._joined(node, self._with_pivots(node, plan, context), context)
 
-    def _expression(self, text: str) -> syntax.Node:
-        return self.scalar(parse(f"SELECT {text}").expressions[0])
-
     def _table_function(self, node: Any, context: Context) -> Plan:
-        if function := context.table_functions.get(node.name.lower()):
+        def expression(text: str) -> syntax.Node:
+            return self.scalar(parse_select_item(text, grammar_of(context.mode)))
+
+        if function := context.table_functions.get(node.name):
             arguments = self.scalar.each(node.expressions)
-            return python_plans.table_call(context, function, arguments, self._expression, self._tables.parallelism)
-        if node.name.lower() != "range":
+            return python_plans.table_call(context, function, arguments, expression, self._tables.parallelism)
+        if node.name != "range":
             return selection.generate(row := sources.one_row(), Resolver(context, row).resolve(self.scalar(node)), ())
         numbers = [self._constant(context, argument) for argument in node.expressions]
+        if not 1 <= len(numbers) <= 4:
+            raise AnalysisException(
+                f"[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] range takes 1 to 4 numbers, not {len(numbers)}"
+            )
+        if numbers[2:3] == [0]:
+            raise AnalysisException("[FAILED_FUNCTION_CALL] The step of range cannot be 0.")
         return sources.number_range(range(*numbers[:3]), numbers[3] if numbers[3:] else self._tables.parallelism)
 
     def _sampled(self, sample: Any, plan: Plan, context: Context) -> Plan:
-        if sample.args.get("size"):
-            return selection.limit(plan, self._constant(context, sample.args["size"]))
-        share = sample.args.get("percent") or sample.args.get("bucket_numerator")
-        if not share or sample.args.get("bucket_field"):
-            raise unsupported(sample)
-        whole = self._constant(context, sample.args.get("bucket_denominator") or exp.Literal.number(100))
-        seed = self._constant(context, sample.args["seed"]) if sample.args.get("seed") else None
-        return reshape.sample(context, plan, 0, self._constant(context, share, t.DOUBLE) / max(whole, 1), seed)
+        parts = sample.args
+        if parts.get("size"):
+            return selection.limit(plan, self._constant(context, parts["size"]))
+        share = self._constant(context, parts.get("percent") or parts["bucket_numerator"], t.DOUBLE)
+        whole = 100 if parts.get("percent") else self._constant(context, parts["bucket_denominator"])
+        if not whole or not 0 <= share <= whole:
+            raise ParseException(f"[INVALID_TABLESAMPLE_FRACTION] {share} of {whole} is not a share of the rows.")
+        seed = self._constant(context, parts["seed"]) if parts.get("seed") else None
+        return reshape.sample(context, plan, 0, share / whole, seed)
 
     def _with_pivots(self, node: Any, plan: Plan, context: Context) -> Plan:
         for pivot in node.args.get("pivots") or ():
@@ -320,7 +347,41 @@ class Queries:
 
 
 def _members(node: Any) -> Sequence[Any]:
-    return node.expressions if isinstance(node, exp.Tuple) else [node.unnest()]
+    return node.expressions if isinstance(node, exp.Tuple) else [node]
+
+
+def _is_all(node: Any) -> bool:
+    return isinstance(node, exp.Column) and node.name.lower() == "all"
+
+
+def _all_keys(items: Sequence[Item]) -> list[Expr]:
+    """Those of GROUP BY ALL. Constants count, so that no rows make no group."""
+    return [item.expression for item in items if not item.expression.kinds & {"aggregate"}]
+
+
+def _named_windows(select: Any) -> dict[str, Any]:
+    defined = [*(select.args.get("windows") or ()), *(select.args.get("late_windows") or ())]
+    windows = {window.name.lower(): window for window in defined}
+    if len(windows) < len(defined):
+        raise ParseException("[INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION] Two windows have the same name.")
+    meant = {name: windows.get(window.alias.lower(), window) for name, window in windows.items()}
+    for name, window in meant.items():
+        if window.alias:
+            raise ParseException(f"[INVALID_SQL_SYNTAX.UNRESOLVED_WINDOW_REFERENCE] {name} names no defined window.")
+    return meant
+
+
+def _has_condition(join: Any) -> bool:
+    return bool(join.args.get("on") or join.args.get("using"))
+
+
+def _check_lateral(join: Any, how: str) -> None:
+    if join.method == "NATURAL":
+        raise ParseException("[INCOMPATIBLE_JOIN_TYPES] A join cannot be both LATERAL and NATURAL.")
+    if join.args.get("using"):
+        raise ParseException("[UNSUPPORTED_FEATURE.LATERAL_JOIN_USING] A LATERAL join takes ON, not USING.")
+    if how not in ("inner", "LEFT"):
+        raise ParseException(f"[INVALID_LATERAL_JOIN_TYPE] A LATERAL join is inner or left, not {how}.")
 
 
 def _mentions(query: Any, name: str) -> bool:
@@ -328,8 +389,8 @@ def _mentions(query: Any, name: str) -> bool:
 
 
 def _by_position(columns: Sequence[Any], node: Any, clause: str) -> Any:
-    if not 1 <= node.to_py() <= len(columns):
+    if not 1 <= node.this <= len(columns):
         raise AnalysisException(
-            f"[{clause}_POS_OUT_OF_RANGE] there is no column {node.to_py()} among the {len(columns)} selected"
+            f"[{clause}_POS_OUT_OF_RANGE] there is no column {node.this} among the {len(columns)} selected"
         )
-    return columns[node.to_py() - 1]
+    return columns[node.this - 1]

@@ -1,37 +1,64 @@
-"""The parts of Spark's query syntax that sqlglot lacks, or reads with another meaning."""
+"""The clauses of Spark's queries, where sqlglot lacks them or reads them with another meaning."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
-from sqlglot import TokenType, exp
-from sqlglot.parsers.spark import SparkParser
+from pyspk.errors import ParseException
+from pyspk.sql import types as t
+from pyspk.sql.parser.call_syntax import select_from
+from pyspk.sql.parser.glot import TokenType, exp
+from pyspk.sql.parser.relation_syntax import RelationParser
+from pyspk.sql.parser.tokens import tokenize
 
-FOREIGN_PARTS: dict[type, tuple[str, ...]] = {
-    exp.Distinct: ("on",),
-    exp.Limit: ("offset", "limit_options", "expressions"),
-    exp.Star: ("replace", "rename", "ilike"),
-}
+SELECT_CLAUSES = [
+    (TokenType.WHERE, "where"),
+    (TokenType.GROUP_BY, "group"),
+    (TokenType.HAVING, "having"),
+    (TokenType.WINDOW, "windows"),
+    (TokenType.QUALIFY, "qualify"),
+]
+QUERY_CLAUSES = [
+    (TokenType.ORDER_BY, "order"),
+    (TokenType.CLUSTER_BY, "cluster"),
+    (TokenType.DISTRIBUTE_BY, "distribute"),
+    (TokenType.SORT_BY, "sort"),
+    (TokenType.WINDOW, "late_windows"),
+    (TokenType.LIMIT, "limit"),
+    (TokenType.OFFSET, "offset"),
+]
+ARRANGEMENTS = ("order", "cluster", "distribute", "sort")
+CONDITIONS = {"where": exp.Where, "having": exp.Having, "qualify": exp.Qualify}
 
 
-class TableArgument(exp.Expression):
-    """`TABLE(…)` in the call of a table function."""
-
-    arg_types: ClassVar[dict[str, bool]] = {"this": True, "partition": False, "order": False, "single": False}
+class Ordinal(exp.Expression):
+    """A selected column, by its position from 1."""
 
 
-def _select(source: Any, *columns: Any) -> Any:
-    return exp.Select(expressions=[*columns] or [exp.Star()], from_=exp.From(this=source))
+def _ordinal(key: Any, is_enabled: bool) -> Any:
+    value = key.meta.get("value")
+    return Ordinal(this=value.detail) if is_enabled and value is not None and value.type == t.INT else key
 
 
-class QueryParser(SparkParser):
-    SUPPORTS_TABLE_QUERY = True
+def _hides_its_tables(bracketed: Any) -> bool:
+    """A query does, unlike a table or a join."""
+    if isinstance(bracketed, exp.Table):
+        return isinstance(bracketed.this, exp.Values) and not bracketed.args.get("joins")
+    return isinstance(bracketed, exp.Select | exp.SetOperation)
 
+
+class QueryParser(RelationParser):
     def _parse_statement(self) -> Any:
-        return self._parse_select() if self._is_table_query() else super()._parse_statement()
+        """A query, or an expression by itself."""
+        if not self._curr:
+            return None
+        depth = next(n for n in range(len(self._tokens) + 1) if self._ahead(n).token_type != TokenType.L_PAREN)
+        return self._parse_query() if self._starts_query(depth) else self._parse_disjunction()
 
-    def _parse_select_query(self, nested: bool = False, table: bool = False, *args: Any, **kwargs: Any) -> Any:
-        is_wrapped_table = self._is_table_query() and self._prev.token_type == TokenType.L_PAREN
-        return super()._parse_select_query(nested, table and not is_wrapped_table, *args, **kwargs)
+    def _parse_lone_item(self) -> Any:
+        self._required(not self._chunk_ends)  # no semicolon
+        return self._parse_expression()
+
+    def _is_table_query(self) -> bool:
+        return self._curr.token_type == TokenType.TABLE and self._starts_query(0)
 
     def _parse_select(self, *args: Any, **kwargs: Any) -> Any:
         """A pipe after a set operation takes the whole of it."""
@@ -39,53 +66,135 @@ class QueryParser(SparkParser):
             kwargs["consume_pipe"] = False
         return super()._parse_select(*args, **kwargs)
 
-    def _parse_value(self, values: bool = True) -> Any:
-        """In `VALUES 1, 2 AS t`, the alias is the table's."""
-        if self._curr.token_type == TokenType.L_PAREN:
-            return super()._parse_value(values)
-        value = self._parse_disjunction()
-        return value and exp.Tuple(expressions=[value])
+    def _parse_select_query(self, nested: bool = False, table: bool = False, *args: Any, **kwargs: Any) -> Any:
+        if self._match(TokenType.WITH):
+            is_recursive = self._match(TokenType.RECURSIVE)
+            tables = exp.With(expressions=self._parse_csv(self._parse_cte), recursive=is_recursive)
+            self._required(self._curr.token_type != TokenType.WITH)
+            query = self._parse_query()
+            query.set("with_", tables)
+            return query
+        is_wrapped_table = self._is_table_query() and self._prev.token_type == TokenType.L_PAREN
+        found = super()._parse_select_query(nested, table and not is_wrapped_table, *args, **kwargs)
+        if table and isinstance(found, exp.Subquery) and not found.alias and _hides_its_tables(found.this):
+            found.set("alias", exp.TableAlias(this=exp.Identifier(this="__auto_generated_subquery_name")))
+        return found
 
-    def _parse_table_alias(self, *args: Any, **kwargs: Any) -> Any:
-        alias = super()._parse_table_alias(*args, **kwargs)
-        if alias and self._match_text_seq("MAX", "RECURSION", "LEVEL"):
-            alias.meta["levels"] = int(self._required(self._parse_number()).name)
-        return alias
+    def _parse_cte(self) -> Any:
+        alias = exp.TableAlias(this=self._parse_name())
+        if self._curr.token_type == TokenType.L_PAREN and (self._ends_item(2) and self._next.text != "("):
+            alias.set("columns", self._parse_names())
+        if self._match_text_seq("MAX", "RECURSION", "LEVEL"):
+            self._required(self._curr.text.isdecimal() and self._match(TokenType.NUMBER))
+            alias.meta["levels"] = int(self._prev.text)
+        self._match(TokenType.ALIAS)
+        return exp.CTE(this=self._parse_wrapped(self._parse_query), alias=alias)
 
     def _parse_hint(self) -> Any:
-        """sqlglot would read it with another parser, which turns `COALESCE` into the function."""
-        if not self._match(TokenType.HINT) or not self._prev_comments:
+        """It follows SELECT, so this is also the place to tell a column from the quantifier of its name."""
+        hints = []
+        while self._match(TokenType.HINT):
+            text = self._prev.text
+            for hint in QueryParser(self.grammar)._parse(QueryParser._parse_hints, tokenize(text, self.grammar), text):
+                hints += self._required(hint).expressions
+        if self._curr.token_type in (TokenType.ALL, TokenType.DISTINCT) and not self._is_quantifier():
+            self._curr.token_type = TokenType.VAR
+        elif self._curr.token_type == TokenType.ALL and self._next.token_type == TokenType.DISTINCT:
+            self._next.token_type = TokenType.VAR
+        return exp.Hint(expressions=hints) if hints else None
+
+    def _parse_hints(self: Any) -> Any:
+        hints = [self._parse_reference()]
+        while self._curr:
+            self._match(TokenType.COMMA)
+            hints.append(self._parse_reference())
+        return exp.Hint(expressions=hints)
+
+    def _parse_set_operations(self, this: Any) -> Any:
+        if self.grammar.intersect_binds_tighter:
+            return super()._parse_set_operations(this)
+        while operation := this and self.parse_set_operation(this):
+            this = operation
+        for _, clause in QUERY_CLAUSES if isinstance(this, exp.SetOperation) else ():
+            if found := this.expression.args.get(clause):  # after the last operand, it is of the whole
+                this.set(clause, found.pop())
+        return this
+
+    # Clauses
+
+    def _parse_query_modifiers(self, this: Any) -> Any:
+        """Each has its place. sqlglot may ask again for the same query."""
+        clauses = QUERY_CLAUSES
+        if isinstance(this, exp.Select):
+            clauses = SELECT_CLAUSES + QUERY_CLAUSES
+        elif not isinstance(this, exp.Query | exp.Values | exp.Table):
+            return this
+        done = max((at + 1 for at, (_, clause) in enumerate(clauses) if this.args.get(clause)), default=0)
+        if not done and isinstance(this, exp.Select | exp.Subquery | exp.Table) and not this.args.get("laterals"):
+            this = self._parse_table_joins(this)
+        if not done and isinstance(this, exp.Select):
+            for view in iter(self._parse_lateral, None):
+                this.append("laterals", view)
+        for keyword, clause in clauses[done:]:
+            if self._match(keyword):
+                this.set(clause, self._parse_clause(clause))
+        return this
+
+    def _parse_clause(self, clause: str) -> Any:
+        """What follows its keyword."""
+        if clause in CONDITIONS:
+            return CONDITIONS[clause](this=self._parse_disjunction())
+        if clause in ("windows", "late_windows"):
+            return self._parse_csv(self._parse_named_window)
+        if clause == "group":
+            return self._parse_grouping()
+        if clause in ("order", "sort"):
+            return exp.Order(expressions=self._parse_csv(self._parse_sort_key))
+        if clause in ("cluster", "distribute"):
+            return exp.Order(expressions=self._parse_csv(self._parse_disjunction))
+        is_unlimited = clause == "limit" and self._match(TokenType.ALL)
+        return exp.Limit(expression=None if is_unlimited else self._parse_disjunction())
+
+    def _parse_sort_key(self) -> Any:
+        key = self._parse_ordered()
+        key.set("this", _ordinal(key.this, self.grammar.order_by_ordinal))
+        return key
+
+    def _parse_grouping(self) -> Any:
+        group = exp.Group(expressions=self._parse_csv(self._parse_grouping_element))
+        if self._match_text_seq("WITH", "ROLLUP"):
+            group.set("rollup", [exp.Rollup()])
+        elif self._match_text_seq("WITH", "CUBE"):
+            group.set("cube", [exp.Cube()])
+        elif sets := self._parse_grouping_sets():
+            group.set("grouping_sets", [sets])
+        return group
+
+    def _parse_grouping_element(self) -> Any:
+        return self._parse_grouping_sets() or self._parse_cube_or_rollup() or self._parse_grouping_key()
+
+    def _parse_cube_or_rollup(self, with_prefix: bool = False) -> Any:
+        if self._next.token_type != TokenType.L_PAREN or not (word := self._match_one("CUBE", "ROLLUP")):
             return None
-        text = self._prev_comments[0]
-        return type(self)(dialect=self.dialect).parse_into(exp.Hint, self.dialect.tokenize(text), text)[0]
+        sets = self._parse_wrapped_csv(self._parse_key_set)
+        if not all(each.expressions for each in sets):
+            raise ParseException(f"[PARSE_SYNTAX_ERROR] {word} takes no empty set of keys.")
+        return exp.Cube(expressions=sets) if word == "CUBE" else exp.Rollup(expressions=sets)
 
-    def expression(self, instance: Any, *args: Any, **kwargs: Any) -> Any:
-        """sqlglot also reads other databases' clauses, which would be overlooked."""
-        if isinstance(instance, exp.Fetch) or any(map(instance.args.get, FOREIGN_PARTS.get(type(instance), ()))):
-            self.raise_error("Spark has no such clause", self._prev)
-        return super().expression(instance, *args, **kwargs)
+    def _parse_grouping_set(self) -> Any:
+        return self._parse_grouping_sets() or self._parse_cube_or_rollup() or self._parse_key_set()
 
-    def _required(self, node: Any) -> Any:
-        if not node:
-            self.raise_error("Something is missing")
-        return node
+    def _parse_key_set(self) -> Any:
+        if self._match_pair(TokenType.L_PAREN, TokenType.R_PAREN):
+            return exp.Tuple()
+        found = self._parse_disjunction()
+        keys = found.expressions if isinstance(found, exp.Tuple) else [found]
+        return exp.Tuple(expressions=[_ordinal(key, self.grammar.group_by_ordinal) for key in keys])
 
-    def _parse_function_call(self, *args: Any, **kwargs: Any) -> Any:
-        if not self._match_pair(TokenType.TABLE, TokenType.L_PAREN):
-            return super()._parse_function_call(*args, **kwargs)
-        query = self._parse_select(nested=True) or _select(self._parse_table_parts())
-        self._match_r_paren()
-        single = self._match_text_seq("WITH", "SINGLE", "PARTITION")
-        partition = self._keys(self._parse_disjunction, TokenType.PARTITION_BY, TokenType.DISTRIBUTE_BY)
-        order = self._keys(self._parse_ordered, TokenType.ORDER_BY, TokenType.SORT_BY)
-        return TableArgument(this=query, partition=partition, order=order, single=single)
+    def _parse_grouping_key(self) -> Any:
+        return _ordinal(self._parse_disjunction(), self.grammar.group_by_ordinal)
 
-    def _keys(self, parse: Callable[[], Any], *keywords: TokenType) -> list[Any]:
-        """Several need brackets, since a comma also ends the argument."""
-        if not self._match_set(keywords):
-            return []
-        is_list = self._curr.token_type == TokenType.L_PAREN
-        return self._parse_wrapped_csv(parse) if is_list else [self._required(parse())]
+    # Pipes
 
     def _parse_pipe_syntax_query(self, query: Any) -> Any:
         """Each operator is a query of its own. sqlglot merges some into the one before, which changes their meaning."""
@@ -98,29 +207,29 @@ class QueryParser(SparkParser):
     def _piped(self, source: Any) -> Any:
         if self._match(TokenType.SELECT):
             distinct = self._match(TokenType.DISTINCT)
-            query = _select(source, *self._required(self._parse_expressions()))
+            query = select_from(source, *self._parse_expressions())
             query.set("distinct", exp.Distinct() if distinct else None)
             return query
         if self._match_text_seq("EXTEND"):
-            return _select(source, exp.Star(), *self._parse_expressions())
+            return select_from(source, exp.Star(), *self._parse_expressions())
         if self._match_text_seq("DROP"):
-            return _select(source, exp.Star(except_=self._parse_csv(self._parse_column)))
+            return select_from(source, exp.Star(except_=self._parse_csv(self._parse_column)))
         if self._match_text_seq("SET"):
-            for change in self._required(self._parse_csv(self._parse_assigned)):
-                source = exp.Subquery(this=_select(source, exp.Star(replace=[change])))
+            for change in self._parse_csv(self._parse_assigned):
+                source = exp.Subquery(this=select_from(source, exp.Star(replace=[change])))
             return source.this
         if self._match_text_seq("AGGREGATE"):
-            measures = self._parse_expressions()
+            measures = [] if self._curr.token_type == TokenType.GROUP_BY else self._parse_expressions()
             keys = self._parse_expressions() if self._match(TokenType.GROUP_BY) else []
-            query = _select(source, *self._required([*keys, *measures]))
-            query.set("group", exp.Group(expressions=[exp.Literal.number(n + 1) for n in range(len(keys))]))
+            query = select_from(source, *keys, *measures)
+            query.set("group", exp.Group(expressions=[Ordinal(this=n + 1) for n in range(len(keys))]))
             return query
         source.set("alias", self._parse_table_alias() if self._curr.token_type == TokenType.ALIAS else None)
         source.set("sample", self._parse_table_sample())
         source.set("pivots", self._parse_pivots())
-        return self._parse_set_operations(self._parse_query_modifiers(_select(source)))
+        return self._parse_set_operations(self._parse_query_modifiers(select_from(source)))
 
     def _parse_assigned(self) -> Any:
-        name = self._required(self._parse_id_var())
-        self._required(self._match(TokenType.EQ))
-        return exp.Alias(this=self._required(self._parse_disjunction()), alias=name)
+        name = self._parse_name()
+        self._expect("=")
+        return exp.Alias(this=self._parse_disjunction(), alias=name)

@@ -5,14 +5,16 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pyspk.errors import NotSupportedError, ParseException
-from pyspk.sql import inference, sources, syntax
+from pyspk.sql import ddl, inference, sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Resolver
 from pyspk.sql.formats.partitions import Spec
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
-from pyspk.sql.parser.dialect import parse, syntax_error
+from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.queries import Queries
+from pyspk.sql.parser.tokens import skip_blank, syntax_error, unquoted
 from pyspk.sql.tables.columns import DEFAULT
 
 if TYPE_CHECKING:
@@ -20,12 +22,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 TOKEN = re.compile(
-    r"""(?:\s+|--[^\n]*|/\*.*?(?:\*/|\Z))*+
-    (?: (?P<string> [rR]'[^']*' | [rR]"[^"]*" | '(?:[^'\\]|\\.|'')*+' | "(?:[^"\\]|\\.|"")*+" )
-      | (?P<quoted> `(?:[^`]|``)*+` ) | (?P<word> \w+ ) | (?P<end> [;\s]*+\Z ) | (?P<sign> . ) )""",
+    r"""(?P<string> [rR]'[^']*' | [rR]"[^"]*" | '(?:[^'\\]|\\.|'')*+' | "(?:[^"\\]|\\.|"")*+" )
+      | (?P<quoted> `(?:[^`]|``)*+` ) | (?P<word> \w+ ) | (?P<hint> /\*\+.*?\*/ )
+      | (?P<end> [;\s]*+\Z ) | (?P<sign> . )""",
     re.DOTALL | re.VERBOSE,
 )
-INTERVAL_WORDS = ("year", "month", "day", "hour", "minute", "second", "to")
 
 
 class Token(NamedTuple):
@@ -43,13 +44,15 @@ class Reader:
         self.opening = ""  # the phrase that told which statement it is
         self.has_arguments = bool(parameters or frames)
         self.queries = Queries(state, parameters, frames)
+        self.grammar = grammar_of(state.mode)
 
     # Tokens
 
     def peek(self) -> Token:
-        match = TOKEN.match(self.text, self.position)
+        match = TOKEN.match(self.text, skip_blank(self.text, self.position))
         assert match and match.lastgroup
-        return Token(match.lastgroup, match[match.lastgroup], *match.span(match.lastgroup))
+        is_name = self.grammar.double_quoted_names and match[0].startswith('"')
+        return Token("quoted" if is_name else match.lastgroup, match[0], *match.span())
 
     def take(self, *kinds: str) -> Token:
         token = self.peek()
@@ -60,9 +63,7 @@ class Reader:
 
     def error(self) -> ParseException:
         token = self.peek()
-        line_start = self.text.rfind("\n", 0, token.start) + 1
-        near = "end of input" if token.kind == "end" else token.text
-        return syntax_error(self.text, self.text.count("\n", 0, token.start) + 1, token.start - line_start, near)
+        return syntax_error(self.text, token.start, "end of input" if token.kind == "end" else token.text)
 
     def accept(self, *phrases: str) -> str | None:
         """The first of these that comes next. A phrase is lower-case words and signs, with spaces between."""
@@ -125,7 +126,7 @@ class Reader:
 
     def identifier(self) -> str:
         token = self.take("word", "quoted")
-        return token.text[1:-1].replace("``", "`") if token.kind == "quoted" else token.text
+        return unquoted(token.text) if token.kind == "quoted" else token.text
 
     def name(self) -> list[str]:
         if self.accept("identifier ("):
@@ -139,12 +140,15 @@ class Reader:
             parts.append(self.identifier())
         return parts
 
+    def parse(self, text: str) -> Any:
+        return parse(text, self.grammar)
+
     def constant(self, text: str) -> str | None:
         """An expression's value, as text."""
         if not text:
             raise self.error()
         context = self.state.context()
-        value = Resolver(context, sources.one_row()).resolve(self.queries.scalar(parse(text)))
+        value = Resolver(context, sources.one_row()).resolve(self.queries.scalar(self.parse(text)))
         binder = Binder(context.mode, text)
         found: str | None = binder.constant(binder.cast(value, t.STRING))
         return found
@@ -197,16 +201,9 @@ class Reader:
     # Columns
 
     def data_type(self) -> t.DataType:
-        words, depth = [self.take("word").text], 0
-        while (
-            depth or self.sees("(", "<", "collate") or (words[0].lower() == "interval" and self.sees(*INTERVAL_WORDS))
-        ):
-            if self.accept("collate"):
-                t.StringType(self.identifier())  # which refuses all but the default
-            else:
-                words.append(self.take().text)
-                depth += (words[-1] in ("(", "<")) - (words[-1] in (")", ">"))
-        return t.DataType.fromDDL(" ".join(words))
+        grammar, start = self.grammar, self.peek().start
+        found, self.position = ddl.read_type(self.text, start, grammar.timestamp, grammar.double_quoted_names)
+        return found
 
     def column(self) -> t.StructField:
         field = t.StructField(self.identifier(), self.data_type())
@@ -230,7 +227,7 @@ class Reader:
         return text
 
     def query(self) -> Plan:
-        return self.queries.query(parse(self.query_text()), self.state.context())
+        return self.queries.query(self.parse(self.query_text()), self.state.context())
 
 
 Handler = Callable[[Reader], Plan | None]

@@ -1,23 +1,18 @@
 """From sqlglot's expressions to ours."""
 
-import decimal
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sqlglot import exp
-
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.ddl import parse_type
-from pyspk.sql.expressions import literal, typed_literal
+from pyspk.sql.expressions import literal
 from pyspk.sql.library.registry import entries
-from pyspk.sql.library.temporal.interval_text import read_literal
-from pyspk.sql.parser.dialect import DIALECT
+from pyspk.sql.parser.glot import exp
+from pyspk.sql.parser.name_syntax import DIALECT
 from pyspk.sql.syntax import Call, Node
 
-PICKS = ("first", "first_value", "last", "last_value", "any_value")  # which take IGNORE NULLS inside the brackets
 OPERATORS = {
     "Add": "+",
     "Sub": "-",
@@ -44,7 +39,7 @@ OPERATORS = {
     "BitwiseLeftShift": "<<",
     "BitwiseRightShift": ">>",
     "UnsignedRightShift": ">>>",
-    "Transform": "transform",
+    "Neg": "unary-",
 }
 WITH_UNIT = {
     **dict.fromkeys(("timestampadd", "dateadd", "date_add"), "timestamp_add"),
@@ -60,8 +55,20 @@ def unsupported(node: Any) -> NotSupportedError:
     return NotSupportedError(f"this SQL: {node.sql(DIALECT)[:200]}")
 
 
-def data_type(node: Any) -> t.DataType:
-    return parse_type(node.sql(DIALECT))
+def _without_lengths(to: t.DataType) -> t.DataType:
+    """A cast neither pads nor cuts."""
+    match to:
+        case t.CharType() | t.VarcharType():
+            return t.STRING
+        case t.ArrayType():
+            return t.ArrayType(_without_lengths(to.elementType))
+        case t.MapType():
+            return t.MapType(_without_lengths(to.keyType), _without_lengths(to.valueType))
+        case t.StructType():
+            return t.StructType(
+                [t.StructField(f.name, _without_lengths(f.dataType), f.nullable, f.metadata) for f in to]
+            )
+    return to
 
 
 class Scalars:
@@ -74,8 +81,6 @@ class Scalars:
 
     def __call__(self, node: Any) -> Node:
         kind = type(node).__name__
-        if kind == "Not" and isinstance(node.this, exp.Is) and isinstance(node.this.expression, exp.Null):
-            return Call("isnotnull", [self(node.this.this)])  # sqlglot's form of IS NOT NULL
         if kind in OPERATORS:
             return Call(
                 OPERATORS[kind],
@@ -92,56 +97,24 @@ class Scalars:
     def _boolean(self, node: Any) -> Node:
         return constant(bool(node.this))
 
-    def _rawstring(self, node: Any) -> Node:
+    def _literal(self, node: Any) -> Node:
         return constant(node.this)
 
-    def _hexstring(self, node: Any) -> Node:
-        return constant(bytes.fromhex(node.this.zfill(len(node.this) + len(node.this) % 2)))
-
-    def _concat(self, node: Any) -> Node:
-        return constant("".join(part.this for part in node.expressions))
-
-    def _literal(self, node: Any, sign: str = "") -> Node:
-        text = sign + node.this
-        return constant(
-            text
-            if node.is_string
-            else float(text)
-            if "e" in text.lower()
-            else decimal.Decimal(text)
-            if "." in text
-            else int(text)
-        )
-
-    def _neg(self, node: Any) -> Node:
-        if isinstance(node.this, exp.Literal) and not node.this.is_string:
-            return self._literal(node.this, "-")
-        if isinstance(node.this, exp.Cast) and _is_typed_literal(node.this):
-            return self._cast(node.this, "-")
-        return Call("unary-", [self(node.this)])
-
-    def _paren(self, node: Any) -> Node:
-        return self(node.this)
+    def _var(self, node: Any) -> Node:
+        return syntax.Resolved(node.meta["value"])
 
     def _identifier(self, node: Any) -> Node:
         return syntax.Name([node.name])
 
-    _var = _identifier
+    _column = _identifier
 
-    def _column(self, node: Any) -> Node:
-        parts = [part.name for part in node.parts]
-        return self._star(node.this, parts[:-1]) if isinstance(node.this, exp.Star) else syntax.Name(parts)
-
-    def _star(self, node: Any, of: Sequence[str] = ()) -> Node:
-        return syntax.Star(
-            of, self.each(node.args.get("except_") or ()), replaced=self.each(node.args.get("replace") or ())
-        )
+    def _star(self, node: Any) -> Node:
+        without, replaced = (self.each(node.args.get(part) or ()) for part in ("except_", "replace"))
+        return syntax.Star(node.meta.get("of", ()), without, node.meta.get("pattern"), replaced=replaced)
 
     def _dot(self, node: Any) -> Node:
-        owner = self(node.this)
-        if isinstance(owner, syntax.Name):
-            is_star = isinstance(node.expression, exp.Star)
-            return syntax.Star(owner.parts) if is_star else syntax.Name([*owner.parts, node.expression.name])
+        if isinstance(owner := self(node.this), syntax.Name):
+            return syntax.Name([*owner.parts, node.expression.name])
         return Call("[]", [owner, constant(node.expression.name)])
 
     def _bracket(self, node: Any) -> Node:
@@ -149,8 +122,6 @@ class Scalars:
 
     def _alias(self, node: Any) -> Node:
         return syntax.Alias(self(node.this), [node.alias])
-
-    _pivotalias = _alias
 
     def _aliases(self, node: Any) -> Node:
         return syntax.Alias(self(node.this), [name.name for name in node.expressions])
@@ -170,7 +141,7 @@ class Scalars:
         return syntax.TableArgument(build, partition, order, bool(node.args["single"]))
 
     def _tuple(self, node: Any) -> Node:
-        return Call("struct", self.each(node.expressions))
+        return Call("row constructor", self.each(node.expressions))
 
     def _lambda(self, node: Any) -> Node:
         return syntax.Lambda([name.name for name in node.expressions], self(node.this))
@@ -178,40 +149,22 @@ class Scalars:
     def _ordered(self, node: Any) -> Node:
         return syntax.Ordered(self(node.this), not node.args.get("desc"), bool(node.args.get("nulls_first")))
 
-    def _cast(self, node: Any, sign: str = "") -> Node:
-        to = data_type(node.to)
-        if not _is_typed_literal(node):
-            return syntax.Cast(self(node.this), to, bool(node.args.get("safe")))
-        if isinstance(to, t.DatetimeType):
-            return Call("sql.literal", [syntax.Cast(constant(node.name), to, tries=True), constant(node.name)])
-        number = (
-            int if isinstance(to, t.IntegralType) else decimal.Decimal if isinstance(to, t.DecimalType) else float
-        )(sign + node.name)
-        if isinstance(to, t.IntegralType) and not -(2 ** (to._bits - 1)) <= number < 2 ** (to._bits - 1):
-            raise ParseException(f"[INVALID_NUMERIC_LITERAL_RANGE] {number} does not fit {t.sql_name(to)}")
-        return syntax.Resolved(typed_literal(number, to))
-
-    _trycast = _cast
-
-    def _interval(self, node: Any) -> Node:
-        value, to = read_literal(node.name, node.meta["bounds"], node.meta["is_text"])
-        return syntax.Resolved(typed_literal(value, to))
+    def _cast(self, node: Any) -> Node:
+        value, to = self(node.this), _without_lengths(node.meta["type"])
+        if node.meta.get("is_literal"):
+            return Call("sql.literal", [syntax.Cast(value, to, tries=True), value])
+        return syntax.Cast(value, to, bool(node.args.get("safe")))
 
     def _anonymous(self, node: Any, **options: Any) -> Node:
-        name, args = node.name.lower(), node.expressions
-        if name in PICKS and args and isinstance(args[-1], exp.IgnoreNulls | exp.RespectNulls):
-            options["ignore_nulls" if isinstance(args[-1], exp.IgnoreNulls) else "respect_nulls"] = True
-            args = [*args[:-1], args[-1].this]
+        name, args = node.name, node.expressions
         if args and isinstance(args[0], exp.Distinct):
             options["distinct"], args = True, [*args[0].expressions, *args[1:]]
-        if name in WITH_UNIT and len(args) == 3 and isinstance(args[0], exp.Column | exp.Var):
+        if name in WITH_UNIT and len(args) == 3 and isinstance(args[0], exp.Column):
             return Call(WITH_UNIT[name], [constant(args[0].name), *self.each(args[1:])])
         if name in ("timestampadd", "timestampdiff", "timediff"):
             raise ParseException(
                 f"[INVALID_PARAMETER_VALUE.DATETIME_UNIT] {name} takes a unit with no quotes, and two more"
             )
-        if name == "exists" and len(args) == 1:
-            return self._nested("exists", args[0])
         name = f"sql.{name}" if f"sql.{name}" in entries() else name
         return Call(name, self.each(args), **options)
 
@@ -266,15 +219,10 @@ class Scalars:
             ]
         return Call("case", parts + self.each([node.args["default"]] if node.args.get("default") else []))
 
-    def _if(self, node: Any) -> Node:
-        return Call("if", self.each([node.args[part] for part in ("this", "true", "false") if node.args.get(part)]))
-
     def _is(self, node: Any) -> Node:
-        test = (
-            Call("isnull", [self(node.this)])
-            if isinstance(node.expression, exp.Null)
-            else Call("<=>", self.each([node.this, node.expression]))
-        )
+        if isinstance(node.expression, exp.Null):
+            return Call("isnotnull" if node.args.get("negate") else "isnull", [self(node.this)])
+        test = Call("<=>", self.each([node.this, node.expression]))
         return Call("not", [test]) if node.args.get("negate") else test
 
     def _nullsafeneq(self, node: Any) -> Node:
@@ -286,11 +234,7 @@ class Scalars:
     def _like(self, node: Any, *escape: Node) -> Node:
         patterns, joiner = [node.expression], "or"
         if isinstance(node.expression, exp.Any | exp.All):
-            inner = node.expression.this
-            patterns, joiner = (
-                inner.expressions or [inner.this],
-                "or" if isinstance(node.expression, exp.Any) else "and",
-            )
+            patterns, joiner = node.expression.this.expressions, "or" if isinstance(node.expression, exp.Any) else "and"
         tests: list[Node] = [
             Call(type(node).__name__, [self(node.this), self(pattern), *escape]) for pattern in patterns
         ]
@@ -305,12 +249,7 @@ class Scalars:
     _ilike = _like
 
     def _escape(self, node: Any) -> Node:
-        if len(node.expression.name) != 1:
-            raise ParseException(f"[INVALID_ESC] ESCAPE takes one character, not {node.expression.name!r}")
         return self._like(node.this, self(node.expression))
-
-    def _any(self, node: Any) -> Node:
-        return Call("any", [self(node.this)])
 
     def _in(self, node: Any) -> Node:
         if node.args.get("query") is None:
@@ -322,29 +261,7 @@ class Scalars:
         return syntax.Subquery(kind, functools.partial(self._build_query, query), tested)
 
     def _subquery(self, node: Any) -> Node:
-        scalar = self._nested("scalar", node.this)
-        return syntax.Alias(scalar, [node.alias]) if node.alias else scalar
+        return self._nested("scalar", node.this)
 
     def _exists(self, node: Any) -> Node:
         return self._nested("exists", node.this)
-
-    def _extract(self, node: Any) -> Node:
-        return Call("extract", [constant(node.this.name), self(node.expression)])
-
-    def _substring(self, node: Any) -> Node:
-        return Call(
-            "substring", self.each([node.args[part] for part in ("this", "start", "length") if node.args.get(part)])
-        )
-
-    def _trim(self, node: Any) -> Node:
-        name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")).upper(), "trim")
-        return Call(name, self.each([part for part in (node.expression, node.this) if part is not None]))
-
-    def _overlay(self, node: Any) -> Node:
-        parts = [node.args.get(part) for part in ("this", "expression", "from_", "for_")]
-        return Call("overlay", self.each([part for part in parts if part is not None]))
-
-
-def _is_typed_literal(node: Any) -> bool:
-    """Such as `1L` or `date'2020-01-01'`, which sqlglot reads as casts."""
-    return isinstance(node.this, exp.Literal) and not node.meta.get("written")

@@ -6,15 +6,16 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from sqlglot import exp
-
 from pyspk import settings
-from pyspk.errors import NotSupportedError, ParseException
+from pyspk.errors import NotSupportedError, PySparkTypeError
 from pyspk.sql import sources, syntax
 from pyspk.sql.analysis.resolver import Context
+from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan, deep_recursion
 from pyspk.sql.parser import altering, creating, inserting, session_statements, showing  # noqa: F401 (they register)
-from pyspk.sql.parser.dialect import parse, syntax_error
+from pyspk.sql.parser.dialect import parse_select_item
+from pyspk.sql.parser.glot import exp
+from pyspk.sql.parser.grammar import Grammar, grammar_of
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.parser.reader import HANDLERS, Reader, statement
 from pyspk.sql.parser.scalars import Scalars
@@ -63,7 +64,7 @@ def _run(sql: Reader) -> Plan | None:
             inserting.insert_after(sql, before)
             return None
         sql.position = 0
-    query = parse(sql.query_text() if first == "table" else sql.text)
+    query = sql.parse(sql.text)
     if not isinstance(query, exp.Query | exp.Values):
         raise sql.error()
     return sql.queries.query(query, sql.state.context())
@@ -77,25 +78,22 @@ def explain(sql: Reader) -> Plan:
     return sources.text_rows({"plan": [sql.state.planner().explain(sql.query(), mode)]})
 
 
-@functools.lru_cache(maxsize=1024)
 def parse_expression(text: str) -> syntax.Node:
-    """Its subqueries look their tables up in the session of the frame that uses it."""
-    prefix = "SELECT "
-    try:
-        node = parse(prefix + text)
-    except ParseException as error:
-        place = re.search(r"near (.*)\. \(line (\d+), pos (\d+)\)", str(error))
-        if place is None:
-            raise
-        raise syntax_error(
-            text, int(place[2]), int(place[3]) - len(prefix) * (place[2] == "1"), place[1][1:-1]
-        ) from None
-    if len(node.expressions) != 1 or any(value for clause, value in node.args.items() if clause != "expressions"):
-        raise ParseException(f"[PARSE_SYNTAX_ERROR] {text!r} is not one expression")
+    """The settings that it is read with, and the tables of its subqueries, are those of the frame that uses it."""
+    if not isinstance(text, str):
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected an expression as text, not a {type(text).__name__}")
+    return syntax.Text(text, _read_expression)
 
+
+def _read_expression(text: str, mode: Mode) -> syntax.Node:
+    return _expression(text, grammar_of(mode))
+
+
+@functools.lru_cache(maxsize=1024)
+def _expression(text: str, grammar: Grammar) -> syntax.Node:
     def build_query(query: Any, context: Context) -> Plan:
         assert context.tables is not None
         return Queries(context.tables, {}, {}).query(query, context)
 
     with deep_recursion():
-        return Scalars(build_query, {})(node.expressions[0])
+        return Scalars(build_query, {})(parse_select_item(text, grammar))

@@ -1,0 +1,81 @@
+"""What the parser refuses by name, and how it gets along with a compiled sqlglot."""
+
+import importlib.machinery
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pyspk.errors import NotSupportedError, ParseException
+from pyspk.sql import functions as F
+
+
+@pytest.mark.parametrize(
+    ("query", "feature"),
+    [
+        ("select time '10:20:30'", "the type TIME"),
+        ("select cast('10:20:30' as time)", "the type TIME"),
+        ("select '10:20:30' :: time(3)", "the type TIME"),
+        ("select try_cast(null as array<struct<at: time>>)", "the type TIME"),
+        ("create table clock (at time) using parquet", "the type TIME"),
+        ("select cast(null as geometry(any))", "the type GEOMETRY"),
+        ("select 'x' collate utf8_lcase", "the collation utf8_lcase"),
+        ("select cast(null as struct<>)", "structs with no fields"),
+        ("select struct()", "structs with no fields"),
+        ("select * from unnest(array(1))", "the function unnest"),
+        ("select id:field from range(1)", "the operator `:`"),
+        ("select transform(id) using 'cat' from range(1)", "TRANSFORM"),
+        ("select count(*) over (order by double(id) range 'inf' preceding) from range(1)", "infinite or NaN offset"),
+        ("select count(*) over (order by double(id) range 'NaN' following) from range(1)", "infinite or NaN offset"),
+    ],
+)
+def test_what_is_lacking_is_refused_by_name(spark, query, feature):
+    with pytest.raises(NotSupportedError, match=feature):
+        spark.sql(query).collect()
+
+
+def test_the_api_refuses_the_type_time():
+    with pytest.raises(NotSupportedError, match="the type TIME"):
+        F.lit("10:20:30").cast("time")
+
+
+@pytest.mark.parametrize("policy", ["LEGACY", "EXCEPTION"])
+def test_a_hidden_common_table_is_refused_under_another_precedence(spark, policy):
+    session = spark.newSession()
+    session.conf.set("spark.sql.legacy.ctePrecedencePolicy", policy)
+    query = "with w as (select 1 x), v as (with {0} as (select 2 x) select * from {0}) select * from v"
+    assert session.sql(query.format("u")).first().x == 2
+    with pytest.raises(NotSupportedError, match="ctePrecedencePolicy"):
+        session.sql(query.format("w"))
+
+
+def test_one_column_is_read_with_the_settings_of_each_frames_session(spark):
+    other, column = spark.newSession(), F.expr('"id"')
+    other.conf.set("spark.sql.ansi.doubleQuotedIdentifiers", "true")
+    assert [session.range(1).select(column).first()[0] for session in (spark, other, spark)] == ["id", 0, "id"]
+
+
+def test_a_syntax_error_shows_its_place(spark):
+    with pytest.raises(ParseException, match=r"near '\)'\. \(line 2, pos 6\)"):
+        spark.sql("select 1,\n  f(1,)")
+
+
+def test_sql_needs_none_of_sqlglots_compiled_modules(tmp_path):
+    """These cannot even be loaded, and Python prefers them to the sources beside them."""
+    package = tmp_path / "sqlglot"
+    package.mkdir()
+    for entry in Path(importlib.util.find_spec("sqlglot").origin).parent.iterdir():
+        if not entry.name.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
+            (package / entry.name).symlink_to(entry)
+    (package / f"parser{importlib.machinery.EXTENSION_SUFFIXES[0]}").touch()
+    program = """
+import sys
+from pyspk.sql.parser.dialect import parse
+assert parse("with w as (from t) values 1 union table w").key == "union"
+assert "sqlglot" not in sys.modules
+"""
+    paths = os.pathsep.join([str(tmp_path), *sys.path])
+    subprocess.run([sys.executable, "-c", program], env={**os.environ, "PYTHONPATH": paths}, check=True)
