@@ -91,8 +91,8 @@ class _Reader:
             raise self._error(f"types are nested over {MAX_DEPTH} deep")
         if word == "timestamp":
             return self._timestamp_type()
-        if word == "string" and self._accept("collate"):
-            return t.StringType(self._name().upper())  # which refuses all but the default
+        if word == "string":
+            return self._collated(t.STRING)
         if word in ("variant", "time", "geometry", "geography"):
             raise NotSupportedError(f"the type {word.upper()}")
         if word in SIMPLE:
@@ -111,10 +111,15 @@ class _Reader:
         if word in ("decimal", "dec", "numeric") and len(sizes) <= 2 and sizes[1:] <= sizes[:1] <= [38]:
             return t.DecimalType(*sizes)
         if word in ("char", "character", "varchar") and len(sizes) == 1:
-            return (t.VarcharType if word == "varchar" else t.CharType)(sizes[0])
+            return self._collated((t.VarcharType if word == "varchar" else t.CharType)(sizes[0]))
         if word == "interval":
             return self._interval()
         raise ParseException(f"[UNSUPPORTED_DATATYPE] there is no type {word} in {self._text!r}")
+
+    def _collated(self, text: t.DataType) -> t.DataType:
+        if self._accept("collate"):
+            t.StringType(self._name().upper())  # which refuses all but the default
+        return text
 
     def _timestamp_type(self) -> t.DataType:
         if self._accept("with", "local", "time", "zone"):

@@ -37,7 +37,9 @@ def over(
     for key in order:
         require_order(binder, key.type)
     by_rows = not order or (needs_window and name not in ("cume_dist", "nth_value"))
-    bounds = written_bounds = bounds if frame else [None, literal(0) if order else None]
+    if frame is None:
+        bounds = [None, literal(0) if order else None]
+    texts = [_bound_text(bound, _constant(binder, bound), side) for bound, side in zip(bounds, SIDES)]
     if frame and not frame.by_rows and len(order) == 1:
         bounds = [bound and _as_number(binder, bound, order[0].type) for bound in bounds]
     distances = [_distance(binder, bound) for bound in bounds]
@@ -65,7 +67,6 @@ def over(
         args = (part.but(kind="windowed"), *partition, *order, *offsets)
         return Expr("window", part.type, part.nullable, args, windowing, function.text)
 
-    texts = [*map(_bound_text, written_bounds, distances, SIDES)]
     if name in NEIGHBOURS and function.kind == "aggregate":
         texts = [f"{first.args[1].detail * (-1 if name == 'lag' else 1)} FOLLOWING"] * 2
     clauses = [
@@ -80,18 +81,28 @@ def over(
 
 def _as_number(binder: Binder, bound: Expr, key: t.DataType) -> Expr:
     """Spark casts a range's offset to the type of the key."""
-    is_cast = isinstance(key, t.NumericType) and isinstance(bound.type, t.NumericType | t.StringType | t.BooleanType)
+    is_cast = (
+        bound.type != key
+        and isinstance(key, t.NumericType)
+        and isinstance(bound.type, t.NumericType | t.StringType | t.BooleanType)
+    )
     return binder.cast(bound, key).but(text=bound.text) if is_cast else bound
+
+
+def _constant(binder: Binder, bound: Expr | None) -> Any:
+    if bound is None:
+        return None
+    if bound.references or (value := binder.constant(bound)) is None:
+        raise ParseException(f"[INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND] {bound.text} has to be a constant.")
+    return value
 
 
 def _distance(binder: Binder, bound: Expr | None) -> Any:
     if bound is None:
         return None
-    if bound.references or (distance := binder.constant(bound)) is None:
-        raise ParseException(f"[INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND] {bound.text} has to be a constant.")
     if not isinstance(bound.type, t.NumericType | t.AnsiIntervalType):
         raise binder.mismatch(f"{bound.text} is not a number or an interval", "SPECIFIED_WINDOW_FRAME_UNACCEPTED_TYPE")
-    if not math.isfinite(distance):
+    if not math.isfinite(distance := _constant(binder, bound)):
         raise NotSupportedError("an infinite or NaN offset in a window's frame", "Write UNBOUNDED.")
     return distance
 

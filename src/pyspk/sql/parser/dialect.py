@@ -71,8 +71,6 @@ def _foreign_part(node: Any) -> str | None:
             return "join within a join, other than in brackets"
     if isinstance(node.this, exp.Anonymous) and node.args.get("sample"):
         return "TABLESAMPLE of a table function"
-    if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Values):
-        return "LATERAL VALUES"
     is_implied = isinstance(node, exp.Select) and "distinct" not in node.args  # as `TABLE t` and `FROM t` are
     if is_implied and any(node.args.get(clause) for _, clause in SELECT_CLAUSES):
         return "such clause without SELECT"

@@ -76,7 +76,7 @@ class NameParser(SparkParser):
     def _starts_clause(self) -> bool:
         if self._curr.token_type not in CLAUSE_WORDS or self._ends_item():
             return False
-        return self._next.token_type != TokenType.FROM or self._curr.token_type == TokenType.FROM
+        return self._next.token_type != TokenType.FROM
 
     def _parse_alias(self, this: Any, explicit: bool = False) -> Any:
         has_keyword = not self._ends_item() and self._match(TokenType.ALIAS)

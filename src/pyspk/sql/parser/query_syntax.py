@@ -67,6 +67,8 @@ class QueryParser(RelationParser):
         return super()._parse_select(*args, **kwargs)
 
     def _parse_select_query(self, nested: bool = False, table: bool = False, *args: Any, **kwargs: Any) -> Any:
+        if table and TokenType.L_PAREN not in (self._prev.token_type, self._curr.token_type):
+            return None  # after FROM, a query needs brackets
         if self._match(TokenType.WITH):
             is_recursive = self._match(TokenType.RECURSIVE)
             tables = exp.With(expressions=self._parse_csv(self._parse_cte), recursive=is_recursive)

@@ -59,7 +59,7 @@ def _run(sql: Reader) -> Plan | None:
     if first in ("with", "from") and re.search(r"(?i)\binsert\b", sql.text):
         before = sql.until("insert into", "insert overwrite")
         if sql.accept("insert"):
-            if first == "from":
+            if first == "from" or not before.endswith(")"):
                 raise NotSupportedError("FROM … INSERT", "Write INSERT … SELECT … FROM for each table.")
             inserting.insert_after(sql, before)
             return None
