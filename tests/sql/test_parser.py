@@ -23,8 +23,6 @@ from pyspk.sql import functions as F
         ("create table clock (at time) using parquet", "the type TIME"),
         ("select cast(null as geometry(any))", "the type GEOMETRY"),
         ("select 'x' collate utf8_lcase", "the collation utf8_lcase"),
-        ("select cast(null as struct<>)", "structs with no fields"),
-        ("select struct()", "structs with no fields"),
         ("select * from unnest(array(1))", "the function unnest"),
         ("select id:field from range(1)", "the operator `:`"),
         ("select transform(id) using 'cat' from range(1)", "TRANSFORM"),

@@ -132,15 +132,12 @@ class Column:
     name = alias
 
     def cast(self, dataType: t.DataType | str) -> "Column":
-        return self._cast(dataType, tries=False)
+        return Column(syntax.Cast(self._jc, as_type(dataType)))
 
     astype = cast
 
     def try_cast(self, dataType: t.DataType | str) -> "Column":
-        return self._cast(dataType, tries=True)
-
-    def _cast(self, to: t.DataType | str, tries: bool) -> "Column":
-        return Column(syntax.Cast(self._jc, as_type(to), tries, to if isinstance(to, str) else None))
+        return Column(syntax.Cast(self._jc, as_type(dataType), tries=True))
 
     def _branches(self, method: str) -> Sequence[syntax.Node]:
         if not isinstance(self._jc, syntax.Call) or self._jc.name != "case" or len(self._jc.args) % 2:
@@ -185,10 +182,20 @@ class Column:
         return f"Column<'{self._jc.toString()}'>"
 
 
-def as_type(data_type: t.DataType | str, timestamp: t.DataType = t.TIMESTAMP) -> t.DataType:
+def as_type(data_type: t.DataType | str) -> t.DataType:
     if not isinstance(data_type, t.DataType | str):
         raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a type or its name, not {data_type!r}")
-    return parse_type(data_type, timestamp) if isinstance(data_type, str) else data_type
+    if not isinstance(data_type, str):
+        return data_type
+    return parse_type(data_type, _active_timestamp_type() if "timestamp" in data_type.lower() else t.TIMESTAMP)
+
+
+def _active_timestamp_type() -> t.DataType:
+    """A type's name is read before any frame is known, so the active session says what it means, as in PySpark."""
+    from pyspk.sql.session import SparkSession
+
+    session = SparkSession.getActiveSession()
+    return t.TIMESTAMP if session is None else session._state.mode.timestamp_type
 
 
 def name_parts(name: str) -> Sequence[str]:

@@ -63,7 +63,6 @@ class Cast(Node):
     child: Node
     to: DataType
     tries: bool = False
-    written: str | None = None  # the type's name, whose meaning may depend on the session
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,6 @@ from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import arguments, self_joins, stars, subqueries
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import Attribute, Expr, call, literal, sort_key
 from pyspk.sql.library import padding, registry
 from pyspk.sql.library.casts import Mode, cast, field_of
@@ -238,9 +237,7 @@ class Resolver:
                 )
             case syntax.Call():
                 return self._call(node)
-            case syntax.Cast(child, to, tries, written):
-                if written and (timestamp := self.context.mode.timestamp_type) != t.TIMESTAMP:
-                    to = parse_type(written, timestamp)
+            case syntax.Cast(child, to, tries):
                 value = self.resolve(child)
                 text = f"{'TRY_' * tries}CAST({value.text} AS {t.sql_name(to)})"
                 text = value.text if isinstance(to, t.ArrayType | t.MapType | t.StructType) else text
