@@ -164,3 +164,19 @@ def test_only_a_temporary_view_can_call_a_table_function(spark, sql):
     assert sql("create or replace temp view base as select 2 b", "table v") == [(1, 2)]
     with pytest.raises(AnalysisException, match="INVALID_TEMP_OBJ_REFERENCE"):
         sql("create view w as select * from one()")
+
+
+@pytest.mark.parametrize("source", ["parquet", "json"])
+def test_a_default_is_refused_over_files_that_may_lack_its_column(spark, sql, tmp_path, source):
+    spark.range(2).write.format(source).save(str(tmp_path / "rows"))
+    with pytest.raises(NotSupportedError, match="DEFAULT for the column `size`"):
+        sql(f"create table t (id long, size int default 3) using {source} location '{tmp_path}/rows'")
+    assert not spark.catalog.tableExists("t")
+
+
+def test_a_default_is_allowed_over_files_that_have_its_column(spark, sql, tmp_path):
+    spark.range(2).write.parquet(str(tmp_path / "rows"))
+    sql(
+        f"create table t (id long default 7) using parquet location '{tmp_path}/rows'", "insert into t values (default)"
+    )
+    assert sql("table t") == [(0,), (1,), (7,)]

@@ -35,7 +35,7 @@ class State:
         )
         shared = Shared(self.conf._values, spark._application.local_folder)
         self.names: Namespace = Namespace(
-            sibling.names.shared if sibling and sibling.names.shared.is_like(shared) else shared
+            sibling.names.shared if sibling and sibling.names.shared.is_like(shared) else shared, self.conf._values
         )
         self.conf._fix(settings.WAREHOUSE.key, qualified(shared.warehouse))
         self.functions: dict[str, Any] = {}
@@ -111,14 +111,15 @@ class State:
 
     def put_view(self, name: str, view: Built, is_global: bool, replace: bool) -> None:
         views = self.names.temporary_views(_qualifier(is_global))
-        if (old := views.get(name.lower())) and not replace:
+        name = self.names.temporary_name(name)
+        if (old := views.get(name)) and not replace:
             raise AnalysisException(f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
         if old and old.plan.child is not view.plan.child:
             self.uncache(old.plan)
-        views[name.lower()] = view
+        views[name] = view
 
     def drop_view(self, name: str, is_global: bool, uncaches: bool = True) -> bool:
-        view = self.names.temporary_views(_qualifier(is_global)).pop(name.lower(), None)
+        view = self.names.temporary_views(_qualifier(is_global)).pop(self.names.temporary_name(name), None)
         if view is not None and uncaches:
             self.uncache(view.plan)
         return view is not None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, SparkRuntimeException
+from pyspk.errors import AnalysisException, NotSupportedError, SparkRuntimeException
 from pyspk.files.paths import absolute, as_pattern, is_local, qualified
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
@@ -19,6 +19,7 @@ from pyspk.sql.tables.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, re
 if TYPE_CHECKING:
     from pyspk.sql.state import State
 
+SELF_DESCRIBING = ("parquet", "orc")
 ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
 
 
@@ -116,6 +117,7 @@ def create(state: "State", table: Table, schema: t.StructType | None) -> None:
     table = partitions.with_none_added(state, with_columns(state.context(), table, schema))
     for field in table.schema:
         inserting.default_of(state, field)
+    _require_stored_defaults(state, table)
     if hive.is_text(table):
         hive.line_schema(table)  # which refuses the types that we cannot read
     with state.names.store.transaction():
@@ -123,6 +125,23 @@ def create(state: "State", table: Table, schema: t.StructType | None) -> None:
         state.names.store.put_table(table)
         if table.kind == MANAGED:
             folders.make(table.location)
+
+
+def _require_stored_defaults(state: "State", table: Table) -> None:
+    """Spark would give a column's default for the rows that lack it, in the files that are there already."""
+    lacking = {f.name.lower() for f in table.schema if columns.DEFAULT in f.metadata} - {
+        *map(str.lower, table.partitioned_by)
+    }
+    if not lacking or not folders.data_files(table.location):
+        return
+    if loading.format_name(table.format) in SELF_DESCRIBING:
+        files = loading.load(state, table.format, [as_pattern(table.location)], table.options)
+        lacking -= {a.name.lower() for a in files.output}
+    if lacking:
+        raise NotSupportedError(
+            f"a DEFAULT for the column `{lacking.pop()}` of a table whose files may lack it",
+            "Make the table without, and then ALTER COLUMN … SET DEFAULT for new rows.",
+        )
 
 
 def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:

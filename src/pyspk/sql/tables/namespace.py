@@ -59,8 +59,8 @@ class Shared:
 
 
 class Namespace:
-    def __init__(self, shared: Shared) -> None:
-        self.shared, self.current = shared, DEFAULT_DATABASE
+    def __init__(self, shared: Shared, conf: Mapping[str, str]) -> None:
+        self.shared, self.current, self._conf = shared, DEFAULT_DATABASE, conf
         self.views: dict[str, Built] = {}
 
     @property
@@ -98,8 +98,12 @@ class Namespace:
         scopes = {(): self.views, (GLOBAL_DATABASE,): self.shared.global_views}
         return scopes.get(tuple(part.lower() for part in qualifier), {})
 
+    def temporary_name(self, name: str) -> str:
+        """As a temporary view is kept."""
+        return name if settings.CASE_SENSITIVE.of(self._conf) else name.lower()
+
     def temporary(self, parts: Sequence[str]) -> Built | None:
-        return self.temporary_views(parts[:-1]).get(parts[-1].lower())
+        return self.temporary_views(parts[:-1]).get(self.temporary_name(parts[-1]))
 
     def find(self, parts: Sequence[str]) -> Table | None:
         """A table or a permanent view."""

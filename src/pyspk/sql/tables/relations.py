@@ -41,7 +41,7 @@ class Lookup:
 
     def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> Built:
         if sees_temporary and (view := self._names.temporary(parts)):
-            name = GLOBAL_DATABASE if parts[1:] else "", parts[-1].lower()
+            name = GLOBAL_DATABASE if parts[1:] else "", self._names.temporary_name(parts[-1])
             return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[1])
         if record := self._names.find(parts if parts[1:] else [database, *parts]):
             name = record.database, record.name

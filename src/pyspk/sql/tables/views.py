@@ -68,7 +68,7 @@ def defined(state: "State", view: Table, text: str, plan: Plan, names: Sequence[
 def create_temporary(
     state: "State", name: str, is_global: bool, text: str, names: Sequence[Column], replace: bool
 ) -> None:
-    view, context = Table(GLOBAL_DATABASE if is_global else "", name.lower()), state.context()
+    view, context = Table(GLOBAL_DATABASE if is_global else "", state.names.temporary_name(name)), state.context()
     seen = relations.ViewNames(relations.Lookup(state, (view.database, view.name)), state.names.current, True)
     plan = Queries(seen, {}, {}).query(parse(text), context)
     view = defined(state, view, text, plan, names)
@@ -120,11 +120,12 @@ def _names_itself(item: Any) -> bool:
 
 
 def rename_temporary(state: "State", parts: Sequence[str], new_parts: Sequence[str]) -> None:
-    views, name, qualifier = state.names.temporary_views(parts[:-1]), new_parts[-1].lower(), [*parts[:-1]]
+    views, qualifier = state.names.temporary_views(parts[:-1]), [*parts[:-1]]
+    name = state.names.temporary_name(new_parts[-1])
     if new_parts[1:] and [part.lower() for part in new_parts[:-1]] != [part.lower() for part in qualifier]:
         raise AnalysisException(f"A temporary view is in no database, so it cannot be named {shown(new_parts)}.")
     if name in views:
         raise AnalysisException(f"[TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
-    old = views.pop(parts[-1].lower())
+    old = views.pop(state.names.temporary_name(parts[-1]))
     plan = selection.aliased(old.plan, [*qualifier, name])
     views[name] = dataclasses.replace(old, plan=plan, record=old.record and old.record.but(name=name))
