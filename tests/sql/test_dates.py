@@ -51,3 +51,9 @@ def test_damaged_text_is_null_or_the_date_that_it_spells(spark):
 def test_a_pattern_beyond_us_is_refused_by_name(spark, pattern):
     with pytest.raises(NotSupportedError, match="pattern"):
         spark.sql("select '1' s").select(F.to_date("s", pattern))
+
+
+def test_an_interval_that_arrow_cannot_hold_is_refused(spark):
+    assert spark.sql("select string(make_interval(0, 0, 0, 0, 2000000))").first()[0] == "2000000 hours"
+    with pytest.raises(NotImplementedError, match="over 292 years"):
+        spark.sql("select string(make_interval(0, 0, 0, 0, 2000000) * 2)").collect()

@@ -61,6 +61,17 @@ def _estimates(bits: int, groups: Any) -> Any:
     return pa.array(np.floor(np.where(is_linear, linear, raw) + 0.5).astype(np.int64))
 
 
+def _estimates_once(bits: int, groups: Any) -> Any:
+    """The rows of a window repeat their lists, so each distinct one is found first, by its bytes."""
+    marks, offsets = groups.values, groups.offsets.to_numpy()
+    if not len(marks) or marks.offset:
+        return _estimates(bits, groups)
+    ends = pa.py_buffer(offsets.astype(np.int64) * marks.type.byte_width)
+    as_bytes = pa.Array.from_buffers(pa.large_binary(), len(groups), [None, ends, marks.buffers()[1]])
+    _, firsts, places = np.unique(as_bytes.dictionary_encode().indices, return_index=True, return_inverse=True)
+    return _estimates(bits, groups.take(firsts)).take(places)
+
+
 @function("approx_count_distinct", shown=lambda text, *_: f"approx_count_distinct({text})")
 def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
     error = b.constant(rsd, t.DOUBLE) or 0
@@ -69,6 +80,7 @@ def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
     if bits > MOST_REGISTER_BITS or t.holds(col.type, t.CalendarIntervalType):
         raise NotSupportedError(f"approx_count_distinct of {t.sql_name(col.type)} with an rsd of {error}")
     col = bytes_behind(col) or col
-    mark = in_arrow(functools.partial(_marks, bits, col.type), t.LONG, col)
-    marks = aggregate(with_distinct(b), "list", t.ArrayType(t.LONG), mark, where=present(b, col))
-    return in_arrow(functools.partial(_estimates, bits), t.LONG, marks, nullable=False)
+    narrowest = next(each for each in (t.SHORT, t.INT, t.LONG) if bits + RANK_BITS < each._bits)
+    mark = in_arrow(functools.partial(_marks, bits, col.type), narrowest, col)
+    marks = aggregate(with_distinct(b), "list", t.ArrayType(narrowest), mark, where=present(b, col))
+    return in_arrow(functools.partial(_estimates_once, bits), t.LONG, marks, nullable=False)
