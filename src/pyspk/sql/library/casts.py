@@ -165,6 +165,14 @@ def _float_to_text(number: Expr) -> Expr:
     return call(f"CASE WHEN {plain} THEN CAST({{0}} AS VARCHAR) ELSE {{1}} END", t.STRING, number, in_java)
 
 
+def _printed_digits(number: Expr, to: t.DecimalType) -> Expr:
+    """Java prints a large whole double with more digits than the fewest, which DuckDB does."""
+    if to.precision - to.scale <= 15:
+        return convert(number, t.STRING)
+    in_java = in_arrow(values.float_texts, t.STRING, number)
+    return call("CASE WHEN abs({0}) >= 1e15 THEN {1} ELSE CAST({0} AS VARCHAR) END", t.STRING, number, in_java)
+
+
 def _texts(of: t.DataType, zone: str, in_brackets: bool, array: Any) -> Any:
     write = functools.partial(values.as_text, data_type=of, zone=values.time_zone(zone), in_brackets=in_brackets)
     return values.array_of(map(values.skipping_none(write), values.stored_values(array)), t.STRING)
@@ -296,7 +304,7 @@ class _Caster:
             if _widens(source, to):
                 return self._sql("CAST({0} AS {1})")
             if source in (t.FLOAT, t.DOUBLE):  # Spark rounds the digits that the number prints with
-                attempt = self._sql("TRY_CAST(CAST(CAST({0} AS DOUBLE) AS VARCHAR) AS {1})")
+                attempt = self._sql("TRY_CAST({2} AS {1})", _printed_digits(convert(self.value, t.DOUBLE), to))
                 return self._sql(
                     "CASE WHEN isfinite({0}) THEN {2} END", self._checked(attempt, "NUMERIC_VALUE_OUT_OF_RANGE")
                 )
