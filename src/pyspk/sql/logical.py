@@ -142,6 +142,7 @@ class FileRelation(Plan):
     files: "Files"
     positions: Mapping[int, int]  # of each attribute, among the source's columns
     bounds: Sequence["Bound"] = ()
+    seen_on_slots: int | None = None  # where its rows' order can be seen, how many slots its splits are cut for
 
     @functools.cached_property
     def size(self) -> int:

@@ -17,7 +17,7 @@ from pyspk.sql import logical, values
 from pyspk.sql.formats.parquet import rows_of_split
 from pyspk.sql.logical import Plan
 from pyspk.sql.physical import database, scans
-from pyspk.sql.physical.lowering import Lowering, row_ordinal
+from pyspk.sql.physical.lowering import Lowering, row_ordinal, within_rows
 from pyspk.sql.physical.planner import Physical, title
 from pyspk.sql.physical.rendering import sql_literal
 
@@ -80,10 +80,7 @@ class _ShareReader(NamedTuple):
         ]
         columns = ", ".join(f"{sql} AS p{index}" for index, sql in enumerate(read or ["1"]))
         sql = f"SELECT {columns}, {row_ordinal(str(number))} AS {database.ORDINAL} FROM {source}"
-        if split.stop - split.start == split.file.size:
-            return sql
-        rows = rows_of_split(split)
-        return f"{sql} WHERE file_row_number >= {rows.start:d} AND file_row_number < {rows.stop:d}"
+        return sql + within_rows(None if split.stop - split.start == split.file.size else rows_of_split(split))
 
 
 class _Tasks(Recipe):

@@ -51,7 +51,7 @@ class Rows(NamedTuple):
 
 
 def stabilize_order(plan: Plan, seen: Seen, partitions: int) -> Plan:
-    """`partitions` is how many a large frame is given after a shuffle."""
+    """`partitions` is the default parallelism: how many a large frame is given after a shuffle."""
     return _Stabilizer(partitions).stable(plan, seen)
 
 
@@ -72,11 +72,13 @@ class _Stabilizer:
 
     def _rows(self, plan: Plan, seen: Seen, most_rows: int | None = None, is_resized: bool = False) -> Rows:
         """`is_resized` is whether a filter or a generator lies between it and what sees its rows."""
-        if not plan.moves_rows:
+        if not plan.moves_rows and not plan.reads_files:
             return Rows(plan)
         plan = with_parts(plan, lambda subquery: self.stable(subquery, Seen.NOTHING), plan.children)
         if seen:
             match plan:
+                case logical.FileRelation():
+                    return Rows(plan.but(seen_on_slots=self._partitions))
                 case logical.Join():
                     return self._join(plan, most_rows)
                 case logical.Aggregate():

@@ -14,7 +14,7 @@ from pyspk.sql import logical, values
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Attribute
 from pyspk.sql.logical import Plan
-from pyspk.sql.physical import scans
+from pyspk.sql.physical import scan_order, scans
 from pyspk.sql.physical.database import ORDINAL
 from pyspk.sql.physical.rendering import Key, Renderer, order_by, quoted, sql_literal
 
@@ -39,6 +39,20 @@ class Relation(NamedTuple):
 def row_ordinal(piece: str) -> str:
     """The position of a row in DuckDB's scan of a file, given the number of that file or of its split."""
     return f"(CAST({piece} AS BIGINT) * {MAX_FILE_ROWS} + file_row_number)"
+
+
+def within_rows(rows: range | None) -> str:
+    """Limits DuckDB's scan of a file."""
+    return "" if rows is None else f" WHERE file_row_number >= {rows.start:d} AND file_row_number < {rows.stop:d}"
+
+
+def _file_columns(relation: logical.FileRelation) -> list[str]:
+    def for_each_file(place: int, data_type: t.DataType) -> str:
+        constants = [sql_literal(value, data_type) for value in relation.files.constants[place].to_pylist()]
+        return f"[{', '.join(constants)}][CAST(file_index AS BIGINT) + 1]"
+
+    columns = zip(scans.native_columns(relation), relation.output)
+    return [each if isinstance(each, str) else for_each_file(each, a.type) for each, a in columns]
 
 
 def _columns(attributes: Sequence[Attribute], sources: Sequence[str]) -> list[str]:
@@ -113,18 +127,18 @@ class Lowering:
         return self._select(_columns(plan.output, ['"range"']), source, order)
 
     def _filerelation(self, plan: logical.FileRelation, ordered: bool) -> Relation:
-        def for_each_file(place: int, data_type: t.DataType) -> str:
-            constants = [sql_literal(value, data_type) for value in plan.files.constants[place].to_pylist()]
-            return f"[{', '.join(constants)}][CAST(file_index AS BIGINT) + 1]"
-
         self.whole_leaves.append(plan)
-        read = [
-            each if isinstance(each, str) else for_each_file(each, a.type)
-            for each, a in zip(scans.native_columns(plan), plan.output)
-        ]
-        columns, source = _columns(plan.output, read), scans.native_source(plan, plan.files.files)
-        position = row_ordinal("file_index") if len(plan.files.files) > 1 else "file_row_number"
-        return self._select(columns, source, [_ordinal(position)] if ordered else ())
+        name, scans_sql, files_before = f"o{next(self._names)}", [], 0
+        for relation, rows in scan_order.runs_of(plan):
+            files = relation.files.files
+            columns = _columns(plan.output, _file_columns(relation))
+            if ordered:
+                piece = f"file_index + {files_before:d}"
+                columns.append(f"{row_ordinal(piece) if len(plan.files.files) > 1 else 'file_row_number'} AS {name}")
+            source = scans.native_source(relation, files)
+            scans_sql.append(self._select(columns, source, tail=within_rows(rows)).sql)
+            files_before += len(files)
+        return Relation(" UNION ALL ".join(scans_sql), [_ordinal(name)] if ordered else ())
 
     # Row by row
 
