@@ -98,8 +98,16 @@ def join_using(context: Context, left: Plan, right: Plan, how: str, names: Seque
     return project(joined, [*keys, *(a for a in joined.output if a.id not in used)], defined, hides=hides)
 
 
-def require_deterministic_lateral(left: Plan, right: Plan) -> None:
+def require_deterministic_lateral(context: Context, left: Plan, right: Plan, on: syntax.Node | None) -> None:
     """Spark computes a lateral subquery once for equal rows, which a draw would show."""
+    if (
+        on is not None
+        and "positional" in Resolver(context, join_on(context, left, right, "inner", None)).resolve(on).kinds
+    ):
+        raise AnalysisException(
+            "[UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.LATERAL_JOIN_CONDITION_NON_DETERMINISTIC] The condition of a "
+            "lateral join cannot draw random numbers."
+        )
     while isinstance(left, logical.Project | logical.Filter):
         left = left.child
     is_one_row = (
@@ -172,7 +180,7 @@ def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Pl
 
 def union(context: Context, left: Plan, right: Plan) -> Plan:
     left, right = _aligned(context, [left, right], "UNION")
-    made = tuple(a.but(nullable=a.nullable or b.nullable, qualifier=()) for a, b in zip(left.output, right.output))
+    made = tuple(a.but(nullable=a.nullable or b.nullable) for a, b in zip(left.output, right.output))
     return logical.Union(children=(left, right), made=made)
 
 

@@ -93,11 +93,19 @@ class Resolver:
     def __init__(self, context: Context, plan: Plan, reaches_down: bool = False) -> None:
         self.context, self.plan, self._reaches_down = context, plan, reaches_down
         self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
-        self._repeated_aliases: set[str] = set()
-        self.leading_aliases: Mapping[str, Expr] = {}  # outside aggregates, these hide columns of their names
+        self._earlier_items: dict[str, list[Expr]] = {}  # by their aliases, while a select list is resolved
+        self.leading_aliases: Mapping[
+            str, Expr
+        ] = {}  # outside aggregates and windows, these hide columns of their names
         self.variables: Mapping[str, Expr] = {}
         self.names_through_casts = True  # in SQL, only a single cast keeps a column's name
-        self._is_in_aggregate, self._depth = False, 0
+        self._is_in_aggregate, self._is_in_window, self._depth = False, False, 0
+
+    def preferring(self, aliases: Mapping[str, Expr]) -> "Resolver":
+        """One for a later clause, in which these aliases hide columns."""
+        resolver = Resolver(self.context, self.plan)
+        resolver.aliases, resolver.leading_aliases = self.aliases, aliases
+        return resolver
 
     # Columns
 
@@ -132,7 +140,8 @@ class Resolver:
         """Not in the query around this one."""
         if parts[0].lower() in self.variables:
             return self.variables[parts[0].lower()], parts[1:]
-        if parts[0].lower() in self.leading_aliases and not self._is_in_aggregate and not parts[1:]:
+        aliases_lead = not self._is_in_aggregate and not self._is_in_window
+        if parts[0].lower() in self.leading_aliases and aliases_lead and not parts[1:]:
             return self.leading_aliases[parts[0].lower()], ()
         for level in self._levels():
             for cut in reversed(range(min(len(parts), 4))):
@@ -148,9 +157,20 @@ class Resolver:
                     return attribute if attribute.text == parts[cut] else attribute.but(text=parts[cut]), parts[
                         cut + 1 :
                     ]
-        if parts[0].lower() in self._repeated_aliases:
-            raise AnalysisException(f"[AMBIGUOUS_LATERAL_COLUMN_ALIAS] Several items are named {_shown(parts[:1])}.")
+        if earlier := self._earlier_items.get(parts[0].lower()):
+            return self._lateral_alias(parts[0], earlier), parts[1:]
         return (self.aliases[parts[0].lower()], parts[1:]) if parts[0].lower() in self.aliases else None
+
+    def _lateral_alias(self, name: str, values: Sequence[Expr]) -> Expr:
+        if len(values) > 1:
+            raise AnalysisException(f"[AMBIGUOUS_LATERAL_COLUMN_ALIAS] Several items are named `{name}`.")
+        if self._is_in_window or self._is_in_aggregate:
+            place = "WINDOW" if self._is_in_window else "AGGREGATE_FUNC"
+            raise AnalysisException(
+                f"[UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_{place}] An aggregate or a window cannot take `{name}`, "
+                "an alias from the same select list."
+            )
+        return values[0]
 
     def _name(self, parts: Sequence[str]) -> Expr:
         if (found := self.find(parts)) is None:
@@ -245,17 +265,11 @@ class Resolver:
             case syntax.Alias(child, [name]):
                 return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")
             case syntax.Over(child, partition, order, frame):
-                child = self._parsed(child)
-                reaches_down, self._reaches_down = self._reaches_down, False
-                with self._allowing_ambiguity():
-                    function, keys = self.resolve(child), [self.resolve(key) for key in partition]
-                bounds = [
-                    self.resolve(bound) if bound else None for bound in ((frame.start, frame.end) if frame else ())
-                ]
-                self._reaches_down = reaches_down
-                with self._allowing_ambiguity():
-                    sort_keys = self.sort_keys(order)
-                return over(Binder(self.context.mode, function.text), function, keys, sort_keys, frame, bounds, child)
+                was_in_window, self._is_in_window = self._is_in_window, True
+                try:
+                    return self._over(self._parsed(child), partition, order, frame)
+                finally:
+                    self._is_in_window = was_in_window
             case syntax.Outer(child):
                 if self.context.outer is None:
                     raise OuterReference("[UNRESOLVED_COLUMN] outer() works only in a subquery's filter or select")
@@ -268,6 +282,22 @@ class Resolver:
             case syntax.UserCall(function, args):
                 return self._user_call(function, *syntax.split_keywords(args))
         raise AnalysisException(f"[INVALID_USAGE] a {type(node).__name__.lower()} cannot stand here")
+
+    def _over(
+        self,
+        child: syntax.Node,
+        partition: Sequence[syntax.Node],
+        order: Sequence[syntax.Node],
+        frame: syntax.Frame | None,
+    ) -> Expr:
+        reaches_down, self._reaches_down = self._reaches_down, False
+        with self._allowing_ambiguity():
+            function, keys = self.resolve(child), [self.resolve(key) for key in partition]
+        bounds = [self.resolve(bound) if bound else None for bound in ((frame.start, frame.end) if frame else ())]
+        self._reaches_down = reaches_down
+        with self._allowing_ambiguity():
+            sort_keys = self.sort_keys(order)
+        return over(Binder(self.context.mode, function.text), function, keys, sort_keys, frame, bounds, child)
 
     def _user_call(self, function: Any, args: Sequence[syntax.Node], keywords: Sequence[str]) -> Expr:
         values = self._arguments(args)
@@ -360,7 +390,11 @@ class Resolver:
         return _named(Binder(self.context.mode).call("named_struct", *fields), text)
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
-        plan = node.build(self.context._replace(outer=self))
+        earlier, self._earlier_items = self._earlier_items, {}  # which a subquery does not see
+        try:
+            plan = node.build(self.context._replace(outer=self))
+        finally:
+            self._earlier_items = earlier
         tested = [self.resolve(value) for value in node.values]
         return subqueries.subquery(Binder(self.context.mode, "IN (subquery)"), node.kind, plan, tested)
 
@@ -373,7 +407,7 @@ class Resolver:
     def items(self, nodes: Sequence[syntax.Node], lend_aliases: bool = False) -> list[Item]:
         items: list[Item] = []
         lends_at_once = lend_aliases and self.context.mode.setting(settings.LATERAL_ALIASES)
-        aliases = self.aliases if lends_at_once else {}
+        aliases: dict[str, Expr] = {}
         for node in map(self._parsed, nodes):
             items += self._star(node) if isinstance(node, syntax.Star) else [self._item(node)]
             if items and "subquery" in items[-1].expression.kinds:
@@ -381,13 +415,13 @@ class Resolver:
             is_named = isinstance(node, syntax.Alias | syntax.Name) and items[-1].names
             if lend_aliases and is_named and items[-1].expression.kind != "generator":
                 value, name = items[-1].expression, items[-1].names[0]
-                if lends_at_once and name.lower() in aliases:
-                    self._repeated_aliases.add(name.lower())
                 lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")
                 aliases.setdefault(name.lower(), lent)
+                if lends_at_once:
+                    self._earlier_items.setdefault(name.lower(), []).append(lent)
         if lend_aliases:
             self.aliases |= aliases
-            self._repeated_aliases.clear()
+            self._earlier_items.clear()
         return items
 
     def _item(self, node: syntax.Node) -> Item:

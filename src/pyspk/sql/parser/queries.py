@@ -10,7 +10,7 @@ from pyspk.sql import logical, sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import joins, python_plans, recursion, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
-from pyspk.sql.expressions import Expr
+from pyspk.sql.expressions import Attribute, Expr, attribute_for
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse_select_item
@@ -51,6 +51,8 @@ class Queries:
             raise AnalysisException(f"[INVALID_RECURSIVE_CTE] {name} needs a first query that does not read {name}")
         if body.args.get("distinct"):
             raise AnalysisException("[UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE] a recursive query needs UNION ALL")
+        if body.args.get("offset"):
+            raise AnalysisException("[INVALID_RECURSIVE_CTE] A recursive query takes no OFFSET.")
         if body.args.get("with_"):
             raise unsupported(body)
 
@@ -150,7 +152,7 @@ class Queries:
         only_filters = clause and groups is None and context.mode.setting(settings.HAVING_AS_WHERE)
         having = self._having(clause, resolver, groups or []) if clause and not only_filters else None
         if node.args.get("qualify"):
-            items.append(Item(resolver.resolve(self.scalar(node.args["qualify"].this)), ["qualifies"]))
+            items.append(Item(self._qualify(node.args["qualify"], resolver, items), ["qualifies"]))
         plan = selection.build(context, plan, items, [] if having and groups is None else groups, sets, having)
         if only_filters:
             plan = selection.where(context, plan, self.scalar(clause.this))
@@ -164,16 +166,37 @@ class Queries:
                 )
         return plan
 
+    def _qualify(self, clause: Any, selected: Resolver, items: Sequence[Item]) -> Expr:
+        """Aliases hide columns, unless the condition has a window of its own."""
+        written, as_columns = self.scalar(clause.this), Resolver(selected.context, selected.plan)
+        as_columns.aliases = {name: attribute_for(value) for name, value in selected.aliases.items()}
+        if "aggregate" in as_columns.resolve(written).kinds:
+            raise AnalysisException(
+                "[QUALIFY_AGGREGATE_NOT_ALLOWED] Select the aggregate, and use its alias in QUALIFY."
+            )
+        condition = selected.preferring({} if clause.find(exp.Window) else selected.aliases).resolve(written)
+        if not any("window" in each.kinds for each in (condition, *(item.expression for item in items))):
+            raise AnalysisException(
+                "[QUALIFY_REQUIRES_WINDOW_FUNCTION] QUALIFY goes with a window function. Use WHERE."
+            )
+        return condition
+
     def _having(self, clause: Any, selected: Resolver, groups: Sequence[Expr]) -> Expr:
-        """A name means a column within an aggregate or as a key, and otherwise the select list's."""
-        keys = {part.text.lower() for key in groups for part in key.walk() if part.kind == "attribute"}
-        resolver = Resolver(selected.context, selected.plan)
-        resolver.aliases = selected.aliases
-        resolver.leading_aliases = {name: value for name, value in selected.aliases.items() if name not in keys}
-        condition = resolver.resolve(self.scalar(clause.this))
+        """A name means a column within an aggregate or a key, and otherwise the select list's."""
+        keys, columns = {key.key for key in groups}, logical.ids(selected.plan.output)
+        names = {part.text.lower() for key in groups for part in key.walk() if part.kind == "attribute"}
+        resolver = selected.preferring({name: value for name, value in selected.aliases.items() if name not in names})
+
+        def outside_keys(part: Expr) -> Expr | None:
+            if part.kind == "aggregate" or part.key in keys:
+                return part
+            is_column = isinstance(part, Attribute) and part.id in columns
+            return selected.aliases.get(part.text.lower()) if is_column and part.text.lower() in names else None
+
+        condition = resolver.resolve(self.scalar(clause.this)).rewrite(outside_keys)
         if isinstance(condition.type, t.NumericType | t.StringType):  # which WHERE would refuse
             condition = Binder(selected.context.mode, condition.text).cast(condition, t.BOOLEAN)
-        return selection.condition_of(resolver, syntax.Resolved(condition))
+        return selection.condition_of(selected, syntax.Resolved(condition))
 
     def _grouping(
         self, select: Any, selected: Resolver, items: Sequence[Item]
@@ -244,7 +267,7 @@ class Queries:
         if join.method == "NATURAL":
             names = joins.shared_names(context, left, right)
         if is_lateral:
-            joins.require_deterministic_lateral(left, right)
+            joins.require_deterministic_lateral(context, left, right, on)
         if names:
             return joins.join_using(context, left, right, how, names)
         return (python_plans.lateral_join if is_lateral else joins.join_on)(context, left, right, how, on)
@@ -258,6 +281,8 @@ class Queries:
     def _relation(self, node: Any, context: Context) -> Plan:
         qualifier: Sequence[str] = []
         if isinstance(node, exp.Table | exp.Lateral) and isinstance(node.this, exp.Anonymous):
+            if node.args.get("db"):
+                raise AnalysisException("[UNRESOLVABLE_TABLE_VALUED_FUNCTION] A database has no table functions.")
             plan = self._table_function(node.this, context)
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Values):
             plan = self._relation(node.this, context)
@@ -278,7 +303,7 @@ class Queries:
             and not node.args.get("version")
         ):
             qualifier = [part.name for part in node.parts]
-            plan = self._named.get(".".join(qualifier).lower()) or self._tables.table(qualifier)
+            plan = (None if qualifier[1:] else self._named.get(node.name.lower())) or self._tables.table(qualifier)
             if plan.output and plan.output[0].qualifier[:1] == (CATALOG,) and node.name.lower() not in self._named:
                 qualifier = plan.output[0].qualifier  # a column may name the database, though the table did not
         else:

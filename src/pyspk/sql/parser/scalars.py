@@ -82,6 +82,8 @@ class Scalars:
     def __call__(self, node: Any) -> Node:
         kind = type(node).__name__
         if kind in OPERATORS:
+            if any(isinstance(operand, exp.Star) for operand in node.iter_expressions()):
+                raise AnalysisException("[INVALID_USAGE_OF_STAR_OR_REGEX] An operator cannot take several columns.")
             return Call(
                 OPERATORS[kind],
                 self.each([part for part in (node.this, node.args.get("expression")) if part is not None]),
