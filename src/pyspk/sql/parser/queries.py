@@ -1,6 +1,5 @@
 """From sqlglot's queries to plans."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,9 +9,9 @@ from pyspk.sql import logical, sources, syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import joins, python_plans, recursion, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
-from pyspk.sql.expressions import Attribute, Expr, attribute_for
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
+from pyspk.sql.parser import clauses
 from pyspk.sql.parser.dialect import parse_select_item
 from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.grammar import grammar_of
@@ -79,15 +78,15 @@ class Queries:
         return self._relation(node, context)
 
     def _arranged(self, node: Any, context: Context, plan: Plan) -> Plan:
-        clauses = {name: node.args[name].expressions for name in ARRANGEMENTS if node.args.get(name)}
-        if len(clauses) > 1 and clauses.keys() != {"distribute", "sort"}:
+        given = {name: node.args[name].expressions for name in ARRANGEMENTS if node.args.get(name)}
+        if len(given) > 1 and given.keys() != {"distribute", "sort"}:
             raise ParseException("[UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES] A query has one arrangement.")
-        if keys := clauses.get("distribute") or clauses.get("cluster"):
+        if keys := given.get("distribute") or given.get("cluster"):
             ordered = [syntax.Ordered(key, True, True) for key in self.scalar.each(keys)]
             plan = reshape.repartition(context, plan, "hash", self._tables.shuffle_partitions, ordered)
-        if keys := clauses.get("order") or clauses.get("sort") or clauses.get("cluster"):
-            is_global = "order" in clauses
-            means_all = is_global and _is_all(keys[0].this) and not keys[1:]
+        if keys := given.get("order") or given.get("sort") or given.get("cluster"):
+            is_global = "order" in given
+            means_all = is_global and clauses.is_all(keys[0].this) and not keys[1:]
             means_all = means_all and not Resolver(context, plan, reaches_down=True).find_own(["all"])
             plan = selection.sort(context, plan, self._sort_keys(keys, plan, means_all), is_global)
         count, offset = (self._row_count(node, clause, context) for clause in ("limit", "offset"))
@@ -118,7 +117,7 @@ class Queries:
         for node in nodes:
             written = node.this if isinstance(node, exp.Ordered) else None
             if isinstance(written, Ordinal):
-                columns: Sequence[Any] = [_by_position(plan.output, written, "ORDER_BY")]
+                columns: Sequence[Any] = [clauses.by_position(plan.output, written, "ORDER_BY")]
             elif means_all:
                 columns = plan.output
             else:
@@ -147,12 +146,12 @@ class Queries:
             if isinstance(key, exp.Anonymous) and key.name.lower() in ("window", "session_window"):
                 resolver.aliases[key.name.lower()] = resolver.resolve(self.scalar(key))  # the name of its column
         items = resolver.items(self.scalar.each(node.expressions), lend_aliases=True)
-        groups, sets = self._grouping(node, resolver, items) if node.args.get("group") else (None, None)
+        groups, sets = clauses.grouping(self.scalar, node, resolver, items) if node.args.get("group") else (None, None)
         clause = node.args.get("having")
         only_filters = clause and groups is None and context.mode.setting(settings.HAVING_AS_WHERE)
-        having = self._having(clause, resolver, groups or []) if clause and not only_filters else None
+        having = clauses.having(self.scalar, clause, resolver, groups or []) if clause and not only_filters else None
         if node.args.get("qualify"):
-            items.append(Item(self._qualify(node.args["qualify"], resolver, items), ["qualifies"]))
+            items.append(Item(clauses.qualify(self.scalar, node.args["qualify"], resolver, items), ["qualifies"]))
         plan = selection.build(context, plan, items, [] if having and groups is None else groups, sets, having)
         if only_filters:
             plan = selection.where(context, plan, self.scalar(clause.this))
@@ -165,82 +164,6 @@ class Queries:
                     context, plan, hint.name, self.scalar.each(hint.expressions), self._tables.shuffle_partitions
                 )
         return plan
-
-    def _qualify(self, clause: Any, selected: Resolver, items: Sequence[Item]) -> Expr:
-        """Aliases hide columns, unless the condition has a window of its own."""
-        written, as_columns = self.scalar(clause.this), Resolver(selected.context, selected.plan)
-        as_columns.aliases = {name: attribute_for(value) for name, value in selected.aliases.items()}
-        if "aggregate" in as_columns.resolve(written).kinds:
-            raise AnalysisException(
-                "[QUALIFY_AGGREGATE_NOT_ALLOWED] Select the aggregate, and use its alias in QUALIFY."
-            )
-        condition = selected.preferring({} if clause.find(exp.Window) else selected.aliases).resolve(written)
-        if not any("window" in each.kinds for each in (condition, *(item.expression for item in items))):
-            raise AnalysisException(
-                "[QUALIFY_REQUIRES_WINDOW_FUNCTION] QUALIFY goes with a window function. Use WHERE."
-            )
-        return condition
-
-    def _having(self, clause: Any, selected: Resolver, groups: Sequence[Expr]) -> Expr:
-        """A name means a column within an aggregate or a key, and otherwise the select list's."""
-        keys, columns = {key.key for key in groups}, logical.ids(selected.plan.output)
-        names = {part.text.lower() for key in groups for part in key.walk() if part.kind == "attribute"}
-        resolver = selected.preferring({name: value for name, value in selected.aliases.items() if name not in names})
-
-        def outside_keys(part: Expr) -> Expr | None:
-            if part.kind == "aggregate" or part.key in keys:
-                return part
-            is_column = isinstance(part, Attribute) and part.id in columns
-            return selected.aliases.get(part.text.lower()) if is_column and part.text.lower() in names else None
-
-        condition = resolver.resolve(self.scalar(clause.this)).rewrite(outside_keys)
-        if isinstance(condition.type, t.NumericType | t.StringType):  # which WHERE would refuse
-            condition = Binder(selected.context.mode, condition.text).cast(condition, t.BOOLEAN)
-        return selection.condition_of(selected, syntax.Resolved(condition))
-
-    def _grouping(
-        self, select: Any, selected: Resolver, items: Sequence[Item]
-    ) -> tuple[list[Expr], selection.Sets | None]:
-        group, resolver = select.args["group"], Resolver(selected.context, selected.plan)
-        if selected.context.mode.setting(settings.GROUP_BY_ALIASES):
-            resolver.aliases = {item.expression.text.lower(): item.expression for item in items if not item.names}
-            resolver.aliases |= selected.aliases
-        if len(group.expressions) == 1 and _is_all(group.expressions[0]) and not resolver.find_own(["all"]):
-            return _all_keys(items), None
-        keys: list[Expr] = []
-
-        def key_of(node: Any) -> Expr:
-            if not isinstance(node, Ordinal):
-                return resolver.resolve(self.scalar(node))
-            if any(isinstance(item, exp.Star) for item in select.expressions):
-                raise AnalysisException("[STAR_GROUP_BY_POS] A select list with * has no positions to group by.")
-            item: Item = _by_position(items, node, "GROUP_BY")
-            return item.expression
-
-        def positions(node: Any) -> list[int]:
-            is_set = isinstance(node, exp.Tuple) and node.parent is not group  # otherwise it makes a struct
-            nodes = node.expressions if is_set else [node]
-            keys.extend(map(key_of, nodes))
-            return list(range(len(keys) - len(nodes), len(keys)))
-
-        def sets_of(node: Any, members: Sequence[Any]) -> list[list[int]]:
-            if isinstance(node, exp.GroupingSets):
-                return [chosen for member in members for chosen in sets_of(member, member.expressions)]
-            if not isinstance(node, exp.Rollup | exp.Cube):
-                return [positions(node)]
-            parts = [positions(member) for member in members]
-            choose = selection.rollup if isinstance(node, exp.Rollup) else selection.cube
-            return [[key for part in chosen for key in parts[part]] for chosen in choose(len(parts))]
-
-        suffixes = [each for clause in ("rollup", "cube", "grouping_sets") for each in group.args.get(clause) or ()]
-        factors = [sets_of(each, each.expressions) for each in group.expressions]
-        if suffixes:  # as in `GROUP BY a, b WITH ROLLUP`, where the list only names the keys
-            factors = [sets_of(each, each.expressions or group.expressions) for each in suffixes]
-        if not suffixes and not any(
-            isinstance(each, exp.Rollup | exp.Cube | exp.GroupingSets) for each in group.expressions
-        ):
-            return keys, None
-        return keys, [[key for chosen in choice for key in chosen] for choice in itertools.product(*factors)]
 
     # FROM
 
@@ -375,15 +298,6 @@ def _members(node: Any) -> Sequence[Any]:
     return node.expressions if isinstance(node, exp.Tuple) else [node]
 
 
-def _is_all(node: Any) -> bool:
-    return isinstance(node, exp.Column) and node.name.lower() == "all"
-
-
-def _all_keys(items: Sequence[Item]) -> list[Expr]:
-    """Those of GROUP BY ALL. Constants count, so that no rows make no group."""
-    return [item.expression for item in items if not item.expression.kinds & {"aggregate"}]
-
-
 def _named_windows(select: Any) -> dict[str, Any]:
     defined = [*(select.args.get("windows") or ()), *(select.args.get("late_windows") or ())]
     windows = {window.name.lower(): window for window in defined}
@@ -411,11 +325,3 @@ def _check_lateral(join: Any, how: str) -> None:
 
 def _mentions(query: Any, name: str) -> bool:
     return any(table.name.lower() == name.lower() and not table.db for table in query.find_all(exp.Table))
-
-
-def _by_position(columns: Sequence[Any], node: Any, clause: str) -> Any:
-    if not 1 <= node.this <= len(columns):
-        raise AnalysisException(
-            f"[{clause}_POS_OUT_OF_RANGE] there is no column {node.this} among the {len(columns)} selected"
-        )
-    return columns[node.this - 1]
