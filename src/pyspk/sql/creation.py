@@ -25,7 +25,7 @@ SAMPLE_ROWS, PICKLE_BATCH = 100, 1024
 
 
 def create(state: State, data: Any, schema: Any, ratio: float | None, verifies: bool) -> Plan:
-    schema = parse_type(schema) if isinstance(schema, str) else schema
+    schema = parse_type(schema, state.mode.timestamp_type) if isinstance(schema, str) else schema
     if schema is not None and not isinstance(schema, t.DataType | list | tuple):
         raise PySparkTypeError(
             f"[NOT_EXPECTED_TYPE] a schema is a type, its DDL or a list of names, not a {type(schema).__name__}"

@@ -70,7 +70,7 @@ def set_time_zone(sql: Reader) -> Plan:
 
 def _offset(sql: Reader) -> str:
     context = sql.state.context()
-    interval = Resolver(context, sources.one_row()).resolve(sql.queries.scalar(parse(sql.until())))
+    interval = Resolver(context, sources.one_row()).resolve(sql.queries.scalar(parse(sql.until(), sql.grammar)))
     micros = Binder(context.mode).constant(interval) if isinstance(interval.type, t.DayTimeIntervalType) else None
     if micros is None or abs(micros) > MAX_OFFSET_MICROS or micros % 1_000_000:
         raise ParseException(

@@ -6,6 +6,7 @@ from typing import Any
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
+from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import Attribute
 from pyspk.sql.library.padding import DECLARED_TYPE
 
@@ -58,7 +59,7 @@ def type_text(data_type: t.DataType) -> str:
 
 
 def declared_type(field: t.StructField) -> t.DataType:
-    return t.DataType.fromDDL(field.metadata[DECLARED_TYPE]) if DECLARED_TYPE in field.metadata else field.dataType
+    return parse_type(field.metadata[DECLARED_TYPE]) if DECLARED_TYPE in field.metadata else field.dataType
 
 
 def with_metadata(field: t.StructField, key: str, value: str | None) -> t.StructField:

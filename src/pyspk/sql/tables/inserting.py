@@ -16,6 +16,7 @@ from pyspk.sql.formats.partitions import Spec, folder_of
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.tables import columns, folders, hive, partitions
 from pyspk.sql.tables.assignment import Assignment
@@ -31,7 +32,8 @@ def default_of(state: "State", field: t.StructField) -> Expr:
         return null(field.dataType)
     context, problem = state.context(), f"The default of `{field.name}`, {text},"
     try:
-        value = Resolver(context, sources.one_row()).resolve(Queries(state, {}, {}).scalar(parse(text)))
+        node = Queries(state, {}, {}).scalar(parse(text, grammar_of(context.mode)))
+        value = Resolver(context, sources.one_row()).resolve(node)
     except AnalysisException as error:
         raise AnalysisException(f"[INVALID_DEFAULT_VALUE.UNRESOLVED_EXPRESSION] {problem} fails: {error}") from None
     if value.kinds & {"subquery", "udf", "positional", "aggregate", "generator"}:

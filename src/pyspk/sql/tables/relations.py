@@ -19,6 +19,7 @@ from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import top_down
 from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.tables import columns, hive, view_settings
 from pyspk.sql.tables.namespace import Built, Name
@@ -107,7 +108,7 @@ class Lookup:
         mode = view_settings.restored(view, query, self.state.mode)
         context = self.state.context()._replace(mode=mode) if is_temporary(view) else Context(mode, {})
         names = ViewNames(self, query.database, is_temporary(view))
-        plan = view_plan(context, view, Queries(names, {}, {}).query(parse(query.text), context))
+        plan = view_plan(context, view, Queries(names, {}, {}).query(parse(query.text, grammar_of(mode)), context))
         return names.built(view, plan)
 
 

@@ -4,14 +4,14 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sqlglot import exp
-
 from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.glot import exp
+from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.tables import columns, definition, relations, view_settings
 from pyspk.sql.tables.records import GLOBAL_DATABASE, VIEW, Table, ViewQuery, require_valid, shown
@@ -70,7 +70,7 @@ def create_temporary(
 ) -> None:
     view, context = Table(GLOBAL_DATABASE if is_global else "", state.names.temporary_name(name)), state.context()
     seen = relations.ViewNames(relations.Lookup(state, (view.database, view.name)), state.names.current, True)
-    plan = Queries(seen, {}, {}).query(parse(text), context)
+    plan = Queries(seen, {}, {}).query(parse(text, grammar_of(context.mode)), context)
     view = defined(state, view, text, plan, names)
     state.put_view(name, seen.built(view, relations.view_plan(context, view, plan)), is_global, replace)
 
@@ -82,7 +82,7 @@ def create(state: "State", view: Table, text: str, names: Sequence[Column], repl
         functions=_Forbidden(view, state.functions), table_functions=_Forbidden(view, state.table_functions)
     )
     seen = relations.ViewNames(relations.Lookup(state, (view.database, view.name)), state.names.current, True)
-    plan = Queries(seen, {}, {}).query(query := parse(text), context)
+    plan = Queries(seen, {}, {}).query(query := parse(text, grammar_of(context.mode)), context)
     for parts in filter(state.names.temporary, seen.uses):
         raise _temporary_use(view, f"the view {shown(parts)}")
     if not names and not state.setting(settings.VIEWS_TAKE_GENERATED_NAMES):
