@@ -172,7 +172,12 @@ def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Pl
         plan
         if [a.type for a in plan.output] == common and len(ids(plan.output)) == len(common)
         else selection.build(
-            context, plan, [Item(binder.cast(a, to), [a.name], a.metadata) for a, to in zip(plan.output, common)]
+            context,
+            plan,
+            [
+                Item(binder.cast(a, to), [a.name], a.metadata if a.type == to else {})
+                for a, to in zip(plan.output, common)
+            ],
         )
         for plan in plans
     ]
