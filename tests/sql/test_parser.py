@@ -73,7 +73,8 @@ def test_sql_needs_none_of_sqlglots_compiled_modules(tmp_path):
     program = """
 import sys
 from pyspk.sql.parser.dialect import parse
-assert parse("with w as (from t) values 1 union table w").key == "union"
+from pyspk.sql.parser.grammar import Grammar
+assert parse("with w as (from t) values 1 union table w", Grammar()).key == "union"
 assert "sqlglot" not in sys.modules
 """
     paths = os.pathsep.join([str(tmp_path), *sys.path])

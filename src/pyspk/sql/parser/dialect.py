@@ -5,7 +5,7 @@ from typing import Any
 from pyspk.errors import ParseException
 from pyspk.sql.logical import deep_recursion
 from pyspk.sql.parser.glot import ParseError, exp
-from pyspk.sql.parser.grammar import DEFAULT_GRAMMAR, Grammar
+from pyspk.sql.parser.grammar import Grammar
 from pyspk.sql.parser.name_syntax import UnexpectedToken
 from pyspk.sql.parser.query_syntax import ARRANGEMENTS, QUERY_CLAUSES, SELECT_CLAUSES, QueryParser
 from pyspk.sql.parser.tokens import syntax_error, tokenize
@@ -29,7 +29,7 @@ JOIN_TYPES = {
 }
 
 
-def parse(text: str, grammar: Grammar = DEFAULT_GRAMMAR) -> Any:
+def parse(text: str, grammar: Grammar) -> Any:
     """A query, or an expression."""
     return _parsed(QueryParser._parse_statement, text, grammar)
 

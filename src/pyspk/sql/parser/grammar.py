@@ -21,9 +21,6 @@ class Grammar(NamedTuple):
     timestamp: t.DataType = t.TIMESTAMP
 
 
-DEFAULT_GRAMMAR = Grammar()
-
-
 @functools.lru_cache(maxsize=64)
 def grammar_of(mode: Mode) -> Grammar:
     return Grammar(
