@@ -1,4 +1,5 @@
 import pickle
+import re
 import threading
 
 import pytest
@@ -17,7 +18,7 @@ def test_a_failure_leads_with_the_users_exception_and_lines(sc):
     with pytest.raises(Py4JJavaError) as caught:
         sc.parallelize([1, 2, 0], 3).map(lambda number: divide_by(number)).collect()
     lines = str(caught.value).splitlines()
-    assert lines[0].startswith("ZeroDivisionError: integer division")
+    assert re.match("ZeroDivisionError: (integer )?division", lines[0])
     assert "test_errors.py" in lines[1]
     assert lines[-2].strip() == "return 10 // number"
     assert "partition 2 of stage" in lines[-1]

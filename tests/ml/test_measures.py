@@ -38,10 +38,10 @@ def test_scores_sorted_in_executors_give_the_same_curve(spark, request, bins):
 
 
 def test_kolmogorov_smirnov_over_several_ranges(spark, short_ranges):
-    from scipy.stats import kstest
+    from scipy.stats import kstest, norm
 
     frame = scores(spark, 5)
-    expected = kstest([row[0] for row in frame.collect()], "norm", (600, 400)).statistic
+    expected = kstest([row[0] for row in frame.collect()], norm(600, 400).cdf).statistic
     assert KolmogorovSmirnovTest.test(frame, "rawPrediction", "norm", 600, 400).first()[1] == pytest.approx(expected)
 
 
