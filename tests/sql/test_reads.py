@@ -253,3 +253,18 @@ def test_a_file_replaced_with_its_size_and_time_is_read_anew(spark, tmp_path, ro
         pq.write_table(pa.table({name: range(start, start + rows)}), path, compression="none", use_dictionary=False)
         os.utime(path, (1e9, 1e9))
         assert spark.read.parquet(str(path)).where(f"{name} >= {start}").count() == rows
+
+
+def test_orc_from_before_the_version_mark_keeps_its_old_timestamps(command):
+    script = """
+        import sys
+        from pyspark.sql import SparkSession
+
+        spark = SparkSession.builder.config("spark.sql.session.timeZone", "UTC").getOrCreate()
+        spark.read.orc(sys.argv[1]).write.orc("again")
+        for path in (sys.argv[1], "again"):
+            print(*sorted(row[0] for row in spark.read.orc(path).selectExpr("string(t)").collect()), sep=", ")
+    """
+    stored = Path(__file__).with_name("from_pyspk") / "los_angeles_version_1.orc"
+    printed = command("submit", "job.py", str(stored), script=script, env=LOS_ANGELES).stdout
+    assert printed.splitlines() == ["1850-06-01 12:00:00, 2020-06-01 12:00:00"] * 2

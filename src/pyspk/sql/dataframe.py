@@ -36,6 +36,7 @@ from pyspk.sql.library.coercion import is_orderable
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import NO_VALUE, DataFrameNaFunctions, Subset
 from pyspk.sql.observation import Observation, plan_of_metrics
+from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.parser.statements import parse_expression
 from pyspk.sql.physical import batches, user_functions
@@ -487,7 +488,7 @@ class DataFrame(Subqueries):
         return self._state.storage_level(self._plan)
 
     def _checkpointed(self, mark: Callable[[RDD[Any]], None], eager: bool) -> "DataFrame":
-        stored = self._state.planner().batches(self._plan)
+        stored = self._state.planner().batches(self._plan, Seen.NOTHING)  # stored rows keep their places
         mark(stored)
         with unwrapping_errors():
             size = stored.map(lambda batch: batch.nbytes).sum() if eager else logical.UNKNOWN_SIZE

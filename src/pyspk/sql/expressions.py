@@ -10,9 +10,11 @@ import decimal
 import functools
 import itertools
 import pickle
+import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -21,6 +23,22 @@ from pyspk.sql import types as t
 from pyspk.sql import values
 
 _ids = itertools.count(1)
+
+
+class Fingerprint:
+    """There is one for all expressions that compute the same, so that comparing two takes no walk."""
+
+    __slots__ = ("__weakref__", "parts")
+    _known: ClassVar["weakref.WeakValueDictionary[tuple[Any, ...], Fingerprint]"] = weakref.WeakValueDictionary()
+    _lock = threading.Lock()
+
+    def __init__(self, parts: tuple[Any, ...]) -> None:
+        self.parts = parts
+
+    @classmethod
+    def of(cls, *parts: Any) -> "Fingerprint":
+        with cls._lock:
+            return cls._known.setdefault(parts, cls(parts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +69,10 @@ class Expr:
         if self.kind == "lambda":  # its parameters go by position, and by how many lambdas it holds
             depth = sum(part.kind == "lambda" for part in self.walk())
             places = {each.id: Expr("token", t.NULL, False, (), (depth, n)) for n, each in enumerate(self.detail)}
-            return self.kind, self.args[0].substitute(places).key
+            return Fingerprint.of(self.kind, self.args[0].substitute(places).key)
         detail = repr(self.detail) if self.kind == "literal" else self.detail
         detail = pickle.dumps(detail) if self.kind == "python" else detail  # partial functions are never equal
-        return self.kind, detail, self.type.simpleString(), *(arg.key for arg in self.args)
+        return Fingerprint.of(self.kind, detail, self.type.simpleString(), *[arg.key for arg in self.args])
 
     @functools.cached_property
     def kinds(self) -> frozenset[str]:
@@ -68,6 +86,11 @@ class Expr:
         return used - {parameter.id for parameter in self.detail} if self.kind == "lambda" else used
 
     @functools.cached_property
+    def size(self) -> int:
+        """Its parts, each counted as often as it is used."""
+        return 1 + sum([arg.size for arg in self.args])
+
+    @functools.cached_property
     def may_raise(self) -> bool:
         """By a check of ours. DuckDB's own arithmetic may overflow besides."""
         if self.kind in ("aggregate", "window", "udf", "positional"):  # these are columns by the time it is computed
@@ -79,9 +102,14 @@ class Expr:
         return dataclasses.replace(self, **changes)
 
     def walk(self) -> Iterator["Expr"]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+        """Each part before its arguments. One that is used in several places comes once."""
+        stack: list[Expr] = [self]
+        seen: set[Expr] = set()
+        while stack:
+            if (part := stack.pop()) not in seen:
+                seen.add(part)
+                yield part
+                stack += reversed(part.args)
 
     def substitute(self, replacements: Mapping[Any, "Expr"]) -> "Expr":
         """Replace the parts that have these keys, and keep their texts."""
@@ -91,10 +119,17 @@ class Expr:
 
     def rewrite(self, rule: Callable[["Expr"], "Expr | None"]) -> "Expr":
         """Replace each outermost part for which the rule gives something."""
-        if (replaced := rule(self)) is not None:
-            return replaced
-        args = tuple([arg.rewrite(rule) for arg in self.args])
-        return self if all(new is old for new, old in zip(args, self.args)) else self.but(args=args)
+        done: dict[Expr, Expr] = {}
+
+        def visit(part: Expr) -> Expr:
+            if part not in done:
+                if (replaced := rule(part)) is None:
+                    args = tuple([visit(arg) for arg in part.args])
+                    replaced = part if args == part.args else part.but(args=args)
+                done[part] = replaced
+            return done[part]
+
+        return visit(self)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from pyspk.sql.conf import setting_text
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.formats import loading, saving
 from pyspk.sql.group import struct_schema
+from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.tables import definition, writers
 
 if TYPE_CHECKING:
@@ -178,7 +179,7 @@ class DataFrameWriter(_Configured):
         if self._buckets or self._sort_by:
             raise AnalysisException("bucketBy and sortBy work with saveAsTable, not with a path alone.")
         if self._source.lower() == "noop":
-            self._state.planner().batches(self._df._plan).count()
+            self._state.planner().batches(self._df._plan, Seen.NOTHING).count()
             return
         loading.format_name(self._source)
         if not (paths := self._paths(path)):

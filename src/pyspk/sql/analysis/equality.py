@@ -1,11 +1,12 @@
 """Relates plans that were built apart."""
 
 import dataclasses
+import functools
 from collections.abc import Collection
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
-from pyspk.sql.expressions import Attribute, Expr
+from pyspk.sql.expressions import Attribute, Expr, Fingerprint
 from pyspk.sql.logical import Plan
 
 
@@ -13,10 +14,11 @@ def meaning(plan: Plan) -> object:
     """Equal for plans that differ only in the names and ids of their columns."""
     numbers: dict[int, int] = {}
 
+    @functools.cache
     def of_expression(part: Expr) -> object:
         if isinstance(part, Attribute):
             return numbers.setdefault(part.id, len(numbers))
-        return *part.key[:3], *map(of_expression, part.args)
+        return Fingerprint.of(*part.key.parts[:3], *map(of_expression, part.args))
 
     def of_plan(node: Plan) -> object:
         places = {key: place for place, key in enumerate(node.defined)}

@@ -10,9 +10,9 @@ from pyspk.sql import logical, sources, syntax, values
 from pyspk.sql.analysis import joins, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.expressions import Expr, attributes_of, literal, null, schema_of
-from pyspk.sql.logical import Plan, project
+from pyspk.sql.logical import SMALL_BYTES, Plan, project
 from pyspk.sql.physical.group_functions import GroupCall
-from pyspk.sql.physical.planner import SMALL_BYTES, evaluate_constants
+from pyspk.sql.physical.planner import evaluate_constants
 from pyspk.sql.physical.table_functions import AnalyzeArgument, AnalyzeResult, TableCall, TableFunction
 
 

@@ -4,6 +4,7 @@ A draw runs between fragments, so it is given the condition under which it is re
 branches of CASE and of coalesce; an operand that may raise after a null one is put in such a branch.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from pyspk.sql.expressions import Expr, Positional, call
 NOT_FALSE, NOT_TRUE, IS_TRUE = "({0} IS NOT FALSE)", "({0} IS NOT TRUE)", "({0} IS TRUE)"
 IS_NULL, NOT_NULL = "({0} IS NULL)", "({0} IS NOT NULL)"
 UNLESS_NULL = "CASE WHEN ({0} IS NOT NULL) THEN {1} END"
+MAX_REPEATED_PARTS = 100  # a guard computes the earlier operand again, which a long chain would double at each step
 COMPARISONS = {"=", "!=", "<", "<=", ">", ">="}
 BARE_COMPARISONS = {f"({{0}} {sign} {{1}})" for sign in ("=", "<", "<=", ">", ">=")}
 # These take their arguments from left to right, and give null at the first that is null.
@@ -34,8 +36,8 @@ def guarded_arguments(name: str, args: Sequence[Any]) -> list[Any]:
     guarded = list(args)
     if any("positional" in arg.kinds for arg in args):
         for position in reversed(range(len(args))) if name in DIVISOR_FIRST else range(len(args)):
-            for condition in reversed(_conditions(name, guarded, position)):
-                guarded[position] = _drawn_where(condition, guarded[position])
+            if "positional" in args[position].kinds and (conditions := _conditions(name, guarded, position)):
+                guarded[position] = _drawn_where(_in_turn(conditions), args[position])
     if name in STOP_AT_NULL:
         for position, arg in enumerate(guarded):
             for earlier in reversed(args[:position]) if arg.references and arg.may_raise else ():
@@ -65,20 +67,26 @@ def _test(template: str, value: Expr) -> Expr:
     return call(template, t.BOOLEAN, value, nullable=False)
 
 
+def _in_turn(conditions: Sequence[Expr]) -> Expr:
+    """Whether all hold. None is computed after one that does not, since it might raise."""
+    stops = " ".join(f"WHEN NOT {{{index}}} THEN false" for index in range(len(conditions)))
+    return call(f"CASE {stops} ELSE true END", t.BOOLEAN, *conditions, nullable=False)
+
+
 def _drawn_where(condition: Expr, value: Expr) -> Expr:
+    @functools.cache
     def masked(part: Expr) -> Expr | None:
         if part.kind in COMPUTED_BELOW or "positional" not in part.kinds:
             return part
         if part.kind != "positional":
             return None
-        draw = Positional(*part.detail)
+        draw: Positional = part.detail
         if draw.is_settled or draw.how == "spark_partition_id":
             return part
         if not draw.is_masked:
             return part.but(args=(*part.args, condition), detail=draw._replace(is_masked=True))
         inner = part.args[-1].rewrite(masked)  # the earlier draws that it tests are masked alike
-        both = call("CASE WHEN {0} THEN {1} ELSE false END", t.BOOLEAN, condition, inner, nullable=False)
-        return part.but(args=(*part.args[:-1], both))
+        return part.but(args=(*part.args[:-1], _in_turn([condition, inner])))
 
     return value.rewrite(masked)
 
@@ -89,15 +97,14 @@ def settled(value: Expr) -> Expr:
     def settle(part: Expr) -> Expr | None:
         if part.kind in COMPUTED_BELOW or "positional" not in part.kinds:
             return part
-        return (
-            part.but(detail=Positional(*part.detail)._replace(is_settled=True)) if part.kind == "positional" else None
-        )
+        return part.but(detail=part.detail._replace(is_settled=True)) if part.kind == "positional" else None
 
     return value.rewrite(settle)
 
 
 def _unless_null(earlier: Expr, value: Expr) -> Expr:
-    if not earlier.nullable or earlier.kinds & {"positional", "subquery"} or value.kind == "generator":
+    is_repeatable = earlier.size <= MAX_REPEATED_PARTS and not earlier.kinds & {"positional", "subquery"}
+    if not earlier.nullable or not is_repeatable or value.kind == "generator":
         return value
     return call(UNLESS_NULL, value.type, earlier, value, nullable=value.nullable).but(text=value.text)
 

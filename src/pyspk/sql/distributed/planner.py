@@ -23,7 +23,7 @@ from pyspk.sql.distributed.sizes import estimate
 from pyspk.sql.distributed.stages import Deferred, Feed, Share, Stage, sealed
 from pyspk.sql.expressions import Expr, attribute_for, call, joined
 from pyspk.sql.library.casts import Mode
-from pyspk.sql.logical import Plan, deep_recursion, ids
+from pyspk.sql.logical import SMALL_BYTES, Plan, deep_recursion, ids
 from pyspk.sql.optimizer import split_aggregates
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.push_filters import conjuncts
@@ -32,7 +32,6 @@ from pyspk.sql.optimizer.walk import with_parts
 from pyspk.sql.physical import batches, scans, slicing
 from pyspk.sql.physical.planner import (
     PYTHON_IN_SUBQUERY,
-    SMALL_BYTES,
     Physical,
     Planner,
     below_narrow,
@@ -91,9 +90,9 @@ class DistributedPlanner(Planner):
             for rdd in self._stored:
                 rdd.unpersist()
 
-    def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
+    def batches(self, plan: Plan, seen: Seen = Seen.PARTITIONS, at_least_one: bool = False) -> RDD[Any]:
         with deep_recursion():
-            plan = self._optimized(plan, Seen.NOTHING if at_least_one else Seen.PARTITIONS)
+            plan = self._optimized(plan, seen)
         return RDD(
             Node(Deferred(functools.partial(self._node_of, plan, at_least_one)), site=call_site()), self._context
         )

@@ -34,9 +34,9 @@ from pyspk.sql.formats.source import (
     surveying,
 )
 from pyspk.sql.library.casts import cast
-from pyspk.sql.logical import Plan
+from pyspk.sql.logical import SMALL_BYTES, Plan
 from pyspk.sql.physical.batches import chunks
-from pyspk.sql.physical.planner import SMALL_BYTES, evaluate_small, unwrapping_errors
+from pyspk.sql.physical.planner import evaluate_small, unwrapping_errors
 
 if TYPE_CHECKING:
     from pyspk.sql.state import State

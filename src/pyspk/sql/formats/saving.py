@@ -20,6 +20,7 @@ from pyspk.sql.formats.loading import format_for, require_distinct
 from pyspk.sql.formats.writing import WriteFiles, Written
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
+from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.physical import scans
 from pyspk.sql.physical.planner import unwrapping_errors
@@ -58,6 +59,10 @@ def save(
         raise AnalysisException(
             f"[{'ALL_PARTITION_COLUMNS_NOT_ALLOWED' if keys else 'EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE'}] "
             "There is no column to store in the files."
+        )
+    if any(each == t.StructType() for column in columns for each in t.walk(column.type)):
+        raise AnalysisException(
+            "[EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE] A file cannot hold a struct with no fields."
         )
     writer.check(schema_of(columns))
     exists = bool(paths.matching(paths.as_pattern(target)))
@@ -122,7 +127,7 @@ def _run(
     step = WriteFiles(writer, schema_of(columns), [key.name for key in keys], staging, most)
     application = state.spark._application
     with watched(application):
-        source = state.planner().batches(plan, at_least_one=True)._node
+        source = state.planner().batches(plan, Seen.NOTHING, at_least_one=True)._node
         node = piped(source, step, site=call_site())
         with unwrapping_errors(), application.start(node, range(source.num_partitions)) as job:
             return job.records(job.wait())

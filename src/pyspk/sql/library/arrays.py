@@ -6,7 +6,7 @@ from typing import Any
 from pyspk import settings
 from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, call, convert, failure, null
+from pyspk.sql.expressions import Expr, Positional, call, convert, failure, null
 from pyspk.sql.library.casts import each_item, unless_null
 from pyspk.sql.library.nested import (
     array_type,
@@ -260,7 +260,7 @@ def sort_array(b: Binder, col: Expr, asc: Any = True) -> Expr:
 def shuffle(b: Binder, col: Expr, seed: Expr | None = None) -> Expr:
     col, of = as_array(b, col)
     number = random.SystemRandom().getrandbits(63) if seed is None else b.constant(seed, t.LONG) or 0
-    places = Expr("positional", t.ArrayType(t.INT), col.nullable, (array_size(b, col),), ("shuffle", number))
+    places = Expr("positional", t.ArrayType(t.INT), col.nullable, (array_size(b, col),), Positional("shuffle", number))
     return call("list_select({0}, {1})", of, col, places)
 
 

@@ -1,11 +1,9 @@
 """Nulls, choices, conversions by name, and what depends on a row's place."""
 
 from pyspk.api.sampling import seed_or_random
-from pyspk.errors import ParseException
 from pyspk.sql import types as t
-from pyspk.sql import values
 from pyspk.sql.ddl import SIMPLE
-from pyspk.sql.expressions import Expr, Positional, call, failure, joined, literal, null, typed_literal
+from pyspk.sql.expressions import Expr, Positional, call, failure, joined, literal, null
 from pyspk.sql.library.casts import cast
 from pyspk.sql.library.nested import require_order
 from pyspk.sql.library.ordering import is_nested
@@ -117,15 +115,6 @@ def assert_true(b: Binder, col: Expr, errMsg_: Expr | None = None) -> Expr:
     return call("CASE WHEN {0} THEN NULL ELSE {1} END", t.NULL, b.expect(col, t.BOOLEAN), error, nullable=True)
 
 
-@function("sql.literal")
-def typed_moment(b: Binder, moment: Expr, text: Expr) -> Expr:
-    """A date or timestamp literal, which is read in the session's zone."""
-    if (value := b.constant(moment)) is None:
-        raise ParseException(f"[INVALID_TYPED_LITERAL] {text.text!r} is not a {t.sql_name(moment.type)}")
-    shown = values.as_text(value, moment.type, values.time_zone(b.mode.zone))
-    return typed_literal(value, moment.type, f"{t.sql_name(moment.type)} '{shown}'")
-
-
 @function("typeof")
 def type_name(b: Binder, col: Expr) -> Expr:
     return literal(col.type.simpleString())
@@ -136,6 +125,8 @@ def _register_positional(name: str, to: t.DataType) -> None:
         return Expr("positional", to, False, (), Positional(name, 0))
 
     def drawn(b: Binder, seed: Expr | None = None) -> Expr:
+        if seed is not None and not isinstance(seed.type, t.IntegralType | t.NullType):
+            raise b.wrong_type(seed, "a whole number")
         number = seed_or_random(None if seed is None else b.constant(seed, t.LONG) or 0)
         return Expr("positional", to, False, (), Positional("randn" if name == "randn" else "rand", number))
 

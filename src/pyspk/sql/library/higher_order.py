@@ -53,8 +53,8 @@ def _applied(b: Binder, f: Body | Expr, *parameters: Expr, optional: int = 0) ->
                 raise AnalysisException(
                     "[UNSUPPORTED_FEATURE.LAMBDA_FUNCTION_WITH_PYTHON_UDF] A lambda cannot call a UDF."
                 )
-            if part.kind == "positional" and part.detail[0] != "spark_partition_id":
-                raise NotSupportedError(f"{part.detail[0]} inside a lambda")
+            if part.kind == "positional" and part.detail.how != "spark_partition_id":
+                raise NotSupportedError(f"{part.detail.how} inside a lambda")
     return body
 
 

@@ -104,9 +104,10 @@ def uniform(b: Binder, min_: Expr, max_: Expr, seed: Expr | None = None) -> Expr
         if not isinstance(bound.type, t.NumericType | t.NullType):
             raise b.wrong_type(bound, "a number")
     low, high = b.constant(min_, t.DOUBLE), b.constant(max_, t.DOUBLE)
-    if t.NULL in (min_.type, max_.type) or None in (low, high):
-        return call("{0}", t.DOUBLE, null(t.DOUBLE), nullable=False)
     draw = b.call("rand") if seed is None else b.call("rand", seed)
+    if None in (low, high):
+        to = t.DOUBLE if t.NULL in (min_.type, max_.type) else _drawn_type(min_.type, max_.type)
+        return call("{0}", to, null(to), nullable=False)
     spread = call("({0} + {1} * {2})", t.DOUBLE, literal(low), literal(high - low), draw)
     return b.cast(spread, _drawn_type(min_.type, max_.type)).but(nullable=False)
 

@@ -13,6 +13,7 @@ from pyspk.sql.optimizer.normalize_aggregates import normalize_aggregates
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.prune_files import Narrow, prune_files
 from pyspk.sql.optimizer.push_filters import push_filters
+from pyspk.sql.optimizer.refuse_bad_text import refuse_bad_text
 from pyspk.sql.optimizer.stabilize_order import Seen, stabilize_order
 from pyspk.sql.optimizer.walk import bottom_up, top_down
 
@@ -21,7 +22,7 @@ def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow, seen: Seen
     plan = top_down(plan, functools.partial(_stored, cached)) if cached else plan
     for rule in (name_files, merge_projects, bound_recursion, push_filters, extract_python, normalize_aggregates):
         plan = bottom_up(plan, rule)
-    return prune_files(stabilize_order(prune_columns(plan), seen, partitions), narrow)
+    return prune_files(stabilize_order(refuse_bad_text(prune_columns(plan)), seen, partitions), narrow)
 
 
 def _stored(cached: Mapping[Plan, Plan], plan: Plan) -> Plan | None:

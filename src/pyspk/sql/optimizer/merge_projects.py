@@ -26,6 +26,4 @@ def merge_projects(plan: Plan) -> Plan:
 
 
 def _is_cheap(expression: Expr) -> bool:
-    return not expression.kinds & COMPUTED_ONCE and all(
-        count < MAX_INLINED_NODES for count, _ in enumerate(expression.walk())
-    )
+    return not expression.kinds & COMPUTED_ONCE and expression.size <= MAX_INLINED_NODES

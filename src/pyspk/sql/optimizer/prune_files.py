@@ -34,9 +34,7 @@ def prune_files(plan: Plan, narrow: Narrow) -> Plan:
 
 
 def _is_movable(condition: Expr) -> bool:
-    return condition.kinds <= MOVABLE and all(
-        count < MAX_NODES for count, part in enumerate(e for e in condition.walk() if e.args)
-    )
+    return condition.kinds <= MOVABLE and sum(1 for part in condition.walk() if part.args) <= MAX_NODES
 
 
 def _for_child(node: Plan, side: int, conditions: Sequence[Expr]) -> Sequence[Expr]:

@@ -49,8 +49,11 @@ def _recombined(measure: Expr, partial: Callable[[Expr], Attribute], final: Call
 
     if how.function == "grouping":
         return final(measure)
-    if how.distinct or any(arg.kind == "sort" for arg in measure.args):
+    if any(arg.kind == "sort" for arg in measure.args):
         return None
+    if how.distinct:
+        is_set = how.function == "list" and not how.follows_order and not measure.args[0].nullable
+        return _united(measure, partial, final) if is_set else None
     if how.function in OF_THEIR_OWN_RESULTS:
         return final(_over(how.function, to, partial(measure)))
     if how.function in ("count", "regr_count"):
@@ -72,6 +75,12 @@ def _recombined(measure: Expr, partial: Callable[[Expr], Attribute], final: Call
             COVARIANCES[how.function], to, final(_over("list", t.NULL, moments, call("({0} > 0)", t.BOOLEAN, parts[0])))
         )
     return None
+
+
+def _united(measure: Expr, partial: Callable[[Expr], Attribute], final: Callable[[Expr], Attribute]) -> Expr:
+    """A list of distinct values, none of them null, from such lists."""
+    lists = final(_over("list", t.ArrayType(measure.type), partial(measure)))
+    return call("nullif(list_distinct(flatten({0})), [])", measure.type, lists)
 
 
 def split(plan: Aggregate, child: Plan) -> tuple[Aggregate, Callable[[Plan], Plan]] | None:

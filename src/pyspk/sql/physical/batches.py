@@ -102,8 +102,8 @@ class Computed(NamedTuple):
 
 def evaluate(columns: Sequence[Computed], width: int, mode: Mode, index: int, batches: Iterable[Any]) -> Iterator[Any]:
     for each in columns:
-        if isinstance(each.how, tuple):
-            how, seed, is_masked, _ = Positional(*each.how)
+        if isinstance(each.how, Positional):
+            how, seed, is_masked, _ = each.how
             draw = _positional(how, seed, index)
             batches = appended(functools.partial(_where_reached, draw) if is_masked else draw, each.positions, batches)
         else:

@@ -26,7 +26,7 @@ from pyspk.sql import logical, values
 from pyspk.sql.expressions import Expr, attribute_for
 from pyspk.sql.formats.source import Scan, pieces_of
 from pyspk.sql.library.casts import Mode
-from pyspk.sql.logical import Plan, deep_recursion, tree_text
+from pyspk.sql.logical import SMALL_BYTES, Plan, deep_recursion, tree_text
 from pyspk.sql.optimizer import optimize
 from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.optimizer.walk import top_down
@@ -35,7 +35,6 @@ from pyspk.sql.physical.lowering import Lowering
 from pyspk.sql.physical.watching import note_plans, watched
 from pyspk.sql.sources import one_row
 
-SMALL_BYTES = logical.SMALL_BYTES
 IN_PYTHON = logical.Evaluate | logical.MapBatches | logical.Observe
 PYTHON_IN_SUBQUERY = "a Python function in a subquery, on or after a use of the outer query's columns"
 
@@ -193,7 +192,7 @@ class Planner:
 
     def collect(self, plan: Plan) -> list[Any]:
         with watched(self._application):
-            return self._collect(plan)
+            return scans.with_fallback(lambda: self._collect(plan))
 
     def _collect(self, plan: Plan) -> list[Any]:
         with deep_recursion():
@@ -217,10 +216,10 @@ class Planner:
     def _pieces(self, relation: logical.FileRelation) -> list[list[Any]]:
         return pieces_of(relation.files, relation.source.format, self._context.defaultParallelism)
 
-    def batches(self, plan: Plan, at_least_one: bool = False) -> RDD[Any]:
+    def batches(self, plan: Plan, seen: Seen = Seen.PARTITIONS, at_least_one: bool = False) -> RDD[Any]:
         """A new RDD, which can be stored without storing those that it reads."""
         with deep_recursion():
-            node = self._node_of(self._optimized(plan, Seen.NOTHING if at_least_one else Seen.PARTITIONS), at_least_one)
+            node = self._node_of(self._optimized(plan, seen), at_least_one)
         return RDD(piped(node, MapPartitions(iter), site=call_site()), self._context)
 
     def _node_of(self, plan: Plan, at_least_one: bool) -> Node:

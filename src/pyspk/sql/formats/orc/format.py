@@ -22,6 +22,7 @@ from pyspk.sql.formats.orc import conversions
 from pyspk.sql.formats.orc.stripes import OrcFile
 
 TYPE_KEY = b"spark.sql.catalyst.type"  # names the types that ORC lacks
+MARK_KEY = b"pyspk.orc.version"
 CODECS = {"none": "", "uncompressed": "", "snappy": ".snappy", "zlib": ".zlib", "zstd": ".zstd", "lz4": ".lz4"}
 
 
@@ -69,7 +70,15 @@ def _read_leaf(file: OrcFile, array: Any, to: t.DataType, path: ColumnPath) -> A
     array = conversions.converted(array, to)
     if array is None or to != t.TIMESTAMP or is_instant:
         return array
-    return calendars.array_like(array, calendars.instants_of(calendars.numbers_of(array), calendars.machine_zone()))
+    clocks = calendars.numbers_of(array)
+    is_clipped = calendars.is_ancient(array) and _has_offsets_of_1900(file)
+    offset_at = clocks.clip(min=calendars.ZONES_START) if is_clipped else clocks
+    return calendars.array_like(array, calendars.instants_of(offset_at, calendars.machine_zone()) + clocks - offset_at)
+
+
+def _has_offsets_of_1900(file: OrcFile) -> bool:
+    """A file of ours without the mark has, for any earlier time, the wall clock of its zone's offset in 1900."""
+    return file.is_from_arrow and TYPE_KEY in (file.schema().field(0).metadata or {}) and MARK_KEY not in file.metadata
 
 
 def _write_leaf(array: Any, of: t.DataType, path: ColumnPath) -> Any:
@@ -133,7 +142,8 @@ class Orc(Format):
             [
                 _marked(each, field.dataType).with_metadata({TYPE_KEY: t.storage_type(field.dataType).simpleString()})
                 for each, field in zip(plain, schema)
-            ]
+            ],
+            metadata={MARK_KEY: "2"},
         )
         compression = "uncompressed" if self._compression == "none" else self._compression
         with orc.ORCWriter(file, compression=compression) as opened:

@@ -72,6 +72,14 @@ class OrcFile:
         return pa.RecordBatch.from_arrays(arrays, list(names))
 
     @property
+    def metadata(self) -> Any:
+        return self._arrow.metadata
+
+    @property
+    def is_from_arrow(self) -> bool:
+        return bool(self._arrow.writer == "ORC_CPP")
+
+    @property
     def is_hybrid(self) -> bool:
         """Whether old dates are Julian."""
         return not self._can_unpack or number(self._footer, Footer.CALENDAR) != PROLEPTIC_GREGORIAN

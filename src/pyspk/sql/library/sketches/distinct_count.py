@@ -81,6 +81,6 @@ def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
         raise NotSupportedError(f"approx_count_distinct of {t.sql_name(col.type)} with an rsd of {error}")
     col = bytes_behind(col) or col
     narrowest = next(each for each in (t.SHORT, t.INT, t.LONG) if bits + RANK_BITS < each._bits)
-    mark = in_arrow(functools.partial(_marks, bits, col.type), narrowest, col)
+    mark = in_arrow(functools.partial(_marks, bits, col.type), narrowest, col, nullable=False)
     marks = aggregate(with_distinct(b), "list", t.ArrayType(narrowest), mark, where=present(b, col))
     return in_arrow(functools.partial(_estimates_once, bits), t.LONG, marks, nullable=False)
