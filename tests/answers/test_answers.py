@@ -1,12 +1,18 @@
 """Cases whose answers were recorded from PySpark 4.3."""
 
-import json
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ANSWERS = Path(__file__).parent
+FRAMES = sorted(ANSWERS.glob("frames/*.txt"))
+EVALUATE = runpy.run_path(str(ANSWERS / "evaluate.py"))
+WAYS = {
+    "task": {"spark_pyspk_sql_smallQueriesInDriver": "false"},
+    "stages": {"spark_pyspk_sql_distributed": "true"},
+}
 
 
 def named(path):
@@ -18,14 +24,21 @@ def test_the_answers_are_pysparks(cases, sc, tmp_path):
     check(cases, sc, tmp_path)
 
 
-@pytest.mark.parametrize("cases", sorted(ANSWERS.glob("frames/*.txt")), ids=named)
-def test_so_they_are_with_a_clusters_plans(cases, start, tmp_path):
-    check(cases, start(spark_pyspk_sql_distributed="true"), tmp_path)
+@pytest.mark.parametrize("cases", [cases for cases in FRAMES if "D(" in cases.read_text("utf-8")], ids=named)
+def test_so_they_are_from_parquet_files(cases, start, tmp_path):
+    check(cases, start(), tmp_path, from_parquet=True)
 
 
-def check(cases, sc, tmp_path):
-    found = runpy.run_path(str(ANSWERS / "evaluate.py"))["answers"](cases, sc, tmp_path)
-    recorded = json.loads(cases.with_suffix(".json").read_text("utf-8"))
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("cases", FRAMES, ids=named)
+def test_so_they_are_in_executors(cases, way, start, tmp_path):
+    check(cases, start(**WAYS[way]), tmp_path)
+
+
+def check(cases, sc, tmp_path, from_parquet=False):
+    variants = {"parquet": from_parquet, "pandas3": not pd.__version__.startswith("2.")}
+    recorded = EVALUATE["recorded"](cases, *(name for name, applies in variants.items() if applies))
+    found = EVALUATE["answers"](cases, sc, tmp_path, from_parquet=from_parquet)
     assert found.keys() == recorded.keys(), "record the answers again"
     wrong = [
         f"{case}\n  PySpark: {right}\n  pyspk:   {found[case]}"

@@ -265,6 +265,6 @@ def test_orc_from_before_the_version_mark_keeps_its_old_timestamps(command):
         for path in (sys.argv[1], "again"):
             print(*sorted(row[0] for row in spark.read.orc(path).selectExpr("string(t)").collect()), sep=", ")
     """
-    stored = Path(__file__).with_name("from_pyspk") / "los_angeles_version_1.orc"
+    stored = Path(__file__).with_name("orc_version_1.orc")  # written in Los Angeles
     printed = command("submit", "job.py", str(stored), script=script, env=LOS_ANGELES).stdout
     assert printed.splitlines() == ["1850-06-01 12:00:00, 2020-06-01 12:00:00"] * 2

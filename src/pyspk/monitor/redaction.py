@@ -11,8 +11,8 @@ from pyspk import settings
 from pyspk.monitor.recorder import QUERY_ID
 from pyspk.monitor.status import JOB_DESCRIPTION, JOB_GROUP, JOB_TAGS
 from pyspk.runtime import events, failures
+from pyspk.settings.secrets import HIDDEN
 
-HIDDEN = "*********(redacted)"
 SECRETS = re.compile(r"(?i)secret|passw(or)?d|token|credential|(access|account|private|api|encryption)[._-]?key")
 PASSWORD_IN_URL = re.compile(r"(://[^\s/:@]*:)\S{1,256}(?=@)")  # it may hold slashes, as keys of S3 do
 PASSWORD_IN_QUERY = re.compile(r"(?i)([?&;](?:password|pwd|sig|[\w-]{0,20}(?:secret|token|signature))=)[^\s&;'\"]+")

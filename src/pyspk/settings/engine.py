@@ -124,7 +124,7 @@ REDACTION = Setting(
     "spark.redaction.regex",
     optional(pattern),
     "",
-    "The UI and the event log hide a setting whose key or value matches. Unset: secrets, passwords, tokens and keys.",
+    "The UI, the event log and SQL statements hide a setting whose key or value matches. Unset: secrets, passwords, tokens and keys.",
 )
 PY_FILES = Setting("spark.submit.pyFiles", names, "", "Files to pass to `addPyFile` at the start.")
 FILES = Setting("spark.files", names, "", "Files to pass to `addFile` at the start.")
@@ -135,6 +135,12 @@ SHUFFLE_PARTITIONS = Setting(
     positive,
     "200",
     "The partitions of `repartition` by columns alone, and the most of a spread plan's shuffle.",
+)
+SMALL_QUERIES_IN_DRIVER = Setting(
+    "spark.pyspk.sql.smallQueriesInDriver",
+    boolean,
+    "true",
+    "Run a query over less than 1 MiB in the driver. With false it is a task, within the executors' memory.",
 )
 DISTRIBUTED = Setting(
     "spark.pyspk.sql.distributed",

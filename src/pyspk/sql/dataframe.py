@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
@@ -155,6 +156,8 @@ class DataFrame(Subqueries):
 
     def __getitem__(self, item: Any) -> Any:
         if isinstance(item, str):
+            if re.fullmatch("`.+`", item) and self._state.setting(settings.QUOTED_REGEX_COLUMN_NAMES):
+                return self.colRegex(item)
             node = syntax.parse_name(item)
             if isinstance(node, syntax.Star):
                 return Column(
@@ -614,8 +617,9 @@ class DataFrame(Subqueries):
 
     def toArrow(self) -> Any:
         schema, parts = schema_of(self._plan.output), self._state.planner().collect(self._plan)
+        form = exchange.ArrowForm(has_large_types=self._state.setting(settings.ARROW_LARGE_TYPES))
         return pa.Table.from_batches(
-            [exchange.to_arrow(batch, schema) for batch in parts or [one_batch([], self._plan)]]
+            [exchange.to_arrow(batch, schema, form) for batch in parts or [one_batch([], self._plan)]]
         )
 
     def toPandas(self) -> Any:

@@ -42,7 +42,7 @@ def _cells(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int)
         values.as_text, zone=tzinfo, pretty=True, binary_style=mode.setting(settings.BINARY_OUTPUT_STYLE)
     )
     columns = [
-        [_cut(text_of(value, field.dataType), limit) for value in array.to_pylist()]
+        [_cut(text_of(value, field.dataType), limit) for value in values.stored_values(array)]
         for array, field in zip(shown.columns, schema)
     ]
     rows = list(zip(*columns)) if columns else [()] * shown.num_rows

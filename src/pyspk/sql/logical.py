@@ -230,6 +230,8 @@ class Generate(Passing):
 class Evaluate(Passing):
     """Columns that are computed in Python, from arguments that are its child's columns."""
 
+    most_rows: int | None = None  # that are used of each partition
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Repartition(Passing):

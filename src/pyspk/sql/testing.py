@@ -85,9 +85,8 @@ def assertDataFrameEqual(
     if actual is None and expected is None:
         return True
     tolerance = _Tolerance(rtol, atol)
-    if "pandas" in sys.modules and all(
-        isinstance(side, sys.modules["pandas"].DataFrame) for side in (actual, expected)
-    ):
+    pandas_frame = getattr(sys.modules.get("pandas"), "DataFrame", ())  # another thread may be importing it
+    if all(isinstance(side, pandas_frame) for side in (actual, expected)):
         _assert_pandas_equal(actual, expected, tolerance)
         return None
     for name, side in (("actual", actual), ("expected", expected)):

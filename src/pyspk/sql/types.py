@@ -72,9 +72,9 @@ class DataType:
     @classmethod
     def fromDDL(cls, ddl: str) -> "DataType":
         """A type such as `array<int>`, or a struct from fields such as `a int, b string`."""
-        from pyspk.sql.ddl import parse_type
+        from pyspk.sql.column import as_type
 
-        return parse_type(ddl)
+        return as_type(ddl)
 
 
 class NullType(DataType):
@@ -573,7 +573,9 @@ def _field_ddl(field: StructField, separator: str) -> str:
 
 def _parse_datatype_json_value(value: Any) -> DataType:
     if isinstance(value, str):
-        return DataType.fromDDL(value)
+        from pyspk.sql.ddl import parse_type
+
+        return parse_type(value)  # in JSON, `timestamp` has one meaning
     readers: dict[str, Any] = {"array": ArrayType, "map": MapType, "struct": StructType, "udt": UserDefinedType}
     parsed: DataType = readers[value["type"]].fromJson(value)
     return parsed

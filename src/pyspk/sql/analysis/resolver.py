@@ -12,7 +12,7 @@ from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import arguments, self_joins, stars, subqueries
+from pyspk.sql.analysis import arguments, self_joins, short_circuit, stars, subqueries
 from pyspk.sql.analysis.windows import over
 from pyspk.sql.expressions import Attribute, Expr, call, literal, sort_key
 from pyspk.sql.library import padding, registry
@@ -350,7 +350,7 @@ class Resolver:
         binder.written, binder.within = node, within
         _check_usage(entry, node)
         given = padding.for_comparison(given) if name in padding.COMPARISONS else given
-        result = entry.bind(binder, *given)
+        result = entry.bind(binder, *short_circuit.guarded_arguments(name.removeprefix("sql."), given))
         if result.kind == "generator" and any("generator" in arg.kinds for arg in result.args):
             raise AnalysisException(f"[UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS] {name} cannot take a generator")
         text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)
@@ -416,7 +416,7 @@ class Resolver:
             if lend_aliases and is_named and items[-1].expression.kind != "generator":
                 value, name = items[-1].expression, items[-1].names[0]
                 lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")
-                aliases.setdefault(name.lower(), lent)
+                aliases.setdefault(name.lower(), short_circuit.settled(lent))
                 if lends_at_once:
                     self._earlier_items.setdefault(name.lower(), []).append(lent)
         if lend_aliases:

@@ -16,6 +16,7 @@ from pyspk.sql.logical import Plan, ids, project
 
 Sets = Sequence[Sequence[int]]
 MAX_CUBE_KEYS = 12
+COMMUTATIVE = {f"({{0}} {sign} {{1}})" for sign in ("+", "*", "=", "AND", "OR")}
 
 
 def select(context: Context, plan: Plan, nodes: Sequence[syntax.Node]) -> Plan:
@@ -168,6 +169,12 @@ def _from_aggregate(
             defined[made[-1].id] = part
         if part.key in by_key and part.kind != "literal":
             return by_key[part.key].but(text=part.text)
+        if (
+            part.kind == "call"
+            and part.detail in COMMUTATIVE
+            and (swapped := part.but(args=part.args[::-1])).key in by_key
+        ):
+            return by_key[swapped.key].but(text=part.text)
         if isinstance(part, Attribute) and part.id not in visible and part.id in ids(plan.child.output):
             condition = "MISSING_AGGREGATION" if plan.groups else "MISSING_GROUP_BY"
             raise AnalysisException(

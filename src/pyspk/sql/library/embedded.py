@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql import values
+from pyspk.sql.ddl import parse_type
 from pyspk.sql.expressions import Expr
 from pyspk.sql.formats.base import Options
 from pyspk.sql.library.registry import Binder
@@ -39,17 +40,17 @@ def options_of(b: Binder, given: Expr | None) -> Options:
     return Options({name: value for name, value in b.constant(given) or () if value is not None})
 
 
-def type_in(text: str) -> t.DataType:
+def type_in(text: str, timestamp: t.DataType = t.TIMESTAMP) -> t.DataType:
     """From JSON or from DDL."""
     with contextlib.suppress(ValueError, KeyError, TypeError):
         return t._parse_datatype_json_value(json.loads(text))
-    return t.DataType.fromDDL(text)
+    return parse_type(text, timestamp)
 
 
 def schema_of(b: Binder, given: Expr) -> t.DataType:
     if given.type != t.STRING or given.references or (text := b.constant(given)) is None:
         raise AnalysisException(f"[INVALID_SCHEMA.NON_STRING_LITERAL] a schema is a constant string, not {given.text}")
-    return type_in(text).toNullable()
+    return type_in(text, b.mode.timestamp_type).toNullable()
 
 
 class Faults:

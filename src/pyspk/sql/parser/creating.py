@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import types as t
 from pyspk.sql.expressions import schema_of
@@ -127,7 +128,7 @@ def _draft(sql: Reader, name: Sequence[str], found: Mapping[str, Any]) -> Table:
         if any(key.lower() == "path" for key in options):
             raise ParseException("[DUPLICATE_KEY] LOCATION and the option path mean the same. Give one.")
         options["path"] = found["location"]
-    if source is None and sql.state.conf.get("spark.sql.legacy.createHiveTableByDefault", "").lower() == "true":
+    if source is None and sql.state.setting(settings.HIVE_TABLE_BY_DEFAULT):
         source = "hive"
     properties = dict(found.get("tblproperties", {}))
     return definition.draft(sql.state, name, source, options).but(

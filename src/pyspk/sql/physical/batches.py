@@ -43,6 +43,13 @@ def to_rows(schema: t.StructType, batches: Iterable[Any]) -> Iterator[t.Row]:
     return (row for batch in batches for row in values.rows_of(batch, schema))
 
 
+def first_rows(count: int, batches: Iterable[Any]) -> Iterator[Any]:
+    for batch in batches:
+        yield batch.slice(0, count)
+        if (count := count - batch.num_rows) <= 0:
+            return
+
+
 def last_rows(count: int, batches: Iterable[Any]) -> list[Any]:
     kept: collections.deque[Any] = collections.deque()
     rows = 0

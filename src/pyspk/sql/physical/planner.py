@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from pyspk import settings
 from pyspk.api import keyed
 from pyspk.api.application import call_site
 from pyspk.api.context import SparkContext
@@ -186,7 +187,8 @@ class Planner:
 
     def _for_results(self, plan: Plan) -> Physical | None:
         """None if the driver runs it."""
-        if plan.size <= SMALL_BYTES and not _needs_executors(plan):
+        is_small = plan.size <= SMALL_BYTES and self._mode.setting(settings.SMALL_QUERIES_IN_DRIVER)
+        if is_small and not _needs_executors(plan):
             return None
         return self._partitioned(plan) if _is_spread(plan) else self._whole(plan)
 
@@ -302,6 +304,9 @@ class Planner:
             source = self._partitioned(plan.child)
             if isinstance(plan, logical.Observe) and not source.node.num_partitions:  # it has to report no rows
                 source = source._replace(node=self._empty_partition())
+            if isinstance(plan, logical.Evaluate) and plan.most_rows is not None:
+                step = MapPartitions(functools.partial(batches.first_rows, plan.most_rows))
+                source = source._replace(node=piped(source.node, step, site=call_site()))
             return Physical(piped(source.node, self._step(plan), site=call_site()), plan.describe(), [source])
         whole = self._whole(plan)
         is_unordered = (

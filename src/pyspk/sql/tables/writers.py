@@ -95,7 +95,9 @@ class DataFrameWriterV2:
         return self
 
     def partitionedBy(self, col: Any, *cols: Any) -> Self:
-        self._partitioned_by = [_column_name(column_node(each)) for each in (col, *cols)]
+        self._partitioned_by = [
+            _column_name(syntax.parsed(column_node(each), self._state.mode)) for each in (col, *cols)
+        ]
         return self
 
     def clusterBy(self, col: str, *cols: str) -> NoReturn:

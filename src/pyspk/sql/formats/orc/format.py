@@ -78,7 +78,8 @@ def _read_leaf(file: OrcFile, array: Any, to: t.DataType, path: ColumnPath) -> A
 
 def _has_offsets_of_1900(file: OrcFile) -> bool:
     """A file of ours without the mark has, for any earlier time, the wall clock of its zone's offset in 1900."""
-    return file.is_from_arrow and TYPE_KEY in (file.schema().field(0).metadata or {}) and MARK_KEY not in file.metadata
+    marks = file.schema().field(0).metadata or {}
+    return file.is_from_arrow and TYPE_KEY in marks and MARK_KEY not in marks
 
 
 def _write_leaf(array: Any, of: t.DataType, path: ColumnPath) -> Any:
@@ -140,10 +141,11 @@ class Orc(Format):
         )
         arrow = pa.schema(
             [
-                _marked(each, field.dataType).with_metadata({TYPE_KEY: t.storage_type(field.dataType).simpleString()})
+                _marked(each, field.dataType).with_metadata(
+                    {TYPE_KEY: t.storage_type(field.dataType).simpleString(), MARK_KEY: "2"}
+                )
                 for each, field in zip(plain, schema)
-            ],
-            metadata={MARK_KEY: "2"},
+            ]
         )
         compression = "uncompressed" if self._compression == "none" else self._compression
         with orc.ORCWriter(file, compression=compression) as opened:

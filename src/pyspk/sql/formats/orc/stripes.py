@@ -72,10 +72,6 @@ class OrcFile:
         return pa.RecordBatch.from_arrays(arrays, list(names))
 
     @property
-    def metadata(self) -> Any:
-        return self._arrow.metadata
-
-    @property
     def is_from_arrow(self) -> bool:
         return bool(self._arrow.writer == "ORC_CPP")
 
