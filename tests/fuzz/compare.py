@@ -22,6 +22,7 @@ def record(spark, folder, path, first, count):
     session = ways.session_for(spark, "files", folder)
     # That reader fails on a null among an array's dictionary-coded doubles.
     session.conf.set("spark.sql.parquet.enableNestedColumnVectorizedReader", False)
+    session.conf.set("spark.sql.parquet.filterPushdown", False)  # it skips row groups whose statistics hide a NaN
     session.conf.set("spark.sql.adaptive.enabled", False)
     with open(path, "a") as answers:
         for seed in range(int(first), int(first) + int(count)):

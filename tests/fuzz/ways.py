@@ -67,7 +67,11 @@ def fails_on_data(found):
 
 
 def as_bag(found):
-    return {"types": found["types"], "rows": sorted(found["rows"])} if "rows" in found else found["error"]
+    """PySpark pads a decimal below a millionth with zeros, on its way from Java."""
+    if "rows" not in found:
+        return found["error"]
+    rows = ([re.sub(r"^(-?0\.0{6}\d+?)0+$", r"\1", cell) for cell in row] for row in found["rows"])
+    return {"types": found["types"], "rows": sorted(rows)}
 
 
 def disagreement(sessions, query):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
+from pyspk.settings.secrets import SPARKS_SECRETS, redacted
 from pyspk.api import launch
 from pyspk.errors import PySparkRuntimeError
 
@@ -57,9 +58,4 @@ class SparkConf:
         """One `key=value` a line; sorted, and with secrets hidden, once a context has started."""
         if not launch.are_properties_loaded():
             return "\n".join(map("=".join, self._values.items()))
-        return "\n".join(f"{key}={_shown(key, value)}" for key, value in sorted(self._values.items()))
-
-
-def _shown(key: str, value: str) -> str:
-    words = ("secret", "password", "token", "access.key", "accesskey")
-    return "*********(redacted)" if any(word in f"{key} {value}".lower() for word in words) else value
+        return "\n".join(map("=".join, sorted(redacted(self._values, SPARKS_SECRETS).items())))

@@ -124,7 +124,8 @@ REDACTION = Setting(
     "spark.redaction.regex",
     optional(pattern),
     "",
-    "The UI, the event log and SQL statements hide a setting whose key or value matches. Unset: secrets, passwords, tokens and keys.",
+    "The UI, the event log and SQL statements hide a setting whose key or value matches. "
+    "Unset: secrets, passwords, tokens and keys.",
 )
 PY_FILES = Setting("spark.submit.pyFiles", names, "", "Files to pass to `addPyFile` at the start.")
 FILES = Setting("spark.files", names, "", "Files to pass to `addFile` at the start.")
