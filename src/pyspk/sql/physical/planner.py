@@ -178,12 +178,13 @@ class Planner:
     def __init__(self, context: SparkContext, mode: Mode, cached: Mapping[Plan, Plan]) -> None:
         self._context, self._application, self._mode, self._cached = context, context._application, mode, cached
         self._now = _now()
+        self._parallelism: int = mode.setting(settings.LEAF_PARALLELISM) or context.defaultParallelism
 
     def _optimized(self, plan: Plan, seen: Seen = Seen.ORDER) -> Plan:
         if plan.size <= SMALL_BYTES:  # it costs little, and a test that writes a file gets the same one each time
             seen = max(seen, Seen.ORDER)
         narrow = functools.partial(scans.narrowed, evaluate_small)
-        return optimize(plan, self._cached, narrow, seen, self._context.defaultParallelism)
+        return optimize(plan, self._cached, narrow, seen, self._parallelism)
 
     def _for_results(self, plan: Plan) -> Physical | None:
         """None if the driver runs it."""
@@ -216,7 +217,7 @@ class Planner:
         return found
 
     def _pieces(self, relation: logical.FileRelation) -> list[list[Any]]:
-        return pieces_of(relation.files, relation.source.format, self._context.defaultParallelism)
+        return pieces_of(relation.files, relation.source.format, self._parallelism)
 
     def batches(self, plan: Plan, seen: Seen = Seen.PARTITIONS, at_least_one: bool = False) -> RDD[Any]:
         """A new RDD, which can be stored without storing those that it reads."""
@@ -314,7 +315,7 @@ class Planner:
             and plan.size > SMALL_BYTES
             and bool(getattr(plan, "groups", 1))
         )
-        return self._dealt(whole, self._context.defaultParallelism) if is_unordered else whole
+        return self._dealt(whole, self._parallelism) if is_unordered else whole
 
     def _repartitioned(self, plan: logical.Repartition, source: Physical) -> Physical:
         if plan.how == "coalesce":
