@@ -1,6 +1,7 @@
 """The catalog that outlasts a program."""
 
 import contextlib
+import json
 import shutil
 import sqlite3
 import textwrap
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from pyspk.errors import CorruptDataError, PySparkRuntimeError
+from pyspk.errors import AnalysisException, CorruptDataError, NotSupportedError, PySparkRuntimeError
 from pyspk.sql import SparkSession
 
 
@@ -51,6 +52,84 @@ def test_a_catalog_of_version_1_opens(sc, tmp_path):
     assert spark.table("logs").collect() == [("a", "b", 2)]
     assert spark.catalog.getTable("elsewhere").tableType == "EXTERNAL"
     assert "LOCATION 'file:/data/elsewhere'" in spark.catalog.getCreateTableString("elsewhere")
+
+
+@pytest.fixture
+def early(sc, tmp_path):
+    """A session over a catalog that pyspk made before it read SQL as strictly as Spark."""
+    write_catalog(tmp_path, Path(__file__).with_name("catalog_early_grammar.sql").read_text("utf-8"))
+    spark = session(tmp_path)
+    spark.conf.set("spark.sql.session.timeZone", "UTC")
+    return spark
+
+
+def test_early_views_give_the_rows_and_types_that_they_gave(early):
+    """The answers are those of the release that made them."""
+    for name, answer in json.loads(Path(__file__).with_name("catalog_early_grammar.json").read_text()).items():
+        view = early.table(name)
+        assert [view.schema.simpleString(), *sorted(repr(tuple(row)) for row in view.collect())] == answer, name
+    assert early.table("upon").count() == 3
+
+
+def test_early_views_nest_as_deep_as_they_could(early, tmp_path):
+    copies = [
+        f"INSERT INTO tables SELECT database, 'deep{n + 1}', replace(definition, 'deep0', 'deep{n}') "
+        "FROM tables WHERE name = 'deep1';"
+        for n in range(1, 100)
+    ]
+    write_catalog(tmp_path, "".join(["BEGIN;", *copies, "COMMIT;"]))
+    assert early.table("deep100").collect() == [(1,)]
+    early.sql("drop view deep0")
+    with pytest.raises(AnalysisException, match="TABLE_OR_VIEW_NOT_FOUND"):  # at once, with no retry at each level
+        early.table("deep100")
+
+
+def test_an_early_view_misses_a_column_that_has_gone(early):
+    early.sql("create or replace view deep0 as select 1 other")
+    with pytest.raises(AnalysisException, match="UNRESOLVED_COLUMN"):
+        early.table("deep1")
+
+
+def test_early_defaults_fill_rows(early):
+    early.sql("alter table filled alter column a comment 'seven'")
+    early.sql("create table copied like filled")
+    for table in ("filled", "copied"):
+        early.sql(f"insert into {table} (k) values (1)")
+        early.sql(f"insert into {table} values (1, default, default, default, default, default)")
+        assert early.table(table).collect() == [(1, 7, "1.5", 3.0, [1, 2], True)] * 2
+
+
+def test_early_tables_that_could_not_be_made_now_are_read(early, tmp_path):
+    (tmp_path / "short").mkdir()
+    (tmp_path / "short/rows.csv").write_text("1\n")
+    assert early.table("short").collect() == [(1, None)]
+    with pytest.raises(NotSupportedError, match="DEFAULT"):
+        early.sql("create table again (a int, b int default 5) using csv location 'short'")
+    early.sql("select 1 a").write.parquet(str(tmp_path / "sealed"))
+    assert early.table("sealed").collect() == [(1,)]
+    with pytest.raises(NotSupportedError, match="encryption"):
+        early.sql("insert into sealed values (2)")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "create view new as select cast(a as text) x from t",
+        "alter view v00 as select '1' + '1' x",
+        "create table new (a int default int '7')",
+        "alter table filled alter column c set default '1' + '2'",
+    ],
+)
+def test_new_text_beside_the_early_is_read_strictly(early, statement):
+    with pytest.raises(AnalysisException):
+        early.sql(statement)
+
+
+def test_a_new_view_stays_strict_when_its_table_changes(early):
+    early.sql("create view new as select a + a x from deep0")
+    early.sql("create or replace view deep0 as select '1' a")
+    with pytest.raises(AnalysisException, match="BINARY_OP_WRONG_TYPE"):
+        early.table("new")
 
 
 def test_a_newer_catalog_is_refused_and_left_alone(sc, tmp_path):

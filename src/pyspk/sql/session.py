@@ -17,7 +17,7 @@ from pyspk.sql.conf import STATIC, RuntimeConfig, check_settings, setting_text
 from pyspk.sql.dataframe import DataFrame
 from pyspk.sql.logical import Plan
 from pyspk.sql.missing import DataFrameNaFunctions
-from pyspk.sql.parser import identifiers, statements
+from pyspk.sql.parser import statements
 from pyspk.sql.readwriter import DataFrameReader
 from pyspk.sql.state import State
 from pyspk.sql.statistics import DataFrameStatFunctions
@@ -212,8 +212,7 @@ class SparkSession:
             key: literal_node(value)
             for key, value in (args.items() if isinstance(args, Mapping) else enumerate(args or ()))
         }
-        text, values = identifiers.with_names(self._state.context(), text, parameters)
-        return DataFrame(statements.run(self._state, text, values, formatter.frames), self)
+        return DataFrame(statements.run(self._state, text, parameters, formatter.frames), self)
 
     def table(self, tableName: str) -> DataFrame:
         return DataFrame(self._state.table(name_parts(tableName)), self)

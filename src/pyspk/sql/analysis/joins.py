@@ -48,7 +48,7 @@ def _joined(left: Plan, right: Plan, how: str, condition: Expr) -> Plan:
 @logical.deep_recursion()
 def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.Node | None) -> Plan:
     product = _joined(left, apart_from(left, right), "inner", literal(True))
-    condition = literal(True) if node is None else selection.condition_of(Resolver(context, product), node)
+    condition = literal(True) if node is None else _condition(Resolver(context, product), node)
     wider, [condition] = selection.supply(context, product, [condition])
     sides, condition = _with_python_below(wider.children, condition)
     if not condition.kinds & {"udf", "positional"}:
@@ -63,6 +63,20 @@ def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.No
         raise NotSupportedError("a random draw in the condition of an outer, semi or anti join")
     wanted = ids(product.output)
     return joined if ids(joined.output) <= wanted else project(joined, [a for a in joined.output if a.id in wanted])
+
+
+def _condition(resolver: Resolver, node: syntax.Node) -> Expr:
+    value = resolver.resolve(node)
+    require_boolean(resolver.context, value)
+    return selection.condition_of(resolver, syntax.Resolved(value))
+
+
+def require_boolean(context: Context, condition: Expr) -> None:
+    if condition.type != t.BOOLEAN and not context.is_lenient:
+        raise AnalysisException(
+            f"[JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE] A join's condition is a BOOLEAN, and {condition.text} is "
+            f"{t.sql_name(condition.type)}."
+        )
 
 
 def _with_python_below(sides: Sequence[Plan], condition: Expr) -> tuple[list[Plan], Expr]:

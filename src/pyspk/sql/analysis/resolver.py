@@ -12,7 +12,7 @@ from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import arguments, self_joins, short_circuit, stars, subqueries
+from pyspk.sql.analysis import arguments, leniency, self_joins, short_circuit, stars, subqueries
 from pyspk.sql.analysis.windows import over
 from pyspk.sql.expressions import Attribute, Expr, call, literal, sort_key
 from pyspk.sql.library import padding, registry
@@ -52,6 +52,7 @@ class Context(NamedTuple):
     table_functions: Mapping[str, Any] = {}  # that users registered
     recursion_levels: int = 100
     tables: Tables | None = None  # the session's, for the subqueries of an expression that was parsed by itself
+    is_lenient: bool = False  # for text that was stored before pyspk made some of Spark's checks
 
     def same(self, first: str, second: str) -> bool:
         return first == second or (not self.mode.case_sensitive and first.lower() == second.lower())
@@ -162,6 +163,8 @@ class Resolver:
         return (self.aliases[parts[0].lower()], parts[1:]) if parts[0].lower() in self.aliases else None
 
     def _lateral_alias(self, name: str, values: Sequence[Expr]) -> Expr:
+        if self.context.is_lenient:
+            return values[0]
         if len(values) > 1:
             raise AnalysisException(f"[AMBIGUOUS_LATERAL_COLUMN_ALIAS] Several items are named `{name}`.")
         if self._is_in_window or self._is_in_aggregate:
@@ -350,6 +353,8 @@ class Resolver:
         binder.written, binder.within = node, within
         _check_usage(entry, node)
         given = padding.for_comparison(given) if name in padding.COMPARISONS else given
+        if self.context.is_lenient and not any(isinstance(arg, _Body) for arg in given):
+            given = leniency.accepted_arguments(binder, name.removeprefix("sql."), given)
         result = entry.bind(binder, *short_circuit.guarded_arguments(name.removeprefix("sql."), given))
         if result.kind == "generator" and any("generator" in arg.kinds for arg in result.args):
             raise AnalysisException(f"[UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS] {name} cannot take a generator")
@@ -369,7 +374,9 @@ class Resolver:
         if len(count.args) != 1 or not isinstance(star := count.args[0], syntax.Star):
             return False
         is_of_table = len(star.of) == 1 and any(self._is_qualified_by(a, star.of) for a in self.plan.output)
-        if is_of_table and not self.context.mode.setting(settings.COUNT_TABLE_STAR):
+        if is_of_table and self.context.is_lenient and not count.distinct:
+            return True
+        if is_of_table and not self.context.is_lenient and not self.context.mode.setting(settings.COUNT_TABLE_STAR):
             raise AnalysisException(
                 f"[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*) for count({star.of[0]}.*), "
                 "or list the columns."
@@ -390,7 +397,8 @@ class Resolver:
         return _named(Binder(self.context.mode).call("named_struct", *fields), text)
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
-        earlier, self._earlier_items = self._earlier_items, {}  # which a subquery does not see
+        earlier = self._earlier_items
+        self._earlier_items = earlier if self.context.is_lenient else {}  # a subquery does not see them
         try:
             plan = node.build(self.context._replace(outer=self))
         finally:
@@ -419,6 +427,9 @@ class Resolver:
                 aliases.setdefault(name.lower(), short_circuit.settled(lent))
                 if lends_at_once:
                     self._earlier_items.setdefault(name.lower(), []).append(lent)
+            elif lend_aliases and is_named:  # a generator's columns make a name that is taken ambiguous
+                for name in {name.lower() for name in items[-1].names} & self._earlier_items.keys():
+                    self._earlier_items[name].append(items[-1].expression)
         if lend_aliases:
             self.aliases |= aliases
             self._earlier_items.clear()

@@ -21,10 +21,11 @@ def qualify(scalar: Scalars, clause: Any, selected: Resolver, items: Sequence[It
     """Aliases hide columns, unless the condition has a window of its own."""
     written, as_columns = scalar(clause.this), Resolver(selected.context, selected.plan)
     as_columns.aliases = {name: attribute_for(value) for name, value in selected.aliases.items()}
-    if "aggregate" in as_columns.resolve(written).kinds:
+    is_strict = not selected.context.is_lenient
+    if is_strict and "aggregate" in as_columns.resolve(written).kinds:
         raise AnalysisException("[QUALIFY_AGGREGATE_NOT_ALLOWED] Select the aggregate, and use its alias in QUALIFY.")
     condition = selected.preferring({} if clause.find(exp.Window) else selected.aliases).resolve(written)
-    if not any("window" in each.kinds for each in (condition, *(item.expression for item in items))):
+    if is_strict and not any("window" in each.kinds for each in (condition, *(item.expression for item in items))):
         raise AnalysisException("[QUALIFY_REQUIRES_WINDOW_FUNCTION] QUALIFY goes with a window function. Use WHERE.")
     return condition
 

@@ -73,6 +73,9 @@ def _buckets(sql: Reader) -> Buckets:
     sql.expect("into")
     number = sql.number()
     sql.expect("buckets")
+    most = sql.state.setting(settings.MAX_BUCKETS)
+    if not 0 < number <= most:
+        raise ParseException(f"[INVALID_BUCKET_COUNT] A table has 1 to {most} buckets, not {number}.")
     return Buckets(number, names, sorted_by)
 
 
@@ -172,7 +175,7 @@ def _create_like(sql: Reader, table: Table, parts: Sequence[str], keeps_format: 
         table = table.but(partitioned_by=model.partitioned_by, buckets=model.buckets)
         if keeps_format:
             table = table.but(format=model.format, is_hive=model.is_hive, options=model.options)
-    definition.create(sql.state, table, schema)
+    definition.create(sql.state, table, schema, is_copy=True)
 
 
 @statement("create or replace table", "replace table")
@@ -216,7 +219,7 @@ def create_view(sql: Reader) -> None:
         raise ParseException("[CREATE_VIEW_WITH_IF_NOT_EXISTS_AND_REPLACE] Give OR REPLACE or IF NOT EXISTS.")
     names = sql.enclosed(lambda: _view_column(sql)) if sql.sees("(") else []
     found, text = _view_clauses(sql), sql.query_text()
-    view = Table(sql.state.names.database(name[:-1]).name, name[-1].lower())
+    view = Table(sql.state.names.database(name[:-1]).name, sql.state.names.stored_name(name[-1]))
     with definition.tolerating_existing(if_not_exists):
         view = view.but(comment=found.get("comment"), properties=found.get("tblproperties", {}))
         define_view(sql, view, text, names, replace)

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-__all__ = ["ParseError", "Spark", "SparkParser", "Token", "TokenType", "exp"]
+__all__ = ["Generator", "ParseError", "Spark", "SparkParser", "SqlglotError", "Token", "TokenType", "exp"]
 
 PRIVATE_NAME = "_pyspk_sqlglot"
 
@@ -59,11 +59,13 @@ def _python_package() -> str:
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 if TYPE_CHECKING:
-    from sqlglot import ParseError, Token, TokenType, exp
+    from sqlglot import Generator, ParseError, Token, TokenType, exp
     from sqlglot.dialects.spark import Spark
+    from sqlglot.errors import SqlglotError
     from sqlglot.parsers.spark import SparkParser
 else:
     _package = importlib.import_module(_python_package())
     ParseError, Token, TokenType, exp = _package.ParseError, _package.Token, _package.TokenType, _package.exp
+    Generator, SqlglotError = _package.Generator, _package.errors.SqlglotError
     Spark = importlib.import_module(".dialects.spark", _package.__name__).Spark
     SparkParser = importlib.import_module(".parsers.spark", _package.__name__).SparkParser

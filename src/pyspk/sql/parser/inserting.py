@@ -12,7 +12,7 @@ from pyspk.sql.formats.partitions import Spec
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.creating import clauses, source_of, storage_clauses
 from pyspk.sql.parser.glot import exp
-from pyspk.sql.parser.literal_syntax import cast_node
+from pyspk.sql.parser.literal_syntax import cast_node, value_node
 from pyspk.sql.parser.reader import Reader, statement
 from pyspk.sql.tables import columns, hive, inserting, partitions
 from pyspk.sql.tables.records import Table
@@ -72,8 +72,7 @@ def _fill_defaults(sql: Reader, query: Any, fields: Sequence[t.StructField]) -> 
     for row in query.expressions if isinstance(query, exp.Values) else [query]:
         for cell, field in zip(row.expressions if isinstance(row, exp.Tuple | exp.Select) else (), fields):
             if isinstance(cell, exp.Column) and not cell.this.quoted and cell.name.upper() == "DEFAULT":
-                text = field.metadata.get(columns.DEFAULT, "NULL")
-                cell.replace(cast_node(sql.parse(text), field.dataType))
+                cell.replace(cast_node(value_node("DEFAULT", inserting.default_of(sql.state, field)), field.dataType))
 
 
 def _plan(sql: Reader, common_tables: str, query: Any) -> Plan:

@@ -22,7 +22,7 @@ MAX_FLOAT = decimal.Decimal("3.4028234663852886e38")
 WITH_ZONE = re.compile(r"\s*[+-]?\d+-\d+-\d+[ T]\d+:\d+:\d+(?:\.\d*+)?+\s*[^\s\d]")
 
 
-def _known(written: str, value: Expr) -> Any:
+def value_node(written: str, value: Expr) -> Any:
     node = exp.Var(this=written)
     node.meta["value"] = value
     return node
@@ -39,7 +39,7 @@ class LiteralParser(OperatorParser):
             return exp.Literal.string("".join(pieces))
         if self._match(TokenType.NUMBER) or (self._curr.text == "-" and self._match_negative_number()):
             written = self._prev.text if self._prev.start == start else f"-{self._prev.text}"
-            return _known(written, _number(written.lower(), self.grammar.exponent_is_decimal))
+            return value_node(written, _number(written.lower(), self.grammar.exponent_is_decimal))
         if word := self._match_one("NULL", "TRUE", "FALSE"):
             return exp.Null() if word == "NULL" else exp.Boolean(this=word == "TRUE")
         if self._match_text_seq("INTERVAL", advance=False):
@@ -56,7 +56,7 @@ class LiteralParser(OperatorParser):
         if word == "X":
             if not re.fullmatch("[0-9a-fA-F]*", text):
                 raise ParseException(f"[INVALID_TYPED_LITERAL] {text!r} is not hexadecimal")
-            return _known(f"X'{text}'", literal(bytes.fromhex(text.zfill(len(text) + len(text) % 2))))
+            return value_node(f"X'{text}'", literal(bytes.fromhex(text.zfill(len(text) + len(text) % 2))))
         if word == "TIME":
             raise NotSupportedError("the type TIME")
         if word == "TIMESTAMP":
@@ -97,7 +97,7 @@ class LiteralParser(OperatorParser):
             self._retreat(start)
             return None
         value = typed_literal(*read_literal(" ".join(words), bounds, is_text))
-        return _known(self.sql[first.start : self._prev.end + 1], value)
+        return value_node(self.sql[first.start : self._prev.end + 1], value)
 
     def _parse_data_type(self) -> t.DataType:
         grammar = self.grammar

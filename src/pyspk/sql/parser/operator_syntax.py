@@ -25,7 +25,21 @@ BINARY = {sign: (level, cls) for level, signs in enumerate(_LOOSEST_FIRST) for s
 PREDICATES = ("BETWEEN", "IN", "LIKE", "ILIKE", "RLIKE", "REGEXP")
 
 
+def _balanced(cls: Any, operands: list[Any]) -> Any:
+    """Spark joins a chain of AND or OR so, which shows in its name."""
+    if len(operands) == 1:
+        return operands[0]
+    half = (len(operands) + 1) // 2
+    return cls(this=_balanced(cls, operands[:half]), expression=_balanced(cls, operands[half:]))
+
+
 class OperatorParser(NameParser):
+    def _parse_disjunction(self) -> Any:
+        return _balanced(exp.Or, self._parse_csv(self._parse_conjunction, TokenType.OR))
+
+    def _parse_conjunction(self) -> Any:
+        return _balanced(exp.And, self._parse_csv(self._parse_equality, TokenType.AND))
+
     def _parse_equality(self, parse_is: bool = True) -> Any:
         """An operand of AND. A value takes one predicate at most."""
         if self._match_operator("NOT", "!"):

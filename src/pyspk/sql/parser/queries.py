@@ -7,7 +7,7 @@ from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import logical, sources, syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import joins, python_plans, recursion, reshape, selection
+from pyspk.sql.analysis import generator_aliases, joins, python_plans, recursion, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
@@ -145,7 +145,11 @@ class Queries:
         for key in node.args["group"].expressions if node.args.get("group") else ():
             if isinstance(key, exp.Anonymous) and key.name.lower() in ("window", "session_window"):
                 resolver.aliases[key.name.lower()] = resolver.resolve(self.scalar(key))  # the name of its column
-        items = resolver.items(self.scalar.each(node.expressions), lend_aliases=True)
+        written = self.scalar.each(node.expressions)
+        if any(node.args.get(clause) for clause in ("group", "having", "qualify")):
+            items = resolver.items(written, lend_aliases=True)
+        else:
+            plan, items = generator_aliases.select_list(resolver, written)
         groups, sets = clauses.grouping(self.scalar, node, resolver, items) if node.args.get("group") else (None, None)
         clause = node.args.get("having")
         only_filters = clause and groups is None and context.mode.setting(settings.HAVING_AS_WHERE)
@@ -176,20 +180,24 @@ class Queries:
         how = join.kind if join.kind in ("SEMI", "ANTI") else join.side or "inner"
         if join.method == "NATURAL" and (join.kind in ("CROSS", "SEMI", "ANTI") or _has_condition(join)):
             raise ParseException("[INCOMPATIBLE_JOIN_TYPES] A NATURAL join is inner or outer, and has no condition.")
-        if isinstance(join.this, exp.Lateral):
+        if isinstance(join.this, exp.Lateral) and not context.is_lenient:
             _check_lateral(join, how)
         on = self.scalar(join.args["on"]) if join.args.get("on") else None
         is_lateral, source = isinstance(join.this, exp.Lateral), join.this.this
         is_built_in = isinstance(source, exp.Anonymous) and source.name.lower() not in context.table_functions
-        if is_lateral and is_built_in and how == "inner":
+        if is_lateral and is_built_in and how == "inner" and not join.args.get("using"):
             plan = self._lateral_view(join.this, left, context)
-            return plan if on is None else selection.where(context, plan, on, reaches_down=False)
-        beside = Resolver(context._replace(outer=None), left)  # it sees one level out, and no further
+            if on is None:
+                return plan
+            joins.require_boolean(context, Resolver(context, plan).resolve(on))
+            return selection.where(context, plan, on, reaches_down=False)
+        # A lateral subquery sees one level out, and no further.
+        beside = Resolver(context if context.is_lenient else context._replace(outer=None), left)
         right = self._relation(join.this, context._replace(outer=beside) if is_lateral else context)
         names = [name.name for name in join.args.get("using") or ()]
         if join.method == "NATURAL":
             names = joins.shared_names(context, left, right)
-        if is_lateral:
+        if is_lateral and not context.is_lenient:
             joins.require_deterministic_lateral(context, left, right, on)
         if names:
             return joins.join_using(context, left, right, how, names)
@@ -228,7 +236,9 @@ class Queries:
             qualifier = [part.name for part in node.parts]
             plan = (None if qualifier[1:] else self._named.get(node.name.lower())) or self._tables.table(qualifier)
             if plan.output and plan.output[0].qualifier[:1] == (CATALOG,) and node.name.lower() not in self._named:
-                qualifier = plan.output[0].qualifier  # a column may name the database, though the table did not
+                # A column may name the database, though the table did not.
+                recorded = plan.output[0].qualifier
+                qualifier = recorded if context.is_lenient else (*recorded[:-1], node.name)
         else:
             raise unsupported(node)
         if node.alias or qualifier:  # each mention has ids of its own, so that a subquery cannot mistake them

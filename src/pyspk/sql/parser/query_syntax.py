@@ -26,6 +26,7 @@ QUERY_CLAUSES = [
     (TokenType.OFFSET, "offset"),
 ]
 ARRANGEMENTS = ("order", "cluster", "distribute", "sort")
+UNNAMED_SUBQUERY = "__auto_generated_subquery_name"
 CONDITIONS = {"where": exp.Where, "having": exp.Having, "qualify": exp.Qualify}
 
 
@@ -79,7 +80,7 @@ class QueryParser(RelationParser):
         is_wrapped_table = self._is_table_query() and self._prev.token_type == TokenType.L_PAREN
         found = super()._parse_select_query(nested, table and not is_wrapped_table, *args, **kwargs)
         if table and isinstance(found, exp.Subquery) and not found.alias and _hides_its_tables(found.this):
-            found.set("alias", exp.TableAlias(this=exp.Identifier(this="__auto_generated_subquery_name")))
+            found.set("alias", exp.TableAlias(this=exp.Identifier(this=UNNAMED_SUBQUERY)))
         return found
 
     def _parse_cte(self) -> Any:

@@ -16,6 +16,7 @@ from pyspk.sql.parser import altering, creating, inserting, session_statements, 
 from pyspk.sql.parser.dialect import parse_select_item
 from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.grammar import Grammar, grammar_of
+from pyspk.sql.parser.identifiers import with_names
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.parser.reader import HANDLERS, Reader, statement
 from pyspk.sql.parser.scalars import Scalars
@@ -31,7 +32,8 @@ VARIABLE = re.compile(r"\$\{(?:(\w+):)?([^\s{}]+)\}")
 
 
 def run(state: "State", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]) -> Plan:
-    sql = Reader(state, _substituted(state, text), parameters, frames)
+    text, parameters = with_names(state.context(), _substituted(state, text), parameters)
+    sql = Reader(state, text, parameters, frames)
     with deep_recursion():
         rows = _run(sql)
     return sources.text_rows({}) if rows is None else rows

@@ -37,7 +37,7 @@ def add_columns(state: "State", table: Table, fields: Sequence[t.StructField]) -
         return wider
 
     for field in fields:
-        inserting.default_of(state, columns.stored(field))
+        inserting.default_of(state, columns.stored(field), is_new=True)
         if columns.DEFAULT in field.metadata and folders.data_files(table.location):
             raise NotSupportedError(
                 "adding a column with a DEFAULT to a table that has rows",
@@ -52,7 +52,7 @@ def edit_column(state: "State", table: Table, name: str, key: str, value: str | 
     def edit(table: Table) -> Table:
         old = columns.field_named(state.context(), table.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
         new = columns.with_metadata(old, key, value)
-        inserting.default_of(state, new)
+        inserting.default_of(state, new, is_new=key == columns.DEFAULT)
         return table.but(schema=t.StructType([new if field is old else field for field in table.schema]))
 
     change(state, table, edit)
@@ -63,7 +63,7 @@ def rename(state: "State", parts: Sequence[str], new_parts: Sequence[str]) -> No
     if state.names.temporary(parts):
         views.rename_temporary(state, parts, new_parts)
         return
-    store, name = state.names.store, new_parts[-1].lower()
+    store, name = state.names.store, state.names.stored_name(new_parts[-1])
     require_valid(name)
     with store.transaction():
         old = state.names.record(parts)

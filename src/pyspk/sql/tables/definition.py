@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError, SparkRuntimeException
 from pyspk.files.paths import absolute, as_pattern, is_local, qualified
+from pyspk.sql import syntax
 from pyspk.sql import types as t
+from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.expressions import schema_of
 from pyspk.sql.formats import loading, saving
@@ -31,7 +33,7 @@ def resolved(path: str, base: str) -> str:
 
 def draft(state: "State", parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
     """A table that is not recorded yet, and has no columns. The option `path` makes it external."""
-    database, name = state.names.database(parts[:-1]), parts[-1].lower()
+    database, name = state.names.database(parts[:-1]), state.names.stored_name(parts[-1])
     require_valid(name)
     path = next((value for key, value in options.items() if key.lower() == "path"), None)
     table = Table(
@@ -109,14 +111,14 @@ def _require_empty(table: Table) -> None:
         )
 
 
-def create(state: "State", table: Table, schema: t.StructType | None) -> None:
+def create(state: "State", table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
     """Over the files that are there, if any. With no schema they give it, and the partition columns."""
     require_free(state, table)
     if schema is None:
         table, schema = _inferred(state, table)
     table = partitions.with_none_added(state, with_columns(state.context(), table, schema))
     for field in table.schema:
-        inserting.default_of(state, field)
+        inserting.default_of(state, field, is_new=not is_copy)
     _require_stored_defaults(state, table)
     if hive.is_text(table):
         hive.line_schema(table)  # which refuses the types that we cannot read
@@ -129,19 +131,26 @@ def create(state: "State", table: Table, schema: t.StructType | None) -> None:
 
 def _require_stored_defaults(state: "State", table: Table) -> None:
     """Spark would give a column's default for the rows that lack it, in the files that are there already."""
-    lacking = {f.name.lower() for f in table.schema if columns.DEFAULT in f.metadata} - {
-        *map(str.lower, table.partitioned_by)
-    }
+    lacking = [f.name for f in table.schema if columns.DEFAULT in f.metadata and f.name not in table.partitioned_by]
     if not lacking or not folders.data_files(table.location):
         return
     if loading.format_name(table.format) in SELF_DESCRIBING:
         files = loading.load(state, table.format, [as_pattern(table.location)], table.options)
-        lacking -= {a.name.lower() for a in files.output}
+        lacking = [name for name in lacking if not columns.named(state.context(), files.output, name)]
+    else:
+        lacking = [name for name in lacking if _has_null(state, table, name)]
     if lacking:
         raise NotSupportedError(
             f"a DEFAULT for the column `{lacking.pop()}` of a table whose files may lack it",
             "Make the table without, and then ALTER COLUMN … SET DEFAULT for new rows.",
         )
+
+
+def _has_null(state: "State", table: Table, name: str) -> bool:
+    """In a file of text, a row that lacks the column is one of these."""
+    files = loading.load(state, table.format, [as_pattern(table.location)], table.options, table.schema)
+    nulls = selection.where(state.context(), files, syntax.Call("isnull", [syntax.Name([name])]))
+    return any(batch.num_rows for batch in state.planner().collect(selection.limit(nulls, 1)))
 
 
 def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:

@@ -2,14 +2,14 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError, PathError, PySparkException
 from pyspk.files.paths import list_files
 from pyspk.sql import logical, sources
 from pyspk.sql import types as t
-from pyspk.sql.analysis.resolver import Resolver
+from pyspk.sql.analysis.resolver import Context, Resolver
 from pyspk.sql.expressions import Expr, attribute, null
 from pyspk.sql.formats import saving
 from pyspk.sql.formats.partitions import Spec, folder_of
@@ -17,6 +17,7 @@ from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
+from pyspk.sql.parser.migration import parse_migrated
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.tables import columns, folders, hive, partitions
 from pyspk.sql.tables.assignment import Assignment
@@ -26,14 +27,13 @@ if TYPE_CHECKING:
     from pyspk.sql.state import State
 
 
-def default_of(state: "State", field: t.StructField) -> Expr:
-    """What a column gets when an insert leaves it out."""
+def default_of(state: "State", field: t.StructField, is_new: bool = False) -> Expr:
+    """What a column gets when an insert leaves it out. One that is not new may be from before Spark's grammar."""
     if (text := field.metadata.get(columns.DEFAULT)) is None:
         return null(field.dataType)
-    context, problem = state.context(), f"The default of `{field.name}`, {text},"
+    context, problem = state.context()._replace(is_lenient=not is_new), f"The default of `{field.name}`, {text},"
     try:
-        node = Queries(state, {}, {}).scalar(parse(text, grammar_of(context.mode)))
-        value = Resolver(context, sources.one_row()).resolve(node)
+        value = _resolved_default(state, context, text)
     except AnalysisException as error:
         raise AnalysisException(f"[INVALID_DEFAULT_VALUE.UNRESOLVED_EXPRESSION] {problem} fails: {error}") from None
     if value.kinds & {"subquery", "udf", "positional", "aggregate", "generator"}:
@@ -46,6 +46,18 @@ def default_of(state: "State", field: t.StructField) -> Expr:
     except PySparkException:
         raise AnalysisException(f"[INVALID_DEFAULT_VALUE.DATA_TYPE] {problem} is no {t.sql_name(wanted)}.") from None
     return value
+
+
+def _resolved_default(state: "State", context: Context, text: str) -> Expr:
+    def resolved(tree: Any) -> Expr:
+        return Resolver(context, sources.one_row()).resolve(Queries(state, {}, {}).scalar(tree))
+
+    try:
+        return resolved(parse(text, grammar_of(context.mode)))
+    except (AnalysisException, NotSupportedError):
+        if not context.is_lenient:
+            raise
+        return resolved(parse_migrated(text))
 
 
 def open_fields(table: Table, static: Spec) -> list[t.StructField]:

@@ -75,8 +75,8 @@ class Namespace:
 
     def database_name(self, parts: Sequence[str]) -> str:
         """No parts stand for the current one."""
-        names = [part.lower() for part in parts]
-        if len(names) > 1 and names[0] == CATALOG:
+        names = [self.stored_name(part) for part in parts]
+        if len(names) > 1 and names[0].lower() == CATALOG:
             del names[0]
         if len(names) > 1:
             raise AnalysisException(
@@ -92,7 +92,11 @@ class Namespace:
     # Tables and views
 
     def name(self, parts: Sequence[str]) -> Name:
-        return self.database_name(parts[:-1]), parts[-1].lower()
+        return self.database_name(parts[:-1]), self.stored_name(parts[-1])
+
+    def stored_name(self, name: str) -> str:
+        """As a database, a table or a permanent view is kept. Hive's metastore never minds case."""
+        return name.lower() if self.shared.has_hive else self.temporary_name(name)
 
     def temporary_views(self, qualifier: Sequence[str]) -> dict[str, Built]:
         scopes = {(): self.views, (GLOBAL_DATABASE,): self.shared.global_views}

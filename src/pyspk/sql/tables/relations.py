@@ -1,11 +1,12 @@
 """The plans of tables and views. A view that was given as text means what its names mean now."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import logical
 from pyspk.sql import types as t
@@ -20,6 +21,7 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import top_down
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
+from pyspk.sql.parser.migration import parse_migrated
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.tables import columns, hive, view_settings
 from pyspk.sql.tables.namespace import Built, Name
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from pyspk.sql.state import State
 
 FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
+# Only a write is refused for these, since a table may have got them, and plain files, while pyspk ignored them.
+ENCRYPTION_OPTIONS = ("orc.encrypt", "orc.mask", "parquet.crypto.", "parquet.encryption.")
 
 
 class Lookup:
@@ -57,8 +61,10 @@ class Lookup:
             cycle = " -> ".join(each for _, each in [*self._path, name])
             raise AnalysisException(f"[RECURSIVE_VIEW] A view cannot be made from itself: {cycle}.")
         most = self.state.setting(settings.MAX_VIEW_DEPTH)
-        if record is not None and record.query and len(self._path) - self._outermost >= most:
-            raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {most} deep.")
+        if record is not None and record.query:
+            limit = most + 1 if view_settings.is_early(record) else most  # as deep as it could be made
+            if len(self._path) - self._outermost >= limit:
+                raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {most} deep.")
         if name not in self._found:
             self._path.append(name)
             if record is not None:
@@ -107,9 +113,18 @@ class Lookup:
     def _view(self, view: Table, query: ViewQuery) -> Built:
         mode = view_settings.restored(view, query, self.state.mode)
         context = self.state.context()._replace(mode=mode) if is_temporary(view) else Context(mode, {})
+        context = context._replace(is_lenient=view_settings.is_early(view))
         names = ViewNames(self, query.database, is_temporary(view))
-        plan = view_plan(context, view, Queries(names, {}, {}).query(parse(query.text, grammar_of(mode)), context))
-        return names.built(view, plan)
+
+        def built(tree: Any) -> Built:
+            return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(tree, context)))
+
+        try:
+            return built(parse(query.text, grammar_of(mode)))
+        except (AnalysisException, NotSupportedError):
+            if not context.is_lenient or names.is_finding:
+                raise
+            return built(parse_migrated(query.text))
 
 
 class ViewNames:
@@ -119,9 +134,12 @@ class ViewNames:
         self._lookup, self._database, self._sees_temporary = lookup, database, sees_temporary
         self.parallelism, self.shuffle_partitions = lookup.state.parallelism, lookup.state.shuffle_partitions
         self.uses: dict[tuple[str, ...], Built] = {}
+        self.is_finding = False  # it stays so after an error that is a table's, and not the text's
 
     def table(self, parts: Sequence[str]) -> Plan:
+        self.is_finding = True
         self.uses[tuple(parts)] = self._lookup.find(parts, self._database, self._sees_temporary)
+        self.is_finding = False
         return self.uses[tuple(parts)].plan
 
     def built(self, view: Table, plan: Plan) -> Built:
@@ -152,7 +170,8 @@ def files_of(state: "State", table: Table) -> Plan:
     if hive.is_text(table):
         lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, skipped)
         return hive.from_lines(state.context(), table, lines)
-    return loading.load(state, table.format, paths, table.options, table.schema, keys, skipped)
+    options = {key: value for key, value in table.options.items() if not key.lower().startswith(ENCRYPTION_OPTIONS)}
+    return loading.load(state, table.format, paths, options, table.schema, keys, skipped)
 
 
 def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
@@ -161,7 +180,11 @@ def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
     made, defined = [], {}
     for position, (field, name) in enumerate(zip(view.schema, view.query.columns)):
         earlier = sum(context.same(name, each) for each in view.query.columns[:position])
-        value = _as_made(context, view, field, columns.named(context, plan.output, name)[earlier:])
+        candidates = columns.named(context, plan.output, name)[earlier:]
+        if not candidates and context.is_lenient and len(plan.output) == len(view.schema):
+            # The name that an expression gets from its text may have changed since.
+            candidates = [a for a in plan.output[position : position + 1] if re.search(r"[(\[ ]", a.name)]
+        value = _as_made(context, view, field, candidates)
         made.append(attribute(field.name, value.type, value.nullable, field.metadata))
         defined[made[-1].id] = value
     qualifier = [part for part in view.parts[is_temporary(view) :] if part]

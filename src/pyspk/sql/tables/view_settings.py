@@ -28,8 +28,14 @@ READ_LATE = (
 
 
 def captured(mode: Mode) -> dict[str, str]:
-    """As properties of the view."""
-    return {VIEW_SETTING + key: text for key, text in mode.settings if not key.startswith(READ_LATE)}
+    """As properties of the view. There is always one, which tells it from an early view."""
+    texts = {settings.ANSI.key: str(mode.ansi).lower(), **dict(mode.settings)}
+    return {VIEW_SETTING + key: text for key, text in texts.items() if not key.startswith(READ_LATE)}
+
+
+def is_early(view: Table) -> bool:
+    """Whether it was stored before views kept their settings, and before pyspk read SQL as strictly as Spark."""
+    return not any(key.startswith(VIEW_SETTING) for key in view.properties)
 
 
 def restored(view: Table, query: ViewQuery, present: Mode) -> Mode:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
-from pyspk.sql.analysis import selection
+from pyspk.sql.analysis import generator_aliases, selection
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.glot import exp
@@ -18,8 +18,6 @@ from pyspk.sql.tables.records import GLOBAL_DATABASE, VIEW, Table, ViewQuery, re
 
 if TYPE_CHECKING:
     from pyspk.sql.state import State
-
-GENERATORS = ("explode", "posexplode", "inline", "stack", "json_tuple")
 
 
 class Column(NamedTuple):
@@ -69,10 +67,16 @@ def create_temporary(
     state: "State", name: str, is_global: bool, text: str, names: Sequence[Column], replace: bool
 ) -> None:
     view, context = Table(GLOBAL_DATABASE if is_global else "", state.names.temporary_name(name)), state.context()
-    seen = relations.ViewNames(relations.Lookup(state, (view.database, view.name)), state.names.current, True)
+    keeps_plan = state.setting(settings.VIEWS_KEEP_PLANS)  # so it may be made from the view that it replaces
+    lookup = relations.Lookup(state, None if keeps_plan else (view.database, view.name))
+    seen = relations.ViewNames(lookup, state.names.current, True)
     plan = Queries(seen, {}, {}).query(parse(text, grammar_of(context.mode)), context)
     view = defined(state, view, text, plan, names)
-    state.put_view(name, seen.built(view, relations.view_plan(context, view, plan)), is_global, replace)
+    plan = relations.view_plan(context, view, plan)
+    if keeps_plan:
+        state.add_view(name, plan, is_global, replace)
+    else:
+        state.put_view(name, seen.built(view, plan), is_global, replace)
 
 
 def create(state: "State", view: Table, text: str, names: Sequence[Column], replace: bool) -> None:
@@ -116,7 +120,7 @@ def _require_aliases(view: Table, query: Any) -> None:
 
 
 def _names_itself(item: Any) -> bool:
-    return item.key == "dot" or item.name.lower().removesuffix("_outer") in GENERATORS
+    return item.key == "dot" or generator_aliases.is_generator(item.name)
 
 
 def rename_temporary(state: "State", parts: Sequence[str], new_parts: Sequence[str]) -> None:
