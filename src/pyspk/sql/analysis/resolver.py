@@ -424,7 +424,8 @@ class Resolver:
             if lend_aliases and is_named and items[-1].expression.kind != "generator":
                 value, name = items[-1].expression, items[-1].names[0]
                 lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")
-                aliases.setdefault(name.lower(), short_circuit.settled(lent))
+                lent = short_circuit.settled(lent)
+                aliases.setdefault(name.lower(), lent)
                 if lends_at_once:
                     self._earlier_items.setdefault(name.lower(), []).append(lent)
             elif lend_aliases and is_named:  # a generator's columns make a name that is taken ambiguous
