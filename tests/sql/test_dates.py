@@ -57,3 +57,20 @@ def test_an_interval_that_arrow_cannot_hold_is_refused(spark):
     assert spark.sql("select string(make_interval(0, 0, 0, 0, 2000000))").first()[0] == "2000000 hours"
     with pytest.raises(NotImplementedError, match="over 292 years"):
         spark.sql("select string(make_interval(0, 0, 0, 0, 2000000) * 2)").collect()
+
+
+@pytest.mark.parametrize(("zone", "seconds"), [("America/Los_Angeles", 253402329599), ("Asia/Tokyo", 253402268399)])
+def test_the_last_second_of_the_year_9999_passes_to_and_from_python_in_any_zone(command, zone, seconds):
+    script = """
+        import datetime as dt
+        from pyspark.sql import SparkSession, functions as F
+
+        end = dt.datetime(9999, 12, 31, 23, 59, 59)
+        rows = [(end, [end]), (dt.datetime(2020, 1, 1), [])]
+        frame = SparkSession.builder.getOrCreate().createDataFrame(rows, "t timestamp, a array<timestamp>")
+        assert [tuple(row) for row in frame.collect()] == frame.rdd.map(tuple).collect() == rows
+        same = F.udf(lambda moment: moment, "timestamp", useArrow=False)
+        print(*frame.where(F.col("t") == end).select(F.unix_seconds("t"), same("t"), F.lit(end)).first(), sep="|")
+    """
+    printed = command("submit", "job.py", script=script, env={"TZ": zone}).stdout
+    assert printed.strip() == f"{seconds}|9999-12-31 23:59:59|9999-12-31 23:59:59"

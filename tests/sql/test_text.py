@@ -112,3 +112,10 @@ def test_the_functions_travel_to_executors(spark):
         assert str(uuid.UUID(drawn, version=4)) == drawn and len(letters) == 3
         digest = base64.b64encode(hashlib.sha224(text.encode()).digest()).decode()
         assert others == [f"{int(text):,}", text.zfill(4), text, digest, "-".join(text)]
+
+
+def test_a_hexadecimal_float_is_refused_and_not_taken_for_bad_text(spark):
+    texts = spark.createDataFrame([("0x1p3",), ("0x13",)], "text string")
+    assert texts.where("text = '0x13'").selectExpr("try_cast(text as double)").first()[0] is None
+    with pytest.raises(NotImplementedError, match="hexadecimal float"):
+        texts.selectExpr("try_cast(text as double)").collect()

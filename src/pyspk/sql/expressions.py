@@ -19,6 +19,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
+from pyspk.sql import local_time
 from pyspk.sql import types as t
 from pyspk.sql import values
 
@@ -298,9 +299,10 @@ def literal(value: Any) -> Expr:
         case bytes() | bytearray():
             value, data_type = bytes(value), t.BINARY
         case dt.datetime():
-            return typed_literal(
-                values.to_utc(value), t.TIMESTAMP, f"TIMESTAMP '{values.as_text(value, t.TIMESTAMP_NTZ, dt.UTC)}'"
-            )
+            text = f"TIMESTAMP '{values.as_text(value.replace(tzinfo=None), t.TIMESTAMP_NTZ, dt.UTC)}'"
+            if isinstance(stored := local_time.to_utc(value), int):
+                return call("make_timestamp({0})", t.TIMESTAMP, typed_literal(stored, t.LONG)).but(text=text)
+            return typed_literal(stored, t.TIMESTAMP, text)
         case dt.date():
             data_type = t.DATE
         case dt.time():

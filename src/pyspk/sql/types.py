@@ -17,11 +17,11 @@ from pyspk.errors import (
     PySparkRuntimeError,
     PySparkValueError,
 )
+from pyspk.sql import local_time
+from pyspk.sql.local_time import EPOCH, MICROSECOND
 from pyspk.sql.row import Row as Row
 from pyspk.sql.row import _create_row as _create_row
 from pyspk.sql.row import fields_of
-
-EPOCH, MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
 
 
 class DataType:
@@ -178,10 +178,10 @@ class DateType(DatetimeType):
 
 class TimestampType(DatetimeType):
     def _to_internal(self, value: Any) -> Any:
-        return (value.astimezone(dt.UTC).replace(tzinfo=None) - EPOCH) // MICROSECOND
+        return local_time.to_micros(value)
 
     def _from_internal(self, value: Any) -> Any:
-        return (EPOCH + value * MICROSECOND).replace(tzinfo=dt.UTC).astimezone().replace(tzinfo=None)
+        return local_time.from_micros(value)
 
 
 class TimestampNTZType(DatetimeType):

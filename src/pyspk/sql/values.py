@@ -18,14 +18,14 @@ import pyarrow as pa
 
 from pyspk._native.float_text import java_text, java_texts
 from pyspk.errors import DateTimeException, NotSupportedError
+from pyspk.sql import local_time
 from pyspk.sql import types as t
 from pyspk.sql.row import fields_of
 
 Converter = Callable[[Any], Any]
 
-MICROSECOND = dt.timedelta(microseconds=1)
-EPOCH = dt.datetime(1970, 1, 1)
-CYCLE_YEARS, CYCLE_MICROS = 400, dt.timedelta(days=146_097) // MICROSECOND  # after which the calendar repeats
+MICROSECOND, EPOCH = local_time.MICROSECOND, local_time.EPOCH
+CYCLE_MICROS = local_time.CYCLE // MICROSECOND
 EXACT = decimal.Context(prec=700, rounding=decimal.ROUND_HALF_UP)
 SCALARS: dict[type, tuple[Any, str]] = {  # in Arrow, and in DuckDB
     t.NullType: (pa.int32(), "INTEGER"),
@@ -212,11 +212,6 @@ def time_zone(name: str) -> dt.tzinfo:
         raise DateTimeException(f"[INVALID_TIMEZONE] there is no time zone {name!r}") from None
 
 
-def to_utc(moment: dt.datetime) -> dt.datetime:
-    """With no zone of its own, a datetime is in the machine's."""
-    return moment.astimezone(dt.UTC).replace(tzinfo=None)
-
-
 def _nested(data_type: t.DataType, inner: Callable[[t.DataType], Converter | None]) -> list[Converter]:
     return [skipping_none(inner(part)) for part in t.parts_of(data_type)]
 
@@ -232,7 +227,7 @@ def _refuse_interval(value: Any) -> Any:
 def loader(data_type: t.DataType) -> Converter | None:
     """From a stored value to what users get, or None if they are the same."""
     if isinstance(data_type, t.TimestampType):
-        return lambda value: value.replace(tzinfo=dt.UTC).astimezone().replace(tzinfo=None)
+        return local_time.from_utc
     if isinstance(data_type, t.DayTimeIntervalType):
         return lambda value: value * MICROSECOND
     if isinstance(data_type, t.YearMonthIntervalType | t.CalendarIntervalType):
@@ -258,7 +253,7 @@ def storer(data_type: t.DataType) -> Converter | None:
                 value if type(value) is str else str(value).lower() if type(value) is bool else str(value)
             )
         case t.TimestampType():
-            return to_utc
+            return local_time.to_utc
         case t.TimestampNTZType():
             return lambda value: value.replace(tzinfo=None)
         case t.DateType():
@@ -311,7 +306,8 @@ def _stored_value(scalar: Any) -> Any:
 
 
 def python_values(array: Any, data_type: t.DataType) -> list[Any]:
-    convert, stored = loader(data_type), array.to_pylist()
+    may_be_counts = t.holds(data_type, t.TimestampType) and not t.holds(data_type, t.DateType | t.TimestampNTZType)
+    convert, stored = loader(data_type), stored_values(array) if may_be_counts else array.to_pylist()
     return list(stored) if convert is None else [None if value is None else convert(value) for value in stored]
 
 
@@ -425,7 +421,7 @@ def _timestamp_text(moment: dt.datetime | int, zone: dt.tzinfo) -> str:
         cycles = micros // CYCLE_MICROS + (-1 if micros > 0 else 2)
         moment = EPOCH + (micros - cycles * CYCLE_MICROS) * MICROSECOND
     local = moment.replace(tzinfo=dt.UTC).astimezone(zone).replace(tzinfo=None)
-    year = local.year + cycles * CYCLE_YEARS
+    year = local.year + cycles * local_time.CYCLE_YEARS
     head = f"{year:04}" if 0 <= year <= dt.MAXYEAR else f"{year:+05}"
     return head + local.isoformat(" ", "microseconds")[4:].rstrip("0").rstrip(".")
 

@@ -35,6 +35,8 @@ JAVA_BLANKS = "".join(map(chr, range(33)))  # around a number that may have a fr
 BLANKS = JAVA_BLANKS + "\x7f"
 WHOLE = r"[+-]?[0-9]+"
 REAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+HEX_REAL = r"(?i)[+-]?0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]+[df]?"
+REFUSING_HEX = "error('[NOT_SUPPORTED] a cast of a hexadecimal float such as 0x1p3')"
 
 
 class Mode(NamedTuple):
@@ -268,10 +270,12 @@ class _Caster:
             attempt = matching(f"({REAL})")
         elif isinstance(to, t.FractionalType):
             attempt = call(
-                "coalesce({0}, {1})",
+                f"coalesce({{0}}, {{1}}, CASE WHEN regexp_full_match({{2}}, {{3}}) THEN {REFUSING_HEX} END)",
                 to,
                 matching(f"({REAL})[dDfF]?"),
                 matching("([+-]NaN|(?i:[+-]?inf|[+-]?infinity|nan))"),
+                trimmed,
+                literal(HEX_REAL),
             )
         elif to == t.BOOLEAN:
             words = (

@@ -219,6 +219,8 @@ def _translated(error: Exception) -> Exception:
     if raised := _raised_in_python(text):
         return raised
     if match := re.search(r"(?:Error|Exception): (\[([A-Z0-9_.]+)\] .*?)(?:\n\n(?:At:|LINE \d).*)?$", text, re.DOTALL):
+        if match[2] == "NOT_SUPPORTED":
+            return errors.NotSupportedError(match[1].partition(" ")[2])
         cls = next((cls for cls, conditions in CLASSES.items() if match[2] in conditions), errors.SparkRuntimeException)
         if match[2] == "CAST_INVALID_INPUT" and not re.search(
             r"cannot be cast to (?!DATE|TIMESTAMP|BOOLEAN)", match[1]

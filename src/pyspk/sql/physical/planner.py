@@ -141,7 +141,7 @@ def _lowered(
 
 
 def _now() -> dt.datetime:
-    return values.to_utc(dt.datetime.now(dt.UTC))
+    return dt.datetime.now(dt.UTC).replace(tzinfo=None)
 
 
 def evaluate_small(plan: Plan) -> Any:

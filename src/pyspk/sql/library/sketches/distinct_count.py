@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.runtime.hyperloglog_tables import BIASES, LINEAR_COUNTING_LIMITS, RAW_ESTIMATES
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, in_arrow
 from pyspk.sql.library.aggregates import aggregate, present, with_distinct
 from pyspk.sql.library.casts import bytes_behind
 from pyspk.sql.library.hashes import hash_rows
 from pyspk.sql.library.registry import Binder, function
-from pyspk.sql.library.sketches.bias_tables import BIASES, LINEAR_COUNTING_LIMITS, RAW_ESTIMATES
 
 RANK_BITS = 6
 NEIGHBOURS = 6  # whose biases are averaged
