@@ -111,6 +111,17 @@ def test_early_tables_that_could_not_be_made_now_are_read(early, tmp_path):
         early.sql("insert into sealed values (2)")
 
 
+def test_early_tables_keep_the_meaning_of_their_options(early, tmp_path):
+    for name, data in {"latin": b"caf\xe9\n", "marked": b"<r><value>a</value></r>\n"}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "rows").write_bytes(data)
+    early.sql("insert into latin values ('né')")
+    assert sorted(early.table("latin").collect()) == [("café",), ("né",)]
+    assert early.table("marked").collect() == [("a",)]
+    with pytest.raises(NotSupportedError, match="encoding"):
+        early.sql("create table new (value string) using text options (encoding 'ISO-8859-1')")
+
+
 @pytest.mark.parametrize(
     "statement",
     [

@@ -25,7 +25,7 @@ from pyspk.runtime.closures import Snapshot
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import display, exchange, logical, statistics, syntax, values
 from pyspk.sql import types as t
-from pyspk.sql.analysis import columns, equality, joins, python_plans, reshape, selection
+from pyspk.sql.analysis import columns, equality, generator_aliases, joins, python_plans, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.column import Column, column_node, column_nodes, literal_node, name_parts, spread
 from pyspk.sql.correlation import Subqueries, may_correlate
@@ -193,10 +193,12 @@ class DataFrame(Subqueries):
 
     @may_correlate
     def select(self, *cols: Any) -> "DataFrame":
-        return self._of(selection.select(self._context, self._plan, column_nodes(cols)))
+        return self._of(generator_aliases.select(self._context, self._plan, column_nodes(cols)))
 
     def selectExpr(self, *expr: Any) -> "DataFrame":
-        return self._of(selection.select(self._context, self._plan, [parse_expression(text) for text in spread(expr)]))
+        return self._of(
+            generator_aliases.select(self._context, self._plan, [parse_expression(text) for text in spread(expr)])
+        )
 
     def withColumn(self, colName: str, col: Column) -> "DataFrame":
         return self.withColumns({colName: col})

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical, syntax
 from pyspk.sql.analysis import selection
-from pyspk.sql.analysis.resolver import Item, Resolver
+from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.logical import Plan
 
 GENERATORS = ("explode", "posexplode", "inline", "stack", "json_tuple")
+
+
+def select(context: Context, plan: Plan, nodes: Sequence[syntax.Node]) -> Plan:
+    return selection.build(context, *select_list(Resolver(context, plan), nodes))
 
 
 def select_list(resolver: Resolver, nodes: Sequence[syntax.Node]) -> tuple[Plan, list[Item]]:

@@ -19,10 +19,6 @@ MAX_CUBE_KEYS = 12
 COMMUTATIVE = {f"({{0}} {sign} {{1}})" for sign in ("+", "*", "=", "AND", "OR")}
 
 
-def select(context: Context, plan: Plan, nodes: Sequence[syntax.Node]) -> Plan:
-    return build(context, plan, Resolver(context, plan).items(nodes, lend_aliases=True))
-
-
 @logical.deep_recursion()
 def build(
     context: Context,
@@ -236,7 +232,7 @@ def generate(plan: Plan, generator: Expr, names: Sequence[str], qualifier: tuple
 def condition_of(resolver: Resolver, node: syntax.Node) -> Expr:
     condition = resolver.resolve(node)
     binder = Binder(resolver.context.mode, condition.text)
-    if condition.type not in (t.BOOLEAN, t.NULL):
+    if condition.type != t.BOOLEAN and not (condition.type == t.NULL and resolver.context.is_lenient):
         raise binder.mismatch(f"a condition must be BOOLEAN, not {t.sql_name(condition.type)}", "FILTER_NOT_BOOLEAN")
     if condition.kinds & {"window", "generator"}:
         raise AnalysisException(

@@ -16,6 +16,8 @@ from pyspk.sql import values
 from pyspk.sql.formats import lines
 from pyspk.sql.formats.base import Format, Survey, Write
 
+DECODES = "pyspk.decodes"  # an option for the tables that were stored while text took any encoding
+
 
 class Text(Format):
     name = "text"
@@ -25,6 +27,8 @@ class Text(Format):
     @property
     def encoding(self) -> str:
         """Spark takes the option only for the bytes of lineSep, and the lines are in UTF-8 whatever it says."""
+        if self.options.flag(DECODES):
+            return super().encoding
         separator = self.options.text("lineSep", "")
         if separator.encode(super().encoding, "replace") != separator.encode():
             raise NotSupportedError("a lineSep in another encoding than UTF-8 for the format text")

@@ -43,7 +43,7 @@ def having(scalar: Scalars, clause: Any, selected: Resolver, groups: Sequence[Ex
         return selected.aliases.get(part.text.lower()) if is_column and part.text.lower() in names else None
 
     condition = resolver.resolve(scalar(clause.this)).rewrite(outside_keys)
-    if isinstance(condition.type, t.NumericType | t.StringType):  # which WHERE would refuse
+    if isinstance(condition.type, t.NumericType | t.StringType | t.NullType):  # which WHERE would refuse
         condition = Binder(selected.context.mode, condition.text).cast(condition, t.BOOLEAN)
     return selection.condition_of(selected, syntax.Resolved(condition))
 

@@ -15,7 +15,7 @@ from pyspk.sql.expressions import schema_of
 from pyspk.sql.formats import loading, saving
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import scans_of
-from pyspk.sql.tables import columns, folders, hive, inserting, partitions, relations
+from pyspk.sql.tables import columns, early_options, folders, hive, inserting, partitions, relations
 from pyspk.sql.tables.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, require_valid
 
 if TYPE_CHECKING:
@@ -114,6 +114,8 @@ def _require_empty(table: Table) -> None:
 def create(state: "State", table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
     """Over the files that are there, if any. With no schema they give it, and the partition columns."""
     require_free(state, table)
+    if not is_copy:
+        early_options.require_none(table)
     if schema is None:
         table, schema = _inferred(state, table)
     table = partitions.with_none_added(state, with_columns(state.context(), table, schema))
@@ -168,6 +170,7 @@ def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:
 
 def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> None:
     """The table is recorded once its files are whole. To overwrite, the old table stays until then."""
+    early_options.require_none(table)
     old = state.names.find(table.parts) if mode == "overwrite" else None
     if old is None:
         require_free(state, table)

@@ -1,7 +1,7 @@
 """Writing rows into a table."""
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
@@ -19,7 +19,7 @@ from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.migration import parse_migrated
 from pyspk.sql.parser.queries import Queries
-from pyspk.sql.tables import columns, folders, hive, partitions
+from pyspk.sql.tables import columns, early_options, folders, hive, partitions
 from pyspk.sql.tables.assignment import Assignment
 from pyspk.sql.tables.records import Table
 
@@ -120,7 +120,7 @@ def insert(state: "State", table: Table, rows: Plan, overwrite: bool, static: Sp
 def write(
     state: "State", table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
 ) -> None:
-    options: Mapping[str, str] = {key.lower(): value for key, value in table.options.items()}
+    options = {key.lower(): value for key, value in early_options.for_writing(table).items()}
     if hive.is_text(table):
         rows, options = hive.to_lines(state.context(), table, rows), {}
     options = {**options, "partitionoverwritemode": "dynamic" if is_dynamic else "static"}

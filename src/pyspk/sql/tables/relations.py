@@ -23,7 +23,7 @@ from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.migration import parse_migrated
 from pyspk.sql.parser.queries import Queries
-from pyspk.sql.tables import columns, hive, view_settings
+from pyspk.sql.tables import columns, early_options, hive, view_settings
 from pyspk.sql.tables.namespace import Built, Name
 from pyspk.sql.tables.records import GLOBAL_DATABASE, Table, ViewQuery, shown
 
@@ -31,8 +31,6 @@ if TYPE_CHECKING:
     from pyspk.sql.state import State
 
 FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
-# Only a write is refused for these, since a table may have got them, and plain files, while pyspk ignored them.
-ENCRYPTION_OPTIONS = ("orc.encrypt", "orc.mask", "parquet.crypto.", "parquet.encryption.")
 
 
 class Lookup:
@@ -170,8 +168,7 @@ def files_of(state: "State", table: Table) -> Plan:
     if hive.is_text(table):
         lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, skipped)
         return hive.from_lines(state.context(), table, lines)
-    options = {key: value for key, value in table.options.items() if not key.lower().startswith(ENCRYPTION_OPTIONS)}
-    return loading.load(state, table.format, paths, options, table.schema, keys, skipped)
+    return loading.load(state, table.format, paths, early_options.for_reading(table), table.schema, keys, skipped)
 
 
 def view_plan(context: Context, view: Table, plan: Plan) -> Plan:

@@ -33,7 +33,7 @@ class Store:
             if file is not None:
                 os.makedirs(os.path.dirname(file), exist_ok=True)
             self._connection = sqlite3.connect(
-                file or ":memory:", LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                file or ":memory:", timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         self._run("PRAGMA foreign_keys = ON")
         if self._version() == 0:
