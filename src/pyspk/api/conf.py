@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Any, Self
 
-from pyspk.settings.secrets import SPARKS_SECRETS, redacted
 from pyspk.api import launch
 from pyspk.errors import PySparkRuntimeError
+from pyspk.settings.secrets import SPARKS_SECRETS, redacted
 
 
 class SparkConf:

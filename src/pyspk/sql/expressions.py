@@ -19,9 +19,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
-from pyspk.sql import local_time
+from pyspk.sql import local_time, values
 from pyspk.sql import types as t
-from pyspk.sql import values
 
 _ids = itertools.count(1)
 

@@ -13,6 +13,7 @@ from pyspk.sql.analysis.windows import over
 from pyspk.sql.expressions import Attribute, Expr, attribute_for, literal, null, schema_of, sort_key
 from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
 from pyspk.sql.library.coercion import wider_type
+from pyspk.sql.library.normal_form import has_forms, normalized
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.logical import Plan, ids, project
 
@@ -264,7 +265,17 @@ def intersect_or_except(context: Context, left: Plan, right: Plan, intersects: b
     right = apart_from(left, right)
     condition = _all_of(binder, [binder.call("<=>", *pair) for pair in zip(left.output, right.output)])
     kept = project(_joined(left, right, "semi" if intersects else "anti", condition), columns, is_opaque=True)
-    return kept if keeps_copies else selection.distinct(context, kept)
+    return _in_normal_form(kept) if keeps_copies else selection.distinct(context, kept)
+
+
+def _in_normal_form(plan: Plan) -> Plan:
+    """Spark groups the rows, and so gives 0.0 for -0.0."""
+    copies = {column: attribute_for(column) for column in plan.output if has_forms(column.type)}
+    if not copies:
+        return plan
+    below = project(plan, [copies.get(a, a) for a in plan.output], {new.id: old for old, new in copies.items()})
+    defined = {old.id: normalized(new).but(type=old.type) for old, new in copies.items()}
+    return project(below, plan.output, defined, is_opaque=True)
 
 
 def _with_copy_number(context: Context, plan: Plan) -> Plan:
