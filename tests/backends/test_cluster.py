@@ -46,7 +46,8 @@ class Cluster:
         self.workers.pop(folder).kill()
 
     def stored(self, prefix):
-        return [path for folder in self.workers for path in Path(folder).rglob(f"{prefix}*")]
+        walks = (step for folder in self.workers for step in os.walk(folder))  # which skips what goes meanwhile
+        return [Path(at, name) for at, folders, files in walks for name in folders + files if name.startswith(prefix)]
 
     def stop(self):
         for process in reversed(self.processes):

@@ -203,3 +203,8 @@ def test_a_type_that_the_script_defines_reaches_tasks(command):
         print([row.heat.degrees for row in stored.rdd.toDF().join(frame.select("n"), "n").sort("n").collect()])
     """
     assert command("submit", "job.py", script=script).stdout == "[23.5, 24.0, 24.5]\n"
+
+
+def test_except_all_takes_a_column_twice_on_which_sparks_optimizer_fails(spark):
+    twice = spark.createDataFrame([(-0.0, 1), (0.0, 1)], "d double, n int").select("d", "n", "d")
+    assert str([tuple(row) for row in twice.exceptAll(twice.limit(1)).collect()]) == "[(0.0, 1, 0.0)]"
