@@ -208,3 +208,23 @@ def test_a_type_that_the_script_defines_reaches_tasks(command):
 def test_except_all_takes_a_column_twice_on_which_sparks_optimizer_fails(spark):
     twice = spark.createDataFrame([(-0.0, 1), (0.0, 1)], "d double, n int").select("d", "n", "d")
     assert str([tuple(row) for row in twice.exceptAll(twice.limit(1)).collect()]) == "[(0.0, 1, 0.0)]"
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "(id = key and n in (0, 1)) or (id = key and n between 2 and 3)",
+        "(id = bigint(text) and n < 2) or (id = bigint(text) and n + 1 in (3, 4))",
+        "not (id <> bigint(text)) and n < 4",
+    ],
+)
+def test_a_join_finds_its_key_among_guards_and_does_not_try_all_pairs(spark, condition):
+    left = spark.range(500_000).selectExpr("nullif(id, -1) id")
+    right = spark.range(500_000).selectExpr("id key", "string(id) text", "id % 10 n")
+    assert left.join(right, F.expr(condition)).count() == 200_000
+
+
+def test_a_guard_holds_where_sparks_optimizer_drops_it_and_raises(spark):
+    condition = "(b.id <> 0 and a.id / b.id >= 1) or b.id = 0 or 1 / b.id = a.id"
+    found = spark.sql(f"select * from range(3) a join range(3) b on {condition}").collect()
+    assert sorted(found) == [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 2)]

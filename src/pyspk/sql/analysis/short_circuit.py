@@ -122,6 +122,10 @@ def as_filter(condition: Expr) -> Expr:
 
         right = right.rewrite(passed) if "positional" in right.kinds else right
         return condition.but(args=(as_filter(left), as_filter(right)))
+    if condition.detail == "({0} OR {1})":
+        return condition.but(args=tuple(map(as_filter, condition.args)))
+    if condition.detail == "(NOT {0})" and condition.args[0].detail == "({0} <> {1})":
+        return as_filter(condition.args[0].but(detail="({0} = {1})", text=condition.text))
     if condition.detail in BARE_COMPARISONS and condition.args[1].may_raise:
         left, right = condition.args
 

@@ -15,7 +15,6 @@ from pyspk.sql import values
 from pyspk.sql.expressions import Expr, OverArrays
 from pyspk.sql.library.ordering import rank_of
 from pyspk.sql.logical import Plan, breaks_ties
-from pyspk.sql.optimizer.push_filters import conjuncts
 
 PICKS = {"first": "first_value", "last": "last_value"}  # and their names over a window
 SHORT_CIRCUITS = {  # outside a filter DuckDB computes both sides for every row
@@ -111,8 +110,10 @@ class Renderer:
         raise AssertionError(f"a {kind} is left in a fragment")
 
     def condition(self, test: Expr) -> str:
-        """For a filter or a join, which stops at the first conjunct that fails, and may use each by itself."""
-        return " AND ".join(f"({self(each)})" for each in conjuncts(test))
+        """For a filter or a join. There AND and OR stop early by themselves, and DuckDB finds join keys in them."""
+        if test.kind == "call" and test.detail in SHORT_CIRCUITS:
+            return str(test.detail.format(*map(self.condition, test.args)))
+        return self(test)
 
     def key(self, sort: Expr) -> Key:
         return Key(self(rank_of(sort.args[0])), *sort.detail)
