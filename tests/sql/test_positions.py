@@ -115,3 +115,17 @@ def test_an_observation_keeps_its_first_action_and_counts_no_rows(spark):
     frame.limit(1).collect()
     spark.range(0).observe(none, F.count("*").alias("rows")).collect()
     assert (seen.get, none.get) == ({"sum": 4950}, {"rows": 0})
+
+
+def test_picks_and_ties_after_a_join_follow_the_order_that_collect_shows(tables):
+    joined = FRAMES["join"](*tables)
+    groups = {}
+    for row in joined.select("s", "id").toArrow().to_pylist():
+        groups.setdefault(row["s"], []).append(row["id"])
+    by_key = joined.groupBy("s")
+    assert dict(by_key.agg(F.collect_list("id")).collect()) == groups
+    assert dict(by_key.agg(F.last("id")).collect()) == {key: ids[-1] for key, ids in groups.items()}
+    firsts = {key: ids[0] for key, ids in groups.items()}
+    assert dict(joined.dropDuplicates(["s"]).select("s", "id").collect()) == firsts
+    numbered = joined.withColumn("n", F.row_number().over(Window.partitionBy("s").orderBy(F.lit(0))))
+    assert dict(numbered.where("n = 1").select("s", "id").collect()) == firsts

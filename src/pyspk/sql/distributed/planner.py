@@ -21,13 +21,13 @@ from pyspk.sql import types as t
 from pyspk.sql.distributed import joins, ranges, subqueries
 from pyspk.sql.distributed.sizes import estimate
 from pyspk.sql.distributed.stages import Deferred, Feed, Share, Stage, sealed
-from pyspk.sql.expressions import Expr, attribute_for, call, joined
+from pyspk.sql.expressions import Expr, attribute_for, call, joined, sort_key
 from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import SMALL_BYTES, Plan, deep_recursion, ids
 from pyspk.sql.optimizer import split_aggregates
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.push_filters import conjuncts
-from pyspk.sql.optimizer.stabilize_order import Seen
+from pyspk.sql.optimizer.stabilize_order import Seen, with_measure
 from pyspk.sql.optimizer.walk import with_parts
 from pyspk.sql.physical import batches, scans, slicing
 from pyspk.sql.physical.planner import (
@@ -52,7 +52,30 @@ def _is_native(plan: Plan) -> bool:
 
 def _is_readable_anywhere(plan: Plan) -> bool:
     leaf = below_narrow(plan)
+    if isinstance(leaf, logical.Ordinal):
+        return _keeps_file_positions(leaf.child)
     return _is_native(leaf) or isinstance(leaf, logical.LocalRelation | logical.Range)
+
+
+def _keeps_file_positions(plan: Plan) -> bool:
+    while isinstance(plan, logical.Project | logical.Filter):
+        if any("subquery" in each.kinds for each in plan.defined.values()):
+            return False
+        plan = plan.child
+    return _is_native(plan)
+
+
+def _partition_keys(plan: Plan) -> Sequence[Expr]:
+    window = next(iter(plan.defined.values()))
+    return window.args[1 : 1 + window.detail.partitions]
+
+
+def _total_sort_below(plan: Plan) -> logical.Sort | None:
+    below = plan.child
+    while isinstance(below, logical.Project) and not below.defined:
+        below = below.child
+    has_subquery = any("subquery" in each.kinds for node in (plan, below) for each in node.defined.values())
+    return below if isinstance(below, logical.Sort) and below.is_total and not has_subquery else None
 
 
 class _Size(NamedTuple):
@@ -211,6 +234,8 @@ class DistributedPlanner(Planner):
                 Share(made=plan.output, relation=plan, partitions=partitions, known_size=estimate(plan)),
                 len(partitions),
             )
+        if isinstance(plan, logical.Ordinal) and _keeps_file_positions(plan.child):  # so no task needs another's count
+            return self._staged(plan.child, ordered=True).under(plan)
         if not isinstance(plan, STAGED) or stops_early(plan):
             return self._fed(plan, super()._partitioned(plan))
         if isinstance(plan, logical.Join):
@@ -222,15 +247,34 @@ class DistributedPlanner(Planner):
         if isinstance(plan, logical.Sort) and plan.is_global:
             return self._sort(plan, most_rows) if ordered else self._staged(plan.child, ordered)
         is_window, keeps_count = isinstance(plan, logical.Window), isinstance(plan, logical.Project)
+        if is_window and _partition_keys(plan) and (sort := _total_sort_below(plan)):
+            return self._sorted_after_shuffle(plan, sort, _partition_keys(plan))
         child, plan = self._with_subqueries(
             self._staged(plan.child, ordered or is_window, most_rows if keeps_count else None), plan
         )
         if is_window and child.partitions > 1:
-            window = next(iter(plan.defined.values()))
-            child = self._hashed(
-                child, window.args[1 : 1 + window.detail.partitions], self._partitions_for(estimate(child.plan))
-            )
+            child = self._hashed(child, _partition_keys(plan), self._partitions_for(estimate(child.plan)))
         return child.under(plan)
+
+    def _sorted_after_shuffle(self, plan: Plan, sort: logical.Sort, keys: Sequence[Expr]) -> Stage:
+        """A sort that only orders each key's rows needs no shuffle of its own."""
+        stage = self._staged(sort.child, ordered=False)
+        if stage.partitions > 1:
+            stage = self._hashed(stage, keys, self._partitions_for(estimate(stage.plan)))
+        return stage._replace(plan=logical.project(stage.under(sort).plan, plan.child.output)).under(plan)
+
+    def _first_rows(self, plan: logical.Aggregate, sort: logical.Sort) -> Stage:
+        """Each task keeps a group's first row with its position, which then orders the tasks' rows."""
+        stage = self._staged(sort.child, ordered=False).under(sort)
+        halves = split_aggregates.split(plan, stage.plan)
+        assert halves is not None
+        if stage.partitions == 1:
+            return stage.under(plan)
+        partial, finished = halves
+        partial = with_measure(partial, "min", [ranges.as_bytes(sort.defined.values())], t.BINARY)
+        partitions = self._partitions_for(estimate(stage.plan))
+        rows = self._hashed(stage._replace(plan=partial), partial.made[: partial.groups], partitions)
+        return rows._replace(plan=finished(rows.under(sort.but(defined={0: sort_key(partial.made[-1])})).plan))
 
     def _limit(self, plan: logical.Limit) -> Stage:
         most = None if plan.count is None else plan.count + plan.offset
@@ -264,8 +308,13 @@ class DistributedPlanner(Planner):
         is_keyed = plan.groups and plan.sets is None
         if not is_keyed and (distinct := split_aggregates.without_repeats(plan)):
             plan = plan.but(children=(distinct,))
-        follows_order = any(plan.defined[a.id].detail.follows_order for a in plan.made[plan.groups :])
-        child, plan = self._with_subqueries(self._staged(plan.child, follows_order), plan)
+        ordered = [how for a in plan.made[plan.groups :] if (how := plan.defined[a.id].detail).follows_order]
+        if is_keyed and ordered and (sort := _total_sort_below(plan)):
+            if split_aggregates.split(plan, plan.child) is None:
+                return self._sorted_after_shuffle(plan, sort, [plan.defined[a.id] for a in plan.made[: plan.groups]])
+            if all(how.function == "first" and not how.ignore_nulls and not how.is_filtered for how in ordered):
+                return self._first_rows(plan, sort)
+        child, plan = self._with_subqueries(self._staged(plan.child, bool(ordered)), plan)
         if child.partitions == 1:
             return child.under(plan)
         partitions = self._partitions_for(estimate(child.plan)) if is_keyed else 1

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime as dt
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ from pyspk.sql.physical.planner import Physical, title
 from pyspk.sql.physical.rendering import sql_literal
 
 Pieces = Sequence[tuple[Split, Sequence[Any]]]
-ScannedPieces = Sequence[tuple[Split, Sequence[Any], str]]  # each also with DuckDB's scan of its file
+# Each also with its number among those of all the tasks, and with DuckDB's scan of its file.
+ScannedPieces = Sequence[tuple[int, Split, Sequence[Any], str]]
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,6 +56,10 @@ class Share(Plan):
     def size(self) -> int:
         return self.known_size
 
+    @functools.cached_property
+    def pieces_before(self) -> Sequence[int]:
+        return [*itertools.accumulate(map(len, self.partitions), initial=0)]
+
     def describe(self) -> str:
         return self.relation.describe()
 
@@ -71,7 +77,7 @@ class _ShareReader(NamedTuple):
     columns: Sequence[tuple[str | int, Any]]  # each its SQL, or its place among the partition's values; and its type
 
     def definition(self, pieces: ScannedPieces) -> str:
-        selects = (self._select(number, *piece) for number, piece in enumerate(pieces))
+        selects = (self._select(*piece) for piece in pieces)
         return f"WITH {self.name} AS NOT MATERIALIZED ({' UNION ALL '.join(selects)}) "
 
     def _select(self, number: int, split: Split, constants: Sequence[Any], source: str) -> str:
@@ -111,7 +117,10 @@ class _Tasks(Recipe):
         if self._share is None:
             return ()
         relation, pieces = self._share.relation, self._share.partitions[index]
-        return [(split, constants, scans.native_source(relation, [split.file])) for split, constants in pieces]
+        return [
+            (number, split, constants, scans.native_source(relation, [split.file]))
+            for number, (split, constants) in enumerate(pieces, self._share.pieces_before[index])
+        ]
 
     def inputs(self, index: int) -> Sequence[tuple[Node, int]]:
         return [

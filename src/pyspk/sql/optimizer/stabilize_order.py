@@ -138,12 +138,12 @@ class _Stabilizer:
         plan, order = plan.but(children=(child,)), []
         if by_first_row:
             numbered = _numbered(child)
-            plan = _with_measure(plan.but(children=(numbered,)), "min", numbered.made)
+            plan = with_measure(plan.but(children=(numbered,)), "min", numbered.made)
             order.append(sort_key(plan.made[-1]))
         if plan.sets is not None or not by_first_row:
             order += [sort_key(key, nulls_first=plan.sets is None) for key in groups]
         if plan.sets is not None and groups:  # a key that is null, and one that is left out
-            plan = _with_measure(plan, "grouping", groups)
+            plan = with_measure(plan, "grouping", groups)
             order.append(sort_key(plan.made[-1]))
         return _with_keys(plan, order)
 
@@ -231,8 +231,10 @@ def _with_keys(plan: Plan, leading: Sequence[Expr], known: Sequence[Expr] = ()) 
     return Rows(plan, [*(key.but(args=(column,)) for column, key in zip(columns, leading)), *known])
 
 
-def _with_measure(plan: logical.Aggregate, function: str, args: Sequence[Expr]) -> logical.Aggregate:
-    measure = Expr("aggregate", t.LONG, True, tuple(args), Aggregation(function, len(args)), function)
+def with_measure(
+    plan: logical.Aggregate, function: str, args: Sequence[Expr], gives: t.DataType = t.LONG
+) -> logical.Aggregate:
+    measure = Expr("aggregate", gives, True, tuple(args), Aggregation(function, len(args)), function)
     column = attribute_for(measure)
     return plan.but(made=(*plan.made, column), defined={**plan.defined, column.id: measure})
 
