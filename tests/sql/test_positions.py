@@ -59,7 +59,7 @@ def test_each_use_of_a_frame_sees_one_order(tables, name):
     frame.unpersist()
 
 
-@pytest.mark.parametrize("name", ["join", "aggregate", "dropDuplicates", "ties"])
+@pytest.mark.parametrize("name", ["join", "aggregate", "dropDuplicates", "window", "ties"])
 def test_splits_do_not_overlap_and_ids_stay(tables, name):
     frame = FRAMES[name](*tables)
     train, test = (column(part, "id") for part in frame.randomSplit([0.7, 0.3], seed=5))

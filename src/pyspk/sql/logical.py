@@ -218,6 +218,8 @@ class Limit(Passing):
 class Window(Passing):
     """Its definitions share one partitioning and order."""
 
+    is_pinned: bool = False  # it runs even if none of its columns is used
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Generate(Passing):

@@ -2,12 +2,13 @@
 
 import decimal
 import functools
+import math
 
 from pyspk import settings
 from pyspk.errors import ArithmeticException
 from pyspk.sql import types as t
 from pyspk.sql import values
-from pyspk.sql.expressions import Expr, call, convert, failure, in_python, joined, literal, type_token
+from pyspk.sql.expressions import Expr, call, convert, failure, in_python, joined, literal, type_token, typed_literal
 from pyspk.sql.library.casts import wrapped
 from pyspk.sql.library.coercion import MAX_PRECISION, as_decimal, fitted_decimal, is_orderable, wider_type
 from pyspk.sql.library.ordering import rank_of
@@ -253,18 +254,7 @@ def _compared_with_text(b: Binder, other: t.DataType, is_equality: bool) -> t.Da
     return t.DOUBLE if isinstance(other, t.DecimalType) else other
 
 
-def _as_bound(number: Expr, other: Expr) -> Expr:
-    """Beside a whole number, a literal's fraction only tells which side it lies on, so one place is enough."""
-    if not (isinstance(other.type, t.IntegralType) and isinstance(number.type, t.DecimalType) and _is_bare(number)):
-        return number
-    if number.type.scale + as_decimal(other.type).precision < MAX_PRECISION:
-        return number
-    return literal(number.detail.quantize(decimal.Decimal("0.1"), decimal.ROUND_05UP, values.EXACT))
-
-
 def comparable(b: Binder, left: Expr, right: Expr, is_equality: bool = True) -> tuple[Expr, Expr]:
-    if not is_equality:
-        left, right = _as_bound(left, right), _as_bound(right, left)
     if t.STRING in (left.type, right.type) and any(isinstance(side.type, t.AnsiIntervalType) for side in (left, right)):
         raise b.mismatch("text and an interval cannot be compared", "BINARY_OP_DIFF_TYPES")
     if {type(left.type), type(right.type)} - {t.ByteType, t.ShortType, t.IntegerType, t.LongType} == {t.DecimalType}:
@@ -290,10 +280,29 @@ def comparable(b: Binder, left: Expr, right: Expr, is_equality: bool = True) -> 
     return b.cast(left, to), b.cast(right, to)
 
 
+def _against_bound(b: Binder, sign: str, sides: list[Expr]) -> Expr | None:
+    """Beside a whole number Spark rounds a decimal literal. One that no BIGINT reaches decides alone, even for null."""
+    for place, bound in enumerate(sides):
+        is_beside_whole = isinstance(sides[1 - place].type, t.IntegralType)
+        if is_beside_whole and isinstance(bound.type, t.DecimalType) and _is_bare(bound):
+            is_upper = sign.startswith("<") == bool(place)
+            if -(2**63) <= bound.detail <= 2**63 - 1:
+                rounded = (math.floor if is_upper == sign.endswith("=") else math.ceil)(bound.detail)
+                sides[place] = typed_literal(rounded, t.LONG)
+                result = b.call(sign, *sides).but(text=f"({sides[0].text} {sign} {sides[1].text})")
+            else:
+                result = literal(bool(bound.detail > 0) == is_upper)
+            b.shown = result.text
+            return result
+    return None
+
+
 def _register_comparison(names: tuple[str, ...], sql: str, shown: str) -> None:
     @function(*names, shown=shown)
     def compare(b: Binder, col1: Expr, col2: Expr) -> Expr:
         is_equality = sql not in ("<", "<=", ">", ">=")
+        if not is_equality and (bounded := _against_bound(b, sql, [col1, col2])) is not None:
+            return bounded
         sides = [side if is_equality else rank_of(side) for side in comparable(b, col1, col2, is_equality)]
         return call(f"({{0}} {sql} {{1}})", t.BOOLEAN, *sides, nullable=False if "DISTINCT" in sql else None)
 

@@ -11,6 +11,7 @@ from pyspk.sql.optimizer.limit_python import limit_python
 from pyspk.sql.optimizer.merge_projects import merge_projects
 from pyspk.sql.optimizer.name_files import name_files
 from pyspk.sql.optimizer.normalize_aggregates import normalize_aggregates
+from pyspk.sql.optimizer.pin_windows import pin_windows
 from pyspk.sql.optimizer.prune_columns import prune_columns
 from pyspk.sql.optimizer.prune_files import Narrow, prune_files
 from pyspk.sql.optimizer.push_filters import push_filters
@@ -18,7 +19,16 @@ from pyspk.sql.optimizer.refuse_bad_text import refuse_bad_text
 from pyspk.sql.optimizer.stabilize_order import Seen, stabilize_order
 from pyspk.sql.optimizer.walk import bottom_up, top_down
 
-RULES = (name_files, merge_projects, bound_recursion, push_filters, extract_python, limit_python, normalize_aggregates)
+RULES = (
+    pin_windows,
+    name_files,
+    merge_projects,
+    bound_recursion,
+    push_filters,
+    extract_python,
+    limit_python,
+    normalize_aggregates,
+)
 
 
 def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow, seen: Seen, partitions: int) -> Plan:

@@ -25,6 +25,8 @@ def _pruned(plan: Plan, needed: frozenset[int]) -> Plan:
     if isinstance(plan, logical.Project | logical.Window | logical.Evaluate | logical.Aggregate | logical.FileRelation):
         keys = plan.groups if isinstance(plan, logical.Aggregate) else 0
         made = (*plan.made[:keys], *(a for a in plan.made[keys:] if a.detail in needed))
+        if not made and isinstance(plan, logical.Window) and plan.is_pinned:
+            made = plan.made[:1]
         if not made and isinstance(plan, logical.Evaluate | logical.Window):
             return _pruned(plan.child, needed)
         if len(made) < len(plan.made):
