@@ -103,8 +103,6 @@ def test_early_tables_that_could_not_be_made_now_are_read(early, tmp_path):
     (tmp_path / "short").mkdir()
     (tmp_path / "short/rows.csv").write_text("1\n")
     assert early.table("short").collect() == [(1, None)]
-    with pytest.raises(NotSupportedError, match="DEFAULT"):
-        early.sql("create table again (a int, b int default 5) using csv location 'short'")
     early.sql("select 1 a").write.parquet(str(tmp_path / "sealed"))
     assert early.table("sealed").collect() == [(1,)]
     with pytest.raises(NotSupportedError, match="encryption"):
@@ -144,9 +142,9 @@ def test_a_new_view_stays_strict_when_its_table_changes(early):
 
 
 def test_a_newer_catalog_is_refused_and_left_alone(sc, tmp_path):
-    write_catalog(tmp_path, "CREATE TABLE future (a); PRAGMA user_version = 2")
+    write_catalog(tmp_path, "CREATE TABLE future (a); PRAGMA user_version = 3")
     before = (tmp_path / "_catalog.sqlite").read_bytes()
-    with pytest.raises(PySparkRuntimeError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(PySparkRuntimeError, match=r"format version 3.*Upgrade"):
         session(tmp_path).sql("create table t (a int)")
     assert (tmp_path / "_catalog.sqlite").read_bytes() == before
 

@@ -118,7 +118,6 @@ def test_the_statement_that_is_shown_makes_the_same_table(sql):
         "merge into t using t s on true when matched then delete",
         "explain drop table t",
         "from t insert into t select a, p",
-        "alter table t add column b int default 1",
         "alter table t add partition (p = 2) location '/elsewhere'",
         "create table u (a int) using delta",
         "create or replace table u (a int) using delta",
@@ -133,8 +132,6 @@ def test_the_statement_that_is_shown_makes_the_same_table(sql):
 )
 def test_what_we_lack_is_refused_and_changes_nothing(sql, statement):
     sql("create table t (a int, p int) partitioned by (p)", "alter table t add partition (p = 1)")
-    if "default 1" in statement:
-        sql("insert into t values (1, 1)")
     with pytest.raises(NotSupportedError):
         sql(statement)
     assert sql("show tables") == [("default", "t", False)]
@@ -166,17 +163,8 @@ def test_only_a_temporary_view_can_call_a_table_function(spark, sql):
         sql("create view w as select * from one()")
 
 
-@pytest.mark.parametrize("source", ["parquet", "json"])
-def test_a_default_is_refused_over_files_that_may_lack_its_column(spark, sql, tmp_path, source):
-    spark.range(2).write.format(source).save(str(tmp_path / "rows"))
-    with pytest.raises(NotSupportedError, match="DEFAULT for the column `size`"):
-        sql(f"create table t (id long, size int default 3) using {source} location '{tmp_path}/rows'")
-    assert not spark.catalog.tableExists("t")
-
-
-def test_a_default_is_allowed_over_files_that_have_its_column(spark, sql, tmp_path):
-    spark.range(2).write.parquet(str(tmp_path / "rows"))
-    sql(
-        f"create table t (id long default 7) using parquet location '{tmp_path}/rows'", "insert into t values (default)"
-    )
-    assert sql("table t") == [(0,), (1,), (7,)]
+def test_a_table_with_partitions_is_refused_a_new_location(sql, tmp_path):
+    sql("create table t (v int, k int) using parquet partitioned by (k)", "insert into t values (1, 1)")
+    with pytest.raises(NotSupportedError, match="SET LOCATION"):
+        sql(f"alter table t set location '{tmp_path}/elsewhere'")
+    assert sql("table t") == [(1, 1)]

@@ -11,6 +11,7 @@ from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.settings import spark_sql
 from pyspk.sql import logical
+from pyspk.sql import types as t
 from pyspk.sql.analysis import equality, selection
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.conf import RuntimeConfig
@@ -20,6 +21,7 @@ from pyspk.sql.library.casts import Mode
 from pyspk.sql.logical import Plan
 from pyspk.sql.optimizer.walk import scans_of
 from pyspk.sql.physical.planner import Planner
+from pyspk.sql.tables import inserting
 from pyspk.sql.tables.namespace import Built, Namespace, Shared
 from pyspk.sql.tables.records import GLOBAL_DATABASE
 from pyspk.sql.tables.relations import Lookup
@@ -105,6 +107,9 @@ class State:
     def table(self, parts: Sequence[str]) -> Plan:
         with logical.deep_recursion():
             return Lookup(self).find(parts, self.names.current).plan
+
+    def existence_default(self, field: t.StructField) -> Any:
+        return inserting.existence_default(self, field)
 
     def add_view(self, name: str, plan: Plan, is_global: bool, replace: bool) -> None:
         self.put_view(name, Built(selection.aliased(plan, [*_qualifier(is_global), name])), is_global, replace)

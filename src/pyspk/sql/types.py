@@ -23,6 +23,8 @@ from pyspk.sql.row import Row as Row
 from pyspk.sql.row import _create_row as _create_row
 from pyspk.sql.row import fields_of
 
+EXISTS_DEFAULT = "EXISTS_DEFAULT"  # in a column's metadata: the SQL of its value in rows that were stored without it
+
 
 class DataType:
     _sql_name: ClassVar[str | None] = None

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from pyspk._native.json.tokens import Tokens
@@ -19,7 +19,9 @@ class Parsed(Column):
     ) -> None: ...
 
 class Structs(Column):
-    def __init__(self, arrow_type: Any, names: Sequence[bytes], fields: Sequence[Column]) -> None: ...
+    def __init__(
+        self, arrow_type: Any, names: Sequence[bytes], fields: Sequence[Column], defaults: Mapping[int, Any] = ...
+    ) -> None: ...
 
 class Arrays(Column):
     def __init__(self, arrow_type: Any, items: Column, wraps: bool) -> None: ...

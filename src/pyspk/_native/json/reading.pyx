@@ -27,11 +27,15 @@ cdef enum Outcome:
     PARTIAL  # a struct, or something around one, in which a field failed
     FAILED
 
+cdef enum:  # in place of a pick
+    ABSENT = -1
+    UNREADABLE = -2
+
 cdef tuple NOT_FINITE_WORDS = (b"NaN", b"Infinity", b"+Infinity", b"-Infinity", b"+INF", b"-INF")
 
 
 cdef object picked(array, Bytes picks):
-    """The values at these places, and null for -1."""
+    """The values at these places, and null for a negative one."""
     cdef Py_ssize_t count = picks.size // 8, at = 0
     while at < count and int64s(picks)[at] == at:
         at += 1
@@ -228,9 +232,11 @@ cdef class Structs(Column):
     cdef list fields
     cdef Names names
     cdef Bytes field_of_name  # the last that has it
+    cdef dict defaults  # by a field's place: an array of one, for the objects that give the field no value
 
-    def __cinit__(self, arrow_type, names, fields):
+    def __cinit__(self, arrow_type, names, fields, defaults=()):
         cdef Py_ssize_t number
+        self.defaults = dict(defaults)
         self.fields, self.names, self.field_of_name = [<Column?>field for field in fields], Names(), Bytes()
         for index, name in zip(range(len(fields)), names):
             put_int64(self.field_of_name, 0)
@@ -260,6 +266,8 @@ cdef class Structs(Column):
                 if found != FAILED:
                     int64s(field.picks)[self.values.length] = field.values.length - 1
                     continue
+                if int64s(field.picks)[self.values.length] == ABSENT:
+                    int64s(field.picks)[self.values.length] = UNREADABLE
             elif token == NAME and tokens.next() == BAD:
                 return FAILED
             if not tokens.skip_children():
@@ -267,7 +275,7 @@ cdef class Structs(Column):
 
     cdef int start_row(self) except -1:
         for field in self.fields:
-            put_int64((<Column>field).picks, -1)
+            put_int64((<Column>field).picks, ABSENT)
         return 0
 
     cdef int end(self, bint is_valid) except -1:
@@ -277,6 +285,9 @@ cdef class Structs(Column):
 
     cdef object array(self):
         children = [picked((<Column>field).array(), (<Column>field).picks) for field in self.fields]
+        for place, default in self.defaults.items():
+            picks = (<Column>self.fields[place]).picks.as_array(pa.int64(), len(children[place]))
+            children[place] = pc.if_else(pc.equal(picks, <int>ABSENT), default[0], children[place])
         return pa.Array.from_buffers(self.type, self.values.length, [self.values.validity()], children=children)
 
 

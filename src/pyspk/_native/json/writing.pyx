@@ -89,12 +89,13 @@ cdef inline int close_object(Bytes out, int indent, bint is_empty) except -1:
 cdef class Structs(Source):
     cdef Texts names
     cdef list fields
-    cdef bint omits_nulls
+    cdef bytes omits_nulls  # for each field
 
-    def __cinit__(self, array, names, fields, bint omits_nulls):
+    def __cinit__(self, array, names, fields, omits_nulls):
         self.names, self.fields = Texts(write(Strings(pa.array(names, pa.string())))), list(fields)
-        self.omits_nulls = omits_nulls
-        if [(<Source?>field).length for field in self.fields] != [self.length] * self.names.length:
+        self.omits_nulls = bytes(omits_nulls)
+        lengths = [(<Source?>field).length for field in self.fields]
+        if lengths != [self.length] * self.names.length or len(self.omits_nulls) != self.names.length:
             raise ValueError("the fields do not match the struct")
 
     cdef int write_present(self, Py_ssize_t index, Bytes out, int indent) except -1:
@@ -104,7 +105,7 @@ cdef class Structs(Source):
         put_byte(out, c"{")
         for number in range(self.names.length):
             field = <Source>self.fields[number]
-            if field.valid[index] or not self.omits_nulls:
+            if field.valid[index] or not (<const char*>self.omits_nulls)[number]:
                 write_member(self.names.at(number), field, index, out, indent, is_empty)
                 is_empty = False
         return close_object(out, indent, is_empty)

@@ -81,6 +81,7 @@ class Format:
     gives_row_index = False  # after the wanted columns of each batch
     notices: Notices | None = None  # of a reader of files
     bounds: Sequence[Bound] = ()  # which a reader may skip rows by
+    defaults: Mapping[str, Any] = {}  # by name: an array of one, for the rows that lack the column
 
     def __init__(self, options: Options, mode: Mode, conf: Mapping[str, str]) -> None:
         self.options, self.settings = options, conf

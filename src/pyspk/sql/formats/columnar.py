@@ -126,12 +126,13 @@ def conformed(array: Any, to: t.DataType, leaf: Leaf, case_sensitive: bool, path
     return None if any(part is None for part in parts) else build(mask=array.is_null())
 
 
-def conformed_columns(
-    batch: Any, fields: Sequence[t.StructField], leaf: Leaf, case_sensitive: bool, url: str
-) -> list[Any]:
-    arrays = []
+def conformed_columns(batch: Any, fields: Sequence[t.StructField], leaf: Leaf, source: Format, url: str) -> list[Any]:
+    arrays, case_sensitive = [], source.mode.case_sensitive
     for field in fields:
         name = stored_name(batch.schema.names, field.name, case_sensitive)
+        if name is None and field.name in source.defaults:
+            arrays.append(pa.repeat(source.defaults[field.name][0], batch.num_rows))
+            continue
         stored = pa.nulls(batch.num_rows) if name is None else batch.column(name)
         if (array := conformed(stored, field.dataType, leaf, case_sensitive, (name or "",))) is None:
             raise PathError(

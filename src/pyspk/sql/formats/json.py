@@ -14,7 +14,7 @@ from pyspk.files.codecs import codec_of_file
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.expressions import Expr, attribute_for, schema_of
 from pyspk.sql.formats import lines
 from pyspk.sql.formats.base import Format, LineSurvey, Options, Survey, Write
 from pyspk.sql.formats.malformed import Malformed, corrupt_position, malformed_fields
@@ -136,7 +136,7 @@ class Json(Format):
         shows_texts = len(fields) < len(wanted)
         for texts in source:
             spelling = Spelling(self.options, self.mode, texts.are_bytes)
-            records, are_malformed, places = parsing.parse(texts.decoded, fields, spelling, as_records=True)
+            records, are_malformed, places = parsing.parse(texts.decoded, fields, spelling, True, self.defaults)
             for start in range(0, len(records), BATCH_ROWS):
                 rows = slice(start, start + BATCH_ROWS)
                 shown = _malformed_texts(texts.original, places[rows], are_malformed[rows], shows_texts)
@@ -159,7 +159,8 @@ class Json(Format):
 
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         record = binder.call("named_struct", *(part for column in columns for part in (column.text, column)))
-        return [as_json(binder, record, self.options)]
+        with_metadata = record.but(type=schema_of(map(attribute_for, columns)))
+        return [as_json(binder, with_metadata, self.options)]
 
     def writer(self, file: IO[bytes], schema: t.StructType) -> contextlib.AbstractContextManager[Write]:
         return lines.line_writer(self, file)

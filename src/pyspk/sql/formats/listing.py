@@ -4,7 +4,7 @@ import datetime as dt
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from pyspk import settings
@@ -59,7 +59,7 @@ def roots_of(patterns: Sequence[str], must_exist: bool) -> list[paths.Entry]:
     return roots
 
 
-def list_data(roots: Sequence[paths.Entry], source: Format, skipped: set[str]) -> Listing:
+def list_data(roots: Sequence[paths.Entry], source: Format, registered: Collection[str] | None) -> Listing:
     """Folders within that are not partitions are left out, unless the option recursiveFileLookup is set."""
     is_hidden = _hiding(source)
     visible = [root for root in roots if root.is_folder or not is_hidden(root.file.name)]
@@ -75,7 +75,7 @@ def list_data(roots: Sequence[paths.Entry], source: Format, skipped: set[str]) -
             files = [file for file in dict.fromkeys(files) if _folder(file) in specs]
         else:
             files = [file for root, files in found for file in files if root.file.url in (file.url, _folder(file))]
-    files = _filtered([file for file in files if _folder(file) not in skipped], source)
+    files = _filtered([file for file in files if registered is None or _folder(file) in registered], source)
     return Listing(files, [specs.get(_folder(file), {}) for file in files])
 
 

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
@@ -80,11 +80,11 @@ def load(
     options: Mapping[str, str],
     schema: t.StructType | None = None,
     partitioned_by: Sequence[str] | None = None,
-    skipped: Callable[[], set[str]] = set,
+    registered: Callable[[], Collection[str] | None] = lambda: None,
 ) -> Plan:
     """With `partitioned_by` it reads a table, whose folder may be missing and is listed afresh for each query.
 
-    `skipped` gives the folders under it that are not its partitions.
+    `registered` gives the folders under it that are its partitions, or None if all are.
     """
     reader, folder = format_for(state, source, options), file_paths.as_pattern(state.spark._application.folder)
     is_table = partitioned_by is not None
@@ -93,7 +93,7 @@ def load(
         for path in paths
     ]
     roots = listing.roots_of(patterns, must_exist=not is_table)
-    found = listing.list_data(roots, reader, skipped())
+    found = listing.list_data(roots, reader, registered())
     columns = _partition_columns(reader, found, schema, partitioned_by)
     if schema is not None:
         stored = t.StructType([field for field in schema if not _find(columns, field.name)])
@@ -107,11 +107,12 @@ def load(
     reader.check(stored)
     require_distinct(reader, stored.names)
     reader.notices = Notices()
+    reader.defaults = {f.name: state.existence_default(f) for f in stored if t.EXISTS_DEFAULT in f.metadata}
     files = _typed(reader, found, columns)
 
     def list_again() -> Files:
         return _typed(
-            reader, listing.list_data(listing.roots_of(patterns, must_exist=False), reader, skipped()), columns
+            reader, listing.list_data(listing.roots_of(patterns, must_exist=False), reader, registered()), columns
         )
 
     urls = [root.file.url for root in roots] + [file_paths.unescaped(pattern) for pattern in patterns]

@@ -49,8 +49,8 @@ def save(
     options: Mapping[str, str],
     partition_by: Sequence[str] = (),
     within: Mapping[str, str | None] | None = None,
-) -> None:
-    """`within` limits an overwrite to the partitions that have those values."""
+) -> set[str]:
+    """Gives the partition folders that got rows. `within` limits an overwrite to the partitions with those values."""
     writer, target = format_for(state, source, options), paths.absolute(path, state.spark._application.folder)
     require_distinct(writer, [a.name for a in plan.output])
     keys = _partition_columns(writer, plan, partition_by)
@@ -67,7 +67,7 @@ def save(
     writer.check(schema_of(columns))
     exists = bool(paths.matching(paths.as_pattern(target)))
     if exists and mode == "ignore":
-        return
+        return set()
     if exists and mode == "error":
         raise AnalysisException(
             f'[PATH_ALREADY_EXISTS] Path {paths.qualified(target)} already exists. mode("overwrite") replaces it.'
@@ -89,6 +89,7 @@ def save(
         is_marked = marks_success(state.spark._application) and not (mode == "overwrite" and is_dynamic)
         staging.commit(_final_names(written, writer.ending), is_marked, replaced)
     refresh(state, target)
+    return {each.folder for each in written}
 
 
 def _is_named(writer: Format, column: Attribute, name: str) -> bool:

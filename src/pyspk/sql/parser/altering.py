@@ -93,7 +93,7 @@ def _location(sql: Reader, table: Table) -> str:
 def _set_location(sql: Reader, table: Table) -> None:
     location = _location(sql, table)
     sql.end()
-    altering.change(sql.state, table, lambda table: table.but(location=location, dropped_partitions=[]))
+    altering.set_location(sql.state, table, location)
 
 
 def _add_columns(sql: Reader, table: Table) -> None:
@@ -197,7 +197,8 @@ def alter_table(sql: Reader) -> None:
 def repair(sql: Reader) -> None:
     table = sql.state.names.table(sql.name(), "REPAIR TABLE")
     how = sql.accept("add partitions", "drop partitions", "sync partitions")
-    _recover_partitions(sql, table.but(dropped_partitions=[]) if how == "drop partitions" else table)
+    sql.end()
+    partitions.recover(sql.state, table, how != "drop partitions", how in ("drop partitions", "sync partitions"))
 
 
 @statement("truncate table")

@@ -30,19 +30,27 @@ def set_properties(state: "State", table: Table, given: Mapping[str, str | None]
     change(state, table, edit)
 
 
+def set_location(state: "State", table: Table, location: str) -> None:
+    def edit(table: Table) -> Table:
+        if table.partitions and location != table.location:
+            raise NotSupportedError(
+                "SET LOCATION for a table that has partitions",
+                "In Spark they would stay where they are. Make a table at the new location, and MSCK REPAIR it.",
+            )
+        return table.but(location=location)
+
+    change(state, table, edit)
+
+
 def add_columns(state: "State", table: Table, fields: Sequence[t.StructField]) -> None:
     def edit(table: Table) -> Table:
         wider = definition.with_columns(state.context(), table, t.StructType([*table.schema, *fields]))
         relations.files_of(state, wider)  # the format may refuse a type
         return wider
 
-    for field in fields:
-        inserting.default_of(state, columns.stored(field), is_new=True)
-        if columns.DEFAULT in field.metadata and folders.data_files(table.location):
-            raise NotSupportedError(
-                "adding a column with a DEFAULT to a table that has rows",
-                "Add it without, and then ALTER COLUMN … SET DEFAULT for new rows.",
-            )
+    fields = [inserting.with_existence_default(state, field) for field in fields]
+    if table.is_hive and any(t.EXISTS_DEFAULT in field.metadata for field in fields):
+        raise NotSupportedError("adding a column with a DEFAULT to a Hive table")
     change(state, table, edit)
 
 

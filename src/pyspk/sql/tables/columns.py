@@ -67,6 +67,10 @@ def with_metadata(field: t.StructField, key: str, value: str | None) -> t.Struct
     return t.StructField(field.name, field.dataType, field.nullable, others | ({} if value is None else {key: value}))
 
 
+def without_defaults(field: t.StructField) -> t.StructField:
+    return with_metadata(with_metadata(field, DEFAULT, None), t.EXISTS_DEFAULT, None)
+
+
 def field_named(context: Context, fields: Sequence[t.StructField], name: str, condition: str) -> t.StructField:
     for field in fields:
         if context.same(field.name, name):

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, NotSupportedError, SparkRuntimeException
+from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.files.paths import absolute, as_pattern, is_local, qualified
-from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.expressions import schema_of
 from pyspk.sql.formats import loading, saving
@@ -21,7 +19,6 @@ from pyspk.sql.tables.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, re
 if TYPE_CHECKING:
     from pyspk.sql.state import State
 
-SELF_DESCRIBING = ("parquet", "orc")
 ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
 
 
@@ -118,10 +115,9 @@ def create(state: "State", table: Table, schema: t.StructType | None, is_copy: b
         early_options.require_none(table)
     if schema is None:
         table, schema = _inferred(state, table)
-    table = partitions.with_none_added(state, with_columns(state.context(), table, schema))
-    for field in table.schema:
-        inserting.default_of(state, field, is_new=not is_copy)
-    _require_stored_defaults(state, table)
+    if not is_copy:
+        schema = t.StructType([inserting.with_existence_default(state, field) for field in schema])
+    table = partitions.registering(state, with_columns(state.context(), table, schema), ())
     if hive.is_text(table):
         hive.line_schema(table)  # which refuses the types that we cannot read
     with state.names.store.transaction():
@@ -129,30 +125,6 @@ def create(state: "State", table: Table, schema: t.StructType | None, is_copy: b
         state.names.store.put_table(table)
         if table.kind == MANAGED:
             folders.make(table.location)
-
-
-def _require_stored_defaults(state: "State", table: Table) -> None:
-    """Spark would give a column's default for the rows that lack it, in the files that are there already."""
-    lacking = [f.name for f in table.schema if columns.DEFAULT in f.metadata and f.name not in table.partitioned_by]
-    if not lacking or not folders.data_files(table.location):
-        return
-    if loading.format_name(table.format) in SELF_DESCRIBING:
-        files = loading.load(state, table.format, [as_pattern(table.location)], table.options)
-        lacking = [name for name in lacking if not columns.named(state.context(), files.output, name)]
-    else:
-        lacking = [name for name in lacking if _has_null(state, table, name)]
-    if lacking:
-        raise NotSupportedError(
-            f"a DEFAULT for the column `{lacking.pop()}` of a table whose files may lack it",
-            "Make the table without, and then ALTER COLUMN … SET DEFAULT for new rows.",
-        )
-
-
-def _has_null(state: "State", table: Table, name: str) -> bool:
-    """In a file of text, a row that lacks the column is one of these."""
-    files = loading.load(state, table.format, [as_pattern(table.location)], table.options, table.schema)
-    nulls = selection.where(state.context(), files, syntax.Call("isnull", [syntax.Name([name])]))
-    return any(batch.num_rows for batch in state.planner().collect(selection.limit(nulls, 1)))
 
 
 def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:
@@ -180,7 +152,7 @@ def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> 
         if not state.setting(settings.CTAS_REPLACES_FILES):
             raise AnalysisException(f"Cannot make {table} from a query: {qualified(table.location)} is not empty.")
         mode = "overwrite"
-    fields = [columns.with_metadata(field, columns.DEFAULT, None) for field in schema_of(plan.output)]
+    fields = [columns.without_defaults(field) for field in schema_of(plan.output)]
     table = with_columns(state.context(), table, t.StructType(fields))
     rows = inserting.conformed(state, table, plan, [a.name for a in plan.output])
     relations.forget(state, table)
@@ -189,6 +161,7 @@ def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> 
         inserting.write(state, table, rows, "error")
     else:
         inserting.write(state, table, rows, "overwrite" if mode == "overwrite" else "append")
+    table = partitions.registering(state, table, partitions.in_store(table))
     with state.names.store.transaction():
         if old is None and state.names.find(table.parts):
             raise already_exists(table)

@@ -14,11 +14,13 @@ from pyspk.sql.expressions import Expr, attribute, null
 from pyspk.sql.formats import saving
 from pyspk.sql.formats.partitions import Spec, folder_of
 from pyspk.sql.library.registry import Binder
+from pyspk.sql.literal_sql import literal_sql
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.migration import parse_migrated
 from pyspk.sql.parser.queries import Queries
+from pyspk.sql.physical.planner import evaluate_constants
 from pyspk.sql.tables import columns, early_options, folders, hive, partitions
 from pyspk.sql.tables.assignment import Assignment
 from pyspk.sql.tables.records import Table
@@ -46,6 +48,21 @@ def default_of(state: "State", field: t.StructField, is_new: bool = False) -> Ex
     except PySparkException:
         raise AnalysisException(f"[INVALID_DEFAULT_VALUE.DATA_TYPE] {problem} is no {t.sql_name(wanted)}.") from None
     return value
+
+
+def existence_default(state: "State", field: t.StructField) -> Any:
+    """An array of one: the column's value in the rows of a file that lacks it."""
+    as_current = columns.with_metadata(field, columns.DEFAULT, field.metadata[t.EXISTS_DEFAULT])
+    return evaluate_constants([default_of(state, as_current)]).column(0)
+
+
+def with_existence_default(state: "State", field: t.StructField) -> t.StructField:
+    """A new column keeps its first default, as it is now, for rows that lack the column. It refuses a bad one."""
+    value = default_of(state, columns.stored(field), is_new=True)
+    if columns.DEFAULT not in field.metadata:
+        return field
+    stored = Binder(state.mode).constant(value)
+    return columns.with_metadata(field, t.EXISTS_DEFAULT, literal_sql(stored, value.type, state.mode.zone))
 
 
 def _resolved_default(state: "State", context: Context, text: str) -> Expr:
@@ -107,24 +124,23 @@ def insert(state: "State", table: Table, rows: Plan, overwrite: bool, static: Sp
     options = {key.lower(): value for key, value in table.options.items()}
     how = options.get("partitionoverwritemode") or str(state.setting(settings.PARTITION_OVERWRITE))
     is_dynamic = (table.is_hive or how.lower() == "dynamic") and len(static) < len(table.partitioned_by)
-    before = set(folders.data_files(table.location) if table.dropped_partitions else ())
-    write(state, table, rows, "overwrite" if overwrite else "append", is_dynamic, static)
-    after = set(folders.data_files(table.location) if table.dropped_partitions else ())
-    touched = [file.rpartition("/")[0] for file in after - before]
+    written = write(state, table, rows, "overwrite" if overwrite else "append", is_dynamic, static)
     if static and len(static) == len(table.partitioned_by):
         folders.make(f"{table.location}/{folder_of(static)}")
-        touched.append(folder_of(static))
-    partitions.mark(state, table, restored=touched)
+        written.add(folder_of(static))
+    replaced = partitions.listed(table, static) if overwrite and not is_dynamic else []
+    partitions.register(state, table, added=written, dropped=replaced)
 
 
 def write(
     state: "State", table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
-) -> None:
+) -> set[str]:
+    """Gives the partition folders that got rows."""
     options = {key.lower(): value for key, value in early_options.for_writing(table).items()}
     if hive.is_text(table):
         rows, options = hive.to_lines(state.context(), table, rows), {}
     options = {**options, "partitionoverwritemode": "dynamic" if is_dynamic else "static"}
-    saving.save(state, rows, table.format, table.location, mode, options, table.partitioned_by, within)
+    return saving.save(state, rows, table.format, table.location, mode, options, table.partitioned_by, within)
 
 
 def load_data(state: "State", table: Table, path: str, is_local: bool, overwrite: bool, given: Spec) -> None:
@@ -152,5 +168,5 @@ def load_data(state: "State", table: Table, path: str, is_local: bool, overwrite
         folders.remove(staging)
     for url in [f"{target}/{name}" for name in old if overwrite] + [file.url for file in files if not is_local]:
         folders.remove(url)
-    partitions.mark(state, table, restored=[folder_of(spec)])
+    partitions.register(state, table, added=[folder_of(spec)])
     saving.refresh(state, table.location)

@@ -1,6 +1,6 @@
-"""A table's partitions, which are the folders under its location."""
+"""A table's partitions, which are the folders under its location that the catalog has registered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from pyspk import settings
@@ -9,7 +9,7 @@ from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.expressions import Expr, typed_literal
 from pyspk.sql.formats import listing, saving
-from pyspk.sql.formats.partitions import NULL_PARTITION, Spec, folder_of, is_within
+from pyspk.sql.formats.partitions import NULL_PARTITION, Spec, folder_of, is_within, spec_of
 from pyspk.sql.library.registry import Binder
 from pyspk.sql.tables import columns, folders
 from pyspk.sql.tables.records import EXTERNAL, Table
@@ -41,27 +41,33 @@ def normalized(context: Context, table: Table, given: Mapping[str, str | None], 
     return {name: found[name] for name in table.partitioned_by if name in found}
 
 
+def in_store(table: Table) -> list[str]:
+    """The partition folders that are there, relative to the table's, whether or not they are registered."""
+    return sorted(listing.partition_folders(table.location, len(table.partitioned_by)))
+
+
 def listed(table: Table, within: Spec | None = None) -> list[str]:
-    """Their folders, relative to the table's."""
-    found, dropped = listing.partition_folders(table.location, len(table.partitioned_by)), {*table.dropped_partitions}
-    return sorted(folder for folder, spec in found.items() if folder not in dropped and is_within(spec, within or {}))
+    """The folders of its partitions, relative to the table's."""
+    found = in_store(table) if table.partitions is None else table.partitions
+    return [folder for folder in found if is_within(spec_of(folder.split("/")), within or {})]
 
 
-def with_none_added(state: "State", table: Table) -> Table:
-    """The folders that a table finds at its location are no partitions of it until they are added or recovered."""
-    if not state.setting(settings.MANAGE_PARTITIONS) and not table.is_hive:
-        return table
-    return table.but(dropped_partitions=listed(table))
+def registering(state: "State", table: Table, found: Collection[str]) -> Table:
+    """A new table with these partitions, if the catalog is to keep them."""
+    is_managed = state.setting(settings.MANAGE_PARTITIONS) or table.is_hive
+    return table.but(partitions=sorted(found) if table.partitioned_by and is_managed else None)
 
 
-def mark(state: "State", table: Table, dropped: Sequence[str] = (), restored: Sequence[str] = ()) -> None:
-    """Hide an external table's partitions, or show them again."""
-    if dropped or set(restored) & set(table.dropped_partitions):
-        with state.names.store.transaction():
-            table = state.names.record(table.parts)
-            hidden = {*table.dropped_partitions, *dropped} - set(restored)
-            state.names.store.put_table(table.but(dropped_partitions=sorted(hidden)))
-        saving.refresh(state, table.location)
+def register(state: "State", table: Table, added: Collection[str] = (), dropped: Collection[str] = ()) -> None:
+    """One that is both dropped and added stays."""
+    if not table.partitioned_by:
+        return
+    with state.names.store.transaction():
+        table = state.names.record(table.parts)
+        if table.partitions is not None or (set(dropped) - set(added)) & set(in_store(table)):
+            kept = (set(listed(table)) - set(dropped)) | set(added)
+            state.names.store.put_table(table.but(partitions=sorted(kept)))
+    saving.refresh(state, table.location)
 
 
 def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]], if_not_exists: bool) -> None:
@@ -70,8 +76,8 @@ def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]],
     existing, added = set(listed(table)), []
     for spec, location in wanted:
         folder = folder_of(normalized(state.context(), table, spec, is_whole=True))
-        is_written = bool(folders.data_files(f"{table.location}/{folder}"))  # perhaps by path, to be added now
-        if folder in existing and not is_written and not if_not_exists:
+        is_by_path = table.partitions is None and bool(folders.data_files(f"{table.location}/{folder}"))
+        if folder in existing and not is_by_path and not if_not_exists:
             raise AnalysisException(f"[PARTITIONS_ALREADY_EXIST] The table {table} has the partition {folder}.")
         if location not in (None, f"{table.location}/{folder}"):
             raise NotSupportedError(
@@ -80,8 +86,7 @@ def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]],
         added.append(folder)
     for folder in added:
         folders.make(f"{table.location}/{folder}")
-    mark(state, table, restored=added)
-    saving.refresh(state, table.location)
+    register(state, table, added)
 
 
 def _matching(state: "State", table: Table, spec: Spec, must_exist: bool, is_whole: bool = False) -> list[str]:
@@ -95,12 +100,10 @@ def drop(state: "State", table: Table, specs: Sequence[Spec], if_exists: bool) -
     """An external table's files stay."""
     matches = [_matching(state, table, spec, must_exist=not if_exists) for spec in specs]
     dropped = [folder for found in matches for folder in found]
-    if table.kind == EXTERNAL:
-        mark(state, table, dropped)
-    else:
+    if table.kind != EXTERNAL:
         for folder in dropped:
             folders.remove(f"{table.location}/{folder}")
-    saving.refresh(state, table.location)
+    register(state, table, dropped=dropped)
 
 
 def rename(state: "State", table: Table, old: Spec, new: Spec) -> None:
@@ -110,13 +113,14 @@ def rename(state: "State", table: Table, old: Spec, new: Spec) -> None:
     if table.kind == EXTERNAL:
         raise NotSupportedError("renaming a partition of an external table", "It would have to move the files.")
     folders.move(f"{table.location}/{source}", f"{table.location}/{target}")
-    saving.refresh(state, table.location)
+    register(state, table, added=[target], dropped=[source])
 
 
-def recover(state: "State", table: Table) -> None:
+def recover(state: "State", table: Table, adds: bool = True, drops: bool = False) -> None:
+    """Register the folders that are there, and forget the partitions whose folders are gone."""
     require_partitioned(table, "NOT_A_PARTITIONED_TABLE")
-    mark(state, table, restored=table.dropped_partitions)
-    saving.refresh(state, table.location)
+    found = set(in_store(table))
+    register(state, table, found if adds else (), set(listed(table)) - found if drops else ())
 
 
 def truncate(state: "State", table: Table, spec: Spec) -> None:

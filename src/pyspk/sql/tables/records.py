@@ -39,6 +39,7 @@ class ViewQuery(NamedTuple):
     ansi: bool
     zone: str
     case_sensitive: bool
+    catalog: str = CATALOG
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Table:
     location: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     partitioned_by: Sequence[str] = field(default_factory=list)
-    dropped_partitions: Sequence[str] = field(default_factory=list)  # folders that are there, and do not count
+    partitions: Sequence[str] | None = None  # their folders; with None, whichever folders are there
     buckets: Buckets | None = None
     comment: str | None = None
     properties: Mapping[str, str] = field(default_factory=dict)

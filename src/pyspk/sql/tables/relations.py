@@ -160,15 +160,15 @@ def is_temporary(view: Table) -> bool:
 
 
 def files_of(state: "State", table: Table) -> Plan:
-    def skipped() -> set[str]:
+    def registered() -> set[str] | None:
         latest = state.names.store.table(table.database, table.name) or table
-        return {f"{table.location}/{folder}" for folder in latest.dropped_partitions}
+        return None if latest.partitions is None else {f"{table.location}/{folder}" for folder in latest.partitions}
 
     paths, keys = [table.location], table.partitioned_by
     if hive.is_text(table):
-        lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, skipped)
+        lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, registered)
         return hive.from_lines(state.context(), table, lines)
-    return loading.load(state, table.format, paths, early_options.for_reading(table), table.schema, keys, skipped)
+    return loading.load(state, table.format, paths, early_options.for_reading(table), table.schema, keys, registered)
 
 
 def view_plan(context: Context, view: Table, plan: Plan) -> Plan:

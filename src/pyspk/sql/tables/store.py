@@ -10,9 +10,10 @@ from typing import Any
 
 from pyspk.errors import CorruptDataError, PySparkRuntimeError
 from pyspk.sql import types as t
+from pyspk.sql.formats import listing
 from pyspk.sql.tables.records import DEFAULT_DATABASE, Buckets, Database, Table, ViewQuery
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LAYOUT = (
     "CREATE TABLE databases (name TEXT PRIMARY KEY, definition TEXT NOT NULL)",
     "CREATE TABLE tables (database TEXT NOT NULL REFERENCES databases (name) ON DELETE CASCADE, "
@@ -122,6 +123,8 @@ class Store:
         }
         definition = self._definition(vars(table) | nested)
         self._run("INSERT OR REPLACE INTO tables VALUES (?, ?, ?)", table.database, table.name, definition)
+        if self._version() < FORMAT_VERSION:  # not before, so that a catalog that cannot be written still opens
+            self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def remove_table(self, table: Table) -> None:
         self._run("DELETE FROM tables WHERE database = ? AND name = ?", table.database, table.name)
@@ -133,6 +136,9 @@ class Store:
             "buckets": fields["buckets"] and Buckets(**fields["buckets"]),
             "query": fields["query"] and ViewQuery(**fields["query"]),
         }
+        if dropped := fields.pop("dropped_partitions", None):  # version 1 named the folders that do not count
+            found = listing.partition_folders(fields["location"], len(fields["partitioned_by"]))
+            fields["partitions"] = sorted(found.keys() - dropped)
         return Table(database, name, **fields)
 
     # Definitions

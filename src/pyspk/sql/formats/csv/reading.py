@@ -46,7 +46,8 @@ class Reader:
         prunes = source.options.flag(
             "columnPruning", settings.CSV_COLUMN_PRUNING.of(source.settings) and not source.options.flag("multiLine")
         )
-        self._minds_width = not prunes or len(self._places) == len(in_text)
+        has_defaults = any(self._fields[place].name in source.defaults for place in self._places)
+        self._minds_width = not prunes or has_defaults or len(self._places) == len(in_text)
 
     def batches(self, arrays: Iterable[Any]) -> Iterator[Any]:
         for array in arrays:
@@ -55,9 +56,18 @@ class Reader:
                 continue
             for records, cells in self._dialect.cut(array, self._places):
                 columns, is_bad = self._columns(cells, self._places)
+                columns = [self._with_default(cells, index, column) for index, column in enumerate(columns)]
                 if self._minds_width:
                     is_bad = pc.or_(is_bad, pc.not_equal(widths_of(cells), len(self._fields)))
                 yield self._malformed.settle(columns, records, is_bad, self._advice)
+
+    def _with_default(self, cells: Cells, index: int, column: Any) -> Any:
+        """For a field that is missing or malformed. An empty one stays null."""
+        place = self._places[index]
+        if (default := self._source.defaults.get(self._fields[place].name)) is None:
+            return column
+        is_malformed = pc.and_(column.is_null(), texts_of(cells, index).is_valid())
+        return pc.if_else(pc.or_(is_malformed, pc.less_equal(widths_of(cells), place)), default[0], column)
 
     def _columns(self, cells: Cells, places: Sequence[int]) -> tuple[list[Any], Any]:
         flags = bytearray(cells.rows)

@@ -122,7 +122,7 @@ class Orc(Format):
             for index in range(count):
                 if split.start <= (2 * index + 1) * split.file.size // (2 * count) < split.stop:
                     stripe, leaf = opened.read_stripe(index, present), functools.partial(_read_leaf, opened)
-                    arrays = columnar.conformed_columns(stripe, fields, leaf, by_case, url)
+                    arrays = columnar.conformed_columns(stripe, fields, leaf, self, url)
                     yield values.batch_of(arrays, stripe.num_rows)
 
     @property

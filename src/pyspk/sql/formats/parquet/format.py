@@ -63,7 +63,7 @@ class Parquet(Format):
             }
             row_numbers = itertools.chain.from_iterable(groups.values())
             for batch in opened.iter_batches(BATCH_ROWS, list(groups), list(present), False) if groups else ():
-                arrays = columnar.conformed_columns(batch, stored, columns.read_leaf, by_case, url)
+                arrays = columnar.conformed_columns(batch, stored, columns.read_leaf, self, url)
                 if by_ids:
                     arrays = [values.retyped(each, values.arrow_type(f.dataType)) for each, f in zip(arrays, fields)]
                 if self.gives_row_index:

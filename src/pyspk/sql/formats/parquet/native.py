@@ -35,6 +35,8 @@ def native_columns(source: Format, files: Sequence[File], fields: Sequence[t.Str
     found = []
     for field in fields:
         if (name := columnar.stored_name(names, field.name, source.mode.case_sensitive)) is None:
+            if field.name in source.defaults:
+                return None
             found.append("NULL")
         elif any(each.is_adjusted(name) for each in every) or not _is_plain(every[0], name, field.dataType):
             return None

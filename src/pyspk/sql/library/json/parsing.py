@@ -2,6 +2,7 @@
 
 import collections
 import functools
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -31,9 +32,14 @@ class Parsed(NamedTuple):
     places: Any  # of each value's text
 
 
-def parse(texts: Any, to: t.DataType, spelling: Spelling, as_records: bool = False) -> Parsed:
-    """Dates are converted last, by column. If some are bad the texts are read again, to fail in the right places."""
-    columns = _Columns(spelling)
+def parse(
+    texts: Any, to: t.DataType, spelling: Spelling, as_records: bool = False, defaults: Mapping[str, Any] | None = None
+) -> Parsed:
+    """Dates are converted last, by column. If some are bad the texts are read again, to fail in the right places.
+
+    `defaults` has an array of one for each column that has a value in the records that lack it.
+    """
+    columns = _Columns(spelling, defaults or {})
     found = reading.read(texts, columns.root(to), spelling.tokens(), as_records)
     if any(columns.refused.values()):
         found = reading.read(texts, columns.root(to), spelling.tokens(), as_records)
@@ -41,8 +47,8 @@ def parse(texts: Any, to: t.DataType, spelling: Spelling, as_records: bool = Fal
 
 
 class _Columns:
-    def __init__(self, spelling: Spelling) -> None:
-        self._spelling = spelling
+    def __init__(self, spelling: Spelling, defaults: Mapping[str, Any]) -> None:
+        self._spelling, self._defaults = spelling, defaults
         self.refused: dict[t.DataType, list[bytes]] = collections.defaultdict(list)
 
     def root(self, to: t.DataType) -> reading.Column:
@@ -50,15 +56,19 @@ class _Columns:
             return reading.Arrays(values.arrow_type(to), self._column(to.elementType), True)
         if isinstance(to, t.StructType) and not to.fields:
             return reading.Structs(pa.struct([]), [], [])
-        return self._column(to)
+        return self._struct(to, self._defaults) if isinstance(to, t.StructType) else self._column(to)
+
+    def _struct(self, to: t.StructType, defaults: Mapping[str, Any]) -> reading.Column:
+        names = [name.encode(errors="replace") for name in to.names]
+        by_place = {place: defaults[name] for place, name in enumerate(to.names) if name in defaults}
+        return reading.Structs(values.arrow_type(to), names, [self._column(field.dataType) for field in to], by_place)
 
     def _column(self, to: t.DataType) -> reading.Column:
         if isinstance(to, t.UserDefinedType):
             return self._column(to.sqlType())
         stored = values.arrow_type(to)
         if isinstance(to, t.StructType):
-            names = [name.encode(errors="replace") for name in to.names]
-            return reading.Structs(stored, names, [self._column(field.dataType) for field in to])
+            return self._struct(to, {})
         if isinstance(to, t.ArrayType):
             return reading.Arrays(stored, self._column(to.elementType), False)
         if isinstance(to, t.MapType) and to.keyType == t.STRING:

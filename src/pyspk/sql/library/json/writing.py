@@ -50,7 +50,9 @@ def _source(array: Any, of: t.DataType, spelling: Spelling) -> writing.Source:
                 places.sort(key=lambda place: _java_order(of.fields[place].name))
             fields = [_source(array.field(place), of.fields[place].dataType, spelling) for place in places]
             omits_nulls = spelling.options.flag("ignoreNullFields", spelling.mode.json_omits_nulls)
-            return writing.Structs(array, [of.fields[place].name for place in places], fields, omits_nulls)
+            # A null that was left out would be read as the column's default.
+            omitted = [omits_nulls and t.EXISTS_DEFAULT not in of.fields[place].metadata for place in places]
+            return writing.Structs(array, [of.fields[place].name for place in places], fields, omitted)
         case t.ArrayType():
             array = _trimmed(array)
             return writing.Arrays(array, _source(array.values, of.elementType, spelling))
