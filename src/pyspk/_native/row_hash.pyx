@@ -4,6 +4,7 @@ cimport cython
 from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t, uint32_t, uint64_t, uintptr_t
 
 from pyspk._native.bits cimport byte_swap, load64, load_short, rotate_left
+from pyspk._native.murmur cimport absorb, finish
 
 cdef enum Layout:
     BITS
@@ -28,23 +29,14 @@ cdef uint64_t PRIME1 = 0x9E3779B185EBCA87ULL, PRIME2 = 0xC2B2AE3D27D4EB4FULL, PR
 cdef uint64_t PRIME4 = 0x85EBCA77C2B2AE63ULL, PRIME5 = 0x27D4EB2F165667C5ULL
 
 
-cdef inline uint32_t murmur_step(uint32_t state, uint32_t word) noexcept nogil:
-    word *= 0xCC9E2D51U
-    state ^= (word << 15 | word >> 17) * 0x1B873593U
-    return (state << 13 | state >> 19) * 5 + 0xE6546B64U
-
-
 cdef inline uint32_t murmur(const char* data, size_t size, uint32_t state) noexcept nogil:
     """MurmurHash3, but for Spark's taking each trailing byte as a word of its own."""
     cdef size_t i
     for i in range(size // 4):
-        state = murmur_step(state, load_short(data + 4 * i, 4))
+        state = absorb(state, load_short(data + 4 * i, 4))
     for i in range(size - size % 4, size):
-        state = murmur_step(state, <int8_t>data[i])
-    state ^= size
-    state = (state ^ state >> 16) * 0x85EBCA6BU
-    state = (state ^ state >> 13) * 0xC2B2AE35U
-    return state ^ state >> 16
+        state = absorb(state, <int8_t>data[i])
+    return finish(state, size)
 
 
 cdef inline uint64_t xx_round(uint64_t lane, uint64_t word) noexcept nogil:

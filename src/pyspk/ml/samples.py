@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pyspk._native.java_random import JavaRandom, XorShift
 from pyspk._native.ml.tree_draws import Bernoulli
 from pyspk.ml import arrays
 from pyspk.ml.distributions import Draws
-from pyspk.ml.feature import java_draws
 from pyspk.ml.training import Block, Spread
-from pyspk.sql.library.java import XorShift
 
 MOST_FOR_GAPS = 0.4  # up to this fraction, a sample draws the gaps between the rows that it takes
 LEAST_UNIFORM = 5e-11
@@ -35,10 +34,10 @@ def _once(fraction: float, seed: int) -> Copies:
 def _counts_between_gaps(fraction: float, seed: int) -> Iterator[Iterable[int]]:
     draws, chance_of_none = XorShift(seed), math.exp(-fraction)
     while True:
-        gap, first = draws.uniforms(2)
+        gap, first = draws.uniform(), draws.uniform()
         yield itertools.repeat(0, int(math.log(max(gap, LEAST_UNIFORM)) / -fraction))
         count, product = 1, chance_of_none + (1 - chance_of_none) * first
-        while (product := product * draws.uniforms(1)[0]) > chance_of_none:
+        while (product := product * draws.uniform()) > chance_of_none:
             count += 1
         yield [count]
 
@@ -52,7 +51,7 @@ def _replacing(fraction: float, seed: int) -> Copies:
 def _sampled_blocks(
     way: Callable[[float, int], Copies], fraction: float, seed: int, partition: int, blocks: Iterable[Block]
 ) -> Iterator[Block]:
-    copies = way(fraction, int(java_draws.longs(seed, partition + 1)[-1]))
+    copies = way(fraction, JavaRandom(seed).nth_long(partition))
     for block in blocks:
         counts = copies(len(block.weight))
         taken = np.flatnonzero(counts)
@@ -89,7 +88,7 @@ def _rows(block: Block) -> list[tuple[Any, float]]:
 
 def take(blocks: Spread[Block], count: int, seed: int, with_replacement: bool = False) -> tuple[Any, Any]:
     """So many dense points in a random order, or all if there are fewer to take, and their weights."""
-    total, random = blocks.sum(_size), java_draws.Random(seed)
+    total, random = blocks.sum(_size), JavaRandom(seed)
     rows = list(itertools.chain(*blocks.collect(_rows))) if count >= total and not with_replacement else []
     while len(rows) < (count if with_replacement else min(count, total)):
         sample = sampled(blocks, _fraction(count, total, with_replacement), random.integer(), with_replacement)

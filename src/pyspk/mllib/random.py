@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pyspk._native.java_random import JavaRandom, XorShift
 from pyspk.ml.distributions import Draws
-from pyspk.ml.feature import java_draws
 from pyspk.mllib import blocks
 from pyspk.mllib.linalg import DenseVector
-from pyspk.sql.library.java import XorShift
 
 __all__ = ["RandomRDDs"]
 
@@ -24,7 +23,9 @@ def _drawer(law: tuple[Any, ...], seed: int) -> Callable[[int], Any]:
     name, *parameters = law
     if name == "random":
         return XorShift(seed).uniforms
-    draw = XorShift(seed).normal if name == "normal" else getattr(Draws(seed), name)
+    if name == "normal":
+        return XorShift(seed).normals
+    draw = getattr(Draws(seed), name)
     return lambda count: [draw(*parameters) for _ in range(count)]
 
 
@@ -43,7 +44,7 @@ def _random(sc: Any, law: tuple[Any, ...], size: int, width: Maybe, partitions: 
     positive = parameters[1:] if name == "log_normal" else parameters
     blocks.require(all(0 < each < math.inf for each in positive), f"A {name} distribution cannot have {parameters}.")
     counts = np.diff(np.arange(partitions + 1) * int(size) // partitions).tolist()
-    seeds = java_draws.longs(blocks.seed_or_any(seed), partitions).tolist()
+    seeds = iter(JavaRandom(blocks.seed_or_any(seed)).long, None)
     return sc.parallelize(list(zip(counts, seeds)), partitions).flatMap(functools.partial(_draws, law, width))
 
 

@@ -4,6 +4,8 @@ from libc.math cimport exp
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from pyspk._native.java_random cimport xorshift_next
+
 cdef extern from * nogil:
     """
     /* Compilers do not reorder a sum of floats on their own. Sizes are multiples of 8. */
@@ -39,21 +41,13 @@ for _step in range(STEPS):
     logistic[_step] = 1 / (1 + exp((1 - 2.0 * _step / STEPS) * REACH))
 
 
-cdef inline uint64_t _draw(uint64_t* state) noexcept nogil:
-    """Spark's XorShift."""
-    state[0] ^= state[0] << 21
-    state[0] ^= state[0] >> 35
-    state[0] ^= state[0] << 4
-    return state[0]
-
-
 cdef inline int64_t _below(uint64_t* state, int64_t bound) noexcept nogil:
     """As Java's `nextInt`."""
-    cdef int64_t bits = _draw(state) & INT32_MAX
+    cdef int64_t bits = xorshift_next(state) & INT32_MAX
     if not bound & (bound - 1):
         return bits * bound >> 31
     while bits - bits % bound + bound - 1 > INT32_MAX:
-        bits = _draw(state) & INT32_MAX
+        bits = xorshift_next(state) & INT32_MAX
     return bits % bound
 
 
@@ -61,7 +55,7 @@ def randomize(float[:, :] vectors, uint64_t state):
     cdef Py_ssize_t row, at
     for row in range(vectors.shape[0]):
         for at in range(vectors.shape[1]):
-            vectors[row, at] = ((_draw(&state) & 0xFFFFFF) / 16777216.0 - 0.5) / vectors.shape[1]
+            vectors[row, at] = ((xorshift_next(&state) & 0xFFFFFF) / 16777216.0 - 0.5) / vectors.shape[1]
 
 
 cdef class Trainer:

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.stdlib cimport qsort
 
 from pyspk._native.bits cimport load_short
+from pyspk._native.murmur cimport absorb, finish, mix_word
 
 cdef enum:
     SEED = 42
@@ -54,25 +55,16 @@ def split_words(const int32_t[::1] offsets, const unsigned char[::1] data):
     return row_starts, word_starts, letters
 
 
-cdef inline uint32_t _scrambled(uint32_t word) noexcept nogil:
-    word *= 0xCC9E2D51U
-    return (word << 15 | word >> 17) * 0x1B873593U
-
-
 cdef inline int32_t _murmur(const char* data, size_t size, const char* limit) noexcept nogil:
     """The standard MurmurHash3. SQL's `hash` treats the last bytes otherwise."""
     cdef uint32_t state = SEED, last
     cdef size_t i, rest = size % 4
     cdef const char* tail = data + size - rest
     for i in range(size // 4):
-        state ^= _scrambled(load_short(data + 4 * i, 4))
-        state = (state << 13 | state >> 19) * 5 + 0xE6546B64U
+        state = absorb(state, load_short(data + 4 * i, 4))
     # Reading on into the next term saves branching on the size.
     last = load_short(tail, 4) & ((1U << 8 * rest) - 1) if limit - tail >= 4 else load_short(tail, rest)
-    state ^= _scrambled(last) ^ size
-    state = (state ^ state >> 16) * 0x85EBCA6BU
-    state = (state ^ state >> 13) * 0xC2B2AE35U
-    return state ^ state >> 16
+    return finish(state ^ mix_word(last), size)
 
 
 def hash_terms(const int32_t[::1] offsets, const unsigned char[::1] data, int32_t width, int32_t[::1] places):

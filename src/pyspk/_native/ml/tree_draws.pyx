@@ -1,8 +1,10 @@
-"""Spark's generators draw for draw, and what trees draw with them: samples of rows, and each node's features."""
+"""What trees draw, draw for draw as in Spark: samples of rows, and each node's features."""
 
 cimport cython
 from libc.math cimport exp, log, log1p
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from pyspk._native.java_random cimport Generator, xorshift_state, xorshift_uniform
 
 cdef enum:
     POOL = 624
@@ -11,81 +13,17 @@ cdef enum:
 cdef double MOST_FOR_GAPS = 0.4  # up to this fraction, a sample draws the gaps between the rows that it takes
 
 
-cdef inline uint32_t murmur(uint64_t seed, uint32_t state) noexcept:
-    """Of the seed's bytes, highest first."""
-    cdef uint32_t word
-    cdef int half, at
-    for half in range(2):
-        word = 0
-        for at in range(4):
-            word |= <uint32_t>(seed >> 56 - 32 * half - 8 * at & 255) << 8 * at
-        word *= 0xCC9E2D51U
-        state ^= (word << 15 | word >> 17) * 0x1B873593U
-        state = (state << 13 | state >> 19) * 5 + 0xE6546B64U
-    state ^= 8
-    state = (state ^ state >> 16) * 0x85EBCA6BU
-    state = (state ^ state >> 13) * 0xC2B2AE35U
-    return state ^ state >> 16
-
-
-cdef inline uint64_t scrambled(uint64_t seed) noexcept:
-    cdef uint32_t low = murmur(seed, 0x3C074A61U)
-    return <uint64_t>murmur(seed, low) << 32 | low
-
-
-cdef inline uint64_t shifted(uint64_t* state) noexcept:
-    state[0] ^= state[0] << 21
-    state[0] ^= state[0] >> 35
-    state[0] ^= state[0] << 4
-    return state[0]
-
-
-cdef inline double uniform(uint64_t* state) noexcept:
-    cdef int64_t high = shifted(state) & 0x3FFFFFF
-    return (high << 27 | <int64_t>(shifted(state) & 0x7FFFFFF)) / 9007199254740992.0
-
-
-@cython.final
-cdef class Seeds:
-    """The longs of `java.util.Random`."""
-
+def choose_features(Generator seeds not None, int32_t[:, ::1] chosen not None, int32_t total):
+    """Fill each row with different numbers below `total`, by reservoir sampling."""
+    cdef Py_ssize_t row, place, size = chosen.shape[1]
+    cdef int32_t number
     cdef uint64_t state
-
-    def __init__(self, seed):
-        self.state = (seed ^ 0x5DEECE66D) % 2**64
-
-    cdef inline int32_t word(self) noexcept:
-        self.state = self.state * 0x5DEECE66DULL + 11
-        return <int32_t>(self.state >> 16)
-
-    cpdef uint64_t next(self):
-        cdef uint64_t high = <uint64_t>self.word() << 32
-        return high + <uint64_t><int64_t>self.word()
-
-    def choose(self, int32_t[:, ::1] chosen not None, int32_t total):
-        """Fill each row with different numbers below `total`, by reservoir sampling."""
-        cdef Py_ssize_t row, place, size = chosen.shape[1]
-        cdef int32_t number
-        cdef uint64_t state
-        for row in range(chosen.shape[0]):
-            state = scrambled(self.next())
-            for number in range(total):
-                place = number if number < size else <Py_ssize_t>(uniform(&state) * (number + 1))
-                if place < size:
-                    chosen[row, place] = number
-
-
-@cython.final
-cdef class XorShift:
-    cdef uint64_t state
-
-    def __init__(self, seed):
-        self.state = scrambled(seed % 2**64)
-
-    def fill(self, double[::1] uniforms not None):
-        cdef Py_ssize_t at
-        for at in range(uniforms.shape[0]):
-            uniforms[at] = uniform(&self.state)
+    for row in range(chosen.shape[0]):
+        state = xorshift_state(seeds.long())
+        for number in range(total):
+            place = number if number < size else <Py_ssize_t>(xorshift_uniform(&state) * (number + 1))
+            if place < size:
+                chosen[row, place] = number
 
 
 @cython.final
@@ -97,23 +35,23 @@ cdef class Bernoulli:
     cdef int64_t gap
 
     def __init__(self, seed, double rate):
-        self.state, self.rate, self.gap = scrambled(seed % 2**64), rate, -1
+        self.state, self.rate, self.gap = xorshift_state(seed % 2**64), rate, -1
 
     def fill(self, uint8_t[:, ::1] copies not None):
         """`copies[tree, row]` is how often that tree takes that row."""
         cdef Py_ssize_t row, tree
         for row in range(copies.shape[1]):
             for tree in range(copies.shape[0]):
-                copies[tree, row] = uniform(&self.state) < self.rate
+                copies[tree, row] = xorshift_uniform(&self.state) < self.rate
 
     def sample(self, uint8_t[::1] taken not None):
         cdef Py_ssize_t row
         for row in range(taken.shape[0]):
             if self.rate > MOST_FOR_GAPS:
-                taken[row] = uniform(&self.state) <= self.rate
+                taken[row] = xorshift_uniform(&self.state) <= self.rate
                 continue
             if self.gap < 0:
-                self.gap = <int64_t>(log(max(uniform(&self.state), 5e-11)) / log1p(-self.rate))
+                self.gap = <int64_t>(log(max(xorshift_uniform(&self.state), 5e-11)) / log1p(-self.rate))
             taken[row] = self.gap == 0
             self.gap -= 1
 

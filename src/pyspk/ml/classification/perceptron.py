@@ -4,8 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
+from pyspk._native.java_random import XorShift
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.classification.summaries import ClassificationSummary, HasSummaryMethod, TrainingSummary
@@ -16,7 +15,6 @@ from pyspk.ml.param import rules, shared
 from pyspk.ml.param.params import Rule
 from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 from pyspk.ml.saving import Folder
-from pyspk.sql.library.java import XorShift
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame
@@ -82,7 +80,7 @@ class MultilayerPerceptronClassifier(
     def _first_weights(self, layers: Sequence[int]) -> Any:
         count = network.weight_count(layers)
         if (given := self._values.initialWeights) is None:
-            return network.first_weights(layers, np.array(XorShift(self._values.seed).uniforms(count)))
+            return network.first_weights(layers, XorShift(self._values.seed).uniforms(count))
         if len(given) != count:
             raise IllegalArgumentException(f"These layers have {count} weights, and initialWeights has {len(given)}.")
         return given.toArray()

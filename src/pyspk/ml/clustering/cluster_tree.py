@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from pyspk._native.java_random import JavaRandom
 from pyspk.ml.clustering.distances import Totals, nearest, totals, unit_rows
 from pyspk.ml.clustering.lloyd import block_totals
-from pyspk.ml.feature import java_draws
 from pyspk.ml.training import Block, Spread
 
 NUDGE = 1e-4  # how far from a centre its halves start, for its length
@@ -87,7 +87,7 @@ def grow(
     blocks: Spread[Block], width: int, k: int, most: int, least_size: float, seed: int, is_cosine: bool
 ) -> Cluster:
     """A `least_size` under 1 is a share of all the points. Where not all of a level are needed, the largest divide."""
-    root, random = _root(blocks, width, is_cosine), iter(java_draws.Random(seed).uniform, None)
+    root, random = _root(blocks, width, is_cosine), iter(JavaRandom(seed).uniform, None)
     least_size, level = least_size if least_size >= 1 else least_size * root.size, [root]
     for _ in range(MOST_LEVELS):
         leaves = root.leaves()

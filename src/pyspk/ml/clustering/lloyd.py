@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyspk._native.ml import tree_draws
+from pyspk._native.java_random import JavaRandom, XorShift
 from pyspk.ml import arrays, samples
 from pyspk.ml.clustering.distances import Totals, least_distances, nearest, squared_lengths, totals, unit_rows
-from pyspk.ml.feature import java_draws
 from pyspk.ml.training import Block, Spread
-from pyspk.sql.library.java import XorShift
 
 LOCAL_ITERATIONS = 30
 
@@ -37,14 +35,14 @@ def improved(blocks: Spread[Block], centres: Any, most: int, tolerance: float, i
     return Fitted(centres, cost, iterations)
 
 
-def _picked(odds: Any, random: java_draws.Random) -> int:
+def _picked(odds: Any, random: JavaRandom) -> int:
     bounds = odds.cumsum()
     return int(np.searchsorted(bounds, random.uniform() * bounds[-1]))
 
 
 def local_centres(points: Any, weights: Any, k: int, seed: int) -> Any:
     """Of points that the driver holds, from k-means++. Some repeat if there are fewer than k distinct points."""
-    random = java_draws.Random(seed)
+    random = JavaRandom(seed)
     chosen, costs = [_picked(weights, random)], np.full(len(points), np.inf)
     while len(chosen) < k:
         costs = np.minimum(costs, least_distances(points[chosen[-1:]], points))
@@ -69,7 +67,7 @@ def _as_measured(points: Any, is_cosine: bool) -> Any:
 
 
 def random_start(blocks: Spread[Block], k: int, seed: int, is_cosine: bool) -> Any:
-    return _as_measured(_distinct(samples.take(blocks, k, XorShift(seed).ints(1)[0])[0]), is_cosine)
+    return _as_measured(_distinct(samples.take(blocks, k, XorShift(seed).integer())[0]), is_cosine)
 
 
 def _costs(centres: Any, is_cosine: bool, block: Block) -> Any:
@@ -83,8 +81,8 @@ def _total_cost(costs: Callable[[Block], Any], block: Block) -> float:
 def _far_points(costs: Callable[[Block], Any], scale: float, seed: int, blocks: Iterable[Block]) -> Iterator[Any]:
     draws = None
     for block in blocks:
-        draws = draws or tree_draws.XorShift(seed ^ block.place[0])
-        draws.fill(uniforms := np.empty(len(block.weight)))
+        draws = draws or XorShift(seed ^ block.place[0])
+        uniforms = draws.uniforms(len(block.weight))
         yield arrays.densified(block.features[np.flatnonzero(uniforms < scale * costs(block))])
 
 
@@ -95,7 +93,7 @@ def _attracted(centres: Any, is_cosine: bool, block: Block) -> Any:
 
 def parallel_start(blocks: Spread[Block], k: int, steps: int, seed: int, is_cosine: bool) -> Any:
     """With Spark's draws. The points have their own lengths even for the cosine distance, and weights do not count."""
-    (seed,) = XorShift(seed).ints(1)
+    seed = XorShift(seed).integer()
     candidates, _ = samples.take(blocks, 1, seed)
     for step in range(steps):
         costs = functools.partial(_costs, candidates, is_cosine)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pyarrow as pa
 
+from pyspk._native.java_random import JavaRandom
 from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays, columns
 from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model
-from pyspk.ml.feature import java_draws
 from pyspk.ml.linalg import DenseMatrix, MatrixUDT
 from pyspk.ml.param.converters import TypeConverters
 from pyspk.ml.param.rules import above, real, whole
@@ -164,7 +164,8 @@ class MinHashLSH(EstimatorStage[MinHashLSHModel], _LSHParams, HasSeed):
         column = columns.vector(dataset, self._required("inputCol"))
         if (size := columns.vector_size(dataset, column)) > PRIME:
             raise IllegalArgumentException(f"The vectors of {column.text} have size {size}, and the most is {PRIME}.")
-        draws = java_draws.integers(self._values.seed, 2 * self._values.numHashTables, PRIME - 1)
+        random = JavaRandom(self._values.seed)
+        draws = np.array([random.below(PRIME - 1) for _ in range(2 * self._values.numHashTables)])
         draws[::2] += 1
         return MinHashLSHModel._of(draws)
 
@@ -210,5 +211,5 @@ def _projected(name: str, directions: Any, length: float, matrix: Any) -> Any:
 class BucketedRandomProjectionLSH(EstimatorStage[BucketedRandomProjectionLSHModel], _ProjectionParams, HasSeed):
     def _learn(self, dataset: "DataFrame") -> BucketedRandomProjectionLSHModel:
         width = columns.vector_size(dataset, columns.vector(dataset, self._required("inputCol")))
-        draws = java_draws.normals(self._values.seed, self._values.numHashTables * width).reshape(-1, width)
+        draws = JavaRandom(self._values.seed).normals(self._values.numHashTables * width).reshape(-1, width)
         return BucketedRandomProjectionLSHModel._of(draws / np.linalg.norm(draws, axis=1, keepdims=True))

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from pyspk._native.java_random import XorShift
 from pyspk._native.ml.skip_gram import LANES, Trainer, randomize
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml import arrays, columns, training
 from pyspk.ml.feature.count_vectorizer import word_counts
 from pyspk.ml.feature.words import kept_starts
 from pyspk.sql import functions as F
-from pyspk.sql.library.java import XorShift
 
 if TYPE_CHECKING:
     from pyspk.sql.dataframe import DataFrame

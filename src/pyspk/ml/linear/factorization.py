@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pyspk._native.java_random import JavaRandom
 from pyspk.ml import arrays
 from pyspk.ml.arrays import VECTOR
-from pyspk.ml.feature import java_draws
 from pyspk.ml.linalg import DenseMatrix, DenseVector, Matrix, MatrixUDT, Vector
 from pyspk.ml.linear import descent, matrices
 from pyspk.ml.linear.margins import Loss
@@ -63,7 +63,7 @@ class MachineParams(Penalized, shared.HasSeed, shared.HasStepSize, shared.HasSol
 def fit(stage: Any, examples: Examples, loss: Loss) -> tuple[tuple[float, Vector, Matrix], list[float]]:
     """What a model is made of, and the history of the objective."""
     values, width = stage._values, examples.facts.width
-    factors = java_draws.normals(values.seed, width * values.factorSize) * values.initStd
+    factors = JavaRandom(values.seed).normals(width * values.factorSize) * values.initStd
     is_fitted = np.repeat([True, values.fitLinear, values.fitIntercept], [len(factors), width, 1])
 
     def objective(x: Any, iteration: int) -> tuple[float, Any] | None:

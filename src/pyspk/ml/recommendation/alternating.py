@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyspk._native.ml import tree_draws
+from pyspk._native.java_random import XorShift
 from pyspk._native.ml.factors import solve_factors
 from pyspk.errors import NotSupportedError
 from pyspk.ml import ids
-from pyspk.ml.feature import java_draws
 from pyspk.ml.ids import Ids
 from pyspk.ml.training import Spread
 from pyspk.runtime.broadcast import Broadcast
-from pyspk.sql.library.java import XorShift
 
 MOST_FACTOR_BYTES = 512 << 20  # of the users, and of the items
 RATINGS_IN_A_BLOCK = 1 << 20
@@ -112,13 +110,9 @@ def _mixed(seed: int) -> int:
 
 
 def _normals(seed: int, count: int) -> Any:
-    draws, found = tree_draws.XorShift(seed), np.empty(count, np.float32)
-    done = 0
-    while done < count:
-        draws.fill(uniforms := np.empty(2 * min(count - done, DRAWS_AT_A_TIME)))
-        normals = java_draws.polar_normals(uniforms)[: count - done]
-        found[done : done + len(normals)] = normals
-        done += len(normals)
+    draws, found = XorShift(seed), np.empty(count, np.float32)
+    for start in range(0, count, DRAWS_AT_A_TIME):
+        found[start : start + DRAWS_AT_A_TIME] = draws.normals(min(count - start, DRAWS_AT_A_TIME))
     return found
 
 
@@ -142,7 +136,7 @@ def factorize(
     `blocks` are Spark's for the two sides, and shape only the random start.
     """
     *found, size = ratings.reduce(_census, functools.partial(_merged_census, rank))
-    context, words = ratings.rdd.context, XorShift(seed).ints(4)
+    context, words = ratings.rdd.context, XorShift(seed).integers(4)
     users, items = (
         _random_factors(Ids(found[side]), rank, blocks[side], (words[2 * side] << 32) + words[2 * side + 1])
         for side in (USERS, ITEMS)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyspk._native.java_random import JavaRandom, XorShift
 from pyspk._native.ml import tree_bins
-from pyspk._native.ml.tree_draws import Bernoulli, Poisson, Seeds
+from pyspk._native.ml.tree_draws import Bernoulli, Poisson
 from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml import arrays
 from pyspk.ml.training import BLOCK_BYTES, Block, Examples, Spread
 from pyspk.ml.tree.routes import NONE, Cells, cells_of
-from pyspk.sql.library.java import XorShift
 
 CONTINUOUS, ORDERED, UNORDERED = range(3)
 LEAST_SAMPLE = 10_000
@@ -100,7 +100,7 @@ def _check_room(categories: Mapping[int, int], most_bins: int, examples: Example
 
 
 def _thresholds(examples: Examples, wanted: Any, fraction: float, most_bins: int, seed: int) -> tuple[Any, Any]:
-    sample = functools.partial(_sampled, fraction, XorShift(seed).ints(1)[0])
+    sample = functools.partial(_sampled, fraction, XorShift(seed).integer())
     parts = Spread(examples.rdd.mapPartitionsWithIndex(sample)).each_partition(iter)
     features, values, weights = map(np.concatenate, zip(*parts))
     order = features.argsort(kind="stable")
@@ -111,8 +111,7 @@ def _thresholds(examples: Examples, wanted: Any, fraction: float, most_bins: int
 
 def _sampled(fraction: float, seed: int, partition: int, blocks: Iterable[Block]) -> Iterator[tuple[Any, Any, Any]]:
     """The features, values and weights of the entries that are not zero."""
-    seeds = Seeds(seed)
-    drawer = Bernoulli([seeds.next() for _ in range(partition + 1)][-1], fraction)
+    drawer = Bernoulli(JavaRandom(seed).nth_long(partition), fraction)
     for block in blocks:
         drawer.sample(taken := np.empty(len(block.weight), np.uint8))
         matrix, weight = block.features[chosen := np.flatnonzero(taken)], block.weight[chosen]

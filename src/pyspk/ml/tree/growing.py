@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyspk._native.java_random import JavaRandom
 from pyspk._native.ml import tree_splits
-from pyspk._native.ml.tree_draws import Seeds
+from pyspk._native.ml.tree_draws import choose_features
 from pyspk._native.ml.tree_rows import Descent
 from pyspk.ml.training import Examples, Spread
 from pyspk.ml.tree import subsets
@@ -62,7 +63,7 @@ class Forest:
     """The nodes of all the trees in the order of their making. The roots are first, and the thresholds are bins."""
 
     def __init__(self, binning: Binning, growth: Growth, trees: int, seed: int) -> None:
-        self._binning, self._growth, self._seeds = binning, growth, Seeds(seed)
+        self._binning, self._growth, self._seeds = binning, growth, JavaRandom(seed)
         self._search = tree_splits.Search(binning, growth)
         self._subset_size = subsets.subset_size(growth.subset, binning.width, trees, growth.classes > 0)
         self._roots = np.arange(trees, dtype=np.int32)
@@ -101,7 +102,7 @@ class Forest:
             columns = np.arange(len(binning.features), dtype=np.int32)[None]
         else:
             count = min(len(self._waiting), max(1, most_bins // self._subset_size))
-            self._seeds.choose(features := np.empty((count, self._subset_size), np.int32), binning.width)
+            choose_features(self._seeds, features := np.empty((count, self._subset_size), np.int32), binning.width)
             columns = binning.columns()[features]
         sizes = np.append(binning.sizes, 0)[columns].sum(axis=1) + 1
         ends = (sizes if self._subset_size < binning.width else sizes.repeat(len(self._waiting))).cumsum()

@@ -1,14 +1,13 @@
 """Draws the records that Spark infers a schema from under the option samplingRatio."""
 
-import itertools
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 
+from pyspk._native.java_random import JavaRandom, XorShift
 from pyspk.errors import IllegalArgumentException
-from pyspk.sql.library.java import XorShift
 
 SEED = 1
 MOST_BY_GAPS = 0.4  # up to this ratio, an RDD's sample draws how many records to skip
@@ -22,7 +21,7 @@ class Sample:
             raise IllegalArgumentException(f"the option samplingRatio has to be above 0, not {ratio}")
         self._ratio, self._by_gaps = ratio, as_rdd and ratio <= MOST_BY_GAPS
         self._takes_all = ratio > 0.99
-        self._draws = XorShift(_rdd_seed(partition) if as_rdd and not self._takes_all else SEED + partition)
+        self._draws = XorShift(JavaRandom(SEED).nth_long(partition) if as_rdd else SEED + partition)
         self._skips = 0 if self._takes_all or not self._by_gaps else self._gap()
 
     def of(self, arrays: Iterable[Any]) -> Iterator[Any]:
@@ -31,7 +30,7 @@ class Sample:
 
     def _choices(self, count: int) -> list[bool]:
         if not self._by_gaps:
-            return [draw < self._ratio for draw in self._draws.uniforms(count)]
+            return [self._draws.uniform() < self._ratio for _ in range(count)]
         choices = [False] * count
         while self._skips < count:
             choices[self._skips] = True
@@ -40,17 +39,4 @@ class Sample:
         return choices
 
     def _gap(self) -> int:
-        return int(math.log(max(self._draws.uniforms(1)[0], 5e-11)) / math.log1p(-self._ratio))
-
-
-def _rdd_seed(partition: int) -> int:
-    """The partitions take the longs of java.util.Random in turn."""
-    high, low = itertools.islice(_java_ints(SEED), 2 * partition, 2 * partition + 2)
-    return (high << 32) + low
-
-
-def _java_ints(seed: int) -> Iterator[int]:
-    state = seed ^ 0x5DEECE66D
-    while True:
-        state = (state * 0x5DEECE66D + 11) % 2**48
-        yield (state >> 16 ^ 2**31) - 2**31
+        return int(math.log(max(self._draws.uniform(), 5e-11)) / math.log1p(-self._ratio))

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from pyspk import settings
+from pyspk._native.java_random import JavaRandom
 from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, call, convert, failure, in_arrow, in_python
@@ -127,14 +128,6 @@ def _register_bitmap(name: str, combine: Callable[[int, int], int], start: int) 
 # Histograms
 
 
-def _java_uniforms(seed: int) -> Iterator[float]:
-    state = seed ^ 0x5DEECE66D
-    while True:
-        high = (state * 0x5DEECE66D + 11) % (1 << 48)
-        state = (high * 0x5DEECE66D + 11) % (1 << 48)
-        yield ((high >> 22 << 27) + (state >> 21)) / (1 << 53)
-
-
 def _narrowest_gap(centres: list[float], draws: Iterator[float]) -> int:
     gaps = [right - left for left, right in itertools.pairwise(centres)]
     narrowest, ties = 0, 1
@@ -165,7 +158,7 @@ def _histogram(bins: int, numbers: list[float]) -> list[tuple[float, float]] | N
     """Ben-Haim and Tom-Tov's: each number opens a bin, and then the nearest two merge."""
     centres: list[float] = []
     heights: list[float] = []
-    draws = _java_uniforms(HISTOGRAM_SEED)
+    draws = iter(JavaRandom(HISTOGRAM_SEED).uniform, None)
     for number in numbers:
         at = _place_among(centres, number)
         if at < len(centres) and centres[at] == number:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk._native.moments import Outcome, Reader
+from pyspk._native.datetime_text import Outcome, Reader
 from pyspk.errors import SparkUpgradeException
 from pyspk.sql import types as t
 from pyspk.sql import values

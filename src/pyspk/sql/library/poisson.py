@@ -4,21 +4,14 @@ import itertools
 import math
 from collections.abc import Iterator
 
+from pyspk._native.java_random import JavaRandom
+
 MAX_MEAN = 40  # from here Spark draws by another method
 WORD, WORDS, TOP_BIT = 0xFFFFFFFF, 624, 0x80000000
 
 
 def _signed(word: int) -> int:
     return word - 2 * (word & TOP_BIT)
-
-
-def _partition_seed(seed: int, partition: int) -> int:
-    """The partition's long from `java.util.Random`."""
-    state, words = seed ^ 0x5DEECE66D, []
-    for _ in range(2 * partition + 2):
-        state = (state * 0x5DEECE66D + 11) % (1 << 48)
-        words.append(_signed(state >> 16))
-    return (words[-2] << 32) + words[-1]
 
 
 def _well_words(seed: int) -> Iterator[int]:
@@ -39,7 +32,7 @@ def _well_words(seed: int) -> Iterator[int]:
 
 
 def copies(mean: float, seed: int, partition: int) -> Iterator[int]:
-    words, floor = _well_words(_partition_seed(seed, partition)), math.exp(-mean)
+    words, floor = _well_words(JavaRandom(seed).nth_long(partition)), math.exp(-mean)
     while True:
         count, product = 0, 1.0
         while (

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from pyspk._native.java_random import XorShift
 from pyspk.sql import types as t
 from pyspk.sql import values
 from pyspk.sql.expressions import Positional
 from pyspk.sql.library import poisson
 from pyspk.sql.library.casts import Mode
-from pyspk.sql.library.java import XorShift
 from pyspk.sql.library.shuffles import Shuffler
 
 ROWS = 10_000  # in a batch that is made in Python
@@ -150,7 +150,7 @@ def _positional(name: Any, seed: int, partition: int) -> Callable[[Sequence[Any]
     generator, numbering = XorShift(seed + partition), itertools.count(partition << PARTITION_SHIFT)
     return {
         "rand": lambda _, rows: pa.array(generator.uniforms(rows), pa.float64()),
-        "randn": lambda _, rows: pa.array([generator.normal() for _ in range(rows)], pa.float64()),
+        "randn": lambda _, rows: pa.array(generator.normals(rows), pa.float64()),
         "monotonically_increasing_id": lambda _, rows: pa.array(itertools.islice(numbering, rows), pa.int64()),
         "spark_partition_id": lambda _, rows: pa.repeat(pa.scalar(partition, pa.int32()), rows),
     }[name]

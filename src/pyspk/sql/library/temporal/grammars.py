@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from pyspk._native.moments import Field, Op, Reader, Style
+from pyspk._native.datetime_text import Field, Op, Reader, Style
 from pyspk.errors import NotSupportedError
 from pyspk.sql import values
 from pyspk.sql.library.temporal import zones

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from pyspk._native.java_random import XorShift
 from pyspk.sql import types as t
 from pyspk.sql.expressions import Expr, Positional
-from pyspk.sql.library.java import LOW_32, XorShift
+from pyspk.sql.library.java import LOW_32
 from pyspk.sql.library.registry import Binder, function
 
 ALPHABET = string.digits + string.ascii_letters
@@ -50,7 +51,7 @@ def _strings(length: int, seed: int) -> Callable[[int], Any]:
     generator = XorShift(seed)
 
     def one() -> str:
-        return "".join([ALPHABET[abs(number) % len(ALPHABET)] for number in generator.ints(length)])
+        return "".join([ALPHABET[abs(number) % len(ALPHABET)] for number in generator.integers(length)])
 
     return lambda rows: pa.array([one() for _ in range(rows)], pa.string())
 
