@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 NATIVE = $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
-.PHONY: example test lint benchmark build clean
+.PHONY: example test lint answers benchmark build clean
 
 example: build
 	$(BIN)/pyspk submit examples/word_count.py README.md
@@ -14,6 +14,10 @@ test: build $(VENV)/.test
 
 lint: build $(VENV)/.lint
 	PATH="$(abspath $(BIN)):$$PATH" ci/lint
+
+# It needs Java, for real PySpark.
+answers:
+	ci/answers $(CASES)
 
 benchmark: build $(VENV)/.test
 	$(BIN)/pytest benchmarks --timeout=0 --benchmark-columns=min,median,rounds $(BENCHMARKS)

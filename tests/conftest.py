@@ -23,6 +23,10 @@ PYSPK = str(Path(sys.executable).with_name("pyspk"))
 SHARED = "shared by tests"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--case", metavar="FILE:LINE", help="of the recorded cases, run only this one")
+
+
 def pytest_collection_modifyitems(items):
     """Executors cannot import test modules, so their functions and classes travel by value, as a script's do."""
     for module in {item.module for item in items}:

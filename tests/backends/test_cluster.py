@@ -1,6 +1,5 @@
 """Real masters and workers on loopback. `ci/namespaces` does the same between separate networks."""
 
-import json
 import operator
 import os
 import re
@@ -96,8 +95,13 @@ def test_a_local_cluster_gives_pysparks_answers_and_leaves_nothing(start, tmp_pa
     sc = start("local-cluster[2,1,512]", spark_local_dir=str(tmp_path / "scratch"))
     processes = psutil.Process().children(recursive=True)
     cases = ANSWERS / "rdd" / "records.txt"
-    found = runpy.run_path(str(ANSWERS / "evaluate.py"))["answers"](cases, sc, tmp_path)
-    assert found == json.loads(cases.with_suffix(".json").read_text("utf-8"))
+    evaluate = runpy.run_path(str(ANSWERS / "evaluate.py"))
+    found = evaluate["answers"](cases, sc, tmp_path)
+    assert [
+        case
+        for case, right in evaluate["recorded"](cases).items()
+        if evaluate["unlike_errors"](found[case], right) is None
+    ] == []
     sc.stop()
     assert not psutil.wait_procs(processes, 10)[1]
     assert not os.listdir(tmp_path / "scratch")

@@ -24,7 +24,7 @@ def R(**options):
 
 
 def fresh():
-    return str(here / f"path{next(_numbers)}")  # noqa: F821
+    return str(here / f"path{next(_numbers)}")
 
 
 def tree(files):
@@ -43,12 +43,12 @@ def file(content, name="data"):
 
 
 def seen(make, ordered=True):
-    """The schema and rows of a frame, or of the one that a function makes. Of errors it tells apart the analyser's."""
+    """The schema and rows of a frame, or of the one that a function makes."""
     try:
         frame = make() if callable(make) else make
         rows = [tuple(row) for row in frame.collect()]
-    except AnalysisException:
-        return "raises AnalysisException"
+    except AnalysisException as error:
+        return raised(error)
     return frame.schema.simpleString(), rows if ordered else sorted(rows, key=repr)
 
 

@@ -1,4 +1,4 @@
-"""`rows` and `bag` give a frame's schema with its rows, in order or sorted, or the condition that it fails with."""
+"""`rows` and `bag` give a frame's schema with its rows, in order or sorted, or the error that it fails with."""
 
 import contextlib
 import io
@@ -17,12 +17,7 @@ def outcome(act):
     try:
         return act()
     except Exception as error:
-        if "does not support" in str(error) and isinstance(error, NotImplementedError):
-            return str(error)
-        kinds = [cls.__name__ for cls in type(error).__mro__]
-        if "AnalysisException" in kinds or "AssertionError" in kinds:
-            return "raises", (getattr(error, "getCondition", str)() or "").partition(".")[0].partition("_LEGACY")[0]
-        return "raises"
+        return raised(error)
 
 
 def rows(make, order=list):

@@ -65,21 +65,23 @@ def _rows(query, start, stop):
         if "does not support" in str(error) or "INTERNAL_ERROR" in str(error):
             raise
         return (
-            ["raises"] if stop == start + 1 else [cell for n in range(start, stop) for cell in _rows(query, n, n + 1)]
+            [raised(error)]
+            if stop == start + 1
+            else [cell for n in range(start, stop) for cell in _rows(query, n, n + 1)]
         )
 
 
 def in_both_modes(compute):
-    """One answer if ANSI mode changes nothing, and else the one with it and the one without."""
+    """One answer if ANSI mode changes nothing and nothing fails, and else the one with it and the one without."""
     found = []
     for ansi in ("true", "false"):
         spark.conf.set("spark.sql.ansi.enabled", ansi)
         try:
             found.append(compute())
         except PySparkException as error:
-            found.append(str(error) if "does not support" in str(error) else f"raises {type(error).__name__}")
+            found.append(raised(error))
     spark.conf.set("spark.sql.ansi.enabled", "true")
-    return found[0] if repr(found[0]) == repr(found[1]) else found
+    return found[0] if repr(found[0]) == repr(found[1]) and "<raises" not in repr(found) else found
 
 
 def each(expression):
@@ -128,15 +130,10 @@ def _with_nulls(data_type):
 
 
 def outcome(make):
-    """Like `shown`, with where nulls may be inside a type, and with an error's condition. Text follows `select`."""
+    """Like `shown`, with where nulls may be inside a type. Text follows `select`."""
 
     def compute():
-        try:
-            frame = spark.sql(f"select {make}") if isinstance(make, str) else make()
-            return _with_nulls(frame.schema), plain(frame.collect())
-        except PySparkException as error:
-            if str(error).startswith("pyspk does not support"):
-                raise
-            return f"raises {(error.getCondition() or '').partition('.')[0].partition('_LEGACY')[0]}"
+        frame = spark.sql(f"select {make}") if isinstance(make, str) else make()
+        return _with_nulls(frame.schema), plain(frame.collect())
 
     return in_both_modes(compute)

@@ -53,13 +53,13 @@ def params(stage):
 
 
 def reloaded(stage):
-    stage.save(path := str(here / f"stage{next(_numbers)}"))  # noqa: F821
+    stage.save(path := str(here / f"stage{next(_numbers)}"))
     return type(stage).load(path)
 
 
 def stored(stage):
     """The class, the names in the metadata, and the columns of each table of a saved stage."""
-    stage.save(str(path := here / f"stage{next(_numbers)}"))  # noqa: F821
+    stage.save(str(path := here / f"stage{next(_numbers)}"))
     found = {}
     for file in Path(path).rglob("part-*"):
         name = re.sub(r"_[0-9a-f]{12}", "", str(file.parent.relative_to(path)))

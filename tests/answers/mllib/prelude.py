@@ -10,7 +10,7 @@ _numbers, _draw = itertools.count(), np.random.RandomState(0)
 _bells = _draw.randint(0, 2**48, (12, 60, 4)).sum(axis=0) / 2**48 - 6
 _xs = _bells[:, :3] * [1, 2, 0.5]
 _ys = _xs[:, 0] + 0.3 * _xs[:, 1] + _bells[:, 3]
-P = sc.parallelize  # noqa: F821
+P = sc.parallelize
 vectors = P(list(_xs), 2)
 real, two, three = (P([*map(LabeledPoint, ys, _xs)], 2) for ys in (_ys, _ys > 0, np.digitize(_ys, [-1, 1])))
 counts = P([*map(LabeledPoint, 3 * (_ys > 0), abs(_xs).round())], 2)
@@ -26,8 +26,8 @@ def near(value, digits=6):
 
 
 def reloaded(model):
-    model.save(sc, path := str(here / f"model{next(_numbers)}"))  # noqa: F821
-    return type(model).load(sc, path)  # noqa: F821
+    model.save(sc, path := str(here / f"model{next(_numbers)}"))
+    return type(model).load(sc, path)
 
 
 def line(model, digits=6):

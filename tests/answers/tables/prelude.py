@@ -9,7 +9,7 @@ from pyspark.sql import functions as F  # noqa: F401
 
 for _logger in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
     logging.getLogger(_logger).disabled = True
-folder = here  # noqa: F821
+folder = here
 IMPLEMENTATION = "spark.sql.catalogImplementation"
 VARYING = ("Created Time", "Created By", "Last Access", "Owner", "Partition Parameters", "Statistics")
 
