@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 from pyspk.settings import ALL_SETTINGS
-from pyspk.sql import lacking
-from pyspk.sql.library.registry import entries
+from pyspk.sql.api import unsupported_functions
+from pyspk.sql.functions.registry import entries
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -28,8 +28,8 @@ def test_the_settings_page_lists_each_setting():
 
 def test_the_compatibility_page_lists_each_function():
     supported = sorted(name for name in entries() if name.isidentifier())
-    assert not lacking.FUNCTIONS.keys() & supported
+    assert not unsupported_functions.FUNCTIONS.keys() & supported
     groups = {first.upper(): list(names) for first, names in itertools.groupby(supported, lambda name: name[0])}
-    groups["Not supported"] = sorted(lacking.FUNCTIONS)
+    groups["Not supported"] = sorted(unsupported_functions.FUNCTIONS)
     rows = [f"| {title} | {', '.join(f'`{name}`' for name in names)} |" for title, names in groups.items()]
     check_generated("compatibility.md", "\n".join(["| | Functions |", "|---|---|", *rows]))

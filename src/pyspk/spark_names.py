@@ -9,8 +9,8 @@ _FILES = ("api.user_files",)
 _STATUS = ("monitor.status",)
 _ERRORS = ("api.exceptions", "errors")
 _SQL_MODULES = (
-    *("catalog", "column", "conf", "context", "dataframe", "functions", "group", "observation", "readwriter"),
-    *("session", "tvf", "types", "udf", "udtf", "window"),
+    *("catalog", "column", "context", "dataframe", "functions", "group", "observation", "readwriter", "session"),
+    *("tvf", "udf", "udtf", "window"),
 )
 _ML_MODULES = (
     *("base", "classification", "clustering", "evaluation", "feature", "fpm", "functions", "linalg", "param"),
@@ -50,24 +50,26 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.resultiterable": ("_native.grouped",),
     "pyspark.serializers": ("api.serializers",),
     "pyspark.sql": ("sql",),
-    **{f"pyspark.sql.{name}": (f"sql.{name}",) for name in _SQL_MODULES},
-    "pyspark.sql.readwriter": ("sql.readwriter", "sql.tables.writers"),
+    **{f"pyspark.sql.{name}": (f"sql.api.{name}",) for name in _SQL_MODULES},
+    "pyspark.sql.conf": ("sql.session.conf",),
+    "pyspark.sql.types": ("sql.types",),
+    "pyspark.sql.readwriter": ("sql.api.readwriter",),
     "pyspark.sql.classic": (),
-    "pyspark.sql.classic.column": ("sql.column",),
-    "pyspark.sql.classic.dataframe": ("sql.dataframe",),
-    "pyspark.sql.functions.builtin": ("sql.functions",),
+    "pyspark.sql.classic.column": ("sql.api.column",),
+    "pyspark.sql.classic.dataframe": ("sql.api.dataframe",),
+    "pyspark.sql.functions.builtin": ("sql.api.functions",),
     "pyspark.sql.pandas": (),
-    "pyspark.sql.pandas.functions": ("sql.udf",),
-    "pyspark.sql.pandas.group_ops": ("sql.group",),
-    "pyspark.sql.pandas.utils": ("sql.utils",),
-    "pyspark.sql.table_arg": ("sql.udtf",),
-    "pyspark.sql.utils": (*_ERRORS, "sql.utils"),
+    "pyspark.sql.pandas.functions": ("sql.api.udf",),
+    "pyspark.sql.pandas.group_ops": ("sql.api.group",),
+    "pyspark.sql.pandas.utils": ("sql.api.utils",),
+    "pyspark.sql.table_arg": ("sql.api.udtf",),
+    "pyspark.sql.utils": (*_ERRORS, "sql.api.utils"),
     "pyspark.statcounter": ("api.statcounter",),
     "pyspark.status": _STATUS,
     "pyspark.storagelevel": ("runtime.storage_level",),
     "pyspark.taskcontext": ("runtime.task_context", "api.unsupported"),
-    "pyspark.testing": ("sql.testing",),
-    "pyspark.testing.utils": ("sql.testing",),
+    "pyspark.testing": ("sql.api.testing",),
+    "pyspark.testing.utils": ("sql.api.testing",),
     "pyspark.util": ("api.threads",),
     "pyspark.version": ("",),
     "py4j": (),
@@ -82,7 +84,7 @@ MODULES = {name: tuple(f"pyspk.{ours}".rstrip(".") for ours in modules) for name
 }
 _PICKLED_AS = {
     modules[0]: name for name, modules in reversed(MODULES.items()) if modules and name.startswith("pyspark.")
-} | {"pyspk.sql.row": "pyspark.sql.types"}
+} | {"pyspk.sql.types.row": "pyspark.sql.types"}
 
 
 def look_up(module: str, name: str) -> Any:

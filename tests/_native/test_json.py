@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from pyspk._native.json import queries
 from pyspk.errors import NotSupportedError
+from pyspk.settings.sql_conf import Mode
 from pyspk.sql import types as t
-from pyspk.sql import values
-from pyspk.sql.formats.base import Options
-from pyspk.sql.library.casts import Mode
-from pyspk.sql.library.json import parsing, paths, writing
-from pyspk.sql.library.json.inference import Inference
-from pyspk.sql.library.json.options import SYNTAX, Spelling
+from pyspk.sql.codecs.json import parsing, paths, writing
+from pyspk.sql.codecs.json.inference import Inference
+from pyspk.sql.codecs.json.options import SYNTAX, Spelling
+from pyspk.sql.codecs.options import Options
+from pyspk.sql.types import values
 
 MODE = Mode(True, "UTC", case_sensitive=True)
 PLAIN = Spelling(Options({}), MODE)

@@ -5,8 +5,8 @@ import pytest
 from pyspark.ml.evaluation import BinaryClassificationEvaluator, RegressionEvaluator
 from pyspark.ml.stat import KolmogorovSmirnovTest
 
-from pyspk.ml import ranges
-from pyspk.ml.metrics import binary
+from pyspk.ml.algorithms.metrics import binary
+from pyspk.ml.data import ranges
 
 
 @pytest.fixture

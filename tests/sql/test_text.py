@@ -12,7 +12,7 @@ import pytest
 from pyspark.errors import IllegalArgumentException, SparkRuntimeException
 from pyspark.sql import functions as F
 
-from pyspk.sql.library.patterns import matching
+from pyspk.sql.codecs.regex import matching
 
 
 @pytest.mark.parametrize(

@@ -683,7 +683,7 @@ class RDD(Generic[T]):
 
     def toDF(self, schema: object = None, sampleRatio: float | None = None) -> Any:
         """A DataFrame of the records, in the active SparkSession."""
-        session = importlib.import_module("pyspk.sql.session").SparkSession.active()
+        session = importlib.import_module("pyspk.sql.api.session").SparkSession.active()
         return session.createDataFrame(self, schema, sampleRatio)
 
     # What pyspk lacks

@@ -7,8 +7,8 @@ from typing import Any
 
 from pyspk import settings
 from pyspk.sql import types as t
-from pyspk.sql import values
-from pyspk.sql.dataframe import DataFrame
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.types import values
 
 DESCRIPTION_COLUMNS, DESCRIPTION_WIDTH = ["col_name", "data_type", "comment"], 20
 ROWS_AT_ONCE = 10_000

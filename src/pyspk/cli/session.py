@@ -6,7 +6,7 @@ import pyspk.dropin  # noqa: F401
 from pyspk import settings
 from pyspk.api import launch
 from pyspk.errors import PySparkException
-from pyspk.sql.session import SparkSession
+from pyspk.sql.api.session import SparkSession
 
 
 def start_session(command: str) -> SparkSession:

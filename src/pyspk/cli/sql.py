@@ -13,7 +13,7 @@ from pyspk.cli import results, scripts
 from pyspk.cli.options import adopt
 from pyspk.cli.session import start_session
 from pyspk.errors import PySparkException
-from pyspk.sql.session import SparkSession
+from pyspk.sql.api.session import SparkSession
 
 FAILURES = (PySparkException, ArithmeticError, OSError, ValueError)
 

@@ -10,7 +10,7 @@ from pyspk.ml.param.shared import HasFeaturesCol, HasInputCol, HasLabelCol, HasO
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 M = TypeVar("M", bound="Transformer")
 T = TypeVar("T")
@@ -102,7 +102,7 @@ class UnaryTransformer(HasInputCol, HasOutputCol, Transformer):
         return t.StructType([*schema, t.StructField(output, self.outputDataType(), False)])
 
     def _transform(self, dataset: "DataFrame") -> "DataFrame":
-        from pyspk.sql.udf import udf
+        from pyspk.sql.api.udf import udf
 
         self.transformSchema(dataset.schema)
         function = udf(self.createTransformFunc(), self.outputDataType())

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pyspk.sql import types as t
-from pyspk.sql.column import as_type
-from pyspk.sql.udf import PandasUDFType, pandas_udf
+from pyspk.sql.api.udf import PandasUDFType, pandas_udf
+from pyspk.sql.types.ddl import as_type
 
 Shapes = Sequence[Sequence[int] | None] | Mapping[int, Sequence[int]]
 

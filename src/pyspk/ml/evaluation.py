@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns, training
+from pyspk.ml.algorithms.metrics import binary, lists, multiclass, regression
+from pyspk.ml.algorithms.metrics.scored import scored
+from pyspk.ml.algorithms.metrics.silhouette import silhouette
 from pyspk.ml.base import Evaluator
-from pyspk.ml.metrics import binary, lists, multiclass, regression
-from pyspk.ml.metrics.scored import scored
-from pyspk.ml.metrics.silhouette import silhouette
+from pyspk.ml.data import arrays, columns, training
+from pyspk.ml.data.blocks import Spread
 from pyspk.ml.param.params import Rule
 from pyspk.ml.param.rules import above, at_least, flag, one_of, real, text, whole
 from pyspk.ml.param.shared import (
@@ -21,11 +22,11 @@ from pyspk.ml.param.shared import (
     HasRawPredictionCol,
     HasWeightCol,
 )
-from pyspk.ml.stage import EvaluatorStage
+from pyspk.ml.stage.declared import EvaluatorStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 __all__ = [
     "BinaryClassificationEvaluator",
@@ -126,7 +127,7 @@ def _is_list_of_doubles(found: t.DataType) -> bool:
 
 
 class _OfLists(EvaluatorStage, HasLabelCol, HasPredictionCol):
-    def _blocks(self, dataset: "DataFrame") -> training.Spread[lists.Lists]:
+    def _blocks(self, dataset: "DataFrame") -> Spread[lists.Lists]:
         names = self._values.predictionCol, self._values.labelCol
         wanted = [columns.typed(dataset, name, "an array of doubles", _is_list_of_doubles) for name in names]
         return training.batches(dataset, *wanted).map(functools.partial(_lists, names))

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, IllegalArgumentException
-from pyspk.ml import arrays, columns
-from pyspk.ml.arrays import VECTOR
 from pyspk.ml.batch_prediction import predict_batch_udf
-from pyspk.sql import syntax
+from pyspk.ml.data import arrays, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.sql import types as t
-from pyspk.sql.column import Column, column_node
-from pyspk.sql.expressions import Expr
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.api.column import Column, column_node
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import Expr
 
 __all__ = ["array_to_vector", "predict_batch_udf", "vector_to_array"]
 

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from pyspk.ml import saving
+from pyspk.ml import persistence
 from pyspk.ml.base import Estimator, Model, Transformer
 from pyspk.ml.param.params import ParamMap, Params
 from pyspk.ml.param.rules import anything
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import Stage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import Stage
 from pyspk.ml.util import DefaultParamsReader, MLWritable
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 __all__ = ["Estimator", "Model", "Pipeline", "PipelineModel", "Transformer"]
 
@@ -38,7 +38,7 @@ class _Row(Stage):
                 raise ValueError(f"the stage {stage.uid} cannot be saved; it could extend DefaultParamsWritable")
         folder.metadata["paramMap"] = {"stageUids": (uids := [stage.uid for stage in stages])}
         if not is_all_built_in(self):
-            folder.metadata["class"] = saving.python_name(type(self))
+            folder.metadata["class"] = persistence.python_name(type(self))
             folder.metadata["paramMap"]["language"] = "Python"
         for stage, path in zip(stages, self._stage_paths(folder, uids)):
             stage.write().save(path)

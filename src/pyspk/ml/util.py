@@ -6,9 +6,9 @@ from typing import Any, Generic, Self, TypeVar
 from pyspk.errors import IllegalArgumentException, NotSupportedError, PathError
 from pyspk.files import paths
 from pyspk.files.commit import Staging
-from pyspk.ml import saving
+from pyspk.ml import persistence
 from pyspk.ml.param.params import Identifiable, Params
-from pyspk.ml.saving import Folder
+from pyspk.ml.persistence import Folder
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ class BaseReadWrite:
 
     @property
     def sparkSession(self) -> Any:
-        return saving.session()
+        return persistence.session()
 
     @property
     def sc(self) -> Any:
@@ -55,7 +55,7 @@ class MLWriter(BaseReadWrite):
 
     def save(self, path: Any) -> None:
         """The folder appears, or replaces the old one, only when it is complete."""
-        target = saving.absolute(path)
+        target = persistence.absolute(path)
         if not self.shouldOverwrite and paths.matching(paths.as_pattern(target)):
             raise PathError(f"Path {target} already exists. write().overwrite().save(path) replaces it.")
         with Staging(target, "replace" if self.shouldOverwrite else "new") as staging:
@@ -107,7 +107,9 @@ class StageWriter(MLWriter):
     def saveImpl(self, path: str) -> None:
         folder = Folder(path)
         folder.options = self.optionMap
-        folder.metadata = saving.metadata_of(self._stage, saving.java_name(type(self._stage)), self._stage._saved_apart)
+        folder.metadata = persistence.metadata_of(
+            self._stage, persistence.java_name(type(self._stage)), self._stage._saved_apart
+        )
         self._stage._save(folder)
         folder.write_metadata()
 
@@ -118,10 +120,10 @@ class StageReader(MLReader[Any]):
 
     def load(self, path: Any) -> Any:
         metadata = (folder := Folder(path)).read_metadata()
-        if metadata.get("class") not in (saving.java_name(self._cls), saving.python_name(self._cls)):
+        if metadata.get("class") not in (persistence.java_name(self._cls), persistence.python_name(self._cls)):
             raise IllegalArgumentException(f"{path} holds a saved {metadata.get('class')}, not a {self._cls.__name__}")
         stage = self._cls._load(folder)._resetUid(metadata["uid"])
-        saving.restore_params(stage, metadata, stage._saved_apart)
+        persistence.restore_params(stage, metadata, stage._saved_apart)
         return stage
 
 
@@ -150,7 +152,9 @@ class DefaultParamsWriter(MLWriter):
         paramMap: dict[str, Any] | None = None,
     ) -> None:
         folder = Folder(path)
-        folder.metadata = saving.metadata_of(instance, saving.python_name(type(instance))) | (extraMetadata or {})
+        folder.metadata = persistence.metadata_of(instance, persistence.python_name(type(instance))) | (
+            extraMetadata or {}
+        )
         folder.metadata |= {} if paramMap is None else {"paramMap": paramMap}
         folder.write_metadata()
 
@@ -161,8 +165,8 @@ class DefaultParamsReader(MLReader[T]):
 
     def load(self, path: Any) -> Any:
         metadata = self.loadMetadata(path)
-        is_asked_for = metadata["class"] == saving.python_name(self.cls)  # then it need not be importable
-        instance: Any = (self.cls if is_asked_for else saving.class_named(metadata["class"]))()
+        is_asked_for = metadata["class"] == persistence.python_name(self.cls)  # then it need not be importable
+        instance: Any = (self.cls if is_asked_for else persistence.class_named(metadata["class"]))()
         self.getAndSetParams(instance._resetUid(metadata["uid"]), metadata)
         return instance
 
@@ -175,11 +179,11 @@ class DefaultParamsReader(MLReader[T]):
 
     @staticmethod
     def getAndSetParams(instance: Params, metadata: dict[str, Any], skipParams: Sequence[str] | None = None) -> None:
-        saving.restore_params(instance, metadata, skipParams or ())
+        persistence.restore_params(instance, metadata, skipParams or ())
 
     @staticmethod
     def loadParamsInstance(path: Any, sc: Any = None) -> Any:
-        return saving.class_named(Folder(path).read_metadata()["class"]).load(path)
+        return persistence.class_named(Folder(path).read_metadata()["class"]).load(path)
 
 
 class DefaultParamsWritable(MLWritable):

@@ -10,11 +10,12 @@ import numpy as np
 
 from pyspk.api.rdd import RDD
 from pyspk.errors import IllegalArgumentException, NotSupportedError
-from pyspk.ml import arrays, moments, training
-from pyspk.ml.training import Block, Examples, Spread
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.data import arrays, training
+from pyspk.ml.data.blocks import Block, Examples, Spread
 from pyspk.mllib.linalg import DenseVector, as_vector
 from pyspk.sql import types as t
-from pyspk.sql.expressions import attributes_of
+from pyspk.sql.logical.expressions import attributes_of
 
 ROWS_IN_A_BLOCK = 16_384
 _FEATURES, _LABEL = "features", "label"

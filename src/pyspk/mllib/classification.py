@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pyspk.api.rdd import RDD
-from pyspk.ml.linear import bayes
-from pyspk.ml.linear.optimize import Stopping
-from pyspk.ml.training import Block
+from pyspk.ml.algorithms import naive_bayes
+from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
+from pyspk.ml.data.blocks import Block
 from pyspk.mllib import blocks, linear, saving
 from pyspk.mllib.linear import Descent, LinearModel, Penalty
 from pyspk.mllib.regression import LabeledPoint, StreamingLinearAlgorithm
@@ -218,7 +218,9 @@ class NaiveBayes:
         blocks.require(lambda_ >= 0, f"The smoothing cannot be negative, and it is {lambda_}.")
         with blocks.labelled(data) as examples:
             labels = examples.reduce(_labels, np.union1d)
-            tables = bayes.fit(examples.map(functools.partial(_numbered, labels)), len(labels), "multinomial", lambda_)
+            tables = naive_bayes.fit(
+                examples.map(functools.partial(_numbered, labels)), len(labels), "multinomial", lambda_
+            )
         return NaiveBayesModel(labels, tables.log_priors, tables.theta)
 
 

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pyspk.api.rdd import RDD
-from pyspk.ml import arrays, moments
-from pyspk.ml.clustering import cluster_tree, distances, gaussians, lda, lloyd, power_iteration
-from pyspk.ml.clustering.variational import GAMMA_SHAPE, Topics
-from pyspk.ml.saving import session
+from pyspk.ml.algorithms.clustering import cluster_tree, distances, gaussians, lloyd
+from pyspk.ml.algorithms.clustering.power_iteration import Edges, assigned
+from pyspk.ml.algorithms.clustering.variational import GAMMA_SHAPE, Topics
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.clustering import lda
+from pyspk.ml.data import arrays
+from pyspk.ml.persistence import session
 from pyspk.mllib import blocks, saving
 from pyspk.mllib.blocks import require
 from pyspk.mllib.linalg import DenseVector, MatrixUDT, as_vector, dense_matrix
@@ -215,10 +218,10 @@ class PowerIterationClusteringModel:
         return cls(sc, folder.metadata["k"], folder.read_frame().collect())
 
 
-def _edges(records: list[Any]) -> power_iteration.Edges:
+def _edges(records: list[Any]) -> Edges:
     sources, targets, weights = (np.array(part, kind) for part, kind in zip(zip(*records), (np.int64, np.int64, float)))
     require((weights >= 0).all(), f"[ML_NEGATIVE_WEIGHT] An edge has the similarity {weights.min()}.")
-    return power_iteration.Edges(*(part[sources != targets] for part in (sources, targets, weights)))
+    return Edges(*(part[sources != targets] for part in (sources, targets, weights)))
 
 
 class PowerIterationClustering:
@@ -231,7 +234,7 @@ class PowerIterationClustering:
         _check(k, maxIterations)
         require(initMode in ("random", "degree"), f"initMode is random or degree, not {initMode!r}.")
         with blocks.spread(rdd, _edges) as edges:
-            vertices, clusters = power_iteration.assigned(edges, k, maxIterations, initMode == "degree")
+            vertices, clusters = assigned(edges, k, maxIterations, initMode == "degree")
         return PowerIterationClusteringModel(rdd.context, k, list(zip(vertices.tolist(), clusters.tolist())))
 
 

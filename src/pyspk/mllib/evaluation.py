@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from pyspk.api.rdd import RDD
 from pyspk.errors import NotSupportedError
-from pyspk.ml.metrics import binary, lists, multiclass, regression
-from pyspk.ml.metrics.scored import Scored
+from pyspk.ml.algorithms.metrics import binary, lists, multiclass, regression
+from pyspk.ml.algorithms.metrics.scored import Scored
 from pyspk.mllib import blocks
 from pyspk.mllib.linalg import DenseMatrix, dense_matrix
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from pyspk._native.hashing import portable_hash
 from pyspk.api.rdd import RDD
-from pyspk.ml import moments
-from pyspk.ml import saving as ml_saving
-from pyspk.ml.feature import pca, selectors, word2vec
-from pyspk.ml.stat import dependence
+from pyspk.ml import persistence as ml_saving
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.algorithms.stat.dependence import chi_square
+from pyspk.ml.algorithms.stat.principal_components import principal_components
+from pyspk.ml.algorithms.stat.selection import chosen
+from pyspk.ml.feature import selectors, word2vec
 from pyspk.mllib import blocks, saving
 from pyspk.mllib.linalg import DenseVector, SparseVector, as_vector
 from pyspk.sql import types as t
@@ -102,7 +104,7 @@ class PCA:
 
     def fit(self, data: RDD[Any]) -> PCAModel:
         blocks.require(self.k > 0, f"k has to be above 0, and it is {self.k}.")
-        return PCAModel(pca.principal_components(blocks.matrices(data), self.k, "of vectors")[0])
+        return PCAModel(principal_components(blocks.matrices(data), self.k, "of vectors")[0])
 
 
 class ChiSqSelectorModel(VectorTransformer):
@@ -143,8 +145,8 @@ class ChiSqSelector:
     def fit(self, data: RDD[Any]) -> ChiSqSelectorModel:
         mode = self.selectorType
         blocks.require(mode in selectors.THRESHOLDS, f"selectorType is one of {', '.join(selectors.THRESHOLDS)}.")
-        p_values = dependence.chi_square(blocks.labelled(data)).p_values
-        return ChiSqSelectorModel(selectors.chosen(p_values, mode, getattr(self, mode)))
+        p_values = chi_square(blocks.labelled(data)).p_values
+        return ChiSqSelectorModel(chosen(p_values, mode, getattr(self, mode)))
 
 
 class HashingTF:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from pyspk.api.rdd import RDD
 from pyspk.ml.fpm import growth, prefix_span
-from pyspk.ml.saving import session
+from pyspk.ml.persistence import session
 from pyspk.mllib import saving
 
 __all__ = ["FPGrowth", "FPGrowthModel", "PrefixSpan", "PrefixSpanModel"]

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyspk.ml import moments
-from pyspk.ml.linear import descent, losses, margins, optimize
-from pyspk.ml.linear.optimize import Stopping
-from pyspk.ml.training import Block, Examples
+from pyspk.ml.algorithms.linear import losses, margins
+from pyspk.ml.algorithms.optimization import descent, quasi_newton
+from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.data.blocks import Block, Examples
 from pyspk.mllib import blocks
 from pyspk.mllib.blocks import require
 from pyspk.mllib.linalg import DenseVector, as_vector
@@ -156,5 +157,5 @@ def fit_pivoted(
         start = np.append(_start(initial, width), [1.0] * has_intercept)
     else:
         start = _start(initial, (classes - 1) * len(factors))
-    found = (optimize.minimize(objective, start, stopping).x.reshape(classes - 1, -1) * factors).ravel()
+    found = (quasi_newton.minimize(objective, start, stopping).x.reshape(classes - 1, -1) * factors).ravel()
     return (DenseVector(found[:width]), float(found[width:].sum())) if classes == 2 else (DenseVector(found), 0.0)

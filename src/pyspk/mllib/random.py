@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pyspk._native.java_random import JavaRandom, XorShift
-from pyspk.ml.distributions import Draws
+from pyspk.ml.algorithms.distributions import Draws
 from pyspk.mllib import blocks
 from pyspk.mllib.linalg import DenseVector
 

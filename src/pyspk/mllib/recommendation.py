@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from pyspk.api.rdd import RDD
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import ids, training
-from pyspk.ml.recommendation import als, scoring
-from pyspk.ml.recommendation.alternating import ITEMS, USERS, Factors, Method, Ratings, factorize
+from pyspk.ml.algorithms.recommendation import scoring
+from pyspk.ml.algorithms.recommendation.alternating import ITEMS, USERS, Factors, Method, Ratings, factorize
+from pyspk.ml.data import ids, training
+from pyspk.ml.recommendation import als
 from pyspk.mllib import blocks, saving
 from pyspk.sql import types as t
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from pyspk.api.rdd import RDD
-from pyspk.ml import ranges, training
-from pyspk.ml.linear import isotonic as pooling
-from pyspk.ml.linear.optimize import Stopping
+from pyspk.ml.algorithms import isotonic as pooling
+from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
+from pyspk.ml.data import ranges, training
 from pyspk.mllib import blocks, linear, saving
 from pyspk.mllib.linalg import as_vector
 from pyspk.mllib.linear import Descent, LinearModel, Penalty

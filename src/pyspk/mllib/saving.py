@@ -5,7 +5,7 @@ from typing import Any
 
 from pyspk.errors import IllegalArgumentException, PathError
 from pyspk.files import paths
-from pyspk.ml.saving import Folder
+from pyspk.ml.persistence import Folder
 from pyspk.mllib.linalg import VectorUDT
 from pyspk.sql import types as t
 

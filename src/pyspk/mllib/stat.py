@@ -8,8 +8,12 @@ import numpy as np
 
 from pyspk._native.float_text import java_text
 from pyspk.api.rdd import RDD
-from pyspk.ml import arrays, moments, saving
-from pyspk.ml.stat import correlation, dependence, distributions
+from pyspk.ml import persistence
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.algorithms.stat.dependence import chi_square
+from pyspk.ml.algorithms.stat.goodness_of_fit import kolmogorov_smirnov, normal_cdf
+from pyspk.ml.data import arrays
+from pyspk.ml.stat import correlation
 from pyspk.mllib import blocks
 from pyspk.mllib.blocks import require
 from pyspk.mllib.linalg import Matrix, as_vector
@@ -105,7 +109,7 @@ def _correlations(vectors: RDD[Any], method: str | None) -> Any:
     require(method in (None, "pearson", "spearman"), f"The method is pearson or spearman, not {method!r}.")
     if method != "spearman":
         return correlation.pearson(blocks.matrices(vectors))
-    frame = saving.session().createDataFrame(vectors.map(_vector_row), t.StructType().add("vector", arrays.VECTOR))
+    frame = persistence.session().createDataFrame(vectors.map(_vector_row), t.StructType().add("vector", arrays.VECTOR))
     return correlation.spearman(frame, "vector")
 
 
@@ -125,7 +129,7 @@ class Statistics:
     def chiSqTest(observed: Any, expected: Any = None) -> Any:
         """Of a vector's fit, a matrix's independence, or each feature's independence of an RDD's labels."""
         if isinstance(observed, RDD):
-            found = dependence.chi_square(blocks.labelled(observed))
+            found = chi_square(blocks.labelled(observed))
             return [ChiSqTestResult(p_value, freedom, value, INDEPENDENT) for p_value, freedom, value in zip(*found)]
         if isinstance(observed, Matrix):
             return _independence(observed.toArray())
@@ -139,8 +143,8 @@ class Statistics:
     def kolmogorovSmirnovTest(data: RDD[Any], distName: str = "norm", *params: float) -> KolmogorovSmirnovTestResult:
         require(distName == "norm", f"The only distribution is norm, not {distName!r}.")
         require(not params or (len(params) == 2 and params[1] > 0), "norm takes a mean and a positive deviation.")
-        cdf = functools.partial(distributions.normal_cdf, *map(float, params or (0, 1)))
-        p_value, distance = distributions.kolmogorov_smirnov(blocks.spread(data, _numbers), cdf)
+        cdf = functools.partial(normal_cdf, *map(float, params or (0, 1)))
+        p_value, distance = kolmogorov_smirnov(blocks.spread(data, _numbers), cdf)
         return KolmogorovSmirnovTestResult(p_value, 0, distance, "Sample follows theoretical distribution")
 
 

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from pyspk.ml.training import Block, Examples
-from pyspk.ml.tree import boosting, nodes, routes, subsets
-from pyspk.ml.tree.binning import Bagging
-from pyspk.ml.tree.growing import Growth, grow_forest
-from pyspk.ml.tree.nodes import MAX_DEPTH, Tree
-from pyspk.ml.tree.routes import FORK, NONE
+from pyspk.ml.algorithms.tree import boosting, nodes, routes, subsets
+from pyspk.ml.algorithms.tree.binning import Bagging
+from pyspk.ml.algorithms.tree.growing import Growth, grow_forest
+from pyspk.ml.algorithms.tree.nodes import MAX_DEPTH, Tree
+from pyspk.ml.algorithms.tree.routes import FORK, NONE
+from pyspk.ml.data.blocks import Block, Examples
 from pyspk.mllib import blocks, saving
 from pyspk.mllib.blocks import require
 from pyspk.sql import types as t

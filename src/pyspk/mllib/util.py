@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.api.rdd import RDD
-from pyspk.ml import columns, libsvm
 from pyspk.ml import linalg as ml
-from pyspk.ml.training import Spread
+from pyspk.ml.data import columns, libsvm
+from pyspk.ml.data.blocks import Spread
 from pyspk.mllib import blocks
 from pyspk.mllib.linalg import DenseVector, MatrixUDT, SparseVector, Vectors, VectorUDT, as_vector
 from pyspk.mllib.regression import LabeledPoint

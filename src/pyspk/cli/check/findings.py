@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pyspk.errors import NotSupportedError
-from pyspk.sql.formats.loading import format_name
+from pyspk.sql.datasources.file.loading import format_name
 
 
 class Finding(NamedTuple):

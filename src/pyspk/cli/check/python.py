@@ -14,13 +14,12 @@ from pyspk.backends.choice import require_supported_master
 from pyspk.cli.check import sql, values
 from pyspk.cli.check.findings import Finding, lacking_source, refused_by
 from pyspk.cli.check.values import Instance, Lacking, Method, Module
-from pyspk.sql import functions
-from pyspk.sql.context import SQLContext
-from pyspk.sql.dataframe import DataFrame
-from pyspk.sql.logical import deep_recursion
-from pyspk.sql.readwriter import DataFrameReader, DataFrameWriter
-from pyspk.sql.session import Builder, SparkSession
-from pyspk.sql.tables.writers import DataFrameWriterV2
+from pyspk.sql.api import functions
+from pyspk.sql.api.context import SQLContext
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.api.readwriter import DataFrameReader, DataFrameWriter, DataFrameWriterV2
+from pyspk.sql.api.session import Builder, SparkSession
+from pyspk.sql.logical.recursion_limit import deep_recursion
 
 _REPORTED = object()  # stands for what pyspk lacks, so that its later uses are not reported again
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")

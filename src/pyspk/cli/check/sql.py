@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from pyspk.cli import scripts
 from pyspk.cli.check.findings import Finding, lacking_source
-from pyspk.sql import lacking
+from pyspk.sql.api import unsupported_functions
 from pyspk.sql.parser.reader import HANDLERS
 from pyspk.sql.parser.statements import OTHER_STATEMENTS
 
@@ -67,5 +67,5 @@ def _dotted_name(words: Sequence[str], start: int) -> str | None:
 
 def _functions(pieces: Sequence[scripts.Piece], words: Sequence[str]) -> Iterator[Finding]:
     for piece, before, word, after in zip(pieces, ["", *words], words, words[1:]):
-        if after == "(" and word in lacking.FUNCTIONS and before not in BEFORE_A_TABLE:
+        if after == "(" and word in unsupported_functions.FUNCTIONS and before not in BEFORE_A_TABLE:
             yield Finding(piece.line, f"the function {word}")

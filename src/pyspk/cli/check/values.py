@@ -14,14 +14,13 @@ from pyspk.api import jvm, unsupported
 from pyspk.api.conf import SparkConf
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
-from pyspk.sql import dataframe, session
-from pyspk.sql.context import SQLContext
-from pyspk.sql.dataframe import DataFrame
-from pyspk.sql.readwriter import DataFrameReader, DataFrameWriter
-from pyspk.sql.session import Builder, SparkSession
-from pyspk.sql.tables.writers import DataFrameWriterV2
+from pyspk.sql.api import dataframe, session
+from pyspk.sql.api.context import SQLContext
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.api.readwriter import DataFrameReader, DataFrameWriter, DataFrameWriterV2
+from pyspk.sql.api.session import Builder, SparkSession
+from pyspk.sql.api.udf import UDFRegistration
 from pyspk.sql.types import VariantType
-from pyspk.sql.udf import UDFRegistration
 
 JVM_LIBRARIES = ("awsglue", "databricks.koalas", "delta.tables", "graphframes", "pydeequ", "sparknlp", "synapse.ml")
 REFUSED_NAMES = {DataFrame: dataframe.UNSUPPORTED, SparkSession: session.UNSUPPORTED}

@@ -1,6 +1,6 @@
 """The abstract classifiers, which programs import from this package."""
 
-from pyspk.ml.prediction import (
+from pyspk.ml.stage.prediction import (
     ClassificationModel,
     Classifier,
     ProbabilisticClassificationModel,

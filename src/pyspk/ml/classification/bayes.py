@@ -3,16 +3,17 @@
 import functools
 from typing import TYPE_CHECKING, Self
 
-from pyspk.ml import arrays
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms import naive_bayes
+from pyspk.ml.algorithms.linear import losses
+from pyspk.ml.data import arrays, matrices
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseMatrix, DenseVector, Matrix, MatrixUDT, Vector
-from pyspk.ml.linear import bayes, losses, matrices
 from pyspk.ml.param import rules, shared
-from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
-from pyspk.ml.saving import Folder
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _BayesParams(shared.HasWeightCol):
@@ -32,8 +33,8 @@ class NaiveBayesModel(_BayesParams, ProbabilisticClassificationModel):
         self.numClasses, self.numFeatures = len(self.pi), self.theta.numCols
 
     def _raw_scorer(self) -> Scorer:
-        tables = bayes.Tables(self.pi.toArray(), self.theta.toArray(), self.sigma.toArray())
-        return functools.partial(bayes.scores, self._values.modelType, self._values.featuresCol, tables)
+        tables = naive_bayes.Tables(self.pi.toArray(), self.theta.toArray(), self.sigma.toArray())
+        return functools.partial(naive_bayes.scores, self._values.modelType, self._values.featuresCol, tables)
 
     def _probability_scorer(self) -> Scorer:
         return losses.softmax
@@ -58,6 +59,6 @@ class NaiveBayes(_BayesParams, ProbabilisticClassifier[NaiveBayesModel]):
         values = self._values
         with self._examples(dataset) as examples:
             classes = self._class_count(examples)
-            tables = bayes.fit(examples, classes, values.modelType, values.smoothing, values.featuresCol)
+            tables = naive_bayes.fit(examples, classes, values.modelType, values.smoothing, values.featuresCol)
         sigma = matrices.compact(tables.variances) if tables.variances.size else None
         return NaiveBayesModel(arrays.compact_vector(tables.log_priors), matrices.compact(tables.theta), sigma)

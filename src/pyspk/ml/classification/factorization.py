@@ -3,14 +3,15 @@
 import functools
 from typing import TYPE_CHECKING
 
+from pyspk.ml.algorithms.linear import losses
 from pyspk.ml.classification import two_classes
 from pyspk.ml.classification.summaries import BinarySummary, HasSummaryMethod, TrainingSummary
-from pyspk.ml.linear import factorization, losses
-from pyspk.ml.linear.factorization import MachineModel, MachineParams
-from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
+from pyspk.ml.stage import factorization
+from pyspk.ml.stage.factorization import MachineModel, MachineParams
+from pyspk.ml.stage.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class FMClassificationSummary(BinarySummary):

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException, PySparkException
-from pyspk.ml import arrays
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms.linear import logistic, losses
 from pyspk.ml.classification import two_classes
 from pyspk.ml.classification.summaries import BinarySummary, ClassificationSummary, TrainingSummary
+from pyspk.ml.data import arrays, matrices
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseMatrix, DenseVector, Matrix, MatrixUDT, SparseVector, Vector
-from pyspk.ml.linear import logistic, losses, matrices
-from pyspk.ml.linear.stages import Standardized
 from pyspk.ml.param import rules, shared
-from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
-from pyspk.ml.saving import Folder
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.linear import Standardized
+from pyspk.ml.stage.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 from pyspk.ml.util import HasTrainingSummary
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 THRESHOLDS_AGREE_WITHIN = 1e-5
 

@@ -8,21 +8,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pyspk.ml import arrays, attributes, columns, saving
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml import persistence
 from pyspk.ml.base import Model, _PredictorParams
-from pyspk.ml.linear.stages import unused_name
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.param import rules, shared
 from pyspk.ml.param.params import ParamMap
+from pyspk.ml.persistence import Folder
 from pyspk.ml.pipeline import is_all_built_in
-from pyspk.ml.prediction import Classifier, highest
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import Stage, TransformerStage
+from pyspk.ml.stage.declared import Stage, TransformerStage
+from pyspk.ml.stage.linear import unused_name
+from pyspk.ml.stage.prediction import Classifier, highest
 from pyspk.ml.util import DefaultParamsReader, MLWritable
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _with(stage: Any, **values: Any) -> Any:
@@ -43,7 +44,7 @@ class _OneVsRestStage(Stage, _PredictorParams, shared.HasRawPredictionCol, share
             if not isinstance(part, MLWritable):
                 raise ValueError(f"the stage {part.uid} cannot be saved; it could extend DefaultParamsWritable")
         if not is_all_built_in(self):
-            folder.metadata["class"] = saving.python_name(type(self))
+            folder.metadata["class"] = persistence.python_name(type(self))
         folder.metadata["paramMap"] = folder.metadata["defaultParamMap"] | folder.metadata["paramMap"]  # as PySpark
         self._values.classifier.save(f"{folder.path}/classifier")
 
@@ -103,7 +104,7 @@ class OneVsRestModel(_OneVsRestStage, TransformerStage, Model):
 
 class OneVsRest(_OneVsRestStage, Classifier[OneVsRestModel], shared.HasParallelism):
     def _fit_class(self, dataset: "DataFrame", label: int) -> Any:
-        from pyspk.sql import functions
+        from pyspk.sql.api import functions
 
         values, name = self._values, f"mc2b${label}"
         is_own = (functions.col(values.labelCol) == float(label)).cast("double")

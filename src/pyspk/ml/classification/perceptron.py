@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pyspk._native.java_random import XorShift
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms import perceptron
+from pyspk.ml.algorithms.linear import losses
+from pyspk.ml.algorithms.optimization import descent, quasi_newton
 from pyspk.ml.classification.summaries import ClassificationSummary, HasSummaryMethod, TrainingSummary
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseVector, Vector
-from pyspk.ml.linear import descent, losses, network, optimize
-from pyspk.ml.linear.stages import Iterative
 from pyspk.ml.param import rules, shared
 from pyspk.ml.param.params import Rule
-from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
-from pyspk.ml.saving import Folder
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.linear import Iterative
+from pyspk.ml.stage.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _PerceptronParams(Iterative, shared.HasSeed, shared.HasStepSize, shared.HasSolver, shared.HasBlockSize):
@@ -51,7 +53,7 @@ class MultilayerPerceptronClassificationModel(
         self.numFeatures, self.numClasses = layers[0], layers[-1]
 
     def _raw_scorer(self) -> Scorer:
-        return functools.partial(network.scores, self._layers, self.weights.toArray())
+        return functools.partial(perceptron.scores, self._layers, self.weights.toArray())
 
     def _probability_scorer(self) -> Scorer:
         return losses.softmax
@@ -78,18 +80,18 @@ class MultilayerPerceptronClassifier(
     _PerceptronParams, ProbabilisticClassifier[MultilayerPerceptronClassificationModel]
 ):
     def _first_weights(self, layers: Sequence[int]) -> Any:
-        count = network.weight_count(layers)
+        count = perceptron.weight_count(layers)
         if (given := self._values.initialWeights) is None:
-            return network.first_weights(layers, XorShift(self._values.seed).uniforms(count))
+            return perceptron.first_weights(layers, XorShift(self._values.seed).uniforms(count))
         if len(given) != count:
             raise IllegalArgumentException(f"These layers have {count} weights, and initialWeights has {len(given)}.")
         return given.toArray()
 
-    def _minimized(self, objective: optimize.Objective, start: Any) -> optimize.Solution:
+    def _minimized(self, objective: quasi_newton.Objective, start: Any) -> quasi_newton.Solution:
         if self._values.solver == "gd":
             update = descent.steady(self._values.stepSize)
             return descent.descend(lambda x, _: objective(x), start, update, self._stopping())
-        return optimize.minimize(objective, start, self._stopping())
+        return quasi_newton.minimize(objective, start, self._stopping())
 
     def _learn(self, dataset: "DataFrame") -> MultilayerPerceptronClassificationModel:
         layers = self._required("layers")
@@ -97,7 +99,7 @@ class MultilayerPerceptronClassifier(
             self._class_count(examples, most=layers[-1])
             if (width := examples.facts.width) != layers[0]:
                 raise IllegalArgumentException(f"The first layer has the size {layers[0]}, for {width} features.")
-            objective = functools.partial(network.objective, examples, layers, self._values.blockSize)
+            objective = functools.partial(perceptron.objective, examples, layers, self._values.blockSize)
             weights, history = self._minimized(objective, self._first_weights(layers))
         model = self._copyValues(MultilayerPerceptronClassificationModel(layers, DenseVector(weights)))
         model._summary = MultilayerPerceptronClassificationTrainingSummary(model, dataset, history)

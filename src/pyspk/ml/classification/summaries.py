@@ -4,15 +4,15 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pyspk.ml import columns
-from pyspk.ml.linear.stages import require_frame, with_columns
-from pyspk.ml.metrics import binary, multiclass
-from pyspk.ml.metrics.scored import Scored, scored
-from pyspk.ml.training import Spread
+from pyspk.ml.algorithms.metrics import binary, multiclass
+from pyspk.ml.algorithms.metrics.scored import Scored, scored
+from pyspk.ml.data import columns
+from pyspk.ml.data.blocks import Spread
+from pyspk.ml.stage.linear import require_frame, with_columns
 from pyspk.ml.util import HasTrainingSummary
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 S = TypeVar("S")
 

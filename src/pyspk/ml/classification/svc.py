@@ -4,19 +4,19 @@ import functools
 import math
 from typing import TYPE_CHECKING
 
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms.linear import losses, margins
 from pyspk.ml.classification import two_classes
 from pyspk.ml.classification.summaries import BinarySummary, HasSummaryMethod, TrainingSummary
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseVector
-from pyspk.ml.linear import losses, margins
-from pyspk.ml.linear.stages import LinearModel, Standardized, refuse_labels
 from pyspk.ml.param import rules
-from pyspk.ml.prediction import ClassificationModel, Classifier, Scorer
-from pyspk.ml.saving import Folder
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.linear import LinearModel, Standardized, refuse_labels
+from pyspk.ml.stage.prediction import ClassificationModel, Classifier, Scorer
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _SvcParams(Standardized):

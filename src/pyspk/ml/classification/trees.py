@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
+from pyspk.ml.algorithms.tree import routes
+from pyspk.ml.algorithms.tree.nodes import Tree, shares
 from pyspk.ml.classification.summaries import BinarySummary, ClassificationSummary, TrainingSummary
 from pyspk.ml.param.rules import one_of, text
-from pyspk.ml.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 from pyspk.ml.regression.trees import DecisionTreeRegressionModel
-from pyspk.ml.tree import routes
-from pyspk.ml.tree.nodes import Tree, shares
+from pyspk.ml.stage.prediction import ProbabilisticClassificationModel, ProbabilisticClassifier, Scorer
 from pyspk.ml.tree.params import BoostingParams, ClassifyingParams, ForestParams
 from pyspk.ml.tree.stages import BoostedModel, Booster, EnsembleModel, SingleTreeModel, TreesModel
 from pyspk.ml.util import HasTrainingSummary
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _check_thresholds(thresholds: Sequence[float] | None, classes: int) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pyspk.ml.linear.losses import sigmoid
-from pyspk.ml.prediction import Scorer
+from pyspk.ml.algorithms.linear.losses import sigmoid
+from pyspk.ml.stage.prediction import Scorer
 
 
 def opposed(margin: Scorer, matrix: Any) -> Any:

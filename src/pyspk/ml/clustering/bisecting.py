@@ -6,22 +6,23 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pyspk.ml import training
-from pyspk.ml.clustering import old_types
-from pyspk.ml.clustering.cluster_tree import Cluster, grow
+from pyspk.ml.algorithms.clustering.cluster_tree import Cluster, grow
+from pyspk.ml.algorithms.clustering.distances import distances, unit_rows
+from pyspk.ml.clustering import mllib_types
 from pyspk.ml.clustering.common import CentresModel, ClusteringParams, CostSummary
-from pyspk.ml.clustering.distances import distances, unit_rows
+from pyspk.ml.data import training
+from pyspk.ml.data.blocks import Block
 from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.rules import above, real
 from pyspk.ml.param.shared import HasDistanceMeasure
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
-_NODES = t.StructType().add("index", t.INT, False).add("size", t.LONG, False).add("center", old_types.VectorUDT())
+_NODES = t.StructType().add("index", t.INT, False).add("size", t.LONG, False).add("center", mllib_types.VectorUDT())
 _NODES.add("norm", t.DOUBLE, False).add("cost", t.DOUBLE, False).add("height", t.DOUBLE, False)
 _NODES.add("children", t.ArrayType(t.INT, False))
 
@@ -40,7 +41,7 @@ def _leaves(root: Cluster, is_cosine: bool, points: Any) -> Any:
     return root.assign(unit_rows(points) if is_cosine else points)
 
 
-def _cost(root: Cluster, is_cosine: bool, block: training.Block) -> float:
+def _cost(root: Cluster, is_cosine: bool, block: Block) -> float:
     points = unit_rows(block.features) if is_cosine else block.features
     return float(distances(np.array([leaf.centre for leaf in root.leaves()]), points, root.assign(points)).sum())
 
@@ -90,7 +91,7 @@ class BisectingKMeansModel(CentresModel, _BisectingParams):
     def _load(cls, folder: Folder) -> Self:
         tree = Folder(f"{folder.path}/data")
         is_cosine = tree.read_metadata().get("distanceMeasure") == "cosine"
-        rows = {row["index"]: row for row in old_types.read(tree, _NODES).collect()}
+        rows = {row["index"]: row for row in mllib_types.read(tree, _NODES).collect()}
 
         def cluster(number: int) -> Cluster:
             row = rows[number]

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, training
+from pyspk.ml.algorithms.clustering.distances import unit_block
 from pyspk.ml.base import Model
-from pyspk.ml.clustering.distances import unit_block
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.blocks import Block, Spread
 from pyspk.ml.param.rules import above, whole
 from pyspk.ml.param.shared import HasFeaturesCol, HasMaxIter, HasPredictionCol, HasSeed, HasWeightCol
-from pyspk.ml.stage import Stage, TransformerStage
-from pyspk.ml.training import Block, Spread
+from pyspk.ml.stage.declared import Stage, TransformerStage
 from pyspk.ml.util import HasTrainingSummary
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class ClusteringParams(Stage, HasFeaturesCol, HasPredictionCol, HasMaxIter, HasSeed, HasWeightCol):

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.clustering import lloyd
+from pyspk.ml.algorithms.clustering import lloyd
+from pyspk.ml.algorithms.clustering.distances import nearest, unit_block, unit_rows
 from pyspk.ml.clustering.common import CentresModel, ClusteringParams, CostSummary
-from pyspk.ml.clustering.distances import nearest, unit_block, unit_rows
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.rules import above, one_of, text, whole
 from pyspk.ml.param.shared import (
@@ -20,12 +20,12 @@ from pyspk.ml.param.shared import (
     HasSolver,
     HasTol,
 )
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _KMeansParams(

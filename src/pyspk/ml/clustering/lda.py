@@ -6,28 +6,30 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException, NotSupportedError
-from pyspk.ml import arrays, attributes, columns, results, saving, training
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml import persistence
+from pyspk.ml.algorithms.clustering import token_counts, variational
+from pyspk.ml.algorithms.clustering.variational import GAMMA_SHAPE, Schedule, Topics
 from pyspk.ml.base import Model
-from pyspk.ml.clustering import old_types, token_counts, variational
-from pyspk.ml.clustering.variational import GAMMA_SHAPE, Schedule, Topics
+from pyspk.ml.clustering import mllib_types
+from pyspk.ml.data import arrays, attributes, columns, results, training
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
 from pyspk.ml.param.rules import FRACTION, above, at_least, flag, one_of, real, reals, text, whole
 from pyspk.ml.param.shared import HasCheckpointInterval, HasFeaturesCol, HasMaxIter, HasSeed
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, Stage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, Stage, TransformerStage
 from pyspk.runtime.broadcast import Broadcast
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 MOST_TOPIC_BYTES = 512 << 20
 
 _TOKENS = t.StructType().add("srcId", t.LONG, False).add("dstId", t.LONG, False).add("tokenCounts", t.DOUBLE, False)
-_VERTICES = t.StructType().add("id", t.LONG, False).add("topicWeights", old_types.VectorUDT())
-_TOTALS = t.StructType().add("globalTopicTotals", old_types.VectorUDT())
+_VERTICES = t.StructType().add("id", t.LONG, False).add("topicWeights", mllib_types.VectorUDT())
+_TOTALS = t.StructType().add("globalTopicTotals", mllib_types.VectorUDT())
 _DESCRIBED = t.StructType().add("topic", t.INT, False).add("termIndices", t.ArrayType(t.INT, False))
 _DESCRIBED.add("termWeights", t.ArrayType(t.DOUBLE, False))
 
@@ -56,7 +58,7 @@ class LDAModel(_LDAParams, TransformerStage, Model):
 
     @functools.cached_property
     def _weights(self) -> Broadcast[Any]:
-        return saving.session().sparkContext.broadcast(variational.term_weights(self._topics.matrix))
+        return persistence.session().sparkContext.broadcast(variational.term_weights(self._topics.matrix))
 
     def isDistributed(self) -> bool:
         return isinstance(self, DistributedLDAModel)
@@ -76,7 +78,7 @@ class LDAModel(_LDAParams, TransformerStage, Model):
         shares = (self._topics.matrix / self._topics.matrix.sum(axis=0)).T
         best = np.argsort(-shares, kind="stable")[:, : max(maxTermsPerTopic, 0)]
         rows = zip(range(len(best)), best.tolist(), np.take_along_axis(shares, best, axis=1).tolist())
-        return saving.session().createDataFrame(list(rows), _DESCRIBED)
+        return persistence.session().createDataFrame(list(rows), _DESCRIBED)
 
     def _bound(self, dataset: "DataFrame") -> tuple[float, float]:
         with training.examples(dataset, self._features(dataset)) as examples:
@@ -168,7 +170,7 @@ class DistributedLDAModel(LDAModel):
     @classmethod
     def _load_graph(cls, graph: Folder) -> Self:
         facts = graph.read_metadata()
-        vertices = old_types.read(graph, _VERTICES, "data/topicCounts").toArrow().sort_by("id")
+        vertices = mllib_types.read(graph, _VERTICES, "data/topicCounts").toArrow().sort_by("id")
         numbers = vertices["id"].to_numpy()
         sums = arrays.to_matrix(vertices["topicWeights"].combine_chunks(), "topicWeights", facts["k"])
         matrix, are_terms = np.zeros((facts["vocabSize"], facts["k"])), numbers < 0

@@ -5,21 +5,23 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from pyspk.ml import attributes, columns, saving
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.clustering import gaussians, old_types
+from pyspk.ml import persistence
+from pyspk.ml.algorithms.clustering import gaussians
+from pyspk.ml.clustering import mllib_types
 from pyspk.ml.clustering.common import ClusteringModel, ClusteringParams, ClusteringSummary
+from pyspk.ml.data import attributes, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
 from pyspk.ml.param.shared import HasAggregationDepth, HasProbabilityCol, HasTol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
-_STORED = t.StructType().add("weights", t.ArrayType(t.DOUBLE, False)).add("mus", t.ArrayType(old_types.VectorUDT()))
-_STORED.add("sigmas", t.ArrayType(old_types.MatrixUDT()))
+_STORED = t.StructType().add("weights", t.ArrayType(t.DOUBLE, False)).add("mus", t.ArrayType(mllib_types.VectorUDT()))
+_STORED.add("sigmas", t.ArrayType(mllib_types.MatrixUDT()))
 
 
 class _MixtureParams(ClusteringParams, HasProbabilityCol, HasTol, HasAggregationDepth):
@@ -57,7 +59,7 @@ class GaussianMixtureModel(ClusteringModel, _MixtureParams):
     @property
     def gaussiansDF(self) -> "DataFrame":
         schema = t.StructType().add("mean", VECTOR).add("cov", MatrixUDT())
-        return saving.session().createDataFrame(self._components(), schema)
+        return persistence.session().createDataFrame(self._components(), schema)
 
     def _chooser(self) -> Callable[[Any], Any]:
         return self._mixture.likeliest
@@ -77,7 +79,7 @@ class GaussianMixtureModel(ClusteringModel, _MixtureParams):
 
     @classmethod
     def _load(cls, folder: Folder) -> Self:
-        (row,) = old_types.read(folder, _STORED).collect()
+        (row,) = mllib_types.read(folder, _STORED).collect()
         means, covariances = (np.array([each.toArray() for each in part]) for part in (row.mus, row.sigmas))
         return cls(gaussians.Mixture(np.array(row.weights), means, covariances))
 

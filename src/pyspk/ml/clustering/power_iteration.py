@@ -1,36 +1,20 @@
-"""Clusters of a graph's vertices by power iteration (Lin and Cohen, 2010). The driver holds a number for each."""
+"""The stage that clusters a graph's vertices by power iteration."""
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns, ids, results, training
-from pyspk.ml.clustering.distances import least_distances, nearest
-from pyspk.ml.clustering.lloyd import local_centres
+from pyspk.ml.algorithms.clustering.power_iteration import _ASSIGNMENTS, Edges, assigned
+from pyspk.ml.data import arrays, columns, results, training
 from pyspk.ml.param.rules import above, one_of, text, whole
 from pyspk.ml.param.shared import HasMaxIter, HasWeightCol
-from pyspk.ml.stage import Stage
-from pyspk.ml.training import Spread
-from pyspk.runtime.broadcast import Broadcast
+from pyspk.ml.stage.declared import Stage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
-
-TRIES = 3  # of k-means
-SEED = 0
-_ASSIGNMENTS = t.StructType().add("id", t.LONG, False).add("cluster", t.INT, False)
-
-
-class Edges(NamedTuple):
-    """Each counts in both directions."""
-
-    sources: Any
-    targets: Any
-    weights: Any
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _edges(names: Sequence[str], batch: Any) -> Edges:
@@ -39,50 +23,6 @@ def _edges(names: Sequence[str], batch: Any) -> Edges:
     sources, targets = (array.to_numpy().astype(np.int64) for array in batch.columns[:2])
     weights = training.weights(batch.column(2), names[2]) if len(names) > 2 else np.ones(len(sources))
     return Edges(*(part[sources != targets] for part in (sources, targets, weights)))
-
-
-def _vertices(edges: Edges) -> Any:
-    return ids.distinct(np.concatenate(edges[:2]))
-
-
-def _placed(known: Broadcast[ids.Ids], edges: Edges) -> Edges:
-    return Edges(known.value.places(edges.sources), known.value.places(edges.targets), edges.weights)
-
-
-def _block_product(vector: Broadcast[Any], edges: Edges) -> Any:
-    (sources, targets, weights), values = edges, vector.value
-    forward = np.bincount(sources, weights * values[targets], len(values))
-    return forward + np.bincount(targets, weights * values[sources], len(values))
-
-
-def _product(edges: Spread[Edges], vector: Any) -> Any:
-    return edges.sum(functools.partial(_block_product, edges.rdd.context.broadcast(vector)))
-
-
-def _scaled(vector: Any) -> Any:
-    return vector / (np.abs(vector).sum() or 1)
-
-
-def _embedding(edges: Spread[Edges], size: int, most: int, starts_from_degrees: bool) -> Any:
-    """It stops when the vector's change holds steady, before all its entries become equal."""
-    degrees, change = _product(edges, np.ones(size)), np.inf
-    vector = _scaled(degrees if starts_from_degrees else np.random.default_rng(SEED).standard_normal(size))
-    for _ in range(most):
-        old, vector = vector, _scaled(_product(edges, vector) / degrees.clip(np.finfo(float).eps))
-        old_change, change = change, np.abs(vector - old).sum()
-        if abs(change - old_change) <= max(1e-5 / size, 1e-8):
-            break
-    return vector
-
-
-def assigned(edges: Spread[Edges], k: int, most: int, starts_from_degrees: bool) -> tuple[Any, Any]:
-    """The vertices and their clusters. The edges are read twice, and should be cached."""
-    if not len(known := ids.Ids(edges.reduce(_vertices, ids.merged))):
-        raise IllegalArgumentException("No edge joins two different vertices, and there is nothing to cluster.")
-    with edges.map(functools.partial(_placed, edges.rdd.context.broadcast(known))) as placed:
-        points = _embedding(placed, len(known), most, starts_from_degrees)[:, None]
-    tries = (local_centres(points, np.ones(len(points)), k, seed) for seed in range(TRIES))
-    return known.ordered, nearest(min(tries, key=lambda centres: least_distances(centres, points).sum()), points)
 
 
 class PowerIterationClustering(Stage, HasMaxIter, HasWeightCol):

@@ -11,21 +11,21 @@ import pyarrow as pa
 
 from pyspk._native.float_text import java_text
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
-from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
+from pyspk.ml.feature.multi_column import OneOrSeveral
 from pyspk.ml.feature.vectorwise import compact, known_size, with_entries
 from pyspk.ml.param.converters import TypeConverters
 from pyspk.ml.param.params import Rule, declare
 from pyspk.ml.param.rules import at_least, real, reals, whole, wholes
 from pyspk.ml.param.shared import HasHandleInvalid, HasRelativeError
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _Columnwise(OneOrSeveral):

@@ -9,21 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
 from pyspk.ml.feature.hashing import counted
 from pyspk.ml.feature.words import WORDS, kept_starts, words_column, words_of
 from pyspk.ml.param.converters import TypeConverters
 from pyspk.ml.param.rules import above, at_least, flag, real, whole
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
-from pyspk.sql import functions as F
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
+from pyspk.sql.api import functions as F
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _CountVectorizerParams(HasInputCol, HasOutputCol):

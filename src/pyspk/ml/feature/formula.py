@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import attributes, columns
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
+from pyspk.ml.data import attributes, columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
 from pyspk.ml.feature import formula_syntax
 from pyspk.ml.feature.assembler import VectorAssembler
 from pyspk.ml.feature.formula_syntax import Formula
@@ -18,14 +18,14 @@ from pyspk.ml.feature.slicing import VectorSizeHint
 from pyspk.ml.feature.string_indexer import ORDERS, StringIndexer
 from pyspk.ml.param.rules import flag, text
 from pyspk.ml.param.shared import HasFeaturesCol, HasHandleInvalid, HasLabelCol
+from pyspk.ml.persistence import Folder
 from pyspk.ml.pipeline import Pipeline, PipelineModel
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _RFormulaParams(HasFeaturesCol, HasLabelCol, HasHandleInvalid):

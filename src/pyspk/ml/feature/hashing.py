@@ -11,19 +11,19 @@ import pyarrow.compute as pc
 from pyspk._native.ml.terms import count_places, hash_terms
 from pyspk._native.row_hash import mix_in
 from pyspk.errors import IllegalArgumentException, NotSupportedError
-from pyspk.ml import arrays, attributes, columns
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.feature.words import words_of
 from pyspk.ml.param.rules import flag, texts
 from pyspk.ml.param.shared import HasInputCol, HasInputCols, HasNumFeatures, HasOutputCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql import values
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.types import values
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 SEED = 42

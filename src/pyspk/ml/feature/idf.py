@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk._native.ml.terms import add_positive
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.blocks import Spread
 from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.rules import at_least, whole
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _IDFParams(HasInputCol, HasOutputCol):
@@ -68,7 +69,7 @@ class IDF(EstimatorStage[IDFModel], _IDFParams):
     def _learn(self, dataset: "DataFrame") -> IDFModel:
         column = columns.vector(dataset, name := self._required("inputCol"))
         count = functools.partial(_document_frequencies, name, columns.vector_size(dataset, column))
-        partitions = training.Spread(training.raw_batches(dataset, column).mapPartitions(count))
+        partitions = Spread(training.raw_batches(dataset, column).mapPartitions(count))
         documents, frequencies = partitions.sum(tuple)
         are_kept = frequencies >= self._values.minDocFreq
         weights = np.where(are_kept, np.log((documents + 1) / (frequencies + 1)), 0)

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pyspk._native.float_text import java_text
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import columns, saving
+from pyspk.ml import persistence
 from pyspk.ml.base import Model
-from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.data import columns
+from pyspk.ml.feature.multi_column import OneOrSeveral
 from pyspk.ml.param.rules import one_of, real, text
 from pyspk.ml.param.shared import HasRelativeError
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
-from pyspk.sql import functions
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.column import Column
+from pyspk.sql.api import functions
+from pyspk.sql.api.column import Column
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _ImputerParams(OneOrSeveral, HasRelativeError):
@@ -43,7 +44,7 @@ class ImputerModel(TransformerStage, Model, _ImputerParams):
 
     @property
     def surrogateDF(self) -> "DataFrame":
-        return saving.session().createDataFrame([tuple(self._surrogates.values())], self._schema)
+        return persistence.session().createDataFrame([tuple(self._surrogates.values())], self._schema)
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
         filled = {}

@@ -10,17 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns
-from pyspk.ml.arrays import VECTOR, Entries
-from pyspk.ml.attributes import Feature
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR, Entries
+from pyspk.ml.data.attributes import Feature
 from pyspk.ml.feature.words import kept_starts
 from pyspk.ml.param.shared import HasInputCols, HasOutputCol
-from pyspk.ml.stage import TransformerStage
+from pyspk.ml.stage.declared import TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 MOST_FEATURES = 2**31 - 1

@@ -9,20 +9,20 @@ import pyarrow as pa
 
 from pyspk._native.java_random import JavaRandom
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, columns
-from pyspk.ml.arrays import VECTOR
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseMatrix, MatrixUDT
 from pyspk.ml.param.converters import TypeConverters
 from pyspk.ml.param.rules import above, real, whole
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol, HasSeed
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
-from pyspk.sql import functions as F
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
+from pyspk.sql.api import functions as F
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 PRIME = 2038074743

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
-from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
+from pyspk.ml.feature.multi_column import OneOrSeveral
 from pyspk.ml.param.rules import flag, one_of
 from pyspk.ml.param.shared import HasHandleInvalid
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 MOST_CATEGORIES = 2**31 - 1

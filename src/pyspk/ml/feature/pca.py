@@ -3,33 +3,21 @@
 import functools
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
-from pyspk.errors import IllegalArgumentException
-from pyspk.ml import columns, moments, training
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms.stat.principal_components import principal_components
 from pyspk.ml.base import Model
+from pyspk.ml.data import columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.training import matrices
 from pyspk.ml.feature.vectorwise import Vectorwise
 from pyspk.ml.linalg import DenseMatrix, DenseVector, MatrixUDT
 from pyspk.ml.param.rules import above, whole
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage
-from pyspk.ml.training import Spread
-from pyspk.sql.expressions import Expr
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
-
-
-def principal_components(matrices: Spread[Any], k: int, name: str) -> tuple[Any, Any]:
-    """As columns, and each one's share of the variance."""
-    covariance = training.finite(moments.scatter(matrices).covariance, name)
-    if k > len(covariance):
-        raise IllegalArgumentException(f"k is {k}, and the column {name} has only {len(covariance)} features.")
-    directions, variances, _ = np.linalg.svd(covariance)  # as in Spark; the signs depend on LAPACK's version
-    with np.errstate(invalid="ignore"):
-        return directions[:, :k], variances[:k] / variances.sum()
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _projected(components: Any, matrix: Any) -> Any:
@@ -66,5 +54,5 @@ class PCAModel(Vectorwise, Model, _PcaParams):
 class PCA(EstimatorStage[PCAModel], _PcaParams):
     def _learn(self, dataset: "DataFrame") -> PCAModel:
         name, k = self._required("inputCol"), self._required("k")
-        components, shares = principal_components(moments.matrices(dataset, name), k, name)
+        components, shares = principal_components(matrices(dataset, name), k, name)
         return PCAModel(DenseMatrix(len(components), k, components.ravel("F")), DenseVector(shares))

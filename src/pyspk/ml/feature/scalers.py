@@ -7,21 +7,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns, moments, training
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms.stat import moments
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, columns, training
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.training import matrices
 from pyspk.ml.feature.vectorwise import Vectorwise, compact, in_same_forms, scaled
 from pyspk.ml.linalg import Vector
 from pyspk.ml.param.params import Params, Rule
 from pyspk.ml.param.rules import flag, real
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol, HasRelativeError
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage
-from pyspk.sql.expressions import Expr
-from pyspk.sql.quantiles import quantiles
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage
+from pyspk.sql.api.quantiles import quantiles
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 INSIDE = Rule(lambda value: 0 < value < 1, "above 0 and below 1")
 
@@ -92,7 +94,7 @@ class StandardScalerModel(_Scaling, _StandardParams):
 
 class StandardScaler(EstimatorStage[StandardScalerModel], _StandardParams):
     def _learn(self, dataset: "DataFrame") -> StandardScalerModel:
-        found = moments.moments(moments.matrices(dataset, self._required("inputCol")))
+        found = moments.moments(matrices(dataset, self._required("inputCol")))
         return StandardScalerModel(found.std, found.mean)
 
 
@@ -121,7 +123,7 @@ class MinMaxScalerModel(_Scaling, _MinMaxParams):
 class MinMaxScaler(EstimatorStage[MinMaxScalerModel], _MinMaxParams):
     def _learn(self, dataset: "DataFrame") -> MinMaxScalerModel:
         _require_rising(self, "min", "max")
-        found = moments.moments(moments.matrices(dataset, self._required("inputCol")))
+        found = moments.moments(matrices(dataset, self._required("inputCol")))
         return MinMaxScalerModel(found.least, found.most)
 
 
@@ -135,7 +137,7 @@ class MaxAbsScalerModel(_Scaling):
 
 class MaxAbsScaler(EstimatorStage[MaxAbsScalerModel], HasInputCol, HasOutputCol):
     def _learn(self, dataset: "DataFrame") -> MaxAbsScalerModel:
-        found = moments.moments(moments.matrices(dataset, self._required("inputCol")))
+        found = moments.moments(matrices(dataset, self._required("inputCol")))
         return MaxAbsScalerModel(np.maximum(abs(found.least), abs(found.most)))
 
 

@@ -6,37 +6,30 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import columns, moments, training
-from pyspk.ml.attributes import Feature
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.algorithms.stat.dependence import analysis_of_variance, chi_square, regression_f
+from pyspk.ml.algorithms.stat.selection import chosen
 from pyspk.ml.base import Model
+from pyspk.ml.data import columns, training
+from pyspk.ml.data.attributes import Feature
+from pyspk.ml.data.training import matrices
 from pyspk.ml.feature.slicing import with_slice
 from pyspk.ml.param.rules import at_least, between, one_of, real, text, whole
 from pyspk.ml.param.shared import HasFeaturesCol, HasLabelCol, HasOutputCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.ml.stat import dependence
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 THRESHOLDS = {"numTopFeatures": 50, "percentile": 0.1, "fpr": 0.05, "fdr": 0.05, "fwe": 0.05}  # by mode, the defaults
 TESTS = {
-    ("categorical", "categorical"): dependence.chi_square,
-    ("continuous", "categorical"): dependence.analysis_of_variance,
-    ("continuous", "continuous"): dependence.regression_f,
+    ("categorical", "categorical"): chi_square,
+    ("continuous", "categorical"): analysis_of_variance,
+    ("continuous", "continuous"): regression_f,
 }
-
-
-def chosen(p_values: Any, mode: str, threshold: float) -> Any:
-    """The features' indices, from the best where the mode ranks them."""
-    count, ranked = len(p_values), np.argsort(p_values, kind="stable")
-    if mode in ("fpr", "fwe"):
-        return np.flatnonzero(p_values < (threshold if mode == "fpr" else threshold / count))
-    if mode == "fdr":
-        passing = np.flatnonzero(p_values[ranked] <= threshold * np.arange(1, count + 1) / count)
-        return ranked[: passing.max(initial=-1) + 1]
-    return ranked[: int(count * threshold if mode == "percentile" else threshold)]
 
 
 class _Selection(TransformerStage, Model, HasFeaturesCol, HasOutputCol):
@@ -84,7 +77,7 @@ class ChiSqSelectorModel(_Selection, _ChiSqParams):
 class ChiSqSelector(EstimatorStage[ChiSqSelectorModel], _ChiSqParams):
     def _learn(self, dataset: "DataFrame") -> ChiSqSelectorModel:
         mode = self._values.selectorType
-        p_values = self._p_values(dataset, dependence.chi_square)
+        p_values = self._p_values(dataset, chi_square)
         return ChiSqSelectorModel(sorted(chosen(p_values, mode, self.getOrDefault(mode))))
 
 
@@ -120,5 +113,5 @@ class VarianceThresholdSelectorModel(_Selection, _VarianceParams):
 
 class VarianceThresholdSelector(EstimatorStage[VarianceThresholdSelectorModel], _VarianceParams):
     def _learn(self, dataset: "DataFrame") -> VarianceThresholdSelectorModel:
-        found = moments.moments(moments.matrices(dataset, self._values.featuresCol))
+        found = moments.moments(matrices(dataset, self._values.featuresCol))
         return VarianceThresholdSelectorModel(np.flatnonzero(found.variance > self._values.varianceThreshold).tolist())

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
 from pyspk.ml.feature.vectorwise import in_same_forms, known_size
 from pyspk.ml.param.params import Rule
 from pyspk.ml.param.rules import at_least, one_of, texts, whole, wholes
 from pyspk.ml.param.shared import HasHandleInvalid, HasInputCol, HasOutputCol
-from pyspk.ml.stage import TransformerStage
+from pyspk.ml.stage.declared import TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _picked(indices: Any, name: str, matrix: Any) -> Any:

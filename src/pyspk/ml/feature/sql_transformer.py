@@ -4,10 +4,10 @@ import uuid
 from typing import TYPE_CHECKING
 
 from pyspk.ml.param.rules import text
-from pyspk.ml.stage import TransformerStage
+from pyspk.ml.stage.declared import TransformerStage
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class SQLTransformer(TransformerStage):

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
-from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.attributes import Feature
+from pyspk.ml.feature.multi_column import OneOrSeveral
 from pyspk.ml.param.converters import TypeConverters
 from pyspk.ml.param.rules import one_of, text, texts
 from pyspk.ml.param.shared import (
@@ -20,14 +20,14 @@ from pyspk.ml.param.shared import (
     HasInputCol,
     HasOutputCol,
 )
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, null
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical.expressions import Expr, null
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 UNKNOWN = "__unknown"

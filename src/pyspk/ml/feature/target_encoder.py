@@ -9,20 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.attributes import Feature
+from pyspk.ml.feature.multi_column import OneOrSeveral
 from pyspk.ml.feature.one_hot import category_numbers
-from pyspk.ml.feature.several import OneOrSeveral
 from pyspk.ml.param.rules import at_least, one_of, real, text
 from pyspk.ml.param.shared import HasHandleInvalid, HasLabelCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql import values
+from pyspk.sql.types import values
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 NULL, UNSEEN = -1.0, 2.0**31 - 1  # as categories; the second stands for all rows

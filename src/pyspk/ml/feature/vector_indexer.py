@@ -7,20 +7,20 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
 from pyspk.ml.feature.string_indexer import UNKNOWN
 from pyspk.ml.param.rules import at_least, whole
 from pyspk.ml.param.shared import HasHandleInvalid, HasInputCol, HasOutputCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql import values
+from pyspk.sql.types import values
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 CategoryMaps = dict[int, dict[float, int]]

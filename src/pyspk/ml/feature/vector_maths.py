@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.data import arrays, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.feature.vectorwise import Vectorwise, in_same_forms, scaled
 from pyspk.ml.param.rules import at_least, flag, real, vector, whole
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 MAX_SIZE = (1 << 31) - 1
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pyspk.ml import arrays, attributes, columns
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol
-from pyspk.ml.stage import TransformerStage
-from pyspk.sql.expressions import Expr
+from pyspk.ml.stage.declared import TransformerStage
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 Change = Callable[[Any], Any]  # from one matrix to another; it is pickled for tasks
 

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, saving
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml import persistence
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, attributes, columns
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.feature import skip_gram
 from pyspk.ml.feature.count_vectorizer import documents_in
 from pyspk.ml.feature.words import words_column, words_of
@@ -17,12 +18,12 @@ from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.converters import TypeConverters
 from pyspk.ml.param.rules import above, at_least, whole
 from pyspk.ml.param.shared import HasInputCol, HasMaxIter, HasOutputCol, HasSeed, HasStepSize
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _Word2VecParams(HasInputCol, HasOutputCol, HasMaxIter, HasStepSize, HasSeed):
@@ -54,7 +55,7 @@ class Word2VecModel(TransformerStage, Model, _Word2VecParams):
 
     def getVectors(self) -> "DataFrame":
         schema = t.StructType([t.StructField("word", t.STRING), t.StructField("vector", VECTOR)])
-        return saving.session().createDataFrame(list(zip(self._words, map(DenseVector, self._vectors))), schema)
+        return persistence.session().createDataFrame(list(zip(self._words, map(DenseVector, self._vectors))), schema)
 
     def findSynonymsArray(self, word: Any, num: int) -> list[tuple[str, float]]:
         """The words nearest to a vector or to another word, with their cosines."""
@@ -72,7 +73,7 @@ class Word2VecModel(TransformerStage, Model, _Word2VecParams):
 
     def findSynonyms(self, word: Any, num: int) -> "DataFrame":
         schema = t.StructType([t.StructField("word", t.STRING), t.StructField("similarity", t.DOUBLE, False)])
-        return saving.session().createDataFrame(self.findSynonymsArray(word, num), schema)
+        return persistence.session().createDataFrame(self.findSynonymsArray(word, num), schema)
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
         column = words_column(dataset, name := self._required("inputCol"))

@@ -11,20 +11,20 @@ import pyarrow.compute as pc
 
 from pyspk._native.ml.terms import split_words
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns
-from pyspk.ml.feature.several import OneOrSeveral
+from pyspk.ml.data import arrays, columns
+from pyspk.ml.feature.multi_column import OneOrSeveral
 from pyspk.ml.param.params import Rule
 from pyspk.ml.param.rules import at_least, flag, text, texts, whole
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol
-from pyspk.ml.stage import TransformerStage
+from pyspk.ml.stage.declared import TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql import values
-from pyspk.sql.expressions import Expr
-from pyspk.sql.library.patterns.parsing import parse
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.codecs.regex.parsing import parse
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.types import values
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 WORDS = t.ArrayType(t.STRING)

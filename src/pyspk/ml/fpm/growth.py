@@ -3,19 +3,19 @@
 import functools
 from typing import TYPE_CHECKING, Any, Self
 
-from pyspk.ml import columns, results, training
+from pyspk.ml.algorithms.fpm import items, itemsets, rules
 from pyspk.ml.base import Model
-from pyspk.ml.fpm import items, itemsets, rules
+from pyspk.ml.data import columns, results, training
 from pyspk.ml.param.rules import at_least, between, real, text, whole
 from pyspk.ml.param.shared import HasPredictionCol
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, Stage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, Stage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql import values
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.types import values
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _GrowthParams(Stage, HasPredictionCol):

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pyspk.ml import columns, results, training
-from pyspk.ml.fpm import items, sequences
+from pyspk.ml.algorithms.fpm import items, sequences
+from pyspk.ml.data import columns, results, training
 from pyspk.ml.param.rules import above, at_least, real, text, whole
-from pyspk.ml.stage import Stage
+from pyspk.ml.stage.declared import Stage
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _is_sequence(found: t.DataType) -> bool:

@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns, ids, results, training
+from pyspk.ml.algorithms.recommendation import scoring
+from pyspk.ml.algorithms.recommendation.alternating import ITEMS, USERS, Factors, Method, Ratings, factorize
 from pyspk.ml.base import Model
+from pyspk.ml.data import arrays, columns, ids, results, training
 from pyspk.ml.param.rules import at_least, flag, one_of, real, text, whole
 from pyspk.ml.param.shared import (
     HasBlockSize,
@@ -20,15 +22,13 @@ from pyspk.ml.param.shared import (
     HasRegParam,
     HasSeed,
 )
-from pyspk.ml.recommendation import scoring
-from pyspk.ml.recommendation.alternating import ITEMS, USERS, Factors, Method, Ratings, factorize
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, Stage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, Stage, TransformerStage
 from pyspk.runtime.broadcast import Broadcast
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 _FACTORS = t.StructType().add("id", t.INT, False).add("features", t.ArrayType(t.FLOAT, False))
 

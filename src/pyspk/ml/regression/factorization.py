@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from pyspk.ml.linear import factorization
-from pyspk.ml.linear.factorization import MachineModel, MachineParams
-from pyspk.ml.prediction import RegressionModel, Regressor, Scorer
+from pyspk.ml.stage import factorization
+from pyspk.ml.stage.factorization import MachineModel, MachineParams
+from pyspk.ml.stage.prediction import RegressionModel, Regressor, Scorer
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class FMRegressionModel(MachineModel, RegressionModel):

@@ -4,24 +4,24 @@ import functools
 from typing import TYPE_CHECKING, Any
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns
+from pyspk.ml.algorithms.linear import families, least_squares, reweighting
+from pyspk.ml.algorithms.linear.families import Family, Link
+from pyspk.ml.data import arrays, attributes, columns
 from pyspk.ml.linalg import DenseVector
-from pyspk.ml.linear import families, least_squares, reweighting
-from pyspk.ml.linear.families import Family, Link
-from pyspk.ml.linear.stages import LinearModel, Penalized, refuse_labels
 from pyspk.ml.param import rules, shared
 from pyspk.ml.param.params import Rule
-from pyspk.ml.prediction import RegressionModel, Regressor, Scorer
 from pyspk.ml.regression.generalized_summary import (
     GeneralizedLinearRegressionSummary,
     GeneralizedLinearRegressionTrainingSummary,
 )
+from pyspk.ml.stage.linear import LinearModel, Penalized, refuse_labels
+from pyspk.ml.stage.prediction import RegressionModel, Regressor, Scorer
 from pyspk.ml.util import HasTrainingSummary
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _GeneralizedStage(Penalized, shared.HasSolver, shared.HasAggregationDepth):

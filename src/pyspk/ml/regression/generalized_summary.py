@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.linear import reweighting
-from pyspk.ml.linear.families import Family, Link, Totals
-from pyspk.ml.linear.stages import require_frame, with_columns
-from pyspk.ml.metrics.scored import ratio
+from pyspk.ml.algorithms.linear import reweighting
+from pyspk.ml.algorithms.linear.families import Family, Link, Totals
+from pyspk.ml.algorithms.metrics.scored import ratio
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.blocks import Block, Examples
 from pyspk.ml.regression.significance import Significance
-from pyspk.ml.training import Block
+from pyspk.ml.stage.linear import require_frame, with_columns
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 RESIDUALS = ("deviance", "pearson", "working", "response")
 
@@ -73,7 +73,7 @@ class GeneralizedLinearRegressionSummary:
         self.predictionCol = model.getPredictionCol()
         self.rank: int = model.numFeatures + model.getFitIntercept()
 
-    def _examples(self) -> AbstractContextManager[training.Examples]:
+    def _examples(self) -> AbstractContextManager[Examples]:
         model, data = self._model, self._dataset
         return training.examples(
             data, model._features(data), model.getLabelCol(), model._values.weightCol, model._offsets(data)

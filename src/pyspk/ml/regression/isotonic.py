@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from pyspk.errors import BadRowError
-from pyspk.ml import arrays, attributes, columns, training
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms import isotonic
 from pyspk.ml.base import Model, _PredictorParams
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.linalg import DenseVector
-from pyspk.ml.linear import isotonic
 from pyspk.ml.param import rules, shared
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import EstimatorStage, Stage, TransformerStage
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.declared import EstimatorStage, Stage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 def _entries(index: int, name: str, vectors: Any) -> Any:

@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import arrays, columns
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.linear import least_squares, lines
-from pyspk.ml.linear.least_squares import Line
-from pyspk.ml.linear.moments import Moments
-from pyspk.ml.linear.stages import ScaledModel, Standardized, require_frame, with_columns
-from pyspk.ml.metrics import regression
-from pyspk.ml.metrics.scored import Scored, ratio, scored
+from pyspk.ml.algorithms.linear import least_squares, passes
+from pyspk.ml.algorithms.linear.least_squares import Line
+from pyspk.ml.algorithms.linear.moments import Moments
+from pyspk.ml.algorithms.metrics import regression
+from pyspk.ml.algorithms.metrics.scored import Scored, ratio, scored
+from pyspk.ml.data import arrays, columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.blocks import Spread
 from pyspk.ml.param import rules, shared
-from pyspk.ml.prediction import RegressionModel, Regressor, Scorer
+from pyspk.ml.persistence import Folder
 from pyspk.ml.regression.significance import Significance
-from pyspk.ml.saving import Folder
-from pyspk.ml.training import Spread
+from pyspk.ml.stage.linear import ScaledModel, Standardized, require_frame, with_columns
+from pyspk.ml.stage.prediction import RegressionModel, Regressor, Scorer
 from pyspk.ml.util import HasTrainingSummary
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _LinearParams(Standardized, shared.HasElasticNetParam, shared.HasSolver, shared.HasLoss):
@@ -144,7 +144,7 @@ class LinearRegression(_LinearParams, Regressor[LinearRegressionModel]):
                 least_squares.require_narrow(examples.facts.width)
                 line = least_squares.solve(examples.reduce(least_squares.block_moments, Moments.merged), *settings)
             else:
-                line = lines.fit(examples, *settings, values.epsilon if is_huber else None)
+                line = passes.fit(examples, *settings, values.epsilon if is_huber else None)
         coefficients = arrays.compact_vector(line.coefficients)
         model = self._copyValues(LinearRegressionModel(coefficients, line.intercept, line.scale))
         model._summary = LinearRegressionTrainingSummary(model, dataset, line)

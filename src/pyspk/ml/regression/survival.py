@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyspk.errors import BadRowError
-from pyspk.ml import attributes, columns
-from pyspk.ml.arrays import VECTOR
+from pyspk.ml.algorithms.linear import losses, margins
+from pyspk.ml.data import attributes, columns
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.blocks import Block
 from pyspk.ml.linalg import DenseVector
-from pyspk.ml.linear import losses, margins
-from pyspk.ml.linear.stages import Iterative, ScaledModel, refuse_labels
 from pyspk.ml.param import rules, shared
 from pyspk.ml.param.params import Rule
-from pyspk.ml.prediction import RegressionModel, Regressor, Scorer
-from pyspk.ml.saving import Folder
-from pyspk.ml.training import Block
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.linear import Iterative, ScaledModel, refuse_labels
+from pyspk.ml.stage.prediction import RegressionModel, Regressor, Scorer
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _SurvivalParams(Iterative, shared.HasFitIntercept, shared.HasAggregationDepth, shared.HasMaxBlockSizeInMB):

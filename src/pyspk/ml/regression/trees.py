@@ -7,17 +7,17 @@ import numpy as np
 
 from pyspk._native.ml.tree_splits import impurities
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import attributes, columns
+from pyspk.ml.algorithms.tree import routes
+from pyspk.ml.data import attributes, columns
 from pyspk.ml.param.rules import one_of, text
 from pyspk.ml.param.shared import HasVarianceCol
-from pyspk.ml.prediction import RegressionModel, Regressor, Scorer
-from pyspk.ml.tree import routes
+from pyspk.ml.stage.prediction import RegressionModel, Regressor, Scorer
 from pyspk.ml.tree.params import BoostingParams, ForestParams, RegressingParams
 from pyspk.ml.tree.stages import BoostedModel, Booster, EnsembleModel, SingleTreeModel
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class DecisionTreeRegressionModel(SingleTreeModel, RegressionModel, RegressingParams, HasVarianceCol):

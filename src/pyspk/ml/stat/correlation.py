@@ -5,15 +5,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import columns, moments
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.data import columns
+from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.training import matrices
 from pyspk.ml.functions import array_to_vector, vector_to_array
 from pyspk.ml.linalg import DenseMatrix, MatrixUDT
-from pyspk.ml.training import Spread
-from pyspk.sql import functions
 from pyspk.sql import types as t
+from pyspk.sql.api import functions
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 NO_VARIANCE = 1e-12  # at most this, a feature's correlations are NaN
 
@@ -36,7 +38,7 @@ def spearman(frame: "DataFrame", name: str) -> Any:
     lists = vectors.select(functions.monotonically_increasing_id().alias("id"), vector_to_array("vector").alias("xs"))
     ranks = lists.selectExpr("id", "posexplode(xs)").selectExpr("id", "pos", RANK)
     rows = ranks.groupBy("id").agg(functions.expr("sort_array(collect_list(struct(pos, rank))).rank AS ranks"))
-    return pearson(moments.matrices(rows.select(array_to_vector("ranks").alias("vector")), "vector"))
+    return pearson(matrices(rows.select(array_to_vector("ranks").alias("vector")), "vector"))
 
 
 class Correlation:
@@ -44,6 +46,6 @@ class Correlation:
     def corr(dataset: "DataFrame", column: str, method: str = "pearson") -> "DataFrame":
         if method not in ("pearson", "spearman"):
             raise IllegalArgumentException(f"the method of correlation is pearson or spearman, not {method!r}")
-        found = pearson(moments.matrices(dataset, column)) if method == "pearson" else spearman(dataset, column)
+        found = pearson(matrices(dataset, column)) if method == "pearson" else spearman(dataset, column)
         schema = t.StructType().add(f"{method}({column})", MatrixUDT(), False)
         return dataset.sparkSession.createDataFrame([(DenseMatrix(len(found), len(found), found.ravel("F")),)], schema)

@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, BadRowError, IllegalArgumentException
-from pyspk.ml import arrays, attributes, columns, moments, training
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.moments import Moments
-from pyspk.sql import syntax
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.algorithms.stat.moments import Moments
+from pyspk.ml.data import arrays, attributes, columns, training
+from pyspk.ml.data.arrays import VECTOR
 from pyspk.sql import types as t
-from pyspk.sql.column import Column, column_node, literal_node
-from pyspk.sql.expressions import Expr
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.api.column import Column, column_node, literal_node
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import Expr
 
 MOST_STREAMED = 256  # entries, each of which gets aggregates of its own; otherwise a group's rows are gathered
 METRICS: dict[str, Callable[[Moments], Any]] = {

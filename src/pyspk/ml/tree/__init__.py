@@ -1,1 +1,1 @@
-"""Decision trees and their ensembles: how they are grown, applied and saved."""
+"""What the stages of trees and their ensembles share."""

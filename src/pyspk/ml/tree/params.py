@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import attributes, columns
+from pyspk.ml.algorithms.tree import subsets
+from pyspk.ml.algorithms.tree.binning import Bagging
+from pyspk.ml.algorithms.tree.growing import Growth, grow_forest
+from pyspk.ml.algorithms.tree.nodes import MAX_DEPTH, Tree
+from pyspk.ml.data import attributes, columns
+from pyspk.ml.data.blocks import Examples
 from pyspk.ml.param import shared
 from pyspk.ml.param.params import Rule
 from pyspk.ml.param.rules import FRACTION, at_least, between, flag, one_of, real, text, whole
-from pyspk.ml.stage import Stage
-from pyspk.ml.training import Examples
-from pyspk.ml.tree import subsets
-from pyspk.ml.tree.binning import Bagging
-from pyspk.ml.tree.growing import Growth, grow_forest
-from pyspk.ml.tree.nodes import MAX_DEPTH, Tree
+from pyspk.ml.stage.declared import Stage
 
 
 def categories_of(examples: Examples) -> Mapping[int, int]:

@@ -11,25 +11,28 @@ import numpy as np
 
 from pyspk._native.float_text import java_text
 from pyspk.errors import BadRowError, IllegalArgumentException
-from pyspk.ml import attributes, columns, saving, training
-from pyspk.ml.arrays import VECTOR
-from pyspk.ml.attributes import Feature
+from pyspk.ml import persistence
+from pyspk.ml.algorithms.tree import boosting, nodes, routes
+from pyspk.ml.algorithms.tree.nodes import Tree
 from pyspk.ml.base import Transformer
+from pyspk.ml.data import attributes, columns, training
+from pyspk.ml.data.arrays import VECTOR
+from pyspk.ml.data.attributes import Feature
+from pyspk.ml.data.blocks import Examples
 from pyspk.ml.linalg import DenseVector, SparseVector
-from pyspk.ml.prediction import Scorer, Supervised, SupervisedModel
-from pyspk.ml.saving import Folder
-from pyspk.ml.tree import boosting, nodes, routes, tables
-from pyspk.ml.tree.nodes import Tree
+from pyspk.ml.persistence import Folder
+from pyspk.ml.stage.prediction import Scorer, Supervised, SupervisedModel
+from pyspk.ml.tree import tables
 from pyspk.ml.tree.params import BoostingParams, categories_of
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 M = TypeVar("M", bound=Transformer)
 
 
-def check_boosted_labels(examples: training.Examples, loss: str) -> None:
+def check_boosted_labels(examples: Examples, loss: str) -> None:
     facts = examples.facts
     if loss == "logistic" and not (facts.has_whole_labels and 0 <= facts.least_label <= facts.most_label <= 1):
         assert examples.label is not None
@@ -193,8 +196,8 @@ class EnsembleModel(TreesModel):
 
     def _save(self, folder: Folder) -> None:
         folder.metadata |= {**self._sizes(), "numTrees": len(self._trees)}
-        name = saving.java_name(self._member)
-        described = (json.dumps(saving.metadata_of(tree, name), separators=(",", ":")) for tree in self.trees)
+        name = persistence.java_name(self._member)
+        described = (json.dumps(persistence.metadata_of(tree, name), separators=(",", ":")) for tree in self.trees)
         folder.write_rows(tables.TREES, zip(itertools.count(), described, self._weights), "treesMetadata")
         rows = ((number, row) for number, tree in enumerate(self._trees) for row in tables.rows_of(tree))
         folder.write_rows(tables.ENSEMBLE_NODES, rows)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml.tree.nodes import MAX_DEPTH, Tree
-from pyspk.ml.tree.routes import FORK, NONE, mask_of
+from pyspk.ml.algorithms.tree.nodes import MAX_DEPTH, Tree
+from pyspk.ml.algorithms.tree.routes import FORK, NONE, mask_of
 from pyspk.sql import types as t
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml import saving
+from pyspk.ml import persistence
 from pyspk.ml.param.params import Param, ParamMap, Params
 from pyspk.ml.param.rules import anything
 from pyspk.ml.param.shared import HasSeed
+from pyspk.ml.persistence import Folder
 from pyspk.ml.pipeline import is_all_built_in
-from pyspk.ml.saving import Folder
-from pyspk.ml.stage import Stage
+from pyspk.ml.stage.declared import Stage
 from pyspk.ml.util import DefaultParamsReader, MLWritable
 
 PARTS = ("estimator", "evaluator")
@@ -59,7 +59,7 @@ class Search(Stage, HasSeed):
             if param.parent not in uids:
                 raise ValueError(f"the parameter {param} is not one of the estimator's, so it cannot be saved")
             if is_json := not isinstance(value, Params):
-                stored = json.dumps(saving.as_json(value)) if is_for_java else saving.as_json(value)
+                stored = json.dumps(persistence.as_json(value)) if is_for_java else persistence.as_json(value)
             else:
                 save_part(folder, stored := f"epm_{param.name}{next(numbers)}", value)
             flag = json.dumps(is_json) if is_for_java else is_json
@@ -69,7 +69,7 @@ class Search(Stage, HasSeed):
         given = folder.metadata["defaultParamMap"] | folder.metadata["paramMap"]
         folder.metadata["paramMap"] = given | {"estimatorParamMaps": maps}
         if not is_for_java:
-            folder.metadata["class"] = saving.python_name(type(self))
+            folder.metadata["class"] = persistence.python_name(type(self))
         for name in PARTS:
             save_part(folder, name, self.getOrDefault(name))
 
@@ -77,14 +77,14 @@ class Search(Stage, HasSeed):
     def _load(cls, folder: Folder) -> Self:
         parts = {name: load_part(folder, name) for name in PARTS}
         owners = {each.uid: each for part in parts.values() for each in _within(part)}
-        is_from_java = folder.metadata["class"].startswith(saving.JAVA_PACKAGE)
+        is_from_java = folder.metadata["class"].startswith(persistence.JAVA_PACKAGE)
 
         def pair(entry: dict[str, Any]) -> tuple[Param[Any], Any]:
             param = owners[entry["parent"]].getParam(entry["name"])
             if entry.get("isJson") in (False, "false"):
                 return param, load_part(folder, entry["value"])
             value = json.loads(entry["value"]) if is_from_java else entry["value"]
-            return param, saving.from_json(value, param.typeConverter)
+            return param, persistence.from_json(value, param.typeConverter)
 
         maps = [dict(map(pair, each)) for each in folder.metadata["paramMap"]["estimatorParamMaps"]]
         return cls._without_params(folder)._set(estimatorParamMaps=maps, **parts)

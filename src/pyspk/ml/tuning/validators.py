@@ -12,14 +12,14 @@ from pyspk.ml.base import Estimator, Model, Transformer
 from pyspk.ml.param.params import ParamMap
 from pyspk.ml.param.rules import at_least, between, real, text, whole
 from pyspk.ml.param.shared import HasCollectSubModels, HasParallelism
+from pyspk.ml.persistence import Folder
 from pyspk.ml.pipeline import is_all_built_in
-from pyspk.ml.saving import Folder
 from pyspk.ml.tuning.search import Search, load_part, save_part
-from pyspk.sql import functions
-from pyspk.sql.column import Column
+from pyspk.sql.api import functions
+from pyspk.sql.api.column import Column
 
 if TYPE_CHECKING:
-    from pyspk.sql.dataframe import DataFrame
+    from pyspk.sql.api.dataframe import DataFrame
 
 
 class _Chosen(Search, Model):

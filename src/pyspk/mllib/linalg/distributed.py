@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyspk.errors import NotSupportedError
-from pyspk.ml import arrays, moments
-from pyspk.ml.feature.pca import principal_components
+from pyspk.ml.algorithms.stat import moments
+from pyspk.ml.algorithms.stat.principal_components import principal_components
+from pyspk.ml.data import arrays
 from pyspk.mllib import blocks
 from pyspk.mllib.blocks import require
 from pyspk.mllib.linalg import (

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from pyspk.errors import AnalysisException
-from pyspk.sql import syntax
-from pyspk.sql.expressions import literal
-from pyspk.sql.library.registry import Entry
+from pyspk.sql.functions.registry import Entry
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import literal
 
 GENERATOR_NAMES = {"explode": "collection", "posexplode": "collection", "inline": "input"}  # of their one argument
 

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from pyspk.errors import AnalysisException
-from pyspk.sql import syntax
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
-from pyspk.sql.expressions import Attribute, Expr, call, null
-from pyspk.sql.library.casts import cast, each_item, field_of, struct_of, unless_null
-from pyspk.sql.logical import Plan
+from pyspk.sql.functions.casts import cast, each_item, field_of, struct_of, unless_null
+from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.expressions import Attribute, Expr, call, null
 
 
 def named(context: Context, plan: Plan, name: str) -> list[Attribute]:

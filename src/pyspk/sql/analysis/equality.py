@@ -6,8 +6,9 @@ from collections.abc import Collection
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
-from pyspk.sql.expressions import Attribute, Expr, Fingerprint
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import Attribute, Expr, Fingerprint
+from pyspk.sql.logical.recursion_limit import deep_recursion
 
 
 def meaning(plan: Plan) -> object:
@@ -30,7 +31,7 @@ def meaning(plan: Plan) -> object:
             *map(of_expression, [*node.defined.values(), *node.output]),
         )
 
-    with logical.deep_recursion():
+    with deep_recursion():
         return of_plan(plan)
 
 

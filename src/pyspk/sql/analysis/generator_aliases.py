@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from pyspk.errors import AnalysisException
-from pyspk.sql import logical, syntax
+from pyspk.sql import logical
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
-from pyspk.sql.logical import Plan
+from pyspk.sql.logical import Plan, syntax
 
 GENERATORS = ("explode", "posexplode", "inline", "stack", "json_tuple")
 

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk.errors import AnalysisException, NotSupportedError
-from pyspk.sql import logical, syntax
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Attribute, Expr, attribute_for, literal, null, schema_of, sort_key
-from pyspk.sql.library.casts import each_item, field_of, struct_of, unless_null
-from pyspk.sql.library.coercion import wider_type
-from pyspk.sql.library.normal_form import has_forms, normalized
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan, ids, project
+from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_null
+from pyspk.sql.functions.normal_form import has_forms, normalized
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan, ids, project, syntax
+from pyspk.sql.logical.expressions import Attribute, Expr, attribute_for, literal, null, schema_of, sort_key
+from pyspk.sql.logical.recursion_limit import deep_recursion
+from pyspk.sql.types.coercion import wider_type
 
 KINDS = {
     **dict.fromkeys(("inner", "cross"), "inner"),
@@ -46,7 +47,7 @@ def _joined(left: Plan, right: Plan, how: str, condition: Expr) -> Plan:
     return logical.Join(children=(left, right), how=how, defined={0: condition})
 
 
-@logical.deep_recursion()
+@deep_recursion()
 def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.Node | None) -> Plan:
     product = _joined(left, apart_from(left, right), "inner", literal(True))
     condition = literal(True) if node is None else _condition(Resolver(context, product), node)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical.expressions import Expr
 
 ARITHMETIC = (
     "+",

@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
-from pyspk.sql import logical, sources, syntax, values
-from pyspk.sql.analysis import joins, reshape, selection
+from pyspk.sql import logical
+from pyspk.sql.analysis import joins, local_relations, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
-from pyspk.sql.expressions import Expr, attributes_of, literal, null, schema_of
-from pyspk.sql.logical import SMALL_BYTES, Plan, project
-from pyspk.sql.physical.group_functions import GroupCall
-from pyspk.sql.physical.planner import evaluate_constants
-from pyspk.sql.physical.table_functions import AnalyzeArgument, AnalyzeResult, TableCall, TableFunction
+from pyspk.sql.execution.planner import evaluate_constants
+from pyspk.sql.execution.python.group_functions import GroupCall
+from pyspk.sql.execution.python.table_functions import TableCall, TableFunction
+from pyspk.sql.logical import SMALL_BYTES, Plan, project, syntax
+from pyspk.sql.logical.expressions import Expr, attributes_of, literal, null, schema_of
+from pyspk.sql.logical.python_functions import AnalyzeArgument, AnalyzeResult
+from pyspk.sql.types import values
 
 
 def _computed(context: Context, plan: Plan, columns: Sequence[Expr]) -> Plan:
@@ -65,8 +67,8 @@ def table_call(
     tables = [node for node in nodes if isinstance(node, syntax.TableArgument)]
     if len(tables) > 1:
         raise AnalysisException("[TABLE_VALUED_FUNCTION_TOO_MANY_TABLE_ARGUMENTS] A function takes one table at most.")
-    plan = tables[0].build(context._replace(outer=None)) if tables else sources.one_row()
-    rows, constants = Resolver(context, plan), Resolver(context, sources.one_row())
+    plan = tables[0].build(context._replace(outer=None)) if tables else local_relations.one_row()
+    rows, constants = Resolver(context, plan), Resolver(context, local_relations.one_row())
 
     def argument(node: syntax.Node, columns: Sequence[syntax.Node] = ()) -> Expr:
         is_table = isinstance(node, syntax.TableArgument)
@@ -102,7 +104,7 @@ def _layout(
     tables: Sequence[syntax.TableArgument], result: AnalyzeResult, parse: Callable[[str], syntax.Node]
 ) -> syntax.TableArgument:
     """How the table's rows are split and ordered, which either the caller or `analyze` may say."""
-    given = tables[0] if tables else syntax.TableArgument(lambda _: sources.one_row())
+    given = tables[0] if tables else syntax.TableArgument(lambda _: local_relations.one_row())
     if not result.partitionBy and not result.withSinglePartition:
         return given
     if not tables or given.partition or given.is_single:

@@ -7,7 +7,7 @@ from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import joins, selection
 from pyspk.sql.analysis.resolver import Context, Item
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
 
 REPEATABLE_SIDES = {"inner": (0, 1), "left": (0,), "semi": (0,), "anti": (0,), "right": (1,), "full": ()}

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
-from pyspk.sql import logical, syntax
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, restricted
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Expr, Generating, Positional, call, literal
-from pyspk.sql.library import poisson
-from pyspk.sql.library.aggregates import aggregate
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan, project
+from pyspk.sql.functions.aggregates.basic import aggregate
+from pyspk.sql.functions.nondeterministic import poisson
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan, project, syntax
+from pyspk.sql.logical.expressions import Expr, Generating, Positional, call, literal
 
 PICKS = ("first", "last", "min", "max")  # which give null for no rows
 

@@ -10,15 +10,17 @@ from typing import Any, NamedTuple, Protocol
 
 from pyspk import settings
 from pyspk.errors import AnalysisException
-from pyspk.sql import logical, syntax
+from pyspk.settings.sql_conf import Mode
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import arguments, leniency, self_joins, short_circuit, stars, subqueries
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Attribute, Expr, call, literal, sort_key
-from pyspk.sql.library import padding, registry
-from pyspk.sql.library.casts import Mode, cast, field_of
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan
+from pyspk.sql.functions import padding, registry
+from pyspk.sql.functions.casts import cast, field_of
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.expressions import Attribute, Expr, call, literal, sort_key
+from pyspk.sql.logical.recursion_limit import deep_recursion
 
 MAX_DEPTH = 1200
 WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
@@ -236,7 +238,7 @@ class Resolver:
             )
         self._depth += 1
         try:
-            with logical.deep_recursion() if self._depth == 1 else contextlib.nullcontext():
+            with deep_recursion() if self._depth == 1 else contextlib.nullcontext():
                 result = self._resolve(node)
                 _ = result.kinds, result.references  # now, so that neither recurses later
                 return result
@@ -340,7 +342,7 @@ class Resolver:
         if any(isinstance(arg, syntax.Keyword) for arg in node.args):
             node = dataclasses.replace(node, args=arguments.by_position(entry, node.args))
         was_in_aggregate = self._is_in_aggregate
-        self._is_in_aggregate |= entry.bind.__module__.endswith("aggregates")
+        self._is_in_aggregate |= entry.kind == registry.Kind.AGGREGATE
         try:
             counts_rows = name == "count" and self._counts_rows(node)
             given = registry.with_defaults(entry, [literal(1)] if counts_rows else self._arguments(node.args), literal)
@@ -502,7 +504,7 @@ def _parts(node: syntax.Node) -> Sequence[str]:
 
 def _check_usage(entry: registry.Entry, node: syntax.Call) -> None:
     name = entry.name.removeprefix("sql.")
-    if any(isinstance(arg, syntax.Lambda) for arg in node.args) and not entry.bind.__module__.endswith("higher_order"):
+    if any(isinstance(arg, syntax.Lambda) for arg in node.args) and entry.kind != registry.Kind.HIGHER_ORDER:
         raise AnalysisException(f"[INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION] {name} takes no lambda")
     if (node.within and name not in TAKE_AN_ORDER) or (node.ignore_nulls and name not in CAN_IGNORE_NULLS):
         clause = "WITHIN GROUP" if node.within else "IGNORE NULLS"

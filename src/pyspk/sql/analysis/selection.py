@@ -4,22 +4,23 @@ import itertools
 from collections.abc import Sequence
 
 from pyspk.errors import AnalysisException, NotSupportedError
-from pyspk.sql import logical, syntax
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.analysis.short_circuit import as_filter
 from pyspk.sql.analysis.time_windows import with_time_window
-from pyspk.sql.expressions import Attribute, Expr, attribute, attribute_for
-from pyspk.sql.library.coercion import is_orderable
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan, ids, project
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan, ids, project, syntax
+from pyspk.sql.logical.expressions import Attribute, Expr, attribute, attribute_for
+from pyspk.sql.logical.recursion_limit import deep_recursion
+from pyspk.sql.types.coercion import is_orderable
 
 Sets = Sequence[Sequence[int]]
 MAX_CUBE_KEYS = 12
 COMMUTATIVE = {f"({{0}} {sign} {{1}})" for sign in ("+", "*", "=", "AND", "OR")}
 
 
-@logical.deep_recursion()
+@deep_recursion()
 def build(
     context: Context,
     plan: Plan,
@@ -110,7 +111,7 @@ def supply(context: Context, plan: Plan, expressions: Sequence[Expr]) -> tuple[P
     while outer is not None:
         known |= ids(outer.plan.output + outer.plan.hidden)
         outer = outer.context.outer
-    with logical.deep_recursion():
+    with deep_recursion():
         return _supply(plan, list(expressions), known)
 
 
@@ -249,7 +250,7 @@ def _narrowed_again(plan: Plan, original: Plan) -> Plan:
     return plan if len(plan.output) == len(original.output) else project(plan, original.output)
 
 
-@logical.deep_recursion()
+@deep_recursion()
 def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = True) -> Plan:
     condition = condition_of(Resolver(context, plan, reaches_down), node)
     wider, timed = with_time_window(Binder(context.mode), plan, [condition])
@@ -257,7 +258,7 @@ def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = 
     return _narrowed_again(filtered(wider, condition), plan)
 
 
-@logical.deep_recursion()
+@deep_recursion()
 def sort(context: Context, plan: Plan, nodes: Sequence[syntax.Node], is_global: bool = True) -> Plan:
     wider, keys = supply(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes))
     wider, timed = with_time_window(Binder(context.mode), wider, keys)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from pyspk.errors import AnalysisException
-from pyspk.sql import logical, syntax
-from pyspk.sql.expressions import Attribute
-from pyspk.sql.logical import Plan
+from pyspk.sql import logical
+from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.expressions import Attribute
 
 
 def renamed_uses(plan: Plan, source: Plan, attribute: Attribute) -> list[Attribute]:

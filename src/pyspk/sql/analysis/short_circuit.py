@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, Positional, call
+from pyspk.sql.logical.expressions import Expr, Positional, call
 
 NOT_FALSE, NOT_TRUE, IS_TRUE = "({0} IS NOT FALSE)", "({0} IS NOT TRUE)", "({0} IS TRUE)"
 IS_NULL, NOT_NULL = "({0} IS NULL)", "({0} IS NOT NULL)"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr
-from pyspk.sql.library.casts import field_of, struct_of
+from pyspk.sql.functions.casts import field_of, struct_of
+from pyspk.sql.logical.expressions import Expr
 
 Path = tuple[int, ...]  # the position of a column, and of a field in it at each depth
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Attribute, Expr, Nested, call
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import Attribute, Expr, Nested, call
 
 
 def subquery(binder: Binder, kind: str, plan: Plan, tested: Sequence[Expr]) -> Expr:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from pyspk.errors import AnalysisException
-from pyspk.sql import logical, syntax
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.expressions import Attribute, Expr, Generating, attribute, attribute_for, call, literal, sort_key
-from pyspk.sql.library.casts import field_of
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.library.temporal.windows import MARKS, Sliding, covering, window_of
-from pyspk.sql.logical import Plan
+from pyspk.sql.functions.casts import field_of
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.functions.temporal.windows import MARKS, Sliding, covering, window_of
+from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.expressions import Attribute, Expr, Generating, attribute, attribute_for, call, literal, sort_key
 
 
 def with_time_window(

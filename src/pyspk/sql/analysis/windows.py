@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
-from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, Windowing, call, literal
-from pyspk.sql.library.moment_aggregates import MOMENTS, growing_moment
-from pyspk.sql.library.nested import require_order
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.aggregates.moments import MOMENTS, growing_moment
+from pyspk.sql.functions.collections.nested import require_order
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import Expr, Windowing, call, literal
 
 RANKS = ("rank", "dense_rank", "percent_rank")
 NEIGHBOURS = ("lag", "lead")

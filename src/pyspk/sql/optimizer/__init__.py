@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from pyspk.sql.analysis.equality import find_equal
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.traversal import bottom_up, top_down
 from pyspk.sql.optimizer.bound_recursion import bound_recursion
 from pyspk.sql.optimizer.extract_python import extract_python
 from pyspk.sql.optimizer.limit_python import limit_python
@@ -17,7 +18,6 @@ from pyspk.sql.optimizer.prune_files import Narrow, prune_files
 from pyspk.sql.optimizer.push_filters import push_filters
 from pyspk.sql.optimizer.refuse_bad_text import refuse_bad_text
 from pyspk.sql.optimizer.stabilize_order import Seen, stabilize_order
-from pyspk.sql.optimizer.walk import bottom_up, top_down
 
 RULES = (
     pin_windows,

@@ -1,7 +1,7 @@
 """Users' functions, and values that depend on a row's place, move into nodes of their own between fragments."""
 
-from pyspk.sql.expressions import Attribute, Expr, attribute_for
 from pyspk.sql.logical import Evaluate, Passing, Plan, project
+from pyspk.sql.logical.expressions import Attribute, Expr, attribute_for
 
 IN_PYTHON = {"udf", "positional"}
 

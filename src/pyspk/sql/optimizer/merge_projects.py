@@ -1,7 +1,7 @@
 """Two projections in a row become one, so that a long chain of `withColumn` is not as many queries."""
 
-from pyspk.sql.expressions import Expr
 from pyspk.sql.logical import Plan, Project
+from pyspk.sql.logical.expressions import Expr
 
 MAX_INLINED_NODES = 24  # a larger expression is computed once, below
 COMPUTED_ONCE = {"udf", "positional", "subquery", "python"}

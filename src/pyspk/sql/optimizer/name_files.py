@@ -2,8 +2,8 @@
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
-from pyspk.sql.expressions import Attribute, Expr
 from pyspk.sql.logical import Plan, ids
+from pyspk.sql.logical.expressions import Attribute, Expr
 
 
 def name_files(plan: Plan) -> Plan:

@@ -4,11 +4,11 @@ A value that an aggregate picks keeps its own, though DuckDB would drop the sign
 """
 
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, attribute_for, call, type_token
-from pyspk.sql.library.casts import field_of
-from pyspk.sql.library.normal_form import FLOATS, has_forms, normalized, with_floats_changed
-from pyspk.sql.library.ordering import packed
+from pyspk.sql.functions.casts import field_of
+from pyspk.sql.functions.normal_form import FLOATS, has_forms, normalized, with_floats_changed
+from pyspk.sql.functions.ordering import packed
 from pyspk.sql.logical import Aggregate, Plan, project
+from pyspk.sql.logical.expressions import Expr, attribute_for, call, type_token
 
 PICKS = ("first", "last", "any_value", "arg_min", "arg_max")
 

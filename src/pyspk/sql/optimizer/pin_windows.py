@@ -2,8 +2,8 @@
 
 from pyspk.sql import logical
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.traversal import bottom_up
 from pyspk.sql.optimizer.prune_columns import prune_columns
-from pyspk.sql.optimizer.walk import bottom_up
 
 
 def pin_windows(plan: Plan) -> Plan:

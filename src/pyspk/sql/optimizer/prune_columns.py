@@ -2,7 +2,7 @@
 
 from pyspk.sql import logical
 from pyspk.sql.logical import Plan, ids, project
-from pyspk.sql.optimizer.walk import with_parts
+from pyspk.sql.logical.traversal import with_parts
 
 
 def prune_columns(plan: Plan) -> Plan:

@@ -6,10 +6,10 @@ The filters stay where they are, so a scan may ignore what it is told.
 from collections.abc import Callable, Sequence
 
 from pyspk.sql import logical
-from pyspk.sql.expressions import Expr
 from pyspk.sql.logical import Plan, ids
+from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.traversal import with_parts
 from pyspk.sql.optimizer.push_filters import conjuncts
-from pyspk.sql.optimizer.walk import with_parts
 
 MOVABLE = {"attribute", "literal", "call", "token", "lambda", "python", "now"}
 MAX_NODES = 200  # so that substituting definitions through a long plan stays cheap

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pyspk.sql.expressions import Expr
 from pyspk.sql.logical import Filter, Plan, Project
+from pyspk.sql.logical.expressions import Expr
 
 
 def conjuncts(condition: Expr) -> Iterator[Expr]:

@@ -10,10 +10,10 @@ import pyarrow as pa
 from pyspk.errors import NotSupportedError
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, OverArrays
-from pyspk.sql.library.casts import bytes_behind
+from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.logical import Plan
-from pyspk.sql.optimizer.walk import bottom_up
+from pyspk.sql.logical.expressions import Expr, OverArrays
+from pyspk.sql.logical.traversal import bottom_up
 
 BYTE_READERS = ("encode({0})", "hex({0})", "CAST(strlen({0}) AS INTEGER)")
 ROW_COMPARERS = (logical.Aggregate, logical.Join, logical.Sort, logical.Window)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Aggregation, Attribute, Expr, attribute_for, call
 from pyspk.sql.logical import Aggregate, Plan
+from pyspk.sql.logical.expressions import Aggregation, Attribute, Expr, attribute_for, call
 
 OF_THEIR_OWN_RESULTS = ("min", "max", "bool_and", "bool_or", "bit_and", "bit_or", "bit_xor", "product")
 WIDEST_WHOLE = t.DecimalType(38, 0)

@@ -22,10 +22,10 @@ from typing import NamedTuple
 
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Aggregation, Expr, attribute, attribute_for, call, literal, sort_key
 from pyspk.sql.logical import SMALL_BYTES, Plan, ids, project
+from pyspk.sql.logical.expressions import Aggregation, Expr, attribute, attribute_for, call, literal, sort_key
+from pyspk.sql.logical.traversal import with_parts
 from pyspk.sql.optimizer.push_filters import conjuncts
-from pyspk.sql.optimizer.walk import with_parts
 
 BROADCASTABLE_SIDES = {"left": [1], "semi": [1], "anti": [1], "right": [0], "full": [], "inner": [0, 1]}
 

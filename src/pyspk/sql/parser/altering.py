@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from pyspk.errors import AnalysisException, NotSupportedError
-from pyspk.sql.formats.partitions import Spec
+from pyspk.sql.catalog import columns
+from pyspk.sql.catalog.records import VIEW, Table
+from pyspk.sql.commands import altering, databases, definition, partitions, views
+from pyspk.sql.datasources.file.partitions import Spec
 from pyspk.sql.parser.creating import DATABASE_WORDS, define_temporary_view, define_view
 from pyspk.sql.parser.reader import Reader, statement
-from pyspk.sql.tables import altering, columns, databases, definition, partitions, views
-from pyspk.sql.tables.records import VIEW, Table
 
 
 def _unset(sql: Reader) -> dict[str, None]:

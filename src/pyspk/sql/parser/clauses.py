@@ -6,12 +6,13 @@ from typing import Any
 
 from pyspk import settings
 from pyspk.errors import AnalysisException
-from pyspk.sql import logical, syntax
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Item, Resolver
-from pyspk.sql.expressions import Attribute, Expr, attribute_for
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import Attribute, Expr, attribute_for
 from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.query_syntax import Ordinal
 from pyspk.sql.parser.scalars import Scalars

@@ -6,12 +6,14 @@ from typing import Any
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import types as t
-from pyspk.sql.expressions import schema_of
-from pyspk.sql.formats import loading
+from pyspk.sql.catalog import hive
+from pyspk.sql.catalog.records import EXTERNAL, Buckets, Table
+from pyspk.sql.commands import databases, definition, views, writers
+from pyspk.sql.datasources.file import loading
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import schema_of
 from pyspk.sql.parser.reader import Reader, statement
-from pyspk.sql.tables import databases, definition, hive, relations, views, writers
-from pyspk.sql.tables.records import EXTERNAL, Buckets, Table
+from pyspk.sql.session import relations
 
 DATABASE_WORDS = ("database", "schema", "namespace")
 TEMPORARY_SCOPES = ("temporary", "temp", "global temporary", "global temp")

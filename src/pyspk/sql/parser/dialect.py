@@ -3,7 +3,7 @@
 from typing import Any
 
 from pyspk.errors import ParseException
-from pyspk.sql.logical import deep_recursion
+from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.parser.glot import ParseError, exp
 from pyspk.sql.parser.grammar import Grammar
 from pyspk.sql.parser.name_syntax import UnexpectedToken

@@ -4,8 +4,8 @@ import functools
 from typing import NamedTuple
 
 from pyspk import settings
+from pyspk.settings.sql_conf import Mode
 from pyspk.sql import types as t
-from pyspk.sql.library.casts import Mode
 
 
 class Grammar(NamedTuple):
@@ -33,5 +33,5 @@ def grammar_of(mode: Mode) -> Grammar:
         intersect_binds_tighter=not mode.setting(settings.LEGACY_SET_PRECEDENCE),
         group_by_ordinal=mode.setting(settings.GROUP_BY_ORDINAL),
         order_by_ordinal=mode.setting(settings.ORDER_BY_ORDINAL),
-        timestamp=mode.timestamp_type,
+        timestamp=t.timestamp_type(mode),
     )

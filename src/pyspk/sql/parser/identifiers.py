@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from pyspk.errors import AnalysisException, ParseException
-from pyspk.sql import sources, syntax
 from pyspk.sql import types as t
+from pyspk.sql.analysis import local_relations
 from pyspk.sql.analysis.resolver import Context, Resolver
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import syntax
 from pyspk.sql.parser.dialect import parse_select_item
 from pyspk.sql.parser.glot import TokenType
 from pyspk.sql.parser.grammar import grammar_of
@@ -49,7 +50,7 @@ def _refuse_query(query: Any, context: Context) -> Any:
 
 def _quoted_name(context: Context, expression: str, parameters: Parameters) -> str:
     node = Scalars(_refuse_query, parameters)(parse_select_item(expression, grammar_of(context.mode)))
-    value = Resolver(context, sources.one_row()).resolve(node)
+    value = Resolver(context, local_relations.one_row()).resolve(node)
     if value.type != t.STRING or (name := Binder(context.mode, "IDENTIFIER").constant(value)) is None:
         raise AnalysisException(f"[NOT_A_CONSTANT_STRING] IDENTIFIER takes text, and {value.text} is not")
     if not re.fullmatch(rf"\s*{PART}(?:\s*\.\s*{PART})*\s*", name):

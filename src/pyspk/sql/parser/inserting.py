@@ -6,16 +6,17 @@ from typing import Any
 from pyspk.errors import AnalysisException, ParseException
 from pyspk.files.paths import absolute
 from pyspk.sql import types as t
-from pyspk.sql.expressions import schema_of
-from pyspk.sql.formats import loading
-from pyspk.sql.formats.partitions import Spec
+from pyspk.sql.catalog import columns, hive
+from pyspk.sql.catalog.records import Table
+from pyspk.sql.commands import inserting, partitions
+from pyspk.sql.datasources.file import loading
+from pyspk.sql.datasources.file.partitions import Spec
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import schema_of
 from pyspk.sql.parser.creating import clauses, source_of, storage_clauses
 from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.literal_syntax import cast_node, value_node
 from pyspk.sql.parser.reader import Reader, statement
-from pyspk.sql.tables import columns, hive, inserting, partitions
-from pyspk.sql.tables.records import Table
 
 
 @statement("insert")

@@ -7,12 +7,12 @@ import struct
 from typing import Any
 
 from pyspk.errors import NotSupportedError, ParseException
-from pyspk.sql import ddl
 from pyspk.sql import types as t
-from pyspk.sql.expressions import Expr, literal, typed_literal
-from pyspk.sql.library.temporal.interval_text import read_literal
+from pyspk.sql.codecs.datetime.interval_text import read_literal
+from pyspk.sql.logical.expressions import Expr, literal, typed_literal
 from pyspk.sql.parser.glot import TokenType, exp
 from pyspk.sql.parser.operator_syntax import OperatorParser
+from pyspk.sql.types import ddl
 
 _UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND", "NANOSECOND")
 INTERVAL_UNITS = {*_UNITS, *(f"{unit}S" for unit in _UNITS)}

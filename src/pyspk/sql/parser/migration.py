@@ -6,7 +6,7 @@ That grammar was sqlglot's, which also reads other databases' types, literals an
 from typing import Any, ClassVar
 
 from pyspk.errors import ParseException
-from pyspk.sql.logical import deep_recursion
+from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.parser.call_syntax import PICKS
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.glot import Generator, Spark, SparkParser, SqlglotError, Token, TokenType, exp

@@ -5,19 +5,19 @@ from typing import Any
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
-from pyspk.sql import logical, sources, syntax
+from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.analysis import generator_aliases, joins, python_plans, recursion, reshape, selection
+from pyspk.sql.analysis import generator_aliases, joins, local_relations, python_plans, recursion, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan
+from pyspk.sql.catalog.records import CATALOG
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.parser import clauses
 from pyspk.sql.parser.dialect import parse_select_item
 from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.query_syntax import ARRANGEMENTS, Ordinal
 from pyspk.sql.parser.scalars import Scalars, unsupported
-from pyspk.sql.tables.records import CATALOG
 
 
 class Queries:
@@ -95,7 +95,7 @@ class Queries:
     def _row_count(self, query: Any, clause: str, context: Context) -> int | None:
         if not query.args.get(clause) or query.args[clause].expression is None:
             return None
-        value = Resolver(context, sources.one_row()).resolve(self.scalar(query.args[clause].expression))
+        value = Resolver(context, local_relations.one_row()).resolve(self.scalar(query.args[clause].expression))
         if value.type != t.INT:
             raise AnalysisException(
                 f"[INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE] {clause.upper()} takes an INT, not {t.sql_name(value.type)}"
@@ -106,7 +106,7 @@ class Queries:
         return count
 
     def _constant(self, context: Context, node: Any, to: t.DataType = t.LONG) -> Any:
-        value = Resolver(context, sources.one_row()).resolve(self.scalar(node))
+        value = Resolver(context, local_relations.one_row()).resolve(self.scalar(node))
         binder = Binder(context.mode, value.text)
         if (found := binder.constant(value, to)) is None:
             raise binder.wrong_type(value, "a value that is not null")
@@ -133,7 +133,7 @@ class Queries:
         self.scalar.windows = _named_windows(node)
         plan = self._joined(
             node,
-            self._relation(node.args["from_"].this, context) if node.args.get("from_") else sources.one_row(),
+            self._relation(node.args["from_"].this, context) if node.args.get("from_") else local_relations.one_row(),
             context,
         )
         for view in node.args.get("laterals") or ():
@@ -224,8 +224,8 @@ class Queries:
                 else self.query(node.this, context)
             )
         elif isinstance(node, exp.Values):
-            resolver = Resolver(context, sources.one_row())
-            plan = sources.inline_table(
+            resolver = Resolver(context, local_relations.one_row())
+            plan = local_relations.inline_table(
                 context, [resolver.items(self.scalar.each(row.expressions)) for row in node.expressions]
             )
         elif (
@@ -257,7 +257,9 @@ class Queries:
             arguments = self.scalar.each(node.expressions)
             return python_plans.table_call(context, function, arguments, expression, self._tables.parallelism)
         if node.name != "range":
-            return selection.generate(row := sources.one_row(), Resolver(context, row).resolve(self.scalar(node)), ())
+            return selection.generate(
+                row := local_relations.one_row(), Resolver(context, row).resolve(self.scalar(node)), ()
+            )
         numbers = [self._constant(context, argument) for argument in node.expressions]
         if not 1 <= len(numbers) <= 4:
             raise AnalysisException(
@@ -265,7 +267,9 @@ class Queries:
             )
         if numbers[2:3] == [0]:
             raise AnalysisException("[FAILED_FUNCTION_CALL] The step of range cannot be 0.")
-        return sources.number_range(range(*numbers[:3]), numbers[3] if numbers[3:] else self._tables.parallelism)
+        return local_relations.number_range(
+            range(*numbers[:3]), numbers[3] if numbers[3:] else self._tables.parallelism
+        )
 
     def _sampled(self, sample: Any, plan: Plan, context: Context) -> Plan:
         parts = sample.args

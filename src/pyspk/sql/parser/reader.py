@@ -5,20 +5,21 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from pyspk.errors import NotSupportedError, ParseException
-from pyspk.sql import ddl, inference, sources, syntax
 from pyspk.sql import types as t
+from pyspk.sql.analysis import local_relations
 from pyspk.sql.analysis.resolver import Resolver
-from pyspk.sql.formats.partitions import Spec
-from pyspk.sql.library.registry import Binder
-from pyspk.sql.logical import Plan
+from pyspk.sql.catalog.columns import DEFAULT
+from pyspk.sql.datasources.file.partitions import Spec
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.queries import Queries
 from pyspk.sql.parser.tokens import skip_blank, syntax_error, unquoted
-from pyspk.sql.tables.columns import DEFAULT
+from pyspk.sql.types import ddl, inference
 
 if TYPE_CHECKING:
-    from pyspk.sql.state import State
+    from pyspk.sql.session.state import State
 
 T = TypeVar("T")
 TOKEN = re.compile(
@@ -148,7 +149,7 @@ class Reader:
         if not text:
             raise self.error()
         context = self.state.context()
-        value = Resolver(context, sources.one_row()).resolve(self.queries.scalar(self.parse(text)))
+        value = Resolver(context, local_relations.one_row()).resolve(self.queries.scalar(self.parse(text)))
         binder = Binder(context.mode, text)
         found: str | None = binder.constant(binder.cast(value, t.STRING))
         return found
@@ -248,4 +249,4 @@ def statement(*phrases: str) -> Callable[[Handler], Handler]:
 def result(columns: str, rows: list[Any]) -> Plan:
     schema = t.DataType.fromDDL(columns)
     assert isinstance(schema, t.StructType)
-    return sources.local(schema, inference.batch_of_rows(rows, schema, verifies=False))
+    return local_relations.local(schema, inference.batch_of_rows(rows, schema, verifies=False))

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
-from pyspk.sql import syntax
 from pyspk.sql import types as t
-from pyspk.sql.expressions import literal
-from pyspk.sql.library.registry import entries
+from pyspk.sql.functions.registry import entries
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import literal
+from pyspk.sql.logical.syntax import Call, Node
 from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.name_syntax import DIALECT
-from pyspk.sql.syntax import Call, Node
 
 OPERATORS = {
     "Add": "+",

@@ -5,17 +5,17 @@ import re
 from pyspk import settings
 from pyspk.errors import IllegalArgumentException, ParseException
 from pyspk.runtime.storage_level import StorageLevel
-from pyspk.sql import sources
 from pyspk.sql import types as t
+from pyspk.sql.analysis import local_relations
 from pyspk.sql.analysis.resolver import Resolver
-from pyspk.sql.formats import saving
-from pyspk.sql.library.registry import Binder
+from pyspk.sql.catalog.records import CATALOG
+from pyspk.sql.datasources.file import saving
+from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
 from pyspk.sql.parser.creating import DATABASE_WORDS, define_temporary_view, temporary_name
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.reader import Reader, result, statement
 from pyspk.sql.parser.showing import KEYS_AND_VALUES
-from pyspk.sql.tables.records import CATALOG
 
 SETTING = re.compile(r"(`[^`]+`|[^\s=`]+)\s*(?:=\s*(.*))?", re.DOTALL)
 HADOOPS_REDUCERS = ("mapred.reduce.tasks", "mapreduce.job.reduces")
@@ -70,7 +70,7 @@ def set_time_zone(sql: Reader) -> Plan:
 
 def _offset(sql: Reader) -> str:
     context = sql.state.context()
-    interval = Resolver(context, sources.one_row()).resolve(sql.queries.scalar(parse(sql.until(), sql.grammar)))
+    interval = Resolver(context, local_relations.one_row()).resolve(sql.queries.scalar(parse(sql.until(), sql.grammar)))
     micros = Binder(context.mode).constant(interval) if isinstance(interval.type, t.DayTimeIntervalType) else None
     if micros is None or abs(micros) > MAX_OFFSET_MICROS or micros % 1_000_000:
         raise ParseException(

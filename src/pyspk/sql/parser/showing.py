@@ -6,13 +6,14 @@ from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.files.paths import qualified
 from pyspk.sql import types as t
-from pyspk.sql.expressions import schema_of
-from pyspk.sql.library import registry
+from pyspk.sql.catalog import columns
+from pyspk.sql.catalog.records import CATALOG, VIEW, Table, matches, shown
+from pyspk.sql.commands import describing, partitions
+from pyspk.sql.functions import registry
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import schema_of
 from pyspk.sql.parser.creating import DATABASE_WORDS, QUERY_STARTS
 from pyspk.sql.parser.reader import Reader, result, statement
-from pyspk.sql.tables import columns, describing, partitions
-from pyspk.sql.tables.records import CATALOG, VIEW, Table, matches, shown
 
 KEYS_AND_VALUES = "key string not null, value string not null"
 DESCRIPTION = "col_name string not null, data_type string not null, comment string"

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
 from pyspk.errors import NotSupportedError, PySparkTypeError
-from pyspk.sql import sources, syntax
+from pyspk.settings.sql_conf import Mode
+from pyspk.sql.analysis import local_relations
 from pyspk.sql.analysis.resolver import Context
-from pyspk.sql.library.casts import Mode
-from pyspk.sql.logical import Plan, deep_recursion
+from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.parser import altering, creating, inserting, session_statements, showing  # noqa: F401 (they register)
 from pyspk.sql.parser.dialect import parse_select_item
 from pyspk.sql.parser.glot import exp
@@ -22,7 +23,7 @@ from pyspk.sql.parser.reader import HANDLERS, Reader, statement
 from pyspk.sql.parser.scalars import Scalars
 
 if TYPE_CHECKING:
-    from pyspk.sql.state import State
+    from pyspk.sql.session.state import State
 
 OTHER_STATEMENTS = {
     *("add", "begin", "call", "commit", "declare", "execute", "export", "grant", "import", "list", "merge"),
@@ -36,7 +37,7 @@ def run(state: "State", text: str, parameters: Mapping[Any, syntax.Node], frames
     sql = Reader(state, text, parameters, frames)
     with deep_recursion():
         rows = _run(sql)
-    return sources.text_rows({}) if rows is None else rows
+    return local_relations.text_rows({}) if rows is None else rows
 
 
 def _substituted(state: "State", text: str) -> str:
@@ -77,7 +78,7 @@ def explain(sql: Reader) -> Plan:
     mode = sql.accept("extended", "formatted", "cost") or ""
     if not sql.sees(*creating.QUERY_STARTS):
         raise NotSupportedError("EXPLAIN of anything but a query")
-    return sources.text_rows({"plan": [sql.state.planner().explain(sql.query(), mode)]})
+    return local_relations.text_rows({"plan": [sql.state.planner().explain(sql.query(), mode)]})
 
 
 def parse_expression(text: str) -> syntax.Node:

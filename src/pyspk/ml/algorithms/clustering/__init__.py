@@ -1,0 +1,1 @@
+"""Clusters of points, of vertices and of terms."""

@@ -1,0 +1,1 @@
+"""Mines frequent sets and sequences."""

@@ -1,0 +1,1 @@
+"""Solvers and losses of linear models."""

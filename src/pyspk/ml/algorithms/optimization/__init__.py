@@ -1,0 +1,1 @@
+"""Minimisers that run in the driver."""

@@ -1,0 +1,1 @@
+"""Factorizes a matrix of ratings."""

@@ -1,0 +1,1 @@
+"""Grows and applies decision trees and their ensembles."""

@@ -1,0 +1,1 @@
+"""From frames to NumPy's arrays and back: columns, their attributes, and cached blocks."""

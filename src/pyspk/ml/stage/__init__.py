@@ -1,0 +1,1 @@
+"""What stages have in common: declared parameters, prediction, and the bases of linear models."""

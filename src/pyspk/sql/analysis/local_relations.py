@@ -1,0 +1,58 @@
+"""The leaves of plans: rows from the driver, and ranges."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from pyspk.errors import AnalysisException, IllegalArgumentException
+from pyspk.sql import logical
+from pyspk.sql import types as t
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import attribute, attributes_of
+from pyspk.sql.types import values
+
+if TYPE_CHECKING:
+    from pyspk.sql.analysis.resolver import Context, Item
+
+
+def local(schema: t.StructType, batch: Any, bounds: Sequence[int] | None = None, is_sized: bool = True) -> Plan:
+    return logical.LocalRelation(
+        made=attributes_of(schema), batch=batch, bounds=bounds or [0, batch.num_rows], is_sized=is_sized
+    )
+
+
+def one_row() -> Plan:
+    return local(t.StructType(), values.batch_of([], 1))
+
+
+def text_rows(columns: Mapping[str, Sequence[str | None]]) -> Plan:
+    schema = t.StructType([t.StructField(name, t.STRING) for name in columns])
+    return local(schema, values.batch_of([pa.array(column, pa.string()) for column in columns.values()], 0))
+
+
+def number_range(numbers: range, partitions: int) -> Plan:
+    if partitions < 1:
+        raise IllegalArgumentException(f"the number of partitions must be positive, not {partitions}")
+    return logical.Range(made=(attribute("id", t.LONG, False),), numbers=numbers, partitions=partitions)
+
+
+def inline_table(context: "Context", rows: Sequence[Sequence["Item"]]) -> Plan:
+    from pyspk.sql.execution.planner import evaluate_constants
+
+    if len({len(row) for row in rows}) > 1:
+        raise AnalysisException("[INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH] the rows of VALUES differ in length")
+    binder, schema, arrays = Binder(context.mode, "VALUES"), t.StructType(), []
+    for position, items in enumerate(zip(*rows), 1):
+        cells = binder.unify([item.expression for item in items], with_strings=False)
+        if any(cell.references or cell.kinds & {"udf", "positional", "aggregate"} for cell in cells):
+            raise AnalysisException(
+                "[INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE] VALUES takes constants"
+            )
+        schema.add(f"col{position}", cells[0].type, any(cell.nullable for cell in cells))
+        if all(cell.kind == "literal" for cell in cells):
+            arrays.append(pa.array([cell.detail for cell in cells], values.arrow_type(cells[0].type)))
+        else:
+            arrays.append(pa.concat_arrays(evaluate_constants(cells).columns))
+    return local(schema, values.batch_of(arrays, len(rows)))

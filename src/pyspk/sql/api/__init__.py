@@ -1,0 +1,1 @@
+"""PySpark's classes and functions. They build plans and commands."""

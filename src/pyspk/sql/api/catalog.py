@@ -1,0 +1,259 @@
+"""`spark.catalog`: the databases, tables, views and functions that a session can name."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pyspk.files.paths import qualified
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.sql import types as t
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.catalog import columns, records
+from pyspk.sql.catalog.records import CATALOG, VIEW, matches
+from pyspk.sql.commands import databases, definition, describing, partitions
+from pyspk.sql.datasources.file import saving
+from pyspk.sql.functions import registry
+from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import schema_of
+from pyspk.sql.logical.syntax import name_parts
+from pyspk.sql.session.conf import setting_text
+
+if TYPE_CHECKING:
+    from pyspk.sql.api.session import SparkSession
+
+
+class CatalogMetadata(NamedTuple):
+    name: str
+    description: str | None
+
+
+class Database(NamedTuple):
+    name: str
+    catalog: str | None
+    description: str | None
+    locationUri: str
+
+
+class Table(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: Sequence[str]
+    description: str | None
+    tableType: str
+    isTemporary: bool
+
+    @property
+    def database(self) -> str | None:
+        return self.namespace[0] if self.namespace else None
+
+
+class Column(NamedTuple):
+    name: str
+    description: str | None
+    dataType: str
+    nullable: bool
+    isPartition: bool
+    isBucket: bool
+    isCluster: bool
+
+
+class Function(NamedTuple):
+    name: str
+    catalog: str | None
+    namespace: Sequence[str] | None
+    description: str | None
+    className: str | None
+    isTemporary: bool
+
+
+class TablePartition(NamedTuple):
+    partition: str
+
+
+def _database(record: records.Database) -> Database:
+    return Database(record.name, CATALOG, record.comment, qualified(record.location))
+
+
+def _table(database: str, name: str, record: records.Table | None) -> Table:
+    if record is None:
+        return Table(name, None, [database] if database else [], None, "TEMPORARY", True)
+    return Table(name, CATALOG, [database], record.comment, record.kind, False)
+
+
+def _parts(name: str | None, database: str | None = None) -> list[str]:
+    return [part for each in (database, name) if each is not None for part in name_parts(each)]
+
+
+class Catalog:
+    def __init__(self, sparkSession: "SparkSession") -> None:
+        self._session, self._state, self._names = sparkSession, sparkSession._state, sparkSession._state.names
+
+    def _plan(self, name: str) -> Plan:
+        return self._state.table(_parts(name))
+
+    # Catalogs and databases
+
+    def currentCatalog(self) -> str:
+        return CATALOG
+
+    def setCurrentCatalog(self, catalogName: str) -> None:
+        self._names.require_catalog(catalogName)
+
+    def listCatalogs(self, pattern: str | None = None) -> list[CatalogMetadata]:
+        return [CatalogMetadata(CATALOG, None)] if matches(CATALOG, pattern) else []
+
+    def currentDatabase(self) -> str:
+        return self._names.current
+
+    def setCurrentDatabase(self, dbName: str) -> None:
+        self._names.current = self._names.database(_parts(dbName)).name
+
+    def listDatabases(self, pattern: str | None = None) -> list[Database]:
+        return [_database(each) for each in self._names.store.databases() if matches(each.name, pattern)]
+
+    def getDatabase(self, dbName: str) -> Database:
+        return _database(self._names.database(_parts(dbName)))
+
+    def databaseExists(self, dbName: str) -> bool:
+        return self._names.store.database(self._names.database_name(_parts(dbName))) is not None
+
+    def createDatabase(
+        self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
+    ) -> None:
+        databases.create(self._state, _parts(dbName), ifNotExists, properties or {})
+
+    def dropDatabase(self, dbName: str, ifExists: bool = False, cascade: bool = False) -> None:
+        databases.drop(self._state, _parts(dbName), ifExists, cascade)
+
+    # Looking at tables and views
+
+    def listTables(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        return [_table(*each) for each in self._names.listing(_parts(dbName), pattern)]
+
+    def listViews(self, dbName: str | None = None, pattern: str | None = None) -> list[Table]:
+        return [each for each in self.listTables(dbName, pattern) if each.isTemporary or each.tableType == VIEW]
+
+    def getTable(self, tableName: str) -> Table:
+        if self._names.temporary(parts := _parts(tableName)):
+            return _table("".join(parts[:-1]), parts[-1], None)
+        record = self._names.record(parts)
+        return _table(record.database, record.name, record)
+
+    def tableExists(self, tableName: str, dbName: str | None = None) -> bool:
+        return self._names.exists(_parts(tableName, dbName))
+
+    def listColumns(self, tableName: str, dbName: str | None = None) -> list[Column]:
+        if view := self._names.temporary(parts := _parts(tableName, dbName)):
+            table = records.Table("", "", schema=schema_of(view.plan.output))
+        else:
+            table = self._names.record(parts)
+        buckets = table.buckets.columns if table.buckets else ()
+        return [
+            Column(
+                field.name,
+                field.metadata.get("comment"),
+                columns.declared_type(field).simpleString(),
+                field.nullable,
+                field.name in table.partitioned_by,
+                field.name in buckets,
+                False,
+            )
+            for field in table.schema
+        ]
+
+    def listPartitions(self, tableName: str) -> list[TablePartition]:
+        partitions.require_partitioned(table := self._names.table(_parts(tableName), "listPartitions"))
+        return [TablePartition(folder) for folder in partitions.listed(table)]
+
+    def getTableProperties(self, tableName: str) -> dict[str, str]:
+        parts = _parts(tableName)
+        if self._names.temporary(parts):
+            return {}
+        return describing.properties(self._names.record(parts), self._state.conf)
+
+    def getCreateTableString(self, tableName: str, asSerde: bool = False) -> str:
+        return describing.create_statement(self._names.permanent(_parts(tableName)), self._state.conf, asSerde)
+
+    # Changing them
+
+    def createTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: t.StructType | None = None,
+        description: str | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        given = {key: setting_text(value) for key, value in {**options, "path": path}.items() if value is not None}
+        table = definition.draft(self._state, _parts(tableName), source, given).but(comment=description or None)
+        definition.create(self._state, table, schema or None)
+        return DataFrame(self._state.table(table.parts), self._session)
+
+    def createExternalTable(
+        self,
+        tableName: str,
+        path: str | None = None,
+        source: str | None = None,
+        schema: t.StructType | None = None,
+        **options: Any,
+    ) -> DataFrame:
+        return self.createTable(tableName, path, source, schema, **options)
+
+    def dropTable(self, tableName: str, ifExists: bool = False, purge: bool = False) -> None:
+        definition.drop(self._state, _parts(tableName), ifExists)
+
+    def dropView(self, viewName: str, ifExists: bool = False) -> None:
+        definition.drop(self._state, _parts(viewName), ifExists, only_view=True)
+
+    def dropTempView(self, viewName: str) -> bool:
+        return self._state.drop_view(viewName, False)
+
+    def dropGlobalTempView(self, viewName: str) -> bool:
+        return self._state.drop_view(viewName, True)
+
+    def truncateTable(self, tableName: str) -> None:
+        partitions.truncate(self._state, self._names.table(_parts(tableName), "truncateTable"), {})
+
+    def recoverPartitions(self, tableName: str) -> None:
+        partitions.recover(self._state, self._names.table(_parts(tableName), "recoverPartitions"))
+
+    def analyzeTable(self, tableName: str, noScan: bool = False) -> None:
+        """Plans go by the sizes of the files, so there is only the name to check."""
+        self._plan(tableName)
+
+    # Functions
+
+    def listFunctions(self, dbName: str | None = None, pattern: str | None = None) -> list[Function]:
+        self._names.database(_parts(dbName))
+        names = sorted({*self._state.functions, *registry.public_names()})
+        return [self.getFunction(name) for name in names if matches(name, pattern)]
+
+    def getFunction(self, functionName: str) -> Function:
+        self._state.require_function(functionName)
+        return Function(functionName.lower(), None, None, None, None, True)
+
+    def functionExists(self, functionName: str, dbName: str | None = None) -> bool:
+        return self._state.has_function(functionName)
+
+    def registerFunction(self, name: str, f: Any, returnType: Any = None) -> Any:
+        return self._session.udf.register(name, f, returnType)
+
+    # The cache
+
+    def cacheTable(self, tableName: str, storageLevel: StorageLevel | None = None) -> None:
+        self._state.cache(self._plan(tableName), storageLevel or StorageLevel.MEMORY_AND_DISK_DESER)
+
+    def uncacheTable(self, tableName: str) -> None:
+        self._state.uncache(self._plan(tableName))
+
+    def isCached(self, tableName: str) -> bool:
+        return self._state.storage_level(self._plan(tableName)) != StorageLevel.NONE
+
+    def clearCache(self) -> None:
+        self._state.clear_cache()
+
+    def refreshTable(self, tableName: str) -> None:
+        self._state.refresh(self._plan(tableName))
+
+    def refreshByPath(self, path: str) -> None:
+        saving.refresh(self._state, path)

@@ -1,0 +1,189 @@
+"""`pyspark.sql.functions`. Most are made from the library's entries; the rest differ from their SQL forms."""
+
+import inspect
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from pyspk.api.sampling import seed_or_random
+from pyspk.errors import PySparkTypeError, PySparkValueError
+from pyspk.sql.api import unsupported_functions
+from pyspk.sql.api.column import Column, column_node, column_nodes, literal_node, spread
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.api.udf import ArrowUDFType, PandasUDFType, UserDefinedFunction, arrow_udf, pandas_udf, udf
+from pyspk.sql.api.udtf import (
+    AnalyzeArgument,
+    AnalyzeResult,
+    OrderingColumn,
+    PartitioningColumn,
+    SelectedColumn,
+    SkipRestOfInputTableException,
+    UserDefinedTableFunction,
+    udtf,
+)
+from pyspk.sql.functions import registry
+from pyspk.sql.logical import syntax
+from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.types import ArrayType, DataType, MapType, StringType, StructType
+
+# SQL has these, and `import *` must not hide Python's own with them.
+_SQL_ONLY = {"and", "or", "not", "in", "if", "case", "map", "len", "div", "mod", "between", "random"}
+_DRAWS = {"rand", "randn", "randstr", "shuffle", "uniform", "uuid"}
+_variables = itertools.count()
+
+
+def col(col: str) -> Column:
+    if not isinstance(col, str):
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a column's name is text, not a {type(col).__name__}")
+    return Column(syntax.parse_name(col))
+
+
+def lit(col: Any) -> Column:
+    return Column(literal_node(col))
+
+
+def expr(str: str) -> Column:
+    return Column(parse_expression(str))
+
+
+def when(condition: Column, value: Any) -> Column:
+    return Column(syntax.Call("case")).when(condition, value)
+
+
+def struct(*cols: Any) -> Column:
+    return Column(syntax.Call("struct", column_nodes(cols)))
+
+
+def broadcast(df: DataFrame) -> DataFrame:
+    return df.hint("broadcast")
+
+
+def count_distinct(col: Any, *cols: Any) -> Column:
+    return Column(syntax.Call("count", column_nodes([col, *cols]), distinct=True))
+
+
+def sum_distinct(col: Any) -> Column:
+    return Column(syntax.Call("sum", [column_node(col)], distinct=True))
+
+
+def window(
+    timeColumn: Any, windowDuration: str, slideDuration: str | None = None, startTime: str | None = None
+) -> Column:
+    durations = [windowDuration, slideDuration or windowDuration, startTime or "0 seconds"]
+    if not all(each and isinstance(each, str) for each in durations):
+        raise PySparkTypeError("[NOT_EXPECTED_TYPE] a window's durations are text, such as '10 minutes'")
+    return call_function("sql.window", timeColumn, *map(lit, durations))
+
+
+def convert_timezone(sourceTz: Any, targetTz: Any, sourceTs: Any) -> Column:
+    return call_function("sql.convert_timezone", *([] if sourceTz is None else [sourceTz]), targetTz, sourceTs)
+
+
+def call_function(funcName: str, *cols: Any) -> Column:
+    return Column(syntax.Call(funcName, column_nodes(cols)))
+
+
+def instr(str: Any, substr: Any, start: Any = None, occurrence: Any = None) -> Column:
+    places = [] if start is None else [start]
+    if occurrence is not None:
+        places = [*(places or [1]), occurrence]
+    return call_function("instr", str, *map(lit, [substr, *places]))
+
+
+def sha2(col: Any, numBits: int) -> Column:
+    if numBits not in (0, 224, 256, 384, 512):
+        raise PySparkValueError(f"[VALUE_NOT_ALLOWED] numBits is 0, 224, 256, 384 or 512, not {numBits!r}")
+    return call_function("sha2", col, lit(numBits))
+
+
+def _ordering(name: str) -> Callable[[Any], Column]:
+    return lambda col: getattr(Column, name)(Column(column_node(col)))
+
+
+def _trimming(name: str) -> Callable[..., Column]:
+    return lambda col, trim=None: call_function(name, *([col] if trim is None else [trim, col]))
+
+
+def _argument(parameter: inspect.Parameter, value: Any) -> syntax.Node:
+    if inspect.isroutine(value):
+        names = [f"x_{next(_variables)}" for _ in inspect.signature(value).parameters]
+        return syntax.Lambda(names, column_node(value(*(Column(syntax.Name([name])) for name in names))))
+    if parameter.name == "options" and isinstance(value, dict):
+        texts = [
+            str(part).lower() if isinstance(part, bool) else str(part)
+            for pair in value.items()
+            if pair[1] is not None
+            for part in pair
+        ]
+        return syntax.Call("map", [literal_node(text) for text in texts])
+    if parameter.name == "schema_" and isinstance(value, DataType):
+        return literal_node(value.json())
+    return column_node(value) if isinstance(value, str) and not parameter.name.endswith("_") else literal_node(value)
+
+
+def _wrapper(entry: registry.Entry) -> Callable[..., Column]:
+    signature = inspect.Signature([p.replace(name=p.name.rstrip("_"), annotation=p.empty) for p in entry.parameters])
+
+    def function(*args: Any, **kwargs: Any) -> Column:
+        if entry.parameters and entry.parameters[-1].kind == inspect.Parameter.VAR_POSITIONAL:
+            args = tuple(spread(args))
+        bound = signature.bind(*args, **kwargs)
+        if entry.name in _DRAWS and bound.arguments.get("seed") is None:  # a column draws alike at each of its uses
+            bound.arguments["seed"] = seed_or_random(None)
+        given = set(bound.arguments)
+        bound.apply_defaults()
+        nodes = []
+        for parameter, value in zip(entry.parameters, bound.arguments.values()):
+            if parameter.kind == parameter.VAR_POSITIONAL:
+                nodes += [_argument(parameter, item) for item in value]
+            elif parameter.default is parameter.empty or (value is not None and parameter.name.rstrip("_") in given):
+                nodes.append(_argument(parameter, value))
+            elif parameter.default is not None:
+                nodes.append(literal_node(parameter.default))
+        return Column(syntax.Call(entry.name, nodes))
+
+    function.__name__ = function.__qualname__ = entry.name
+    vars(function)["__signature__"] = signature
+    return function
+
+
+_MADE: dict[str, Callable[..., Any]] = {
+    **{
+        name: _wrapper(entry)
+        for name, entry in registry.entries().items()
+        if name.isidentifier() and name not in _SQL_ONLY
+    },
+    **{name: _ordering(name) for name in dir(Column) if name.startswith(("asc", "desc"))},
+    **{name: _trimming(name) for name in ("trim", "ltrim", "rtrim")},
+    "column": col,
+    "instr": instr,
+    "sha2": sha2,
+    "countDistinct": count_distinct,
+    "sumDistinct": sum_distinct,
+    "call_udf": call_function,
+}
+_OLD_NAMES = {
+    "approxCountDistinct": "approx_count_distinct",
+    "bitwiseNOT": "bitwise_not",
+    "shiftLeft": "shiftleft",
+    "shiftRight": "shiftright",
+    "shiftRightUnsigned": "shiftrightunsigned",
+    "toDegrees": "degrees",
+    "toRadians": "radians",
+}
+_MADE |= {old: _MADE[new] for old, new in _OLD_NAMES.items()}
+__all__ = ["ArrayType", "Column", "DataFrame", "DataType", "MapType", "StringType", "StructType"]
+__all__ += ["ArrowUDFType", "PandasUDFType", "UserDefinedFunction", "arrow_udf", "pandas_udf", "udf", "udtf"]
+__all__ += ["AnalyzeArgument", "AnalyzeResult", "OrderingColumn", "PartitioningColumn", "SelectedColumn"]
+__all__ += ["SkipRestOfInputTableException", "UserDefinedTableFunction"]
+__all__ += ["broadcast", "call_function", "col", "count_distinct", "expr", "lit", "struct", "sum_distinct", "when"]
+__all__ += ["convert_timezone", "window"]
+__all__ += [name for name in _MADE if name not in ("chr", "uuid")]  # these too would hide Python's own
+globals().update(_MADE)
+__all__ += [name for name in unsupported_functions.FUNCTIONS if name not in globals()]
+
+
+def __getattr__(name: str) -> Any:
+    if name in unsupported_functions.FUNCTIONS:
+        return unsupported_functions.FUNCTIONS[name]
+    raise AttributeError(f"pyspk has no function {name!r}; docs/compatibility.md lists those that it has")

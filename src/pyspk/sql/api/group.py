@@ -1,0 +1,161 @@
+"""A frame with grouping keys, waiting for what to compute."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pyspk import settings
+from pyspk.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException
+from pyspk.runtime.closures import Snapshot
+from pyspk.sql import types as t
+from pyspk.sql.analysis import python_plans, reshape, selection
+from pyspk.sql.analysis.resolver import Item
+from pyspk.sql.api.column import Column, column_node, literal_node
+from pyspk.sql.execution.python.batch_limits import BatchLimits
+from pyspk.sql.execution.python.group_functions import GroupCall
+from pyspk.sql.functions.map_order import in_jvm_order
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import typed_literal
+from pyspk.sql.types.conversion.options import Conversion
+from pyspk.sql.types.ddl import as_type
+
+if TYPE_CHECKING:
+    from pyspk.sql.api.dataframe import DataFrame
+
+
+def _over_numbers(name: str) -> Callable[..., "DataFrame"]:
+    def method(self: "GroupedData", *cols: str) -> "DataFrame":
+        frame = self._df
+        columns = [frame[col] for col in cols] or [
+            frame._column(a) for a in frame._plan.output if isinstance(a.type, t.NumericType)
+        ]
+        for column in columns:
+            if not isinstance((value := frame._resolver().resolve(column._jc)).type, t.NumericType):
+                raise AnalysisException(
+                    f'"{value.text}" is not a numeric column. Aggregation function can only be '
+                    "applied on a numeric column."
+                )
+        return self._aggregated([syntax.Call(name, [column._jc]) for column in columns])
+
+    return method
+
+
+class GroupedData:
+    def __init__(
+        self,
+        df: "DataFrame",
+        keys: Sequence[syntax.Node],
+        sets: selection.Sets | None = None,
+        pivot: tuple[syntax.Node, Sequence[Item]] | None = None,
+    ) -> None:
+        self._df, self._keys, self._sets, self._pivot = df, keys, sets, pivot
+        self.session = df.sparkSession
+
+    def _aggregated(self, nodes: Sequence[syntax.Node]) -> "DataFrame":
+        frame, resolver = self._df, self._df._resolver()
+        keys = resolver.items(self._keys)
+        resolver.aliases.update(
+            (key.expression.text, key.expression) for key in keys if key.expression.kind == "time_window"
+        )
+        measures = resolver.items(nodes, lend_aliases=True)
+        shown = [*keys, *measures] if frame._state.setting(settings.RETAIN_GROUP_COLUMNS) else measures
+        if self._pivot is not None:
+            return frame._of(
+                reshape.pivot(
+                    resolver.context, frame._plan, keys, resolver.resolve(self._pivot[0]), self._pivot[1], measures
+                )
+            )
+        return frame._of(
+            selection.build(resolver.context, frame._plan, shown, [key.expression for key in keys], self._sets)
+        )
+
+    def agg(self, *exprs: Any) -> "DataFrame":
+        if len(exprs) == 1 and isinstance(exprs[0], dict):
+            synonyms = {"average": "avg", "std": "stddev", "size": "count"}
+            pairs = [(col, exprs[0][col]) for col in in_jvm_order(list(exprs[0]))]
+            return self._aggregated(
+                [syntax.Call(synonyms.get(name.lower()) or name, [column_node(col)]) for col, name in pairs]
+            )
+        if not exprs or not all(isinstance(each, Column) for each in exprs):
+            raise PySparkTypeError("[NOT_EXPECTED_TYPE] agg takes one or more Columns, or a dict")
+        return self._aggregated([each._jc for each in exprs])
+
+    def count(self) -> "DataFrame":
+        return self._aggregated([syntax.Alias(syntax.Call("count", [literal_node(1)]), ["count"])])
+
+    avg = mean = _over_numbers("avg")
+    sum, min, max = _over_numbers("sum"), _over_numbers("min"), _over_numbers("max")
+
+    def pivot(self, pivot_col: str, values: Sequence[Any] | None = None) -> "GroupedData":
+        frame, node = self._df, column_node(pivot_col)
+        if self._sets is not None or self._pivot is not None:
+            raise UnsupportedOperationException("a pivot after a rollup, a cube or another pivot", "Nor does Spark.")
+        if values is not None:
+            return GroupedData(
+                frame, self._keys, None, (node, frame._resolver().items([literal_node(value) for value in values]))
+            )
+        most = frame._state.setting(settings.PIVOT_MAX_VALUES)
+        found = frame.select(Column(node).alias("value")).distinct().sort("value").limit(most + 1)
+        stored = found._batch().column(0).to_pylist()
+        if len(stored) > most:
+            raise AnalysisException(
+                f"The pivot column has over {most} values. List those wanted, or raise {settings.PIVOT_MAX_VALUES.key}."
+            )
+        return GroupedData(
+            frame,
+            self._keys,
+            None,
+            (node, [Item(typed_literal(value, found._plan.output[0].type)) for value in stored]),
+        )
+
+    def applyInPandas(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied([self], func, schema, in_arrow=False)
+
+    def applyInArrow(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied([self], func, schema, in_arrow=True)
+
+    def cogroup(self, other: "GroupedData") -> "PandasCogroupedOps":
+        return PandasCogroupedOps(self, other)
+
+    def apply(self, udf: Any) -> "DataFrame":
+        return self.applyInPandas(udf.func, udf.returnType)
+
+    def __repr__(self) -> str:
+        keys = ", ".join(
+            f"{key.expression.text}: {key.expression.type.simpleString()}"
+            for key in self._df._resolver().items(self._keys)
+        )
+        kind = "Pivot" if self._pivot else "GroupBy" if self._sets is None else "GroupingSets"
+        return (
+            f"GroupedData[grouping expressions: [{keys}], value: "
+            f"{repr(self._df).removeprefix('DataFrame')}, type: {kind}]"
+        )
+
+
+class PandasCogroupedOps:
+    def __init__(self, gd1: GroupedData, gd2: GroupedData) -> None:
+        self._sides = gd1, gd2
+
+    def applyInPandas(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied(self._sides, func, schema, in_arrow=False)
+
+    def applyInArrow(self, func: Callable[..., Any], schema: t.StructType | str) -> "DataFrame":
+        return _applied(self._sides, func, schema, in_arrow=True)
+
+
+def _applied(
+    sides: Sequence[GroupedData], func: Callable[..., Any], schema: t.StructType | str, in_arrow: bool
+) -> "DataFrame":
+    frame, signature = sides[0]._df, inspect.getfullargspec(func)
+    takes_key = len(signature.args) == len(sides) + 1
+    iterates = len(sides) == 1 and "Iterator" in str(signature.annotations.get("return"))
+    conversion, limits = Conversion.of(frame._state.mode), BatchLimits.of(frame._state.mode, is_struct=in_arrow)
+    call = GroupCall(Snapshot(func), struct_schema(schema), conversion, limits, in_arrow, takes_key, iterates)
+    keyed = [(side._df._plan, side._keys) for side in sides]
+    return frame._of(python_plans.for_each_group(frame._context, keyed, call, frame._state.parallelism))
+
+
+def struct_schema(schema: t.StructType | str) -> t.StructType:
+    if not isinstance(parsed := as_type(schema), t.StructType):
+        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a schema names its columns, and {parsed.simpleString()} does not")
+    return parsed

@@ -1,0 +1,295 @@
+"""`spark.read` and `df.write`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Self
+
+from pyspk import settings
+from pyspk.api.rdd import RDD
+from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError, PySparkTypeError
+from pyspk.sql import types as t
+from pyspk.sql.api.column import column_node, spread
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.api.group import struct_schema
+from pyspk.sql.commands import definition, writers
+from pyspk.sql.commands.writers import no_replacing
+from pyspk.sql.datasources.file import loading, saving
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.syntax import name_parts
+from pyspk.sql.optimizer.stabilize_order import Seen
+from pyspk.sql.session.conf import setting_text
+
+if TYPE_CHECKING:
+    from pyspk.sql.api.session import SparkSession
+
+Path = str | os.PathLike[str]
+Schema = t.StructType | str | None
+# The options that programs may give by position, in PySpark's order.
+READ_CSV = (
+    "sep encoding quote escape comment header inferSchema ignoreLeadingWhiteSpace ignoreTrailingWhiteSpace nullValue"
+)
+READ_JSON = "primitivesAsString prefersDecimal allowComments allowUnquotedFieldNames allowSingleQuotes"
+WRITE_CSV = "compression sep quote escape header nullValue escapeQuotes quoteAll dateFormat timestampFormat"
+WRITE_JSON = "compression dateFormat timestampFormat lineSep encoding ignoreNullFields"
+
+
+def _named(names: str, given: Sequence[Any]) -> dict[str, Any]:
+    if len(given) > len(names.split()):
+        raise PySparkTypeError(f"options after {names.split()[-1]} have to be given by name")
+    return dict(zip(names.split(), given))
+
+
+class _Configured:
+    def __init__(self, session: "SparkSession") -> None:
+        self._spark, self._state = session, session._state
+        self._format: str | None = None
+        self._options: dict[str, str] = {}
+
+    @property
+    def _source(self) -> str:
+        return self._format or str(self._state.setting(settings.DEFAULT_SOURCE))
+
+    def format(self, source: str) -> Self:
+        self._format = source
+        return self
+
+    def option(self, key: str, value: Any) -> Self:
+        if value is None:
+            self._options.pop(key.lower(), None)
+        return self.options(**{key: value})
+
+    def options(self, **options: Any) -> Self:
+        self._options |= {key.lower(): setting_text(value) for key, value in options.items() if value is not None}
+        return self
+
+    def _paths(self, given: Path | Sequence[Path] | None) -> list[str]:
+        """Where both may be given, a single path replaces the option path, and a list adds to it."""
+        if given and "path" in self._options and not self._state.setting(settings.LEGACY_PATH_OPTION):
+            raise AnalysisException("The path is given twice: as an argument, and as the option path.")
+        if isinstance(given, str | os.PathLike):
+            return [os.fspath(given)]
+        paths = [os.fspath(path) for path in given or ()]
+        return [*paths, self._options["path"]] if "path" in self._options else paths
+
+    def jdbc(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotSupportedError("JDBC")
+
+
+class DataFrameReader(_Configured):
+    _schema: t.StructType | None = None
+
+    def schema(self, schema: t.StructType | str) -> Self:
+        self._schema = struct_schema(schema)
+        return self
+
+    def load(
+        self,
+        path: Path | Sequence[Path] | None = None,
+        format: str | None = None,
+        schema: Schema = None,
+        **options: Any,
+    ) -> DataFrame:
+        self._configure(format, schema, options)
+        paths = self._paths(path)
+        return DataFrame(loading.load(self._state, self._source, paths, self._options, self._schema), self._spark)
+
+    def _configure(self, source: str | None, schema: Schema, options: Mapping[str, Any]) -> None:
+        self._format = source or self._format
+        self._schema = self._schema if schema is None else struct_schema(schema)
+        self.options(**options)
+
+    def _parse(self, source: str, path: Any, schema: Schema, options: Mapping[str, Any]) -> DataFrame:
+        """From files, or from an RDD or a frame of text."""
+        if isinstance(path, DataFrame):
+            if [data_type for _, data_type in path.dtypes] != ["string"]:
+                raise AnalysisException(f"[DATAFRAME_INPUT_NOT_STRING_TYPE] {path} is not one column of text.")
+            path = path.dropna().rdd.map(lambda row: row[0])
+        if not isinstance(path, RDD):
+            return self.load(path, source, schema, **options)
+        self._configure(source, schema, options)
+        return DataFrame(loading.load_lines(self._state, source, path, self._options, self._schema), self._spark)
+
+    def csv(self, path: Any, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
+        return self._parse("csv", path, schema, _named(READ_CSV, by_position) | options)
+
+    def json(self, path: Any, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
+        return self._parse("json", path, schema, _named(READ_JSON, by_position) | options)
+
+    def xml(self, path: Any, rowTag: str | None = None, schema: Schema = None, **options: Any) -> DataFrame:
+        return self._parse("xml", path, schema, {"rowTag": rowTag, **options})
+
+    def parquet(self, *paths: Path, **options: Any) -> DataFrame:
+        return self.load(paths, "parquet", **options)
+
+    def orc(self, path: Path | Sequence[Path], mergeSchema: bool | None = None, **options: Any) -> DataFrame:
+        return self.load(path, "orc", mergeSchema=mergeSchema, **options)
+
+    def text(
+        self, paths: Path | Sequence[Path], wholetext: bool = False, lineSep: str | None = None, **options: Any
+    ) -> DataFrame:
+        return self.load(paths, "text", wholetext=wholetext, lineSep=lineSep, **options)
+
+    def table(self, tableName: str) -> DataFrame:
+        return self._spark.table(tableName)
+
+
+class DataFrameWriter(_Configured):
+    def __init__(self, df: DataFrame) -> None:
+        super().__init__(df.sparkSession)
+        self._df, self._mode = df, "error"
+        self._partition_by: list[str] = []
+        self._buckets: tuple[int, list[str]] | None = None
+        self._sort_by: list[str] = []
+        self._cluster_by: list[str] = []
+
+    def mode(self, saveMode: str | None) -> Self:
+        self._mode = self._mode if saveMode is None else saving.save_mode(saveMode)
+        return self
+
+    def partitionBy(self, *cols: Any) -> Self:
+        self._partition_by = list(spread(cols))
+        return self
+
+    def bucketBy(self, numBuckets: int, col: Any, *cols: Any) -> Self:
+        if not isinstance(numBuckets, int):
+            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] numBuckets is an int, not {numBuckets!r}")
+        self._buckets = numBuckets, list(spread([col, *cols]))
+        return self
+
+    def sortBy(self, col: Any, *cols: Any) -> Self:
+        self._sort_by = list(spread([col, *cols]))
+        return self
+
+    def clusterBy(self, *cols: Any) -> Self:
+        self._cluster_by = list(spread(cols))
+        return self
+
+    def _configure(self, source: str | None, mode: str | None, partition_by: Any, options: Mapping[str, Any]) -> None:
+        self._format = source or self._format
+        self.mode(mode).options(**options)
+        if partition_by is not None:
+            self.partitionBy(partition_by)
+
+    def save(
+        self,
+        path: Path | None = None,
+        format: str | None = None,
+        mode: str | None = None,
+        partitionBy: Any = None,
+        **options: Any,
+    ) -> None:
+        self._configure(format, mode, partitionBy, options)
+        if self._buckets or self._sort_by:
+            raise AnalysisException("bucketBy and sortBy work with saveAsTable, not with a path alone.")
+        if self._source.lower() == "noop":
+            self._state.planner().batches(self._df._plan, Seen.NOTHING).count()
+            return
+        loading.format_name(self._source)
+        if not (paths := self._paths(path)):
+            raise IllegalArgumentException("There is no path to write to.")
+        saving.save(self._state, self._df._plan, self._source, paths[0], self._mode, self._options, self._partition_by)
+
+    def saveAsTable(
+        self, name: str, format: str | None = None, mode: str | None = None, partitionBy: Any = None, **options: Any
+    ) -> None:
+        self._configure(format, mode, partitionBy, options)
+        if self._cluster_by:
+            raise NotSupportedError("CLUSTER BY for a table")
+        buckets = writers.buckets_of(self._buckets, self._sort_by)
+        table = definition.draft(self._state, name_parts(name), self._source, self._options)
+        table = table.but(partitioned_by=self._partition_by, buckets=buckets)
+        writers.save_as_table(self._state, self._df._plan, table, self._mode)
+
+    def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
+        if self._partition_by or self._buckets:
+            raise AnalysisException(
+                "[PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO] The table has its own partitions and buckets."
+            )
+        replaces = self._mode == "overwrite" if overwrite is None else overwrite
+        writers.insert_into(self._state, self._df._plan, tableName, replaces)
+
+    def csv(self, path: Path, mode: str | None = None, *by_position: Any, **options: Any) -> None:
+        self.save(path, "csv", mode, **_named(WRITE_CSV, by_position), **options)
+
+    def json(self, path: Path, mode: str | None = None, *by_position: Any, **options: Any) -> None:
+        self.save(path, "json", mode, **_named(WRITE_JSON, by_position), **options)
+
+    def xml(self, path: Path, rowTag: str | None = None, mode: str | None = None, **options: Any) -> None:
+        self.save(path, "xml", mode, rowTag=rowTag, **options)
+
+    def parquet(
+        self, path: Path, mode: str | None = None, partitionBy: Any = None, compression: str | None = None
+    ) -> None:
+        self.save(path, "parquet", mode, partitionBy, compression=compression)
+
+    def orc(self, path: Path, mode: str | None = None, partitionBy: Any = None, compression: str | None = None) -> None:
+        self.save(path, "orc", mode, partitionBy, compression=compression)
+
+    def text(self, path: Path, compression: str | None = None, lineSep: str | None = None) -> None:
+        self.save(path, "text", compression=compression, lineSep=lineSep)
+
+
+class DataFrameWriterV2:
+    """Spark's own catalog lets it create a table, and no more."""
+
+    def __init__(self, df: "DataFrame", table: str) -> None:
+        self._state, self._plan, self._name = df._state, df._plan, table
+        self._source: str | None = None
+        self._options: dict[str, str] = {}
+        self._properties: dict[str, str] = {}
+        self._partitioned_by: list[str] = []
+
+    def using(self, provider: str) -> Self:
+        self._source = provider
+        return self
+
+    def option(self, key: str, value: Any) -> Self:
+        return self.options(**{key: value})
+
+    def options(self, **options: Any) -> Self:
+        self._options |= {key: setting_text(value) for key, value in options.items()}
+        return self
+
+    def tableProperty(self, property: str, value: str) -> Self:
+        self._properties[property] = value
+        return self
+
+    def partitionedBy(self, col: Any, *cols: Any) -> Self:
+        self._partitioned_by = [
+            _column_name(syntax.parsed(column_node(each), self._state.mode)) for each in (col, *cols)
+        ]
+        return self
+
+    def clusterBy(self, col: str, *cols: str) -> NoReturn:
+        raise NotSupportedError("CLUSTER BY for a table")
+
+    def create(self) -> None:
+        properties = dict(self._properties)
+        path: Mapping[str, str] = {"path": properties.pop("location")} if "location" in properties else {}
+        table = definition.draft(self._state, name_parts(self._name), self._source, {**self._options, **path})
+        table = table.but(
+            partitioned_by=self._partitioned_by, comment=properties.pop("comment", None), properties=properties
+        )
+        definition.create_as(self._state, table, self._plan)
+
+    def replace(self) -> NoReturn:
+        raise no_replacing(self._name)
+
+    createOrReplace = replace
+
+    def append(self) -> NoReturn:
+        table = self._state.names.record(name_parts(self._name))
+        raise AnalysisException(f"writeTo cannot write into {table}, a table of files. Use write.insertInto.")
+
+    overwritePartitions = append
+
+    def overwrite(self, condition: Any) -> NoReturn:
+        self.append()
+
+
+def _column_name(node: syntax.Node) -> str:
+    if isinstance(node, syntax.Name) and len(node.parts) == 1:
+        return node.parts[0]
+    if isinstance(node, syntax.Resolved) and node.expression.kind == "attribute":
+        return str(node.expression.name)
+    raise NotSupportedError("partitioning a table by anything but its columns")

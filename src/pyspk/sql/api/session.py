@@ -1,0 +1,259 @@
+"""The entry point for frames and SQL."""
+
+import functools
+import string
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NoReturn, Self
+
+from pyspk.api.conf import SparkConf
+from pyspk.api.context import DRIVER_ONLY, SparkContext
+from pyspk.errors import NotSupportedError, PySparkRuntimeError, PySparkTypeError
+from pyspk.settings import sql_conf
+from pyspk.sql import types as t
+from pyspk.sql.analysis import local_relations
+from pyspk.sql.api import creation
+from pyspk.sql.api.catalog import Catalog
+from pyspk.sql.api.column import Column, literal_node
+from pyspk.sql.api.dataframe import DataFrame
+from pyspk.sql.api.na_functions import DataFrameNaFunctions
+from pyspk.sql.api.readwriter import DataFrameReader
+from pyspk.sql.api.stat_functions import DataFrameStatFunctions
+from pyspk.sql.api.tvf import TableValuedFunction
+from pyspk.sql.api.udf import UDFRegistration
+from pyspk.sql.api.udtf import UDTFRegistration
+from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.syntax import name_parts
+from pyspk.sql.parser import statements
+from pyspk.sql.session.conf import STATIC, RuntimeConfig, check_settings, setting_text
+from pyspk.sql.session.state import State
+
+UNSUPPORTED = (
+    "readStream",
+    "streams",
+    "dataSource",
+    "profile",
+    "client",
+    "addArtifact",
+    "addArtifacts",
+    "addTag",
+    "interruptAll",
+)
+
+
+class Builder:
+    __qualname__ = "SparkSession.Builder"
+    _lock = threading.RLock()
+
+    def __init__(self) -> None:
+        self._options: dict[str, str] = {}
+
+    def config(
+        self,
+        key: str | None = None,
+        value: Any = None,
+        conf: SparkConf | None = None,
+        *,
+        map: Mapping[str, Any] | None = None,
+    ) -> Self:
+        if conf is not None:
+            map = dict(conf.getAll())
+        given = {str(key): value} if map is None else map
+        self._options |= {name: setting_text(each) for name, each in given.items()}
+        return self
+
+    def master(self, master: str) -> Self:
+        return self.config("spark.master", master)
+
+    def appName(self, name: str) -> Self:
+        return self.config("spark.app.name", name)
+
+    def enableHiveSupport(self) -> Self:
+        return self.config("spark.sql.catalogImplementation", "hive")
+
+    def remote(self, url: str) -> NoReturn:
+        raise NotSupportedError("Spark Connect")
+
+    def getOrCreate(self) -> "SparkSession":
+        with self._lock:
+            if (session := SparkSession.getActiveSession()) is None:
+                return self.create()
+            for key in self._options.keys() - STATIC:
+                session.conf.set(key, self._options[key])
+            return session
+
+    def create(self) -> "SparkSession":
+        check_settings(self._options)  # before a context starts, which would hand them to each later session
+        return SparkSession(SparkContext.getOrCreate(SparkConf().setAll(self._options.items())), options=self._options)
+
+
+class _FreshBuilder:
+    def __get__(self, instance: object, owner: type) -> Builder:
+        return Builder()
+
+
+class _Formatter(string.Formatter):
+    """Fills the `{name}` fields of a query. Frames and values go in by reference, so text stays text."""
+
+    def __init__(self) -> None:
+        self.frames: dict[str, Plan] = {}
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, DataFrame):
+            name = next(
+                (name for name, plan in self.frames.items() if plan is value._plan),
+                f"frame_argument_{len(self.frames)}",
+            )
+            self.frames[name] = value._plan
+            return name
+        if isinstance(value, Column):
+            parts = value._jc.parts if isinstance(value._jc, syntax.Name) else None
+            if isinstance(value._jc, syntax.Resolved) and value._jc.expression.kind == "attribute":
+                parts = [value._jc.expression.name]
+            if parts is None:
+                raise PySparkTypeError(
+                    f"[VALUE_NOT_PLAIN_COLUMN_REFERENCE] only a plain column can go into a query, not {value!r}"
+                )
+            return ".".join(f"`{part.replace('`', '``')}`" for part in parts)
+        if isinstance(value, str):
+            return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+        return format(value, format_spec)
+
+
+class SparkSession:
+    Builder = Builder
+    builder = _FreshBuilder()
+    _instantiatedSession: ClassVar["SparkSession | None"] = None
+
+    def __init__(
+        self, sparkContext: SparkContext, jsparkSession: State | None = None, options: Mapping[str, Any] | None = None
+    ) -> None:
+        self._sc, running = sparkContext, SparkSession.getActiveSession()
+        initial = {
+            **dict(sparkContext.getConf().getAll()),
+            **{key: setting_text(value) for key, value in (options or {}).items()},
+        }
+        is_the_running = running is not None and options is None
+        self._state: State = jsparkSession or (
+            running._state
+            if running and is_the_running
+            else State(sparkContext, initial, running._state if running else None)
+        )
+        if running is None:
+            SparkSession._instantiatedSession = self
+
+    @classmethod
+    def getActiveSession(cls) -> "SparkSession | None":
+        session = SparkSession._instantiatedSession
+        return session if session is not None and session._sc._jsc is not None else None
+
+    @classmethod
+    def active(cls) -> "SparkSession":
+        if (session := cls.getActiveSession()) is None:
+            raise PySparkRuntimeError(
+                "[NO_ACTIVE_OR_DEFAULT_SESSION] No session is running. SparkSession.builder.getOrCreate() starts one."
+            )
+        return session
+
+    def newSession(self) -> Self:
+        """It has its own settings, views and functions, and shares the context and the cache."""
+        return type(self)(self._sc, State(self._sc, dict(self._sc.getConf().getAll()) | self.conf._static, self._state))
+
+    @property
+    def sparkContext(self) -> SparkContext:
+        return self._sc
+
+    @property
+    def version(self) -> str:
+        return self._sc.version
+
+    @property
+    def conf(self) -> RuntimeConfig:
+        return self._state.conf
+
+    @functools.cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self)
+
+    @property
+    def udf(self) -> UDFRegistration:
+        return UDFRegistration(self)
+
+    @property
+    def udtf(self) -> UDTFRegistration:
+        return UDTFRegistration(self)
+
+    @property
+    def tvf(self) -> TableValuedFunction:
+        return TableValuedFunction(self)
+
+    @property
+    def read(self) -> DataFrameReader:
+        return DataFrameReader(self)
+
+    def range(self, start: int, end: int | None = None, step: int = 1, numPartitions: int | None = None) -> DataFrame:
+        numbers = range(0, int(start), int(step)) if end is None else range(int(start), int(end), int(step))
+        return DataFrame(
+            local_relations.number_range(
+                numbers, self._sc.defaultParallelism if numPartitions is None else int(numPartitions)
+            ),
+            self,
+        )
+
+    def createDataFrame(
+        self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
+    ) -> DataFrame:
+        if isinstance(data, DataFrame):
+            raise PySparkTypeError("[INVALID_TYPE] the data is a DataFrame already")
+        return DataFrame(creation.create(self._state, data, schema, samplingRatio, verifySchema), self)
+
+    def emptyDataFrame(self, schema: t.StructType | str) -> DataFrame:
+        return self.createDataFrame([], schema)
+
+    def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
+        formatter = _Formatter()
+        text = formatter.format(sqlQuery, **kwargs) if kwargs else sqlQuery
+        parameters = {
+            key: literal_node(value)
+            for key, value in (args.items() if isinstance(args, Mapping) else enumerate(args or ()))
+        }
+        return DataFrame(statements.run(self._state, text, parameters, formatter.frames), self)
+
+    def table(self, tableName: str) -> DataFrame:
+        return DataFrame(self._state.table(name_parts(tableName)), self)
+
+    def stop(self) -> None:
+        self._sc.stop()
+
+    def _repr_html_(self) -> str:
+        tables = "outlast the program" if self._state.names.shared.has_hive else "last as long as the program"
+        return f"<p><b>SparkSession</b>, whose tables {tables}.</p>{self._sc._repr_html_()}"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __reduce__(self) -> NoReturn:
+        raise PySparkRuntimeError(DRIVER_ONLY)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("_jvm", "_jsc"):
+            return getattr(self._sc, name)
+        if name in UNSUPPORTED:
+            raise NotSupportedError(f"SparkSession.{name}")
+        raise AttributeError(f"'SparkSession' object has no attribute {name!r}")
+
+
+# Libraries tell Spark's objects from others by their class's module. These classes are never pickled.
+for _module, _classes in {
+    "session": (SparkSession, Builder),
+    "conf": (RuntimeConfig,),
+    "tvf": (TableValuedFunction,),
+    "dataframe": (DataFrame, DataFrameNaFunctions, DataFrameStatFunctions),
+}.items():
+    for _class in _classes:
+        _class.__module__ = f"pyspark.sql.{_module}"
+
+sql_conf.find_active = lambda: active._state.mode if (active := SparkSession.getActiveSession()) else None

@@ -1,0 +1,120 @@
+"""Users' Python classes as functions that make tables."""
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Any
+
+from pyspk import settings
+from pyspk.errors import IllegalArgumentException, PySparkAttributeError, PySparkTypeError
+from pyspk.sql import types as t
+from pyspk.sql.analysis import local_relations, python_plans
+from pyspk.sql.api.column import column_node, column_nodes
+from pyspk.sql.api.correlated_subquery import may_correlate
+from pyspk.sql.api.group import struct_schema
+from pyspk.sql.api.udf import coerces_by_default
+from pyspk.sql.execution.python.table_functions import SkipRestOfInputTableException, TableFunction
+from pyspk.sql.logical import syntax
+from pyspk.sql.logical.python_functions import (
+    AnalyzeArgument,
+    AnalyzeResult,
+    OrderingColumn,
+    PartitioningColumn,
+    SelectedColumn,
+)
+from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.types.conversion.options import Conversion
+
+if TYPE_CHECKING:
+    from pyspk.sql.api.dataframe import DataFrame
+    from pyspk.sql.api.session import SparkSession
+
+__all__ = [
+    "AnalyzeArgument",
+    "AnalyzeResult",
+    "OrderingColumn",
+    "PartitioningColumn",
+    "SelectedColumn",
+    "SkipRestOfInputTableException",
+    "UDTFRegistration",
+]
+
+
+class TableArg:
+    """A frame as the argument of a table function."""
+
+    def __init__(self, node: syntax.TableArgument) -> None:
+        self._node = node
+
+    def _partitioned(self, **how: Any) -> "TableArg":
+        if self._node.partition or self._node.is_single:
+            raise IllegalArgumentException("a table argument takes one of partitionBy and withSinglePartition, once")
+        return TableArg(dataclasses.replace(self._node, **how))
+
+    def partitionBy(self, *cols: Any) -> "TableArg":
+        return self._partitioned(partition=column_nodes(cols))
+
+    def withSinglePartition(self) -> "TableArg":
+        return self._partitioned(is_single=True)
+
+    def orderBy(self, *cols: Any) -> "TableArg":
+        if not self._node.partition and not self._node.is_single:
+            raise IllegalArgumentException("orderBy follows partitionBy or withSinglePartition")
+        return TableArg(dataclasses.replace(self._node, order=column_nodes(cols)))
+
+
+def _argument(value: Any) -> syntax.Node:
+    value = value.asTable() if hasattr(type(value), "asTable") else value
+    return value._node if isinstance(value, TableArg) else column_node(value)
+
+
+@may_correlate
+def _called(row: "DataFrame", function: TableFunction, nodes: list[syntax.Node]) -> "DataFrame":
+    return row._of(python_plans.table_call(row._context, function, nodes, parse_expression, row._state.parallelism))
+
+
+class UserDefinedTableFunction:
+    def __init__(self, func: type, returnType: t.StructType | str | None, useArrow: bool | None = None) -> None:
+        if not isinstance(func, type):
+            raise PySparkTypeError(f"[INVALID_UDTF_HANDLER_TYPE] a table function is a class, not {func!r}")
+        if not hasattr(func, "eval"):
+            raise PySparkAttributeError(f"[INVALID_UDTF_NO_EVAL] {func.__name__} has no method eval")
+        if (returnType is None) != hasattr(func, "analyze"):
+            raise PySparkAttributeError(
+                f"[INVALID_UDTF_RETURN_TYPE] {func.__name__} needs either a returnType or a static method analyze"
+            )
+        self.func, self.returnType = func, None if returnType is None else struct_schema(returnType)
+        self._coerces = coerces_by_default(settings.ARROW_UDTF) if useArrow is None else useArrow
+
+    def _function(self, name: str, session: "SparkSession") -> TableFunction:
+        conversion = Conversion.of(session._state.mode) if self._coerces else None
+        return TableFunction(name, self.func, self.returnType, conversion)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "DataFrame":
+        from pyspk.sql.api.dataframe import DataFrame
+        from pyspk.sql.api.session import SparkSession
+
+        nodes = [*map(_argument, args), *(syntax.Keyword(name, _argument(value)) for name, value in kwargs.items())]
+        session = SparkSession.active()
+        return _called(
+            DataFrame(local_relations.one_row(), session), self._function(self.func.__name__, session), nodes
+        )
+
+    def asDeterministic(self) -> "UserDefinedTableFunction":
+        """Calls are never merged or moved, so this changes nothing."""
+        return self
+
+
+def udtf(cls: Any = None, *, returnType: t.StructType | str | None = None, useArrow: bool | None = None) -> Any:
+    make = functools.partial(UserDefinedTableFunction, returnType=returnType, useArrow=useArrow)
+    return make if cls is None else make(cls)
+
+
+class UDTFRegistration:
+    def __init__(self, sparkSession: "SparkSession") -> None:
+        self.sparkSession = sparkSession
+
+    def register(self, name: str, f: UserDefinedTableFunction) -> UserDefinedTableFunction:
+        if not isinstance(f, UserDefinedTableFunction):
+            raise PySparkTypeError(f"[CANNOT_REGISTER_UDTF] {name} has to be made by udtf, and is {f!r}")
+        self.sparkSession._state.table_functions[name.lower()] = f._function(name, self.sparkSession)
+        return f

@@ -1,0 +1,92 @@
+"""Spark's store assignment: the casts by which a value may go into a table's column."""
+
+import functools
+from typing import NamedTuple
+
+from pyspk.errors import AnalysisException
+from pyspk.sql import types as t
+from pyspk.sql.analysis.resolver import Context
+from pyspk.sql.catalog.columns import without_lengths
+from pyspk.sql.functions import padding
+from pyspk.sql.functions.casts import cast, each_item, field_of, struct_of, unless_null
+from pyspk.sql.logical.expressions import Expr, call, failure, literal, null
+
+
+class Assignment(NamedTuple):
+    """To one column. Unless it `is_legacy`, text does not become a number, and a value that does not fit raises."""
+
+    context: Context
+    column: str
+    by_name: bool = False  # how the fields of structs are matched
+    is_legacy: bool = False
+
+    def _refusal(self, condition: str, problem: str) -> AnalysisException:
+        return AnalysisException(
+            f"[INCOMPATIBLE_DATA_FOR_TABLE.{condition}] Cannot write the column `{self.column}`: {problem}."
+        )
+
+    def convert(self, value: Expr, to: t.DataType) -> Expr:
+        source = value.type
+        if source == t.NULL:
+            return null(without_lengths(to))
+        if source.toNullable() == to:
+            return value
+        if isinstance(source, t.ArrayType) and isinstance(to, t.ArrayType):
+            return self._items(value, source.elementType, to.elementType)
+        if isinstance(source, t.MapType) and isinstance(to, t.MapType):
+            keys = self._items(call("map_keys({0})", t.ArrayType(source.keyType), value), source.keyType, to.keyType)
+            items = call("map_values({0})", t.ArrayType(source.valueType), value)
+            return call("map({0}, {1})", without_lengths(to), keys, self._items(items, source.valueType, to.valueType))
+        if isinstance(source, t.StructType) and isinstance(to, t.StructType):
+            return self._struct(value, source, to)
+        if isinstance(to, t.VarcharType):
+            return _within_length(self.convert(value, t.STRING), to)
+        return self._scalar(value, to)
+
+    def _items(self, items: Expr, source: t.DataType, to: t.DataType) -> Expr:
+        return each_item(items, source, functools.partial(self.convert, to=to))
+
+    def _struct(self, value: Expr, source: t.StructType, to: t.StructType) -> Expr:
+        if len(source) != len(to):
+            condition = "EXTRA_STRUCT_FIELDS" if len(source) > len(to) else "STRUCT_MISSING_FIELDS"
+            raise self._refusal(condition, f"{t.sql_name(source)} does not have the fields of {t.sql_name(to)}")
+        places = [self._place_of(source, field.name) for field in to] if self.by_name else range(len(to))
+        fields = [self.convert(field_of(value, place), field.dataType) for place, field in zip(places, to)]
+        struct = without_lengths(to)
+        assert isinstance(struct, t.StructType)
+        return unless_null(value, struct_of(struct, fields))
+
+    def _place_of(self, struct: t.StructType, name: str) -> int:
+        for place, field in enumerate(struct):
+            if self.context.same(field.name, name):
+                return place
+        raise self._refusal("CANNOT_FIND_DATA", f"{t.sql_name(struct)} has no field `{name}`")
+
+    def _scalar(self, value: Expr, to: t.DataType) -> Expr:
+        mode = self.context.mode._replace(ansi=not self.is_legacy)
+        if self.is_legacy:
+            return cast(value, to, mode)
+        if not _is_assignable(value.type, to):
+            raise self._refusal("CANNOT_SAFELY_CAST", f"{t.sql_name(value.type)} is not {t.sql_name(to)}. Cast it")
+        if not isinstance(to, t.IntegralType | t.DecimalType):
+            return cast(value, to, mode)
+        problem = f" does not fit the column `{self.column}`, which is {t.sql_name(to)}."
+        overflow = failure("CAST_OVERFLOW_IN_TABLE_INSERT", to, "The value ", value, problem)
+        is_lost = "isfinite({1})" if isinstance(to, t.DecimalType) else "{1} IS NOT NULL"  # NaN is a null decimal
+        attempt = cast(value, to, mode._replace(tries=True))
+        return call(f"coalesce({{0}}, CASE WHEN {is_lost} THEN {{2}} END)", to, attempt, value, overflow)
+
+
+def _is_assignable(source: t.DataType, to: t.DataType) -> bool:
+    if to == t.STRING:
+        return isinstance(source, t.AtomicType | t.CalendarIntervalType)
+    families = (t.NumericType, t.DatetimeType, t.DayTimeIntervalType, t.YearMonthIntervalType)
+    return any(isinstance(source, family) and isinstance(to, family) for family in families)
+
+
+def _within_length(text: Expr, to: t.VarcharType) -> Expr:
+    """Only spaces may be cut off."""
+    too_long = failure("EXCEED_LIMIT_LENGTH", t.STRING, "The text '", text, f"' is too long for {t.sql_name(to)}.")
+    template = "CASE WHEN length(rtrim({0}, ' ')) > {1} THEN {2} ELSE left({0}, {1}) END"
+    fitted = call(template, t.STRING, text, literal(to.length), too_long)
+    return padding.padded(fitted, literal(to.length)) if isinstance(to, t.CharType) else fitted

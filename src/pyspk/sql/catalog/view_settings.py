@@ -1,0 +1,50 @@
+"""A view's text keeps the meaning that it had under the settings of the session that made it."""
+
+from pyspk import settings
+from pyspk.settings.sql_conf import Mode
+from pyspk.sql.catalog.records import VIEW_SETTING, Table, ViewQuery
+
+# The starts of the keys that Spark reads as a query runs, and so takes from the session that runs it
+READ_LATE = (
+    "spark.pyspk.",
+    "spark.sql.adaptive.",
+    "spark.sql.csv.",
+    "spark.sql.execution.",
+    "spark.sql.files.",
+    "spark.sql.json",
+    "spark.sql.legacy.csv.",
+    "spark.sql.legacy.json.",
+    "spark.sql.legacy.parquet.",
+    "spark.sql.orc.",
+    "spark.sql.parquet.",
+    "spark.sql.shuffle.",
+    "spark.sql.sources.",
+    settings.BINARY_OUTPUT_STYLE.key,
+    settings.CATALOG_IMPLEMENTATION.key,
+    settings.MAP_KEY_POLICY.key,
+    settings.TIME_PARSER.key,
+    settings.WAREHOUSE.key,
+)
+
+
+def captured(mode: Mode) -> dict[str, str]:
+    """As properties of the view. There is always one, which tells it from an early view."""
+    texts = {settings.ANSI.key: str(mode.ansi).lower(), **dict(mode.settings)}
+    return {VIEW_SETTING + key: text for key, text in texts.items() if not key.startswith(READ_LATE)}
+
+
+def is_early(view: Table) -> bool:
+    """Whether it was stored before views kept their settings, and before pyspk read SQL as strictly as Spark."""
+    return not any(key.startswith(VIEW_SETTING) for key in view.properties)
+
+
+def restored(view: Table, query: ViewQuery, present: Mode) -> Mode:
+    if present.setting(settings.VIEWS_USE_CURRENT_SETTINGS):
+        return present
+    texts = {key: text for key, text in present.settings if key.startswith(READ_LATE)}
+    for key, text in view.properties.items():
+        if key.startswith(VIEW_SETTING):
+            texts[key.removeprefix(VIEW_SETTING)] = text
+    return present._replace(
+        ansi=query.ansi, zone=query.zone, case_sensitive=query.case_sensitive, settings=tuple(sorted(texts.items()))
+    )

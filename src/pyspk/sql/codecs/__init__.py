@@ -1,0 +1,1 @@
+"""Values to text and back, for the functions and for the file formats alike."""

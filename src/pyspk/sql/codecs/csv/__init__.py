@@ -1,0 +1,1 @@
+"""CSV text, as Spark reads it."""

@@ -1,0 +1,1 @@
+"""Dates, timestamps and intervals as text, time zones, and calendars."""

@@ -1,0 +1,43 @@
+"""The options that say how JSON is spelled."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pyspk import settings
+from pyspk._native.json.tokens import Tokens
+from pyspk.settings.sql_conf import Mode
+from pyspk.sql import types as t
+from pyspk.sql.codecs.datetime.options import MomentText
+from pyspk.sql.codecs.options import Options
+
+SYNTAX = {  # the tokenizer's switch: Spark's option, and its default
+    "single_quotes": ("allowSingleQuotes", True),
+    "comments": ("allowComments", False),
+    "bare_names": ("allowUnquotedFieldNames", False),
+    "leading_zeros": ("allowNumericLeadingZeros", False),
+    "not_finite": ("allowNonNumericNumbers", True),
+    "any_escape": ("allowBackslashEscapingAnyCharacter", False),
+    "control_characters": ("allowUnquotedControlChars", False),
+}
+
+
+class Spelling(MomentText):
+    """`from_bytes` is for a file in no stated encoding, from which Spark takes values that become strings verbatim."""
+
+    def __init__(self, options: Options, mode: Mode, from_bytes: bool = False) -> None:
+        super().__init__(options, mode, settings.JSON_DATETIME_FALLBACK)
+        self._switches = {switch: options.flag(*option) for switch, option in SYNTAX.items()}
+        self._switches["from_bytes"] = from_bytes and mode.setting(settings.JSON_EXACT_STRINGS)
+
+    def tokens(self) -> Tokens:
+        return Tokens(**self._switches)
+
+    def parse_moments_leniently(self, texts: Any, to: t.DataType) -> Any:
+        """A date may also be a count of days."""
+        parsed = super().parse_moments_leniently(texts, to)
+        if to != t.DATE or parsed.null_count == texts.null_count or not self.falls_back(to):
+            return parsed
+        days = pc.if_else(pc.match_substring_regex(texts, r"^-?\d{1,9}$"), texts, None)
+        return pc.coalesce(parsed, days.cast(pa.int32()).cast(pa.date32()))

@@ -1,0 +1,195 @@
+"""Making and dropping tables."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from pyspk import settings
+from pyspk.errors import AnalysisException, SparkRuntimeException
+from pyspk.files.paths import absolute, as_pattern, is_local, qualified
+from pyspk.sql import types as t
+from pyspk.sql.analysis.resolver import Context
+from pyspk.sql.catalog import columns, early_options, folders, hive
+from pyspk.sql.catalog.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, require_valid
+from pyspk.sql.commands import inserting, partitions
+from pyspk.sql.datasources.file import loading, saving
+from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import schema_of
+from pyspk.sql.logical.traversal import scans_of
+from pyspk.sql.session import relations
+
+if TYPE_CHECKING:
+    from pyspk.sql.session.state import State
+
+ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
+
+
+def resolved(path: str, base: str) -> str:
+    if is_local(base) or ":" in path.partition("/")[0] or path.startswith("/"):
+        return absolute(path, base if is_local(base) else "/")
+    return absolute(f"{base}/{path}", "/")
+
+
+def draft(state: "State", parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
+    """A table that is not recorded yet, and has no columns. The option `path` makes it external."""
+    database, name = state.names.database(parts[:-1]), state.names.stored_name(parts[-1])
+    require_valid(name)
+    path = next((value for key, value in options.items() if key.lower() == "path"), None)
+    table = Table(
+        database.name,
+        name,
+        MANAGED if path is None else EXTERNAL,
+        location=f"{database.location}/{name}" if path is None else resolved(path, database.location),
+        options={key: value for key, value in options.items() if key.lower() != "path"},
+    )
+    source = source or str(state.setting(settings.DEFAULT_SOURCE))
+    if source.lower() == "hive":
+        return hive.stored_as(table, state.names.shared.has_hive)
+    loading.format_name(source)  # which refuses one that we lack
+    return table.but(format=source)
+
+
+def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
+    """Checked, and with the partition columns moved to the end."""
+
+    def own_names(names: Sequence[str]) -> list[str]:
+        columns.require_distinct(context, names)
+        return [columns.field_named(context, fields, name, "COLUMN_NOT_DEFINED_IN_TABLE").name for name in names]
+
+    if context.mode.setting(settings.CHAR_AS_VARCHAR):
+        schema = t.StructType([f if f.name in table.schema.names else columns.with_varchars(f) for f in schema])
+    fields = [columns.stored(field) for field in schema]
+    columns.require_distinct(context, schema.names)
+    keys = own_names(table.partitioned_by)
+    if keys and len(keys) == len(fields):
+        raise AnalysisException("[ALL_PARTITION_COLUMNS_NOT_ALLOWED] A table needs a column that is not a partition's.")
+    for key in keys:
+        if not isinstance(schema[key].dataType, t.AtomicType):
+            raise AnalysisException(f"[INVALID_PARTITION_COLUMN_DATA_TYPE] The column `{key}` cannot name a folder.")
+    if buckets := table.buckets:
+        buckets = Buckets(buckets.number, own_names(buckets.columns), own_names(buckets.sorted_by))
+        _check_buckets(buckets, keys, context.mode.setting(settings.MAX_BUCKETS))
+    fields.sort(key=lambda field: keys.index(field.name) if field.name in keys else -1)
+    return table.but(schema=t.StructType(fields), partitioned_by=keys, buckets=buckets)
+
+
+def _check_buckets(buckets: Buckets, keys: Sequence[str], most: int) -> None:
+    if not 0 < buckets.number <= most:
+        raise AnalysisException(f"[INVALID_BUCKET_COUNT] A table has 1 to {most} buckets, not {buckets.number}.")
+    if shared := {*buckets.columns, *buckets.sorted_by} & {*keys}:
+        raise AnalysisException(f"The partition column `{shared.pop()}` cannot bucket or sort the table too.")
+
+
+def already_exists(table: Table) -> AnalysisException:
+    return AnalysisException(f"[{ALREADY_EXISTS}] The table or view {table} already exists.")
+
+
+@contextlib.contextmanager
+def tolerating_existing(tolerates: bool) -> Iterator[None]:
+    """For IF NOT EXISTS. Another program may make the table while this one is at it."""
+    try:
+        yield
+    except AnalysisException as error:
+        if not (tolerates and error.getCondition() == ALREADY_EXISTS):
+            raise
+
+
+def require_free(state: "State", table: Table) -> None:
+    if state.names.find(table.parts):
+        raise already_exists(table)
+    if table.kind == MANAGED:
+        _require_empty(table)
+
+
+def _require_empty(table: Table) -> None:
+    """Files that are in a managed table's place are somebody's, and dropping the table would delete them."""
+    if folders.names_in(table.location):
+        raise SparkRuntimeException(
+            f"[LOCATION_ALREADY_EXISTS] Cannot make the managed table {table}: {qualified(table.location)} is not "
+            "empty. Remove it, or name it as the table's location. With enableHiveSupport(), tables outlast a program."
+        )
+
+
+def create(state: "State", table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
+    """Over the files that are there, if any. With no schema they give it, and the partition columns."""
+    require_free(state, table)
+    if not is_copy:
+        early_options.require_none(table)
+    if schema is None:
+        table, schema = _inferred(state, table)
+    if not is_copy:
+        schema = t.StructType([inserting.with_existence_default(state, field) for field in schema])
+    table = partitions.registering(state, with_columns(state.context(), table, schema), ())
+    if hive.is_text(table):
+        hive.line_schema(table)  # which refuses the types that we cannot read
+    with state.names.store.transaction():
+        require_free(state, table)
+        state.names.store.put_table(table)
+        if table.kind == MANAGED:
+            folders.make(table.location)
+
+
+def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:
+    if table.partitioned_by or table.buckets:
+        raise AnalysisException("[SPECIFY_PARTITION_IS_NOT_ALLOWED] Partitions and buckets need the table's columns.")
+    if table.kind == MANAGED or hive.is_text(table):
+        raise AnalysisException(
+            f"[UNABLE_TO_INFER_SCHEMA] The table {table} needs columns, or files to take them from."
+        )
+    pattern = as_pattern(table.location) if folders.names_in(table.location) else table.location
+    plan = loading.load(state, table.format, [pattern], table.options)
+    [files] = scans_of(plan)
+    return table.but(partitioned_by=files.source.partitioned_by.names), schema_of(plan.output)
+
+
+def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> None:
+    """The table is recorded once its files are whole. To overwrite, the old table stays until then."""
+    early_options.require_none(table)
+    old = state.names.find(table.parts) if mode == "overwrite" else None
+    if old is None:
+        require_free(state, table)
+    elif table.kind == MANAGED and (old.kind, old.location) != (MANAGED, table.location):
+        _require_empty(table)
+    if mode == "error" and table.kind == EXTERNAL and folders.names_in(table.location):
+        if not state.setting(settings.CTAS_REPLACES_FILES):
+            raise AnalysisException(f"Cannot make {table} from a query: {qualified(table.location)} is not empty.")
+        mode = "overwrite"
+    fields = [columns.without_defaults(field) for field in schema_of(plan.output)]
+    table = with_columns(state.context(), table, t.StructType(fields))
+    rows = inserting.conformed(state, table, plan, [a.name for a in plan.output])
+    relations.forget(state, table)
+    if old is None and table.kind == MANAGED:  # of two programs that make it at once, one has to fail
+        folders.remove_if_empty(table.location)
+        inserting.write(state, table, rows, "error")
+    else:
+        inserting.write(state, table, rows, "overwrite" if mode == "overwrite" else "append")
+    table = partitions.registering(state, table, partitions.in_store(table))
+    with state.names.store.transaction():
+        if old is None and state.names.find(table.parts):
+            raise already_exists(table)
+        state.names.store.put_table(table)
+    if old is not None:
+        is_reused = old.kind == MANAGED and folders.overlap(old.location, table.location)
+        discard(state, old.but(kind=EXTERNAL) if is_reused else old)
+
+
+def drop(state: "State", parts: Sequence[str], if_exists: bool, only_view: bool = False) -> None:
+    if state.names.temporary(parts):
+        state.drop_view(parts[-1], is_global=len(parts) > 1)
+        return
+    with state.names.store.transaction():
+        if if_exists and not state.names.find(parts):
+            return
+        table = state.names.record(parts)
+        if only_view and table.kind != VIEW:
+            raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {table} is a table. DROP TABLE drops it.")
+        state.names.store.remove_table(table)
+    discard(state, table)
+
+
+def discard(state: "State", table: Table) -> None:
+    """What is left of a table whose record has gone. Only a managed table's files are ours to delete."""
+    relations.forget(state, table)
+    if table.kind == MANAGED:
+        folders.remove(table.location)
+        saving.refresh(state, table.location)

@@ -1,0 +1,1 @@
+"""Tables of files: listing, splitting, committing, and each format."""

@@ -1,1 +1,0 @@
-"""Plans whose joins, aggregates, sorts and windows are spread over many tasks, for clusters."""

@@ -1,0 +1,1 @@
+"""Cuts joins, aggregates, sorts and windows into stages that many tasks share."""

@@ -1,0 +1,1 @@
+"""Writes a fragment as DuckDB's SQL, and runs it."""

@@ -1,0 +1,1 @@
+"""Calls users' functions on Arrow batches, between fragments."""

@@ -1,0 +1,87 @@
+"""Calls a user's function on each group of rows, as pandas frames or Arrow tables."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pyspk.errors import PySparkTypeError
+from pyspk.sql import types as t
+from pyspk.sql.execution.python.batch_limits import BatchLimits
+from pyspk.sql.execution.python.user_functions import arrow_form
+from pyspk.sql.types import values
+from pyspk.sql.types.conversion import arrow, from_pandas, to_pandas
+from pyspk.sql.types.conversion.options import Conversion
+
+
+def groups(batches: Iterable[Any], keys: int) -> Iterator[Iterator[Any]]:
+    """The batches of each group, from batches that are sorted by their first `keys` columns."""
+    for _, runs in itertools.groupby(_runs(batches, keys), key=lambda run: run[0]):
+        yield (rows for _, rows in runs)
+
+
+def _runs(batches: Iterable[Any], keys: int) -> Iterator[tuple[Any, Any]]:
+    for batch in batches:
+        columns = [
+            [value if value == value else "NaN" for value in array.to_pylist()] for array in batch.columns[:keys]
+        ]
+        start = 0
+        for key, rows in itertools.groupby(zip(*columns) if keys else [()] * batch.num_rows):
+            yield key, batch.slice(start, length := sum(1 for _ in rows))
+            start += length
+
+
+class GroupCall(NamedTuple):
+    function: Any
+    gives: t.StructType
+    conversion: Conversion
+    limits: BatchLimits
+    in_arrow: bool
+    takes_key: bool
+    iterates: bool  # it takes a group's batches one by one, and yields its own
+
+    def run(self, keys: t.StructType, sides: Sequence[t.StructType], batches: Iterable[Any]) -> Iterator[Any]:
+        """A batch has the keys, the number of each row's side, and then the columns of each side."""
+        for parts in groups(batches, len(keys)):
+            first = next(parts)
+            key = [self._key(first, keys)] if self.takes_key else []
+            group = itertools.chain([first], parts)
+            if self.iterates:
+                rows = self.limits.cut(_sides(part, len(keys), sides)[0] for part in group)
+                results = self.function(*key, (self._shown(batch, sides[0]) for batch in rows))
+            else:
+                inputs = map(self._shown, _sides(pa.concat_batches(list(group)), len(keys), sides), sides)
+                tables = [pa.Table.from_batches([each]) for each in inputs] if self.in_arrow else inputs
+                results = [self.function(*key, *tables)]
+            yield from map(self._batch, results)
+
+    def _key(self, batch: Any, keys: t.StructType) -> tuple[Any, ...]:
+        if self.in_arrow:
+            return tuple(column[0] for column in self._shown(batch[:1], keys).columns)
+        columns = zip(batch[:1].columns, keys)
+        return tuple(to_pandas.to_series(array, f.dataType, self.conversion).iloc[0] for array, f in columns)
+
+    def _shown(self, batch: Any, schema: t.StructType) -> Any:
+        if self.in_arrow:
+            return arrow.to_arrow(batch, schema, arrow_form(self.conversion))
+        return to_pandas.group_frame(batch, schema, self.conversion)
+
+    def _batch(self, result: Any) -> Any:
+        if not self.in_arrow:
+            return from_pandas.from_frame(result, self.gives, self.conversion, allows_more=False)
+        if not isinstance(result, pa.Table | pa.RecordBatch):
+            raise PySparkTypeError(
+                f"[UDF_RETURN_TYPE] the function has to give an Arrow table, not a {type(result).__name__}"
+            )
+        return arrow.from_table(result, self.gives, self.conversion.by_name)
+
+
+def _sides(batch: Any, keys: int, sides: Sequence[t.StructType]) -> list[Any]:
+    inputs, start = [], keys + 1
+    for number, schema in enumerate(sides):
+        rows = values.batch_of(batch.columns[start : start + len(schema)], batch.num_rows)
+        inputs.append(rows.filter(pc.equal(batch.column(keys), number)) if len(sides) > 1 else rows)
+        start += len(schema)
+    return inputs

@@ -1,1 +1,0 @@
-"""Frames in files: finding and reading them, writing them, and each format."""

@@ -1,5 +1,0 @@
-"""ORC, through Arrow. A file holds a timestamp as the machine's wall clock, and old dates by the Julian calendar."""
-
-from pyspk.sql.formats.orc.format import Orc
-
-__all__ = ["Orc"]

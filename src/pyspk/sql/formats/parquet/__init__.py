@@ -1,6 +1,0 @@
-"""Parquet. DuckDB reads the files that plainly have the wanted types, and Arrow the others."""
-
-from pyspk.sql.formats.parquet.footers import rows_of_split
-from pyspk.sql.formats.parquet.format import Parquet
-
-__all__ = ["Parquet", "rows_of_split"]

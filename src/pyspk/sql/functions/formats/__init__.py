@@ -1,0 +1,1 @@
+"""Functions that read and write CSV, JSON and XML within a value."""

@@ -1,0 +1,1 @@
+"""Random values that are drawn between fragments, as Spark draws them for a seed."""

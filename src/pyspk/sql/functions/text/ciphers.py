@@ -1,0 +1,107 @@
+"""AES, with Spark's layout: the initial vector, then the cipher text, then for GCM its tag."""
+
+import functools
+import importlib.util
+import os
+from typing import Any
+
+from pyspk.errors import NotSupportedError, SparkRuntimeException
+from pyspk.sql import types as t
+from pyspk.sql.functions.registry import Binder, function
+from pyspk.sql.logical.expressions import Expr, in_python
+
+BLOCK_BITS = 128
+PADDINGS = {"ECB": "PKCS", "CBC": "PKCS", "GCM": "NONE"}
+VECTOR_SIZES = {"ECB": 0, "CBC": 16, "GCM": 12}
+
+
+def _checked_mode(key: bytes, mode: str, padding: str, aad: bytes) -> str:
+    if len(key) not in (16, 24, 32):
+        raise SparkRuntimeException(
+            f"[INVALID_PARAMETER_VALUE.AES_KEY_LENGTH] An AES key has 16, 24 or 32 bytes, not {len(key)}."
+        )
+    name = mode.upper()
+    if name not in PADDINGS or padding.upper() not in ("DEFAULT", PADDINGS[name]):
+        raise SparkRuntimeException(
+            f"[UNSUPPORTED_FEATURE.AES_MODE] ECB and CBC go with PKCS, and GCM with NONE; not {mode} with {padding}."
+        )
+    if aad and name != "GCM":
+        raise SparkRuntimeException(f"[UNSUPPORTED_FEATURE.AES_MODE_AAD] {name} authenticates no additional data.")
+    return name
+
+
+def _block_cipher(key: bytes, vector: bytes) -> Any:
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    return Cipher(algorithms.AES(key), modes.CBC(vector) if vector else modes.ECB())
+
+
+def _through(stage: Any, data: bytes) -> bytes:
+    return bytes(stage.update(data) + stage.finalize())
+
+
+def _encrypted(data: bytes, key: bytes, mode: str, padding: str, vector: bytes, aad: bytes) -> bytes:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+    from cryptography.hazmat.primitives.padding import PKCS7
+
+    mode = _checked_mode(key, mode, padding, aad)
+    if vector and len(vector) != VECTOR_SIZES[mode]:
+        condition = "UNSUPPORTED_FEATURE.AES_MODE_IV" if mode == "ECB" else "INVALID_PARAMETER_VALUE.AES_IV_LENGTH"
+        raise SparkRuntimeException(
+            f"[{condition}] The initial vector of {mode} has {VECTOR_SIZES[mode]} bytes, not {len(vector)}."
+        )
+    vector = vector or os.urandom(VECTOR_SIZES[mode])
+    if mode == "GCM":
+        return vector + AESGCM(key).encrypt(vector, data, aad)
+    return vector + _through(_block_cipher(key, vector).encryptor(), _through(PKCS7(BLOCK_BITS).padder(), data))
+
+
+def _decrypted(data: bytes, key: bytes, mode: str, padding: str, aad: bytes) -> bytes:
+    from cryptography.exceptions import InvalidTag
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+    from cryptography.hazmat.primitives.padding import PKCS7
+
+    mode = _checked_mode(key, mode, padding, aad)
+    vector, body = data[: VECTOR_SIZES[mode]], data[VECTOR_SIZES[mode] :]
+    try:
+        if mode == "GCM":
+            return AESGCM(key).decrypt(vector, body, aad)
+        if not body and len(vector) == VECTOR_SIZES[mode]:  # Java asks no padding of nothing
+            return b""
+        return _through(PKCS7(BLOCK_BITS).unpadder(), _through(_block_cipher(key, vector).decryptor(), body))
+    except (InvalidTag, ValueError):
+        raise SparkRuntimeException(
+            "[INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR] The data is damaged, or was encrypted with another key or mode."
+        ) from None
+
+
+def _decrypted_or_null(*arguments: Any) -> bytes | None:
+    try:
+        return _decrypted(*arguments)
+    except SparkRuntimeException:
+        return None
+
+
+def _arguments(b: Binder, data: Expr, key: Expr, mode: Expr, padding: Expr, *others: Expr) -> list[Expr]:
+    if importlib.util.find_spec("cryptography") is None:
+        raise NotSupportedError("AES without the package cryptography", "Install pyspk-engine[crypto].")
+    as_bytes = functools.partial(b.expect, to=t.BINARY)
+    return [as_bytes(data), as_bytes(key), *b.texts(mode, padding), *map(as_bytes, others)]
+
+
+@function("aes_encrypt")
+def aes_encrypt(
+    b: Binder, input: Expr, key: Expr, mode: Any = "GCM", padding: Any = "DEFAULT", iv: Any = "", aad: Any = ""
+) -> Expr:
+    return in_python(_encrypted, t.BINARY, *_arguments(b, input, key, mode, padding, iv, aad), nullable=True)
+
+
+def _register_decrypt(name: str, tries: bool) -> None:
+    @function(name)
+    def decrypt(b: Binder, input: Expr, key: Expr, mode: Any = "GCM", padding: Any = "DEFAULT", aad: Any = "") -> Expr:
+        arguments = _arguments(b, input, key, mode, padding, aad)
+        return in_python(_decrypted_or_null if tries else _decrypted, t.BINARY, *arguments, nullable=True)
+
+
+_register_decrypt("aes_decrypt", tries=False)
+_register_decrypt("try_aes_decrypt", tries=True)

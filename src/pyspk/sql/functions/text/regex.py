@@ -1,0 +1,211 @@
+"""The functions that take a regular expression or a LIKE pattern."""
+
+import array
+import contextlib
+import functools
+import re
+from typing import Any
+
+from pyspk import settings
+from pyspk._native.characters import replace_class
+from pyspk.errors import AnalysisException, SparkRuntimeException
+from pyspk.sql import types as t
+from pyspk.sql.codecs.regex import matching
+from pyspk.sql.codecs.regex.parsing import OneOf, Repeat, parse
+from pyspk.sql.codecs.regex.writing import ForRE2, for_re2
+from pyspk.sql.functions.registry import Binder, function
+from pyspk.sql.logical.expressions import Expr, call, in_arrow, in_python, literal
+from pyspk.sql.types import values
+
+PIECES = t.ArrayType(t.STRING, False)
+LAST_RE2_GROUP = 9
+
+
+def _known(value: Expr) -> Any:
+    return value.detail if value.kind == "literal" else None
+
+
+def _in_re2(pattern: Expr) -> ForRE2 | None:
+    """A bad pattern is left to Python, since Spark raises only when a row meets it."""
+    with contextlib.suppress(SparkRuntimeException):
+        return None if _known(pattern) is None else for_re2(parse(pattern.detail))
+    return None
+
+
+def _has_group(pattern: Expr, index: Expr) -> bool:
+    return _known(index) in range(min(parse(pattern.detail).groups, LAST_RE2_GROUP) + 1)
+
+
+def _quickly(template: str, re2: ForRE2, exact: Expr, *rest: Expr) -> Expr:
+    """The template takes the text, the pattern and the rest. `exact` takes the text first too."""
+    text = exact.args[0]
+    quick = call(template, exact.type, text, literal(re2.pattern), *rest, nullable=exact.nullable)
+    if not re2.unless:
+        return quick
+    template = "CASE WHEN regexp_matches({0}, {1}) THEN {2} ELSE {3} END"
+    return call(template, exact.type, text, literal(re2.unless), exact, quick)
+
+
+def rlike(b: Binder, str: Expr, regexp: Expr) -> Expr:
+    exact = in_python(matching.matches, t.BOOLEAN, *b.texts(str, regexp))
+    return _quickly("regexp_matches({0}, {1})", re2, exact) if (re2 := _in_re2(exact.args[1])) else exact
+
+
+@function("regexp_extract")
+def regexp_extract(b: Binder, str: Expr, pattern_: Expr, idx: Any = 1) -> Expr:
+    (text, pattern), index = b.texts(str, pattern_), b.expect(idx, t.INT)
+    exact = in_python(matching.extract, t.STRING, text, pattern, index)
+    if (re2 := _in_re2(pattern)) and _has_group(pattern, index):
+        return _quickly("regexp_extract({0}, {1}, {2})", re2, exact, index)
+    return exact
+
+
+@function("regexp_extract_all")
+def regexp_extract_all(b: Binder, str: Expr, regexp: Expr, idx: Any = 1) -> Expr:
+    (text, pattern), index = b.texts(str, regexp), b.expect(idx, t.INT)
+    exact = in_python(matching.extract_all, t.ArrayType(t.STRING), text, pattern, index)
+    if (re2 := _in_re2(pattern)) and not re2.can_be_empty and _has_group(pattern, index):
+        template = "list_transform(regexp_extract_all({0}, {1}, {2}), lambda found: coalesce(found, ''))"
+        return _quickly(template, re2, exact, index)
+    return exact
+
+
+@function("regexp_count")
+def regexp_count(b: Binder, str: Expr, regexp: Expr) -> Expr:
+    return call("CAST(len({0}) AS INTEGER)", t.INT, b.call("regexp_extract_all", str, regexp, 0))
+
+
+@function("regexp_substr")
+def regexp_substr(b: Binder, str: Expr, regexp: Expr) -> Expr:
+    return call("nullif({0}, '')", t.STRING, b.call("regexp_extract", str, regexp, 0), nullable=True)
+
+
+@function("regexp_instr")
+def regexp_instr(b: Binder, str: Expr, regexp: Expr, idx: Any = 0) -> Expr:
+    """Spark gives the place of the whole match, whatever the group."""
+    found = in_python(matching.position, t.INT, *b.texts(str, regexp))
+    return call("CASE WHEN {1} IS NOT NULL THEN {0} END", t.INT, found, b.expect(idx, t.INT))
+
+
+def _re2_replacement(pattern: str, replacement: str) -> str | None:
+    try:
+        parts = matching.replacement_parts(pattern, replacement)
+    except SparkRuntimeException:
+        return None
+    if any(isinstance(part, int) and part > LAST_RE2_GROUP for part in parts):
+        return None
+    return "".join(f"\\{part}" if isinstance(part, int) else part.replace("\\", "\\\\") for part in parts)
+
+
+@function("regexp_replace")
+def regexp_replace(b: Binder, string: Expr, pattern_: Expr, replacement_: Expr, position_: Any = 1) -> Expr:
+    (text, pattern, replacement), start = b.texts(string, pattern_, replacement_), b.constant(position_, t.INT)
+    if start is not None and start < 1:
+        raise b.mismatch(f"the position has to be positive, not {start}", "VALUE_OUT_OF_RANGE")
+    exact = in_python(matching.replace, t.STRING, text, pattern, replacement, b.expect(position_, t.INT))
+    if start != 1 or _known(replacement) is None or not (re2 := _in_re2(pattern)):
+        return exact
+    rewritten = _re2_replacement(pattern.detail, replacement.detail)
+    if re.fullmatch(r"[^\\$]{0,2}", replacement.detail) and (one_class := _one_class(pattern.detail)):
+        return in_arrow(
+            functools.partial(_replace_class, *one_class, replacement.detail), t.STRING, text, nullable=exact.nullable
+        )
+    # RE2 passes over an empty match right after another match, which shows unless it is replaced by nothing.
+    if rewritten is None or (re2.can_be_empty and rewritten and not re2.matches_once):
+        return exact
+    return _quickly("regexp_replace({0}, {1}, {2}, 'g')", re2, exact, literal(rewritten))
+
+
+def _one_class(pattern: str) -> tuple[tuple[int, ...], bool] | None:
+    """For a pattern such as `[^0-9]` or `\\s+`: where its ranges start and stop, and whether it repeats."""
+    match parse(pattern).tree.options:
+        case ((OneOf(ranges) as item,),) | ((Repeat(OneOf(ranges), 1, None, "" | "+") as item,),):
+            return tuple(bound for low, high in ranges for bound in (low, high + 1)), isinstance(item, Repeat)
+    return None
+
+
+def _replace_class(bounds: tuple[int, ...], merges_runs: bool, replacement: str, texts: Any) -> Any:
+    replaced = replace_class(*values.buffers_of(texts), array.array("i", bounds), merges_runs, replacement.encode())
+    return values.strings_like(texts, *replaced)
+
+
+def _plain_text(pattern: str) -> str | None:
+    """The one text that a pattern matches, if it is so simple."""
+    first, *others = parse(pattern).tree.options
+    spans = [item.ranges[0] for item in first if isinstance(item, OneOf) and len(item.ranges) == 1]
+    points = [low for low, high in spans if low == high and not 0xD800 <= low <= 0xDFFF]
+    return None if others or len(points) < len(first) else "".join(map(chr, points))
+
+
+@function("split")
+def split(b: Binder, str: Expr, pattern_: Expr, limit: Any = -1) -> Expr:
+    (text, pattern), limit = b.texts(str, pattern_), b.expect(limit, t.INT)
+    truncates = b.mode.setting(settings.EMPTY_SPLIT_TRUNCATES)
+    exact = in_python(functools.partial(matching.split, truncates=truncates), PIECES, text, pattern, limit)
+    most = _known(limit)
+    if most is not None and most <= 0 and _known(pattern) == "":
+        return call("CASE WHEN {0} = '' THEN [''] ELSE string_split({0}, '') END", PIECES, text)
+    if most is None or not (re2 := _in_re2(pattern)) or re2.can_be_empty or re2.looks_back:
+        return exact
+    if (separator := _plain_text(pattern.detail)) is None:
+        return _quickly("string_split_regex({0}, {1})", re2, exact) if most <= 0 else exact
+    pieces = call("string_split({0}, {1})", PIECES, text, literal(separator))
+    if most <= 0:
+        return pieces
+    template = (
+        "CASE WHEN len({0}) > {1} THEN list_append({0}[: {1} - 1], array_to_string({0}[{1} :], {2})) ELSE {0} END"
+    )
+    return call(template, PIECES, pieces, limit, literal(separator))
+
+
+@functools.lru_cache(maxsize=256)
+def _unescaped_like(escape: str, pattern: str) -> str:
+    """The same pattern with a backslash to escape, since DuckDB takes only one byte for that."""
+    pieces = []
+    for token in re.findall(f"{re.escape(escape)}.?|.", pattern, re.DOTALL):
+        if token[0] == escape and token[1:] not in ("_", "%", escape):
+            condition = "ESC_IN_THE_MIDDLE" if token[1:] else "ESC_AT_THE_END"
+            raise AnalysisException(
+                f"[INVALID_FORMAT.{condition}] In {pattern!r}, {escape} may escape only _, % or itself."
+            )
+        pieces.append("\\" * (token[-1] == "\\" or (len(token) == 2 and token[1] in "_%")) + token[-1])
+    return "".join(pieces)
+
+
+def _like(text: Expr, pattern: Expr, escape: Any) -> Expr:
+    if not isinstance(escape, str) or len(escape) != 1:
+        raise AnalysisException(f"[INVALID_ESCAPE_CHAR] LIKE needs one character to escape with, not {escape!r}")
+    if _known(pattern) is None:
+        checked = in_python(functools.partial(_unescaped_like, escape), t.STRING, pattern)
+        template = r"CASE WHEN contains({0}, {1}) OR contains({0}, '\') THEN {2} ELSE {0} END"
+        pattern = call(template, t.STRING, pattern, literal(escape), checked)
+    elif "\\" not in (pattern := literal(_unescaped_like(escape, pattern.detail))).detail:
+        return call("({0} LIKE {1})", t.BOOLEAN, text, pattern)
+    return call(r"({0} LIKE {1} ESCAPE '\')", t.BOOLEAN, text, pattern)
+
+
+def _like_text(text: str, pattern: str, escape: str) -> str:
+    return f"{text} LIKE {pattern}" + f" ESCAPE '{escape}'" * (escape != "\\")
+
+
+@function("like", shown=_like_text)
+def like(b: Binder, str: Expr, pattern: Expr, escapeChar: Any = "\\") -> Expr:
+    text, pattern = b.texts(str, pattern)
+    return _like(text, pattern, _known(escapeChar))
+
+
+@function("ilike", shown="ilike({0}, {1})")
+def ilike(b: Binder, str: Expr, pattern: Expr, escapeChar: Any = "\\") -> Expr:
+    text, pattern = b.texts(str, pattern)
+    lowered = b.call("lower", pattern) if _known(pattern) is None else literal(pattern.detail.lower())
+    return _like(b.call("lower", text), lowered, _known(escapeChar))
+
+
+@function("sql.like_several", shown="{0}({1})")
+def like_several(b: Binder, name: Expr, tested: Expr, tests: Expr) -> Expr:
+    """Only gives LIKE ANY and LIKE ALL their names."""
+    return tests
+
+
+for _name in ("rlike", "regexp", "regexp_like"):
+    function(_name, shown=_name.upper())(rlike)

@@ -1,0 +1,80 @@
+"""How alike two texts are, in spelling or in sound."""
+
+import string
+
+from pyspk.sql import types as t
+from pyspk.sql.functions.registry import Binder, function
+from pyspk.sql.functions.text.strings import ascii_or
+from pyspk.sql.logical.expressions import Expr, call, in_python
+
+SOUNDS = dict(zip(string.ascii_letters, "0123012-02245501262301-202" * 2))  # 0 parts equal sounds, and - does not
+WINKLER_WEIGHT, WINKLER_PREFIX = 0.1, 4
+
+
+def _edit_distance(first: str, second: str) -> int:
+    above = list(range(len(second) + 1))
+    for number, letter in enumerate(first, 1):
+        row = [number]
+        for column, other in enumerate(second):
+            row.append(min(row[-1] + 1, above[column + 1] + 1, above[column] + (letter != other)))
+        above = row
+    return above[-1]
+
+
+@function("levenshtein")
+def levenshtein(b: Binder, left: Expr, right: Expr, threshold: Expr | None = None) -> Expr:
+    texts = b.texts(left, right)
+    distance = ascii_or(call("CAST(levenshtein({0}, {1}) AS INTEGER)", t.INT, *texts), _edit_distance, *texts)
+    if threshold is None:
+        return distance
+    template = "CASE WHEN {0} <= {1} THEN {0} WHEN {0} IS NOT NULL THEN -1 END"
+    return call(template, t.INT, distance, b.expect(threshold, t.INT))
+
+
+def _jaro(first: str, second: str) -> float:
+    reach = max(max(len(first), len(second)) // 2 - 1, 0)
+    matched: dict[int, str] = {}  # by their places in the second text, in the order of the first
+    for place, letter in enumerate(first):
+        found = second.find(letter, max(place - reach, 0), place + reach + 1)
+        while found in matched:
+            found = second.find(letter, found + 1, place + reach + 1)
+        if found >= 0:
+            matched[found] = letter
+    if not (count := len(matched)):
+        return 0.0
+    misplaced = sum(letter != second[place] for letter, place in zip(matched.values(), sorted(matched)))
+    return (count / len(first) + count / len(second) + (count - misplaced / 2) / count) / 3
+
+
+def _utf16_units(text: str) -> str:
+    return text if text.isascii() else "".join(map(chr, memoryview(text.encode("utf-16-le")).cast("H")))
+
+
+def _jaro_winkler(first: str, second: str) -> float:
+    if first == second:
+        return 1.0
+    first, second = _utf16_units(first), _utf16_units(second)
+    score = _jaro(first, second)
+    prefix = max(size for size in range(WINKLER_PREFIX + 1) if first[:size] == second[:size])
+    return score + WINKLER_WEIGHT * prefix * (1 - score)
+
+
+@function("jaro_winkler_similarity")
+def jaro_winkler_similarity(b: Binder, left: Expr, right: Expr) -> Expr:
+    return in_python(_jaro_winkler, t.DOUBLE, *b.texts(left, right))
+
+
+def _soundex(text: str) -> str:
+    if text[:1] not in SOUNDS:
+        return text
+    code, last = text[0].upper(), SOUNDS[text[0]]
+    for letter in text[1:]:
+        if (sound := SOUNDS.get(letter, "0")) != "-":
+            code += sound * (sound not in ("0", last))
+            last = sound
+    return code[:4].ljust(4, "0")
+
+
+@function("soundex")
+def soundex(b: Binder, col: Expr) -> Expr:
+    return in_python(_soundex, t.STRING, *b.texts(col))

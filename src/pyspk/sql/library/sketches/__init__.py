@@ -1,1 +1,0 @@
-"""Estimates in bounded memory, which give the values that Spark's give."""

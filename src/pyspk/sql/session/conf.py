@@ -1,0 +1,122 @@
+"""A session's settings, which may change while it runs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pyspk import settings
+from pyspk.errors import (
+    AnalysisException,
+    DateTimeException,
+    IllegalArgumentException,
+    PySparkTypeError,
+    SparkNoSuchElementException,
+)
+from pyspk.settings import secrets, spark_sql
+from pyspk.sql.types import values
+
+_NO_DEFAULT: Any = object()
+STATIC = spark_sql.STATIC_KEYS | {settings.CATALOG_FILE.key}
+
+
+def setting_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _require_modifiable(key: str) -> None:
+    if key in STATIC:
+        raise AnalysisException(f"[CANNOT_MODIFY_STATIC_CONFIG] {key} can be set only before the session starts")
+
+
+def _require_valid(key: str, text: str) -> None:
+    try:
+        spark_sql.check_form(key, text)
+        if key == settings.TIME_ZONE.key:
+            values.time_zone(text)
+    except (ValueError, DateTimeException) as error:
+        raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {error}") from None
+
+
+def check_settings(given: Mapping[str, str]) -> None:
+    for key, text in given.items():
+        _require_valid(key, text)
+        spark_sql.require_supported(key, text)
+
+
+class RuntimeConfig:
+    def __init__(self, initial: Mapping[str, str], hadoop: dict[str, str]) -> None:
+        check_settings(initial)
+        self._initial, self._values, self._hadoop = dict(initial), dict(initial), hadoop
+        for key, text in initial.items():
+            if key.startswith("fs."):
+                hadoop.setdefault(key, text)
+
+    def _fix(self, key: str, value: str) -> None:
+        """A static setting, in the form that it has once the session has started."""
+        self._initial[key] = self._values[key] = value
+
+    @property
+    def _static(self) -> dict[str, str]:
+        return {key: self._values[key] for key in STATIC if key in self._values}
+
+    def _reset(self, key: str | None) -> None:
+        """One setting, or all, to what the session started with."""
+        if key is None:
+            self._values.clear()
+            self._values |= self._initial
+        elif key in self._initial:
+            self.set(key, self._initial[key])
+        else:
+            self.unset(key)
+
+    def _redacted(self, pairs: Mapping[str, str]) -> dict[str, str]:
+        return secrets.redacted_options(pairs, self._values)
+
+    def _shown(self, key: str) -> str:
+        try:
+            value = self.get(key)
+        except SparkNoSuchElementException:
+            value = None
+        return self._redacted({key: "<undefined>" if value is None else value})[key]
+
+    def set(self, key: str, value: str | int | bool) -> None:
+        _require_modifiable(key)
+        if value is None:
+            raise IllegalArgumentException(f"the setting {key} cannot be None")
+        text = setting_text(value)
+        check_settings({key: text})
+        self._values[key] = text
+        if key.startswith(("fs.", "spark.hadoop.fs.")):  # the stores' settings are the context's
+            self._hadoop[key.removeprefix("spark.hadoop.")] = text
+
+    def get(self, key: str, default: str | None = _NO_DEFAULT) -> Any:
+        if default is not _NO_DEFAULT and default is not None:
+            if not isinstance(default, str):
+                raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a default is a str, not a {type(default).__name__}")
+            if default not in ("", "<undefined>"):
+                _require_valid(key, default)
+        if key in self._values or default is not _NO_DEFAULT:
+            return self._values.get(key, default)
+        if (former := settings.FORMER_KEYS.get(key)) in self._values:
+            return self._values[former]
+        if key == settings.TIME_ZONE.key:
+            import tzlocal
+
+            return tzlocal.get_localzone_name() or "UTC"
+        if key in spark_sql.DEFAULTS:
+            return spark_sql.DEFAULTS[key]
+        if key in spark_sql.DECLARED:
+            return spark_sql.DECLARED[key].default
+        raise SparkNoSuchElementException(
+            f"[SQL_CONF_NOT_FOUND] The setting {key} is not set, and has no default here."
+        )
+
+    @property
+    def getAll(self) -> dict[str, str]:
+        return dict(self._values)
+
+    def unset(self, key: str) -> None:
+        _require_modifiable(key)
+        self._values.pop(key, None)
+
+    def isModifiable(self, key: str) -> bool:
+        return (key in spark_sql.DEFAULTS or key in spark_sql.DECLARED) and key not in STATIC

@@ -1,0 +1,203 @@
+"""The plans of tables and views. A view that was given as text means what its names mean now."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from pyspk import settings
+from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.runtime.storage_level import StorageLevel
+from pyspk.settings.sql_conf import Mode
+from pyspk.sql import logical
+from pyspk.sql import types as t
+from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.resolver import Context, Item
+from pyspk.sql.catalog import columns, early_options, hive, view_settings
+from pyspk.sql.catalog.manager import Built, Name
+from pyspk.sql.catalog.records import GLOBAL_DATABASE, Table, ViewQuery, shown
+from pyspk.sql.datasources.file import loading
+from pyspk.sql.functions import padding
+from pyspk.sql.functions.registry import Binder
+from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import Expr, attribute, literal
+from pyspk.sql.logical.traversal import top_down
+from pyspk.sql.parser.dialect import parse
+from pyspk.sql.parser.grammar import grammar_of
+from pyspk.sql.parser.migration import parse_migrated
+from pyspk.sql.parser.queries import Queries
+
+if TYPE_CHECKING:
+    from pyspk.sql.session.state import State
+
+FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
+
+
+class Lookup:
+    """Finds the plans for one query or statement. `defining` is the view that it may not lead back to."""
+
+    def __init__(self, state: "State", defining: Name | None = None) -> None:
+        self.state, self._names = state, state.names
+        self._path: list[Name] = [defining] if defining else []
+        self._outermost = len(self._path)  # the place in the path of the first view that counts as nested
+        self._found: dict[Name, Built] = {}
+
+    def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> Built:
+        if sees_temporary and (view := self._names.temporary(parts)):
+            name = GLOBAL_DATABASE if parts[1:] else "", self._names.temporary_name(parts[-1])
+            return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[1])
+        if record := self._names.find(parts if parts[1:] else [database, *parts]):
+            name = record.database, record.name
+            return self._current(name, record, self._names.shared.built, name)
+        names_files = len(parts) == 2 and parts[0].lower() in FILE_FORMATS and self.state.setting(settings.SQL_ON_FILES)
+        if names_files and not self._names.store.database(parts[0].lower()):
+            return Built(loading.load(self.state, parts[0], [parts[1]], {}), version=None, is_volatile=True)
+        raise self._names.not_found(parts)
+
+    def _current(self, name: Name, record: Table | None, kept: dict[Any, Built], key: Any) -> Built:
+        if name in self._path:
+            cycle = " -> ".join(each for _, each in [*self._path, name])
+            raise AnalysisException(f"[RECURSIVE_VIEW] A view cannot be made from itself: {cycle}.")
+        most = self.state.setting(settings.MAX_VIEW_DEPTH)
+        if record is not None and record.query:
+            limit = most + 1 if view_settings.is_early(record) else most  # as deep as it could be made
+            if len(self._path) - self._outermost >= limit:
+                raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {most} deep.")
+        if name not in self._found:
+            self._path.append(name)
+            if record is not None:
+                kept[key] = self._brought_up_to_date(kept.get(key), record)
+            self._found[self._path.pop()] = kept[key]
+        return self._found[name]
+
+    def _brought_up_to_date(self, old: Built | None, record: Table) -> Built:
+        if old is None:
+            return self._built(record)
+        level = self.state.storage_level(old.plan)
+        if self._means_the_same(old, record):
+            is_stale = old.is_volatile or old.mode not in (None, self.reading_mode())
+            if is_stale and level == StorageLevel.NONE:
+                return dataclasses.replace(self._built(record), version=old.version)
+            return old
+        new = self._built(record)
+        if level != StorageLevel.NONE:
+            self.state.uncache(old.plan)
+            self.state.cache(new.plan, level)
+        return new
+
+    def _means_the_same(self, built: Built, record: Table) -> bool:
+        database, sees_temporary = record.query.database if record.query else "", is_temporary(record)
+        return built.record == record and all(
+            self.find(parts, database, sees_temporary).version is version for parts, version in built.uses.items()
+        )
+
+    def _built(self, record: Table) -> Built:
+        return self._view(record, record.query) if record.query else self._table(record)
+
+    def reading_mode(self) -> Mode:
+        return self.state.context().mode._replace(database="")
+
+    def _table(self, table: Table) -> Built:
+        context = self.state.context()
+        plan = files_of(self.state, table)
+        if self.state.setting(settings.CHAR_AS_STRING):
+            plan = selection.build(context, plan, [Item(a, [a.name], columns.unpadded(a)) for a in plan.output])
+        elif any(map(padding.char_length, plan.output)):  # another program may have written them unpadded
+            lengths = [(a, padding.char_length(a)) for a in plan.output]
+            items = [Item(padding.padded(a, literal(n)), [a.name], a.metadata) if n else Item(a) for a, n in lengths]
+            plan = selection.build(context, plan, items)
+        return Built(selection.aliased(plan, table.parts), table, mode=self.reading_mode())
+
+    def _view(self, view: Table, query: ViewQuery) -> Built:
+        mode = view_settings.restored(view, query, self.state.mode)
+        context = self.state.context()._replace(mode=mode) if is_temporary(view) else Context(mode, {})
+        context = context._replace(is_lenient=view_settings.is_early(view))
+        names = ViewNames(self, query.database, is_temporary(view))
+
+        def built(tree: Any) -> Built:
+            return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(tree, context)))
+
+        try:
+            return built(parse(query.text, grammar_of(mode)))
+        except (AnalysisException, NotSupportedError):
+            if not context.is_lenient or names.is_finding:
+                raise
+            return built(parse_migrated(query.text))
+
+
+class ViewNames:
+    """The tables that a view's text sees. It notes those that are asked for."""
+
+    def __init__(self, lookup: Lookup, database: str, sees_temporary: bool) -> None:
+        self._lookup, self._database, self._sees_temporary = lookup, database, sees_temporary
+        self.parallelism, self.shuffle_partitions = lookup.state.parallelism, lookup.state.shuffle_partitions
+        self.uses: dict[tuple[str, ...], Built] = {}
+        self.is_finding = False  # it stays so after an error that is a table's, and not the text's
+
+    def table(self, parts: Sequence[str]) -> Plan:
+        self.is_finding = True
+        self.uses[tuple(parts)] = self._lookup.find(parts, self._database, self._sees_temporary)
+        self.is_finding = False
+        return self.uses[tuple(parts)].plan
+
+    def built(self, view: Table, plan: Plan) -> Built:
+        used, kinds = {each.plan for each in self.uses.values()}, set[str]()
+
+        def note(node: Plan) -> Plan | None:
+            if node in used:
+                return node
+            kinds.update(*(each.kinds for each in node.defined.values()))
+            return None
+
+        top_down(plan, note)
+        is_volatile = bool(kinds & {"positional", "udf"}) or any(each.is_volatile for each in self.uses.values())
+        versions = {parts: each.version for parts, each in self.uses.items()}
+        return Built(plan, view, uses=versions, is_volatile=is_volatile, mode=self._lookup.reading_mode())
+
+
+def is_temporary(view: Table) -> bool:
+    return view.database in ("", GLOBAL_DATABASE)
+
+
+def files_of(state: "State", table: Table) -> Plan:
+    def registered() -> set[str] | None:
+        latest = state.names.store.table(table.database, table.name) or table
+        return None if latest.partitions is None else {f"{table.location}/{folder}" for folder in latest.partitions}
+
+    paths, keys = [table.location], table.partitioned_by
+    if hive.is_text(table):
+        lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, registered)
+        return hive.from_lines(state.context(), table, lines)
+    return loading.load(state, table.format, paths, early_options.for_reading(table), table.schema, keys, registered)
+
+
+def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
+    """A view keeps the columns and types that it was made with, whatever its tables have become."""
+    assert view.query is not None
+    made, defined = [], {}
+    for position, (field, name) in enumerate(zip(view.schema, view.query.columns)):
+        earlier = sum(context.same(name, each) for each in view.query.columns[:position])
+        candidates = columns.named(context, plan.output, name)[earlier:]
+        if not candidates and context.is_lenient and len(plan.output) == len(view.schema):
+            # The name that an expression gets from its text may have changed since.
+            candidates = [a for a in plan.output[position : position + 1] if re.search(r"[(\[ ]", a.name)]
+        value = _as_made(context, view, field, candidates)
+        made.append(attribute(field.name, value.type, value.nullable, field.metadata))
+        defined[made[-1].id] = value
+    qualifier = [part for part in view.parts[is_temporary(view) :] if part]
+    return selection.aliased(logical.project(plan, made, defined), qualifier)
+
+
+def _as_made(context: Context, view: Table, field: t.StructField, candidates: Sequence[Expr]) -> Expr:
+    if not candidates:
+        raise AnalysisException(
+            f"[INCOMPATIBLE_VIEW_SCHEMA_CHANGE] The query of the view {shown([view.name])} no longer gives "
+            f"the column `{field.name}`. Make the view again."
+        )
+    return Binder(context.mode._replace(ansi=True), field.name).cast(candidates[0], field.dataType)
+
+
+def forget(state: "State", table: Table) -> None:
+    """After a table or a view has gone."""
+    if built := state.names.shared.built.pop((table.database, table.name), None):
+        state.uncache(built.plan)
