@@ -6,7 +6,7 @@ import random
 import resource
 import time
 
-from pyspk.plan.node import Node, Recipe, Shuffle
+from pyspk.plan.node import LineageNode, RDDImpl, Shuffle
 from pyspk.plan.sources import Range
 from pyspk.plan.work import Environment
 from pyspk.runtime.messages import MapOutput, StoredFile, TaskReport
@@ -17,7 +17,7 @@ from pyspk.scheduler.state import Policy
 EXECUTORS, SLOTS_ON_A_NODE, PARTITIONS = 1000, 8, 10_000
 
 
-class Reduced(Recipe):
+class Reduced(RDDImpl):
     def __init__(self, shuffle):
         self.shuffles = [shuffle]
 
@@ -36,7 +36,7 @@ def main():
     scheduler, running, pickled_work, tasks = Scheduler(Policy()), [], {}, 0
     for executor in range(EXECUTORS):
         scheduler.handle(protocol.ExecutorAdded(executor, node_of(executor), node_of(executor)), 0)
-    last = Node(Reduced(Shuffle(Node(Range(range(10**9), PARTITIONS)), PARTITIONS)))
+    last = LineageNode(Reduced(Shuffle(LineageNode(Range(range(10**9), PARTITIONS)), PARTITIONS)))
     event, draw, start = (
         protocol.JobSubmitted(0, last, range(PARTITIONS), Environment({})),
         random.Random(0),

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pyspk._native.json import queries
 from pyspk.errors import NotSupportedError
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.codecs.json import parsing, paths, writing
 from pyspk.sql.codecs.json.inference import Inference
@@ -15,7 +15,7 @@ from pyspk.sql.codecs.json.options import SYNTAX, Spelling
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.types import values
 
-MODE = Mode(True, "UTC", case_sensitive=True)
+MODE = SQLConf(True, "UTC", case_sensitive=True)
 PLAIN = Spelling(Options({}), MODE)
 SCHEMAS = [
     t.DataType.fromDDL(text)

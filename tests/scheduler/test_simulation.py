@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from pyspk.plan.node import Node, Recipe, Shuffle, lineage
+from pyspk.plan.node import LineageNode, RDDImpl, Shuffle, lineage
 from pyspk.plan.work import Environment
 from pyspk.runtime import events
 from pyspk.runtime.messages import Failure, MapOutput, StoredFile, TaskReport, Updates
@@ -22,7 +22,7 @@ from pyspk.scheduler.state import MapStage, Policy
 HISTORIES = 2500
 
 
-class Model(Recipe):
+class Model(RDDImpl):
     def __init__(self, kind, partitions, parents=(), shuffles=(), rows=(), hosts=()):
         self.kind, self.partitions, self.parents, self.shuffles = kind, partitions, parents, shuffles
         self.rows, self.hosts = rows, hosts
@@ -53,17 +53,17 @@ def random_lineage(rng):
         parent, count = rng.choice(nodes[-3:] or [None]), rng.randint(1, 4)
         if kind == "source":
             data = [[next(rows) for _ in range(3)] for _ in range(count)]
-            recipe = Model(kind, count, rows=data, hosts=[f"host{rng.randrange(4)}"] * rng.randrange(2))
+            impl = Model(kind, count, rows=data, hosts=[f"host{rng.randrange(4)}"] * rng.randrange(2))
         elif kind == "union":
             other = rng.choice(nodes)
-            recipe = Model(kind, parent.num_partitions + other.num_partitions, [parent, other])
+            impl = Model(kind, parent.num_partitions + other.num_partitions, [parent, other])
         elif kind in ("map", "coalesce"):
-            recipe = Model(kind, parent.num_partitions if kind == "map" else count, [parent])
+            impl = Model(kind, parent.num_partitions if kind == "map" else count, [parent])
         else:
-            route = Node(Model("route" if kind == "shuffle" else "scatter", parent.num_partitions, [parent]))
-            recipe = Model("shuffled", count, shuffles=[Shuffle(route, count)])
-        recipe.is_threaded = rng.random() < 0.1
-        nodes.append(Node(recipe))
+            route = LineageNode(Model("route" if kind == "shuffle" else "scatter", parent.num_partitions, [parent]))
+            impl = Model("shuffled", count, shuffles=[Shuffle(route, count)])
+        impl.is_threaded = rng.random() < 0.1
+        nodes.append(LineageNode(impl))
         nodes[-1].resolve()
         nodes[-1].level = StorageLevel.MEMORY_ONLY if rng.random() < 0.3 else None
     return nodes
@@ -71,14 +71,14 @@ def random_lineage(rng):
 
 def expected_rows(node):
     """Each partition's rows, as if scattering placed them like any other shuffle."""
-    recipe = node.recipe
-    if recipe.kind == "source":
-        return recipe.rows
-    if recipe.shuffles:
-        rows = [row for partition in expected_rows(recipe.shuffles[0].parent) for row in partition]
-        return [[row for row in rows if row % recipe.partitions == index] for index in range(recipe.partitions)]
-    parents = {parent: expected_rows(parent) for parent in recipe.parents}
-    return [[row for p, part in recipe.inputs(i) for row in parents[p][part]] for i in range(recipe.partitions)]
+    impl = node.impl
+    if impl.kind == "source":
+        return impl.rows
+    if impl.shuffles:
+        rows = [row for partition in expected_rows(impl.shuffles[0].parent) for row in partition]
+        return [[row for row in rows if row % impl.partitions == index] for index in range(impl.partitions)]
+    parents = {parent: expected_rows(parent) for parent in impl.parents}
+    return [[row for p, part in impl.inputs(i) for row in parents[p][part]] for i in range(impl.partitions)]
 
 
 class Lost(Exception):
@@ -162,11 +162,11 @@ class World:
             how = task.partitions[partition]
             if isinstance(how, StoredFile) or partition in cached:
                 return self.fetch(cached.get(partition, how))
-            recipe = work.operators[partition[0]]
+            impl = work.operators[partition[0]]
             rows = [row for parent in how.inputs for row in compute(parent)]
-            if recipe.kind == "source":
-                rows = recipe.rows[how.split]
-            for shuffle in recipe.shuffles:
+            if impl.kind == "source":
+                rows = impl.rows[how.split]
+            for shuffle in impl.shuffles:
                 rows += [row for file in work.map_outputs[shuffle.id] for row in self.fetch(file)[how.split]]
             if how.use_memory:
                 cached[partition] = self.store(node, rows)
@@ -193,8 +193,8 @@ class World:
         self.in_flight.append(protocol.TaskReported(report))
 
     def submit(self):
-        job, node = next(self.ids), Node(Model("map", 0, [self.rng.choice(self.nodes)]))
-        node.recipe.partitions = node.recipe.parents[0].num_partitions
+        job, node = next(self.ids), LineageNode(Model("map", 0, [self.rng.choice(self.nodes)]))
+        node.impl.partitions = node.impl.parents[0].num_partitions
         self.jobs[job] = node
         self.send(protocol.JobSubmitted(job, node, range(node.num_partitions), Environment({"job": job})))
 
@@ -206,13 +206,13 @@ class World:
             return
         assert sorted(finish.results) == list(range(node.num_partitions))
         assert all(self.counted["result", finish.job, index] == 1 for index in finish.results)
-        for shuffle in (shuffle for ancestor in lineage(node) for shuffle in ancestor.recipe.shuffles):
+        for shuffle in (shuffle for ancestor in lineage(node) for shuffle in ancestor.impl.shuffles):
             assert all(self.counted["map", shuffle.parent.id, i] == 1 for i in range(shuffle.parent.num_partitions))
         if None in results:  # a node has died, and the scheduler has yet to hear
             return
         expected = expected_rows(node)
         assert sorted(itertools.chain(*results)) == sorted(itertools.chain(*expected)), "rows were lost or doubled"
-        if not any(ancestor.recipe.kind == "scatter" for ancestor in lineage(node)):
+        if not any(ancestor.impl.kind == "scatter" for ancestor in lineage(node)):
             assert results == expected
 
     def make_trouble(self):
@@ -230,7 +230,7 @@ class World:
                     self.end_executor(executor, replace=False)
                 self.files = {file: rows for file, rows in self.files.items() if file.node != node}
                 self.add_node()
-            case "file" if known := [file for file in self.files if self.scheduler.catalog.owner(file)]:
+            case "file" if known := [file for file in self.files if self.scheduler.tracker.owner(file)]:
                 del self.files[rng.choice(known)]
             case "cancel" if self.jobs:
                 self.cancelled.add(job := rng.choice(list(self.jobs)))
@@ -240,8 +240,8 @@ class World:
                 node.level = None if node.level else StorageLevel.MEMORY_ONLY
                 self.persisted_times[node.id] += 1
                 self.send(protocol.BlocksReleased(node.id))
-            case "clean" if self.scheduler.catalog.shuffles:
-                self.send(protocol.ShuffleReleased(rng.choice(list(self.scheduler.catalog.shuffles)), for_good=False))
+            case "clean" if self.scheduler.tracker.shuffles:
+                self.send(protocol.ShuffleReleased(rng.choice(list(self.scheduler.tracker.shuffles)), for_good=False))
 
     def step(self, troubled):
         self.now += self.rng.random()
@@ -269,11 +269,11 @@ class World:
         assert not twice, "an accumulator was counted twice"
         for node in self.nodes:
             self.send(protocol.BlocksReleased(node.id))
-            for shuffle in node.recipe.shuffles:
+            for shuffle in node.impl.shuffles:
                 self.send(protocol.ShuffleReleased(shuffle.id))
-        scheduler, catalog = self.scheduler, self.scheduler.catalog
+        scheduler, tracker = self.scheduler, self.scheduler.tracker
         assert not (scheduler.jobs or scheduler.map_stages or scheduler.runnable or scheduler.attempts)
-        assert not (scheduler.held_updates or catalog.shuffles or catalog.cached or catalog._owners)
+        assert not (scheduler.held_updates or tracker.shuffles or tracker.cached or tracker._owners)
         assert not self.files, "files were left behind"
         assert not any(self.active.values())
         assert scheduler.idle.keys() == self.executors.keys()
@@ -294,7 +294,7 @@ def check_invariants(scheduler):
         assert stage.children or not isinstance(stage, MapStage)
         assert not any(partition in stage.finished for partition in stage.running)
     for stage in scheduler.runnable:
-        assert all(dataset.is_complete for dataset in stage.survey.needs)
+        assert all(dataset.is_complete for dataset in stage.stage_lineage.needs)
         assert len(stage.finished) < len(stage.partitions)
         for partition in stage.partitions:
             assert partition in stage.finished or partition in stage.running or partition in stage.backlog
@@ -311,7 +311,7 @@ def test_random_histories(first):
 
 
 class MixesOldAndNewRows(Scheduler):
-    def _drop_outdated(self, stage, survey):
+    def _drop_outdated(self, stage, stage_lineage):
         return True
 
 

@@ -19,11 +19,11 @@ from pyspk.files import stores
 from pyspk.monitor.progress import Progress
 from pyspk.monitor.recorder import Recorder
 from pyspk.monitor.status import StatusTracker
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.pipeline import frozen
 from pyspk.plan.work import Environment
 from pyspk.runtime import failures
-from pyspk.runtime.events import Notice
+from pyspk.runtime.events import ListenerEvent
 from pyspk.runtime.logs import log
 from pyspk.runtime.messages import StoredFile
 from pyspk.runtime.node import set_local_scratch
@@ -69,7 +69,7 @@ class Application:
         set_local_scratch(None)
         stores.configure({})
 
-    def _notify(self, notice: Notice) -> None:
+    def _notify(self, notice: ListenerEvent) -> None:
         self.status.record(notice)
         self.recorder.record(notice)
 
@@ -79,11 +79,11 @@ class Application:
         finalizer.atexit = False
         return finalizer
 
-    def persist(self, node: Node, level: StorageLevel) -> None:
+    def persist(self, node: LineageNode, level: StorageLevel) -> None:
         node.level = level
         self.when_dropped(node, BlocksReleased(node.id))
 
-    def start(self, node: Node, partitions: Sequence[int], continues: int | None = None) -> "Job":
+    def start(self, node: LineageNode, partitions: Sequence[int], continues: int | None = None) -> "Job":
         count = frozen(node).num_partitions
         for index in partitions:
             if not 0 <= index < count:

@@ -26,7 +26,7 @@ from pyspk.files import plain
 from pyspk.files.paths import qualified
 from pyspk.monitor.status import JOB_DESCRIPTION, JOB_GROUP, JOB_TAGS, StatusTracker
 from pyspk.plan import sources
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.steps import MapPartitions
 from pyspk.runtime import accumulators, broadcast, logs
 from pyspk.runtime.accumulators import Accumulator, AccumulatorParam
@@ -206,14 +206,14 @@ class SparkContext:
 
     # RDDs from the driver's data
 
-    def _rdd(self, node: Node) -> RDD[Any]:
+    def _rdd(self, node: LineageNode) -> RDD[Any]:
         if self._jsc is None:
             raise PySparkRuntimeError("this SparkContext has been stopped")
         return RDD(node, self)
 
     def emptyRDD(self) -> RDD[Any]:
         """An RDD with no partitions."""
-        return self._rdd(Node(sources.Empty(), site=call_site()))
+        return self._rdd(LineageNode(sources.Empty(), site=call_site()))
 
     def range(self, start: int, end: int | None = None, step: int = 1, numSlices: int | None = None) -> RDD[int]:
         """The numbers of Python's `range`."""
@@ -225,8 +225,8 @@ class SparkContext:
         if slices < 1:
             raise ValueError(f"the number of slices must be positive, not {slices}")
         if isinstance(c, builtins.range) and c:
-            return self._rdd(Node(sources.Range(c, slices), site=call_site()))
-        return self._rdd(Node(sources.Collection(c, slices, self._batch_size), site=call_site()))
+            return self._rdd(LineageNode(sources.Range(c, slices), site=call_site()))
+        return self._rdd(LineageNode(sources.Collection(c, slices, self._batch_size), site=call_site()))
 
     def union(self, rdds: Sequence[RDD[T]]) -> RDD[T]:
         if not rdds:

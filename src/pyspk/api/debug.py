@@ -1,15 +1,15 @@
 """A lineage as text."""
 
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 
 MAX_INDENT = 40  # levels; a lineage may be thousands of shuffles deep
 
 
-def node_title(node: Node) -> str:
-    return f"{node.name + ' ' if node.name else ''}{node.recipe.kind}[{node.id}] at {node.site}"
+def node_title(node: LineageNode) -> str:
+    return f"{node.name + ' ' if node.name else ''}{node.impl.kind}[{node.id}] at {node.site}"
 
 
-def lineage_text(last: Node, compiles: bool) -> str:
+def lineage_text(last: LineageNode, compiles: bool) -> str:
     """Each node above its parents. A shuffle begins an indented block, which shows its number of partitions."""
     lines, seen = [], set()
     stack = [(last, 0, True)]
@@ -20,7 +20,7 @@ def lineage_text(last: Node, compiles: bool) -> str:
         lines.append(f"{opening} {node_title(node)} [{node.level or ''}]{' (see above)' if node.id in seen else ''}")
         if node.id not in seen:
             seen.add(node.id)
-            lines += [f"{indent} |      {detail}" for detail in reversed(node.recipe.describe(compiles))]
-            stack += [(shuffle.parent, depth + 1, True) for shuffle in reversed(node.recipe.shuffles)]
-            stack += [(parent, depth, False) for parent in reversed(node.recipe.parents)]
+            lines += [f"{indent} |      {detail}" for detail in reversed(node.impl.describe(compiles))]
+            stack += [(shuffle.parent, depth + 1, True) for shuffle in reversed(node.impl.shuffles)]
+            stack += [(parent, depth, False) for parent in reversed(node.impl.parents)]
     return "\n".join(lines)

@@ -11,7 +11,7 @@ from pyspk.errors import NotSupportedError, PathError
 from pyspk.files import plain, splits
 from pyspk.files.paths import File, list_files
 from pyspk.files.splits import Split, SplitReader
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.pipeline import piped
 from pyspk.plan.sources import FileScan
 from pyspk.plan.steps import map_step
@@ -43,7 +43,7 @@ class Input(NamedTuple):
         recursive = self.settings.get("mapreduce.input.fileinputformat.input.dir.recursive", "").lower() == "true"
         return list_files(self.paths, self.folder, recursive=recursive, skip_folders=skip_folders)
 
-    def scan(self, reader: SplitReader, min_partitions: int | None, min_bytes: int = 1) -> Node:
+    def scan(self, reader: SplitReader, min_partitions: int | None, min_bytes: int = 1) -> LineageNode:
         """Hadoop's old API aims at a number of splits. Its new one, with None, only bounds their size."""
 
         def cut() -> list[list[Split]]:
@@ -58,11 +58,11 @@ class Input(NamedTuple):
 
         return self._named(FileScan(cut, reader))
 
-    def lines(self, min_partitions: int | None, as_bytes: bool = False, with_offsets: bool = False) -> Node:
+    def lines(self, min_partitions: int | None, as_bytes: bool = False, with_offsets: bool = False) -> LineageNode:
         delimiter = self.settings.get("textinputformat.record.delimiter", "").encode() or None
         return self.scan(plain.Lines(delimiter, as_bytes, with_offsets), min_partitions)
 
-    def whole_files(self, reader: plain.WholeFiles, min_partitions: int) -> Node:
+    def whole_files(self, reader: plain.WholeFiles, min_partitions: int) -> LineageNode:
         def pack() -> list[list[Split]]:
             files = self.files(skip_folders=True)
             if reader.is_text:
@@ -72,7 +72,7 @@ class Input(NamedTuple):
 
         return self._named(FileScan(pack, reader))
 
-    def pairs(self, format_class: str, converters: tuple[str | None, ...], min_partitions: int | None) -> Node:
+    def pairs(self, format_class: str, converters: tuple[str | None, ...], min_partitions: int | None) -> LineageNode:
         from pyspk.files.sequence import SYNC_INTERVAL, SequenceFile
 
         refuse_converters(converters)
@@ -88,13 +88,13 @@ class Input(NamedTuple):
         known = "It has TextInputFormat, KeyValueTextInputFormat and SequenceFileInputFormat."
         raise NotSupportedError(f"the JVM class {format_class}", known)
 
-    def pickles(self, min_partitions: int) -> Node:
+    def pickles(self, min_partitions: int) -> LineageNode:
         from pyspk.files.pickles import PickleFile
         from pyspk.files.sequence import SYNC_INTERVAL
 
         return self.scan(PickleFile(), min_partitions, SYNC_INTERVAL)
 
-    def _named(self, scan: FileScan) -> Node:
-        node = Node(scan, site=call_site())
+    def _named(self, scan: FileScan) -> LineageNode:
+        node = LineageNode(scan, site=call_site())
         node.name = self.paths
         return node

@@ -10,7 +10,7 @@ from pyspk._native.fused import Operation
 from pyspk._native.hashing import portable_hash
 from pyspk.api.application import Application, call_site
 from pyspk.plan import combinations
-from pyspk.plan.node import Node, Operator
+from pyspk.plan.node import LineageNode, Operator
 from pyspk.plan.partitioners import Partitioner
 from pyspk.plan.pipeline import piped
 from pyspk.plan.steps import Combine, Combiner, Deal, Distinct, Function, Group, RecordStep, Route, Step, map_step
@@ -21,16 +21,16 @@ FIRST_TWO = map_step(operator.itemgetter(0, 1))  # joins read longer records too
 
 
 def shuffle(
-    application: Application, node: Node, *steps: Step, partitions: int, partitioner: Partitioner | None
-) -> Node:
+    application: Application, node: LineageNode, *steps: Step, partitions: int, partitioner: Partitioner | None
+) -> LineageNode:
     """Run steps that end by giving each record a partition, and move the records there."""
     site = call_site()
-    recipe = combinations.Shuffled(piped(node, *steps, site=site), partitions)
-    application.when_dropped(recipe.shuffles[0], ShuffleReleased(recipe.shuffles[0].id))
-    return Node(recipe, partitioner, site)
+    impl = combinations.Shuffled(piped(node, *steps, site=site), partitions)
+    application.when_dropped(impl.shuffles[0], ShuffleReleased(impl.shuffles[0].id))
+    return LineageNode(impl, partitioner, site)
 
 
-def partition_by(application: Application, node: Node, partitioner: Partitioner, *before: Step) -> Node:
+def partition_by(application: Application, node: LineageNode, partitioner: Partitioner, *before: Step) -> LineageNode:
     """The node's pairs, after any steps that keep their keys, placed by a partitioner."""
     if node.partitioner == partitioner:
         return piped(node, *before, keeps_partitioning=True, site=call_site()) if before else node
@@ -38,42 +38,42 @@ def partition_by(application: Application, node: Node, partitioner: Partitioner,
     return shuffle(application, node, *before, Route(partitioner), partitions=count, partitioner=partitioner)
 
 
-def repartition(application: Application, node: Node, partitions: int) -> Node:
+def repartition(application: Application, node: LineageNode, partitions: int) -> LineageNode:
     return shuffle(application, node, Deal(partitions), partitions=partitions, partitioner=None)
 
 
 def combine(
     application: Application,
-    node: Node,
+    node: LineageNode,
     partitioner: Partitioner,
     create: Function | None,
     merge_value: Combiner,
     merge_states: Combiner,
-) -> Node:
+) -> LineageNode:
     combined = partition_by(application, node, partitioner, Combine(create, merge_value))
     return combined if node.partitioner == partitioner else _then(combined, Combine(None, merge_states))
 
 
-def group(application: Application, node: Node, partitioner: Partitioner) -> Node:
+def group(application: Application, node: LineageNode, partitioner: Partitioner) -> LineageNode:
     return _then(partition_by(application, node, partitioner), Group())
 
 
-def distinct(application: Application, node: Node, partitions: int) -> Node:
+def distinct(application: Application, node: LineageNode, partitions: int) -> LineageNode:
     firsts = piped(node, Distinct(), site=call_site())
     placed = partition_by(application, firsts, Partitioner(partitions, portable_hash))
     return piped(placed, KEYS, Distinct(), KEYS, site=call_site())
 
 
-def union(nodes: Sequence[Node]) -> Node:
+def union(nodes: Sequence[LineageNode]) -> LineageNode:
     """Inputs that are partitioned alike are joined partition by partition, and stay so."""
     if not _are_partitioned_alike(nodes):
-        return Node(combinations.Union(nodes), site=call_site())
+        return LineageNode(combinations.Union(nodes), site=call_site())
     return _aligned("PartitionerAwareUnionRDD", nodes, combinations.concatenate)
 
 
 def cogroup(
-    application: Application, nodes: Sequence[Node], partitions: int | None, how: Operator = combinations.cogroup
-) -> Node:
+    application: Application, nodes: Sequence[LineageNode], partitions: int | None, how: Operator = combinations.cogroup
+) -> LineageNode:
     alike = _are_partitioned_alike(nodes)
     if partitions is None:
         partitions = nodes[0].num_partitions if alike else sum(node.num_partitions for node in nodes)
@@ -87,8 +87,13 @@ def cogroup(
 
 
 def join(
-    application: Application, left: Node, right: Node, partitions: int | None, keep_left: bool, keep_right: bool
-) -> Node:
+    application: Application,
+    left: LineageNode,
+    right: LineageNode,
+    partitions: int | None,
+    keep_left: bool,
+    keep_right: bool,
+) -> LineageNode:
     return cogroup(application, [left, right], partitions, functools.partial(combinations.join, keep_left, keep_right))
 
 
@@ -101,15 +106,15 @@ def starting_from(zero: Any, merge: Combiner) -> Function:
     return lambda value: merge(deepcopy(zero), value)
 
 
-def _are_partitioned_alike(nodes: Sequence[Node]) -> bool:
+def _are_partitioned_alike(nodes: Sequence[LineageNode]) -> bool:
     return all(node.partitioner is not None and node.partitioner == nodes[0].partitioner for node in nodes)
 
 
-def _aligned(kind: str, nodes: Sequence[Node], how: Callable[..., Any]) -> Node:
-    node = Node(combinations.Aligned(kind, nodes, how), nodes[0].partitioner, call_site())
+def _aligned(kind: str, nodes: Sequence[LineageNode], how: Callable[..., Any]) -> LineageNode:
+    node = LineageNode(combinations.Aligned(kind, nodes, how), nodes[0].partitioner, call_site())
     node.partitioner_is_claimed = any(parent.partitioner_is_claimed for parent in nodes)
     return node
 
 
-def _then(node: Node, step: Step) -> Node:
+def _then(node: LineageNode, step: Step) -> LineageNode:
     return piped(node, step, keeps_partitioning=True, site=call_site())

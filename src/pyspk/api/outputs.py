@@ -12,7 +12,7 @@ from pyspk.files.codecs import HADOOP_PACKAGE, Codec, codec_of_class
 from pyspk.files.commit import Staging, open_attempt
 from pyspk.files.paths import absolute
 from pyspk.files.plain import write_lines
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.pipeline import piped
 from pyspk.runtime.workspace import Workspace
 
@@ -66,7 +66,7 @@ class WritePart(NamedTuple):
 
 def save(
     application: Application,
-    node: Node,
+    node: LineageNode,
     path: Path,
     writer: Writer,
     codec: Codec | None = None,
@@ -89,11 +89,11 @@ def _codec(settings: Mapping[str, str], named: str | None, default: str) -> Code
     return codec_of_class(named) if named else None
 
 
-def save_text(application: Application, node: Node, path: Path, codec_class: str | None) -> None:
+def save_text(application: Application, node: LineageNode, path: Path, codec_class: str | None) -> None:
     save(application, node, path, write_lines, _codec(hadoop_settings(application), codec_class, "GzipCodec"))
 
 
-def save_pickles(application: Application, node: Node, path: Path, batch_size: int) -> None:
+def save_pickles(application: Application, node: LineageNode, path: Path, batch_size: int) -> None:
     from pyspk.files.pickles import write_pickles
 
     save(application, node, path, functools.partial(write_pickles, batch_size))
@@ -112,7 +112,9 @@ class HadoopOutput(NamedTuple):
     codec_class: str | None = None
 
 
-def save_pairs(application: Application, node: Node, first: Callable[[], list[Any]], output: HadoopOutput) -> None:
+def save_pairs(
+    application: Application, node: LineageNode, first: Callable[[], list[Any]], output: HadoopOutput
+) -> None:
     """`first` gives the first record, whose types stand for all where no classes are named."""
     from pyspk.files import sequence, writables
 

@@ -21,8 +21,8 @@ from pyspk.api.application import call_site
 from pyspk.api.checkpoints import Checkpointed
 from pyspk.api.outputs import HadoopOutput, Path
 from pyspk.errors import JobError, NotSupportedError, PySparkRuntimeError
-from pyspk.plan import combinations, helpers, summaries
-from pyspk.plan.node import Node, lineage
+from pyspk.plan import actions, combinations, helpers
+from pyspk.plan.node import LineageNode, lineage
 from pyspk.plan.partitioners import KeyRanges, Partitioner
 from pyspk.plan.pipeline import Pipeline, frozen, piped
 from pyspk.plan.sources import StoredOnly
@@ -48,12 +48,12 @@ TAKE_GROWTH = 4  # `take` reads at most this many times the partitions that it h
 class RDD(Generic[T]):
     """An immutable, partitioned collection. Transformations are lazy; actions run a job."""
 
-    def __init__(self, node: Node, ctx: "SparkContext") -> None:
+    def __init__(self, node: LineageNode, ctx: "SparkContext") -> None:
         self._node, self.ctx = node, ctx
         self._application = ctx._application
 
-    def _of(self, node: Node) -> "RDD[Any]":
-        return PipelinedRDD(node, self.ctx) if isinstance(node.recipe, Pipeline) else RDD(node, self.ctx)
+    def _of(self, node: LineageNode) -> "RDD[Any]":
+        return PipelinedRDD(node, self.ctx) if isinstance(node.impl, Pipeline) else RDD(node, self.ctx)
 
     def _then(self, *steps: Step, keeps: bool = False, claims: bool = False) -> "RDD[Any]":
         """`keeps` says that the steps leave keys alone, and `claims` that the user says so."""
@@ -78,7 +78,7 @@ class RDD(Generic[T]):
         count = self._partitions_or_default(count)
         return Partitioner(self.getNumPartitions() if count is None else count, function)
 
-    def _node_of(self, other: "RDD[Any]") -> Node:
+    def _node_of(self, other: "RDD[Any]") -> LineageNode:
         if not isinstance(other, RDD):
             raise TypeError(f"expected an RDD, not a {type(other).__name__}")
         if other.ctx is not self.ctx:
@@ -164,18 +164,18 @@ class RDD(Generic[T]):
         self.persist()
 
     def isCheckpointed(self) -> bool:
-        return isinstance(self._node.recipe, Checkpointed | StoredOnly)
+        return isinstance(self._node.impl, Checkpointed | StoredOnly)
 
     def isLocallyCheckpointed(self) -> bool:
         return self.ctx._checkpointer.is_local(self._node)
 
     def getCheckpointFile(self) -> str | None:
-        return self._node.recipe.folder if isinstance(self._node.recipe, Checkpointed) else None
+        return self._node.impl.folder if isinstance(self._node.impl, Checkpointed) else None
 
     def cleanShuffleDependencies(self, blocking: bool = False) -> None:
         """Remove the shuffle files behind this RDD, back to its persisted ancestors."""
         for node in lineage(self._node, lambda parent: parent.level is not None):
-            for shuffle in node.recipe.shuffles:
+            for shuffle in node.impl.shuffles:
                 self._application.dispatcher.post(ShuffleReleased(shuffle.id, for_good=False), wait=blocking)
 
     # Record by record
@@ -232,7 +232,7 @@ class RDD(Generic[T]):
 
     def zipWithIndex(self) -> "RDD[tuple[T, int]]":
         """Number the records from 0. With several partitions this runs a job, to count them."""
-        counts = self._of(_unsorted(self._node))._run(summaries.Count()) if self.getNumPartitions() > 1 else []
+        counts = self._of(_unsorted(self._node))._run(actions.Count()) if self.getNumPartitions() > 1 else []
         return self._then(Number([0, *itertools.accumulate(counts)], 1))
 
     def zipWithUniqueId(self) -> "RDD[tuple[T, int]]":
@@ -284,14 +284,16 @@ class RDD(Generic[T]):
         return self.union(other)
 
     def cartesian(self, other: "RDD[U]") -> "RDD[tuple[T, U]]":
-        return self._of(Node(combinations.Cartesian(self._node, self._node_of(other)), site=call_site()))
+        return self._of(LineageNode(combinations.Cartesian(self._node, self._node_of(other)), site=call_site()))
 
     def zip(self, other: "RDD[U]") -> "RDD[tuple[T, U]]":
         """Pair records by position. The partitions must match in number and in length."""
         nodes = self._node, self._node_of(other)
         if self.getNumPartitions() != other.getNumPartitions():
             raise ValueError(f"zip needs equal numbers of partitions, not {[node.num_partitions for node in nodes]}")
-        return self._of(Node(combinations.Aligned("ZippedRDD", nodes, combinations.zip_records), site=call_site()))
+        return self._of(
+            LineageNode(combinations.Aligned("ZippedRDD", nodes, combinations.zip_records), site=call_site())
+        )
 
     def intersection(self, other: "RDD[Any]") -> "RDD[T]":
         """The distinct records that both have."""
@@ -342,7 +344,7 @@ class RDD(Generic[T]):
             raise ValueError(f"the number of partitions must be positive, not {numPartitions}")
         if shuffle:
             return self._of(keyed.repartition(self._application, self._node, numPartitions))
-        return self._of(Node(combinations.Coalesced(self._node, numPartitions), site=call_site()))
+        return self._of(LineageNode(combinations.Coalesced(self._node, numPartitions), site=call_site()))
 
     def partitionBy(self, numPartitions: int | None, partitionFunc: Placing = portable_hash) -> "RDD[T]":
         node = keyed.partition_by(self._application, self._node, self._partitioner(numPartitions, partitionFunc))
@@ -467,7 +469,7 @@ class RDD(Generic[T]):
         while len(taken) < num and read < count:
             guess = int(1.5 * num * read / len(taken)) - read if taken else read * TAKE_GROWTH
             partitions = range(read, count)[: builtins.max(1, builtins.min(guess, read * TAKE_GROWTH))]
-            node = piped(self._node, summaries.Take(num - len(taken)), site=call_site())
+            node = piped(self._node, actions.Take(num - len(taken)), site=call_site())
             with self._application.start(node, partitions, revision) as job:
                 finish = job.wait()
                 revision = finish.revision if revision is None else revision
@@ -487,14 +489,14 @@ class RDD(Generic[T]):
 
     def top(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
         """The largest records, largest first."""
-        best = summaries.Best(num, key, largest=True)
+        best = actions.Best(num, key, largest=True)
         return best.among(itertools.chain.from_iterable(_some(self._run(best))))
 
     def takeOrdered(self, num: int, key: Callable[[T], Any] | None = None) -> list[T]:
         """The smallest records, smallest first."""
         if num < 0:
             raise ValueError(f"the number of records cannot be {num}")
-        best = summaries.Best(num, key, largest=False)
+        best = actions.Best(num, key, largest=False)
         return best.among(itertools.chain.from_iterable(self._run(best))) if num else []
 
     def lookup(self, key: Any) -> list[Any]:
@@ -506,37 +508,37 @@ class RDD(Generic[T]):
     # Actions that summarize. Partitions' results are merged in their order.
 
     def foreach(self, f: Callable[[T], object]) -> None:
-        self._run(map_step(f), summaries.Count())
+        self._run(map_step(f), actions.Count())
 
     def foreachPartition(self, f: Callable[[Iterable[T]], object]) -> None:
-        self._run(MapPartitions(functools.partial(helpers.iterable_result, f)), summaries.Count())
+        self._run(MapPartitions(functools.partial(helpers.iterable_result, f)), actions.Count())
 
     def count(self) -> int:
-        return int(builtins.sum(self._run(summaries.Count())))
+        return int(builtins.sum(self._run(actions.Count())))
 
     def sum(self) -> Any:
-        return functools.reduce(operator.add, self._run(summaries.Sum()), 0)
+        return functools.reduce(operator.add, self._run(actions.Sum()), 0)
 
     def reduce(self, f: Binary) -> Any:
-        return functools.reduce(f, _some(self._run(summaries.Reduce(f))))
+        return functools.reduce(f, _some(self._run(actions.Reduce(f))))
 
     def fold(self, zeroValue: Any, op: Binary) -> Any:
         return self.aggregate(zeroValue, op, op)
 
     def aggregate(self, zeroValue: U, seqOp: Callable[[U, Any], U], combOp: Callable[[U, U], U]) -> U:
         """Fold each partition from `zeroValue` with `seqOp`, and their results from it with `combOp`."""
-        return functools.reduce(combOp, self._run(summaries.Fold(zeroValue, seqOp)), zeroValue)
+        return functools.reduce(combOp, self._run(actions.Fold(zeroValue, seqOp)), zeroValue)
 
     def treeAggregate(self, zeroValue: Any, seqOp: Binary, combOp: Binary, depth: int = 2) -> Any:
         """`aggregate`, with the partitions' results merged by executors, in about `depth` rounds."""
-        partials = self._then(summaries.Fold(zeroValue, seqOp))._merged_in_rounds(combOp, depth)
+        partials = self._then(actions.Fold(zeroValue, seqOp))._merged_in_rounds(combOp, depth)
         return functools.reduce(combOp, partials) if partials else zeroValue
 
     def treeReduce(self, f: Binary, depth: int = 2) -> Any:
         def merge(left: list[Any], right: list[Any]) -> list[Any]:  # an empty partition's list is empty
             return [f(left[0], right[0])] if left and right else left or right
 
-        partials = self._then(summaries.Reduce(f), Summarize(list))._merged_in_rounds(merge, depth)
+        partials = self._then(actions.Reduce(f), Summarize(list))._merged_in_rounds(merge, depth)
         return _some(functools.reduce(merge, partials, []))[0]
 
     def _merged_in_rounds(self, merge: Binary, depth: int) -> list[Any]:
@@ -548,7 +550,7 @@ class RDD(Generic[T]):
             width /= fan_in
             dealt = rdd.mapPartitionsWithIndex(functools.partial(helpers.keyed_by_partition, int(width)))
             rdd = dealt.reduceByKey(merge, int(width)).values()
-        return rdd._run(summaries.Reduce(merge))
+        return rdd._run(actions.Reduce(merge))
 
     def max(self, key: Callable[[T], Any] | None = None) -> Any:
         return self.reduce(builtins.max if key is None else lambda a, b: builtins.max(a, b, key=key))
@@ -558,7 +560,7 @@ class RDD(Generic[T]):
 
     def countByValue(self) -> dict[Any, int]:
         counts: dict[Any, int] = defaultdict(int)
-        for value, count in self._run(summaries.CountByValue()):
+        for value, count in self._run(actions.CountByValue()):
             counts[value] += count
         return counts
 
@@ -607,11 +609,11 @@ class RDD(Generic[T]):
     # Approximate actions. Timeouts are in milliseconds.
 
     def countApprox(self, timeout: int, confidence: float = 0.95) -> int:
-        counts = self._run(summaries.Count(), timeout=timeout / 1000)
+        counts = self._run(actions.Count(), timeout=timeout / 1000)
         return int(approximate.estimate_sum(counts, self.getNumPartitions(), confidence))
 
     def sumApprox(self, timeout: int, confidence: float = 0.95) -> approximate.BoundedFloat:
-        sums = self._run(summaries.Sum(), map_step(float), timeout=timeout / 1000)
+        sums = self._run(actions.Sum(), map_step(float), timeout=timeout / 1000)
         return approximate.estimate_sum(sums, self.getNumPartitions(), confidence)
 
     def meanApprox(self, timeout: int, confidence: float = 0.95) -> approximate.BoundedFloat:
@@ -712,11 +714,11 @@ def _some(results: list[U]) -> list[U]:
     return results
 
 
-def _unsorted(node: Node) -> Node:
+def _unsorted(node: LineageNode) -> LineageNode:
     """A node with as many records in each partition, without a sort that would only be counted."""
-    recipe = node.recipe
-    if isinstance(recipe, Pipeline) and node.level is None and not node.will_be_checkpointed:
-        first, *rest = recipe.steps
+    impl = node.impl
+    if isinstance(impl, Pipeline) and node.level is None and not node.will_be_checkpointed:
+        first, *rest = impl.steps
         if isinstance(first, Sort) and rest in ([], [keyed.VALUES]):
-            return recipe.parents[0]
+            return impl.parents[0]
     return node

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from pyspk.backends.base import Backend
 from pyspk.errors import JobError
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.work import Environment
 from pyspk.runtime.accumulators import apply_updates
-from pyspk.runtime.events import Notice
+from pyspk.runtime.events import ListenerEvent
 from pyspk.runtime.logs import log
 from pyspk.scheduler.machine import Scheduler
 from pyspk.scheduler.protocol import (
@@ -52,7 +52,7 @@ def abandoned(job: PendingJob) -> JobCancelled:
 
 
 class Dispatcher:
-    def __init__(self, backend: Backend, policy: Policy, listener: Callable[[Notice], None]) -> None:
+    def __init__(self, backend: Backend, policy: Policy, listener: Callable[[ListenerEvent], None]) -> None:
         self.backend = backend
         self._scheduler, self._listener = Scheduler(policy), listener
         self._inbox: queue.SimpleQueue[Event | threading.Event] = queue.SimpleQueue()
@@ -74,7 +74,7 @@ class Dispatcher:
                 pass
 
     def submit(
-        self, node: Node, partitions: Sequence[int], environment: Environment, continues: int | None, site: str
+        self, node: LineageNode, partitions: Sequence[int], environment: Environment, continues: int | None, site: str
     ) -> PendingJob:
         with self._jobs_lock:
             if self._closed_because is not None:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pyspk._native.column import Column
 from pyspk._native.kernels.fold import Code, Machine
-from pyspk._native.kernels.frame import Frame, TooLarge
 from pyspk._native.kernels.numbers import ARITHMETIC, COMPARISONS
 from pyspk._native.kernels.sequences import field_position
+from pyspk._native.kernels.state import EvalState, TooLarge
 from pyspk.compiler.program import Evaluation, Instruction, Operation, Program, Unsupported
 
 STATE = 0  # the register of the first input
@@ -62,7 +62,7 @@ class Folder:
         if (shapes := (states.shape, values.shape)) in self._refused:
             return None
         try:
-            ahead = Evaluation(self._ahead, Frame(len(values)), [values, values])
+            ahead = Evaluation(self._ahead, EvalState(len(values)), [values, values])
             assembler = _Assembler(ahead.registers, states)
             for index in sorted(self._serial - {STATE}):
                 assembler.translate(index, self._program.instructions[index])

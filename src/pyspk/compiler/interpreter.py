@@ -14,9 +14,9 @@ from typing import Any
 from pyspk._native.classes import is_named_tuple
 from pyspk._native.column import is_immutable
 from pyspk.compiler import operations, semantics
+from pyspk.compiler.builtin_functions import NONE, Library
 from pyspk.compiler.bytecode import NEWEST_KNOWN, Op, decode, is_jump
 from pyspk.compiler.emitter import Constant, Emitter, Lazy, NewList, Register, Tuple, Value
-from pyspk.compiler.library import NONE, Library
 from pyspk.compiler.program import Unsupported
 from pyspk.compiler.semantics import Method, Slice
 

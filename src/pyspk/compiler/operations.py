@@ -8,7 +8,7 @@ from typing import Any
 
 from pyspk._native.column import Column, is_immutable
 from pyspk._native.kernels import numbers, sequences, strings
-from pyspk._native.kernels.frame import Frame
+from pyspk._native.kernels.state import EvalState
 from pyspk.compiler.program import Operation
 
 MAX_RANGE = 1 << 21
@@ -73,7 +73,7 @@ def _totally_ordered(items: list[Any]) -> list[Any]:
     return items
 
 
-def _if_typed_items(frame: Frame, lists: Column) -> Column | None:
+def _if_typed_items(frame: EvalState, lists: Column) -> Column | None:
     return None if "?" in lists.shape or "object" in lists.shape else lists
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pyspk._native.column import Column
-from pyspk._native.kernels.frame import Frame, mutable_depth
+from pyspk._native.kernels.state import EvalState, mutable_depth
 
 Origins = frozenset[int]  # the registers that may have made the lists in a column
 NO_LISTS: Origins = frozenset()
@@ -32,7 +32,7 @@ class Instruction(NamedTuple):
     arguments: tuple[int, ...] = ()
     guard: int | None = None
     detail: Any = None
-    screen: Callable[[Frame, Column | None, Sequence[Column]], None] | None = None  # fails some rows beforehand
+    screen: Callable[[EvalState, Column | None, Sequence[Column]], None] | None = None  # fails some rows beforehand
 
 
 class Program(NamedTuple):
@@ -51,7 +51,7 @@ class Captures(NamedTuple):
 class Evaluation:
     """A program's registers, computed for the rows of one frame."""
 
-    def __init__(self, program: Program, frame: Frame, inputs: Sequence[Column]) -> None:
+    def __init__(self, program: Program, frame: EvalState, inputs: Sequence[Column]) -> None:
         self.frame, self._inputs = frame, inputs
         self.registers: list[Column] = []
         self._origins: list[Origins] = []
@@ -100,7 +100,7 @@ class Evaluation:
 
     def _loop(self, guard: Column | None, body: Program, lists: Column, outer: Sequence[Column]) -> Column:
         items, owners = self.frame.spread(guard, lists)
-        inner = Evaluation(body, Frame(len(owners)), [items, *(column.take(owners) for column in outer)])
+        inner = Evaluation(body, EvalState(len(owners)), [items, *(column.take(owners) for column in outer)])
         self.frame.take_failures(inner.frame, owners)
         self._loop_shares = inner.shares_lists
         return self.frame.concatenate(inner.result, owners)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from pyspk._native.column import Column
-from pyspk._native.kernels.frame import Frame
+from pyspk._native.kernels.state import EvalState
 from pyspk.compiler import operations
 from pyspk.compiler.program import Instruction, Operation
 
@@ -41,20 +41,20 @@ def _give_up(*arguments: Any) -> NoReturn:
     raise OverflowError("only the real function knows whether this is needed")
 
 
-def _fail_long_lists(limit: int, frame: Frame, guard: Column | None, arguments: Sequence[Column]) -> None:
+def _fail_long_lists(limit: int, frame: EvalState, guard: Column | None, arguments: Sequence[Column]) -> None:
     _fail_above(limit, frame, guard, _apply(frame, guard, operations.LENGTH, arguments[0]))
 
 
-def _fail_long_ranges(limit: int, frame: Frame, guard: Column | None, bounds: Sequence[Column]) -> None:
+def _fail_long_ranges(limit: int, frame: EvalState, guard: Column | None, bounds: Sequence[Column]) -> None:
     sizes = _apply(frame, guard, operations.OPERATORS["-"], bounds[1], bounds[0])
     for step in bounds[2:]:
         sizes = _apply(frame, guard, operations.OPERATORS["//"], sizes, step)
     _fail_above(limit, frame, guard, sizes)
 
 
-def _fail_above(limit: int, frame: Frame, guard: Column | None, sizes: Column) -> None:
+def _fail_above(limit: int, frame: EvalState, guard: Column | None, sizes: Column) -> None:
     frame.fail(frame.truth(guard, _apply(frame, guard, operations.OPERATORS[">"], sizes, frame.constant(limit)), True))
 
 
-def _apply(frame: Frame, guard: Column | None, operation: Operation, *arguments: Column) -> Column:
+def _apply(frame: EvalState, guard: Column | None, operation: Operation, *arguments: Column) -> Column:
     return frame.apply(guard, operation.kernel, operation.function, list(arguments))

@@ -11,7 +11,7 @@ from pyspk.ml.algorithms.metrics.scored import scored
 from pyspk.ml.algorithms.metrics.silhouette import silhouette
 from pyspk.ml.base import Evaluator
 from pyspk.ml.data import arrays, columns, training
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.param.params import Rule
 from pyspk.ml.param.rules import above, at_least, flag, one_of, real, text, whole
 from pyspk.ml.param.shared import (
@@ -127,7 +127,7 @@ def _is_list_of_doubles(found: t.DataType) -> bool:
 
 
 class _OfLists(EvaluatorStage, HasLabelCol, HasPredictionCol):
-    def _blocks(self, dataset: "DataFrame") -> Spread[lists.Lists]:
+    def _blocks(self, dataset: "DataFrame") -> BlockRDD[lists.Lists]:
         names = self._values.predictionCol, self._values.labelCol
         wanted = [columns.typed(dataset, name, "an array of doubles", _is_list_of_doubles) for name in names]
         return training.batches(dataset, *wanted).map(functools.partial(_lists, names))

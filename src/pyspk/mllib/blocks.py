@@ -12,7 +12,7 @@ from pyspk.api.rdd import RDD
 from pyspk.errors import IllegalArgumentException, NotSupportedError
 from pyspk.ml.algorithms.stat import moments
 from pyspk.ml.data import arrays, training
-from pyspk.ml.data.blocks import Block, Examples, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD, Instances
 from pyspk.mllib.linalg import DenseVector, as_vector
 from pyspk.sql import types as t
 from pyspk.sql.logical.expressions import attributes_of
@@ -75,14 +75,14 @@ def _few_partitions(rdd: RDD[Any]) -> RDD[Any]:
     return rdd.coalesce(most) if rdd.getNumPartitions() > most else rdd
 
 
-def matrices(rdd: RDD[Any]) -> Spread[Any]:
+def matrices(rdd: RDD[Any]) -> BlockRDD[Any]:
     """Of vectors, which may hold NaNs."""
-    return Spread(_few_partitions(rdd).mapPartitions(_matrices))
+    return BlockRDD(_few_partitions(rdd).mapPartitions(_matrices))
 
 
-def spread(rdd: RDD[Any], make: Callable[[list[Any]], Any]) -> Spread[Any]:
+def spread(rdd: RDD[Any], make: Callable[[list[Any]], Any]) -> BlockRDD[Any]:
     """A block from each list of records."""
-    return Spread(_few_partitions(rdd).mapPartitions(chunks)).map(make)
+    return BlockRDD(_few_partitions(rdd).mapPartitions(chunks)).map(make)
 
 
 def _features_of(point: Any) -> Any:
@@ -96,14 +96,14 @@ def _blocks(are_labelled: bool, partition: int, records: Iterable[Any]) -> Itera
         yield Block(features, label, np.ones(len(chunk)), (), (partition, number))
 
 
-def points(rdd: RDD[Any], are_labelled: bool = False) -> Examples:
+def points(rdd: RDD[Any], are_labelled: bool = False) -> Instances:
     """As a context they are cached. NaNs and infinities are refused."""
     blocks = _few_partitions(rdd).mapPartitionsWithIndex(functools.partial(_blocks, are_labelled))
     features, label = attributes_of(t.StructType().add(_FEATURES, arrays.VECTOR).add(_LABEL, t.DOUBLE))
-    return Examples(blocks, features, label if are_labelled else None)
+    return Instances(blocks, features, label if are_labelled else None)
 
 
-def labelled(rdd: RDD[Any]) -> Examples:
+def labelled(rdd: RDD[Any]) -> Instances:
     from pyspk.mllib.regression import LabeledPoint
 
     if not isinstance(first := _few_partitions(rdd).first(), LabeledPoint):
@@ -111,8 +111,8 @@ def labelled(rdd: RDD[Any]) -> Examples:
     return points(rdd, are_labelled=True)
 
 
-def require_classes(examples: Examples, classes: int) -> None:
-    facts = examples.facts
+def require_classes(examples: Instances, classes: int) -> None:
+    facts = examples.summary
     require(
         facts.has_whole_labels and facts.least_label >= 0 and facts.most_label < classes,
         f"[ML_INVALID_LABEL] With {classes} classes, labels are whole numbers from 0 to {classes - 1}. "

@@ -149,7 +149,7 @@ class LogisticRegressionWithLBFGS:
             else:
                 stopping = stopping._replace(corrections=int(corrections))
                 weights, offset = linear.fit_pivoted(examples, numClasses, *options, stopping)
-            return LogisticRegressionModel(weights, offset, examples.facts.width, numClasses)
+            return LogisticRegressionModel(weights, offset, examples.summary.width, numClasses)
 
 
 class SVMWithSGD:

@@ -102,7 +102,7 @@ class KMeans:
         require(distanceMeasure in ("euclidean", "cosine"), "distanceMeasure is euclidean or cosine.")
         seed, is_cosine = blocks.seed_or_any(seed), distanceMeasure == "cosine"
         with blocks.points(rdd) as examples:
-            width, points = examples.facts.width, examples.map(distances.unit_block) if is_cosine else examples
+            width, points = examples.summary.width, examples.map(distances.unit_block) if is_cosine else examples
             if initialModel is not None:
                 require(initialModel._centres.shape == (k, width), f"initialModel needs {k} centres of size {width}.")
                 start = distances.unit_rows(initialModel._centres) if is_cosine else initialModel._centres
@@ -136,7 +136,7 @@ class BisectingKMeans:
         require(min(maxIterations, minDivisibleClusterSize) > 0, "maxIterations and the least size are above 0.")
         with blocks.points(rdd) as points:
             options = k, maxIterations, minDivisibleClusterSize, blocks.seed_or_any(seed)
-            return BisectingKMeansModel(cluster_tree.grow(points, points.facts.width, *options, False))
+            return BisectingKMeansModel(cluster_tree.grow(points, points.summary.width, *options, False))
 
 
 class GaussianMixtureModel:
@@ -187,7 +187,7 @@ class GaussianMixture:
     ) -> GaussianMixtureModel:
         _check(k, maxIterations)
         with blocks.points(rdd) as points:
-            width = points.facts.width
+            width = points.summary.width
             start = (
                 initialModel._mixture if initialModel else gaussians.start(points, width, k, blocks.seed_or_any(seed))
             )

@@ -11,7 +11,7 @@ from pyspk.ml.algorithms.linear import losses, margins
 from pyspk.ml.algorithms.optimization import descent, quasi_newton
 from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
 from pyspk.ml.algorithms.stat import moments
-from pyspk.ml.data.blocks import Block, Examples
+from pyspk.ml.data.blocks import Block, Instances
 from pyspk.mllib import blocks
 from pyspk.mllib.blocks import require
 from pyspk.mllib.linalg import DenseVector, as_vector
@@ -94,7 +94,7 @@ class Descent(NamedTuple):
     def _update(self, x: Any, gradient: Any, iteration: int) -> Any:
         return self.penalty.stepped(x, gradient, self.step / math.sqrt(iteration))
 
-    def _objective(self, examples: Examples, x: Any, iteration: int) -> tuple[float, Any] | None:
+    def _objective(self, examples: Instances, x: Any, iteration: int) -> tuple[float, Any] | None:
         sums = descent.sum_over_batch(examples, self.fraction, iteration, functools.partial(_gradient, self.slope, x))
         return None if sums is None else (math.nan, sums[0] / sums[1])  # nothing here needs the loss
 
@@ -109,20 +109,20 @@ class Descent(NamedTuple):
         with blocks.labelled(data) as examples:
             if checks_classes:
                 blocks.require_classes(examples, 2)
-            start = np.append(_start(initial, width := examples.facts.width), [1.0] * bool(has_intercept))
+            start = np.append(_start(initial, width := examples.summary.width), [1.0] * bool(has_intercept))
             x = descent.descend(functools.partial(self._objective, examples), start, self._update, self.stopping).x
         return DenseVector(x[:width]), float(x[width:].sum())
 
 
 def fit_two_classes(
-    examples: Examples, initial: Any, has_intercept: bool, penalty: Penalty, stopping: Stopping
+    examples: Instances, initial: Any, has_intercept: bool, penalty: Penalty, stopping: Stopping
 ) -> tuple[Any, float]:
     """As `ml` does it."""
     of_ml = margins.Penalty(penalty.strength, float(penalty.kind == "l1"))
     problem = margins.Problem(
         examples, margins.survey(examples), losses.logistic, of_ml, has_intercept, 1, has_intercept
     )
-    scaled = _start(initial, examples.facts.width) / np.where(problem.factors != 0, problem.factors, np.inf)
+    scaled = _start(initial, examples.summary.width) / np.where(problem.factors != 0, problem.factors, np.inf)
     fitted = problem.solve(problem.packed(scaled[None], float(has_intercept)), stopping)
     return DenseVector(fitted.coefficients[0]), float(fitted.intercepts[0])
 
@@ -143,10 +143,10 @@ def features_of(block: Block) -> Any:
 
 
 def fit_pivoted(
-    examples: Examples, classes: int, initial: Any, has_intercept: bool, penalty: Penalty, stopping: Stopping
+    examples: Instances, classes: int, initial: Any, has_intercept: bool, penalty: Penalty, stopping: Stopping
 ) -> tuple[Any, float]:
     """The penalty and the initial weights apply to features of variance 1."""
-    (rows, width), deviations = examples.facts[:2], moments.moments(examples.map(features_of)).std
+    (rows, width), deviations = examples.summary[:2], moments.moments(examples.map(features_of)).std
     factors = np.append(1 / np.where(deviations > 0, deviations, np.inf), [1.0] * has_intercept)
 
     def objective(x: Any) -> tuple[float, Any]:

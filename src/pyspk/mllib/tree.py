@@ -12,7 +12,7 @@ from pyspk.ml.algorithms.tree.binning import Bagging
 from pyspk.ml.algorithms.tree.growing import Growth, grow_forest
 from pyspk.ml.algorithms.tree.nodes import MAX_DEPTH, Tree
 from pyspk.ml.algorithms.tree.routes import FORK, NONE
-from pyspk.ml.data.blocks import Block, Examples
+from pyspk.ml.data.blocks import Block, Instances
 from pyspk.mllib import blocks, saving
 from pyspk.mllib.blocks import require
 from pyspk.sql import types as t
@@ -183,14 +183,14 @@ class GradientBoostedTreesModel(TreeEnsembleModel):
         return self._facts_with("Regression", "Sum")
 
 
-def _check(examples: Examples, categories: Categories, growth: Growth) -> None:
+def _check(examples: Instances, categories: Categories, growth: Growth) -> None:
     impurities = ("gini", "entropy") if growth.classes else ("variance",)
     require(growth.impurity in impurities, f"The impurity is {' or '.join(impurities)}, not {growth.impurity!r}.")
     require(0 <= growth.most_depth <= MAX_DEPTH, f"maxDepth has to be from 0 to {MAX_DEPTH}.")
     require(growth.most_bins >= 2 and growth.least_rows >= 1, "maxBins is at least 2, and minInstancesPerNode 1.")
     require(subsets.is_strategy(growth.subset), f"{growth.subset!r} is no featureSubsetStrategy.")
     for feature, count in categories.items():
-        require(0 <= feature < examples.facts.width, f"categoricalFeaturesInfo names {feature}, which is no feature.")
+        require(0 <= feature < examples.summary.width, f"categoricalFeaturesInfo names {feature}, which is no feature.")
         require(count > 0, f"categoricalFeaturesInfo gives feature {feature} no categories.")
     if growth.classes:
         blocks.require_classes(examples, growth.classes)
@@ -290,7 +290,7 @@ def _boosted(
             blocks.require_classes(examples, 2)
         if classifies != (loss == "logLoss"):  # classes are learnt as -1 and 1, and only the log loss makes them so
             relabel = functools.partial(_relabelled, *((2, -1) if classifies else (0.5, 0.5)))
-            examples = Examples(examples.map(relabel).rdd, examples.features, examples.label)
+            examples = Instances(examples.map(relabel).rdd, examples.features, examples.label)
         trees, weights = boosting.boost(
             examples, None, categories, growth, boosting.Boosting(LOSSES[loss], count, rate)
         )

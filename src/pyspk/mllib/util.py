@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspk.api.rdd import RDD
 from pyspk.ml import linalg as ml
 from pyspk.ml.data import columns, libsvm
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.mllib import blocks
 from pyspk.mllib.linalg import DenseVector, MatrixUDT, SparseVector, Vectors, VectorUDT, as_vector
 from pyspk.mllib.regression import LabeledPoint
@@ -72,7 +72,7 @@ class MLUtils:
 
     @staticmethod
     def loadLibSVMFile(sc: Any, path: str, numFeatures: int = -1, minPartitions: int | None = None) -> RDD[Any]:
-        pieces = Spread(sc.textFile(path, minPartitions).mapPartitions(blocks.chunks))
+        pieces = BlockRDD(sc.textFile(path, minPartitions).mapPartitions(blocks.chunks))
         parsed = pieces.map(functools.partial(_parsed, path))
         width = numFeatures if numFeatures > 0 else max(parsed.collect(_width), default=1)
         return parsed.rdd.mapPartitions(functools.partial(_points, width))

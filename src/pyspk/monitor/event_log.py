@@ -28,7 +28,7 @@ MAX_LINE_BYTES = 1 << 24
 LAST_LINE_BYTES = 256  # enough for the notice of the end
 LATEST_TIME = 1e11
 
-NOTICES = {kind.__name__: kind for kind in typing.get_args(events.Notice)}
+EVENT_CLASSES = {kind.__name__: kind for kind in typing.get_args(events.ListenerEvent)}
 
 
 class UnreadableLog(ValueError):
@@ -59,7 +59,7 @@ class LogWriter:
         self._write_line({"format": FORMAT, "version": VERSION})
         self.write(started, application)
 
-    def write(self, moment: float, notice: events.Notice) -> None:
+    def write(self, moment: float, notice: events.ListenerEvent) -> None:
         self._write_line({"event": type(notice).__name__, "time": round(moment, 6), **_encoded(presentable(notice))})
 
     def _write_line(self, fields: Mapping[str, Any]) -> None:
@@ -107,12 +107,12 @@ def _decoded(kind: Any, value: Any) -> Any:
     raise TypeError(f"{value!r:.40} is of the wrong type")
 
 
-def _notice(line: bytes) -> tuple[float, events.Notice | None]:
+def _notice(line: bytes) -> tuple[float, events.ListenerEvent | None]:
     fields = json.loads(line)
     if not 0 <= fields["time"] < LATEST_TIME:
         raise ValueError("its time is out of range")
     fields.pop("failure", None)  # it is stored as text; its frames would name files to read
-    kind = NOTICES.get(fields["event"])
+    kind = EVENT_CLASSES.get(fields["event"])
     return fields["time"], _decoded(kind, fields) if kind else None
 
 

@@ -51,7 +51,7 @@ class History:
         self._running: dict[int, Task] = {}
         self._finished: deque[Task] = deque(maxlen=settings.RETAINED_TASKS.of(conf))
 
-    def add(self, moment: float, notice: events.Notice) -> None:
+    def add(self, moment: float, notice: events.ListenerEvent) -> None:
         self.now = moment
         _HANDLERS[type(notice)](self, notice)
 

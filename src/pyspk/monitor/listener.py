@@ -23,26 +23,26 @@ class Listener:
         self._socket, self._serve = _listening(port), serve
         self._socket.setblocking(False)
         self.url = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}"
-        self._bell, self._ear = socket.socketpair()
+        self._wakeup_writer, self._wakeup_reader = socket.socketpair()
         self._places = threading.Semaphore(MAX_CONNECTIONS)
         self._thread = threading.Thread(target=self._accept_all, name="pyspk-ui", daemon=True)
         _open.add(self)
         self._thread.start()
 
     def close(self) -> None:
-        self._bell.send(b"!")
+        self._wakeup_writer.send(b"!")
         self._thread.join()
         self._release()
 
     def _release(self) -> None:
         _open.discard(self)
-        for each in (self._socket, self._bell, self._ear):
+        for each in (self._socket, self._wakeup_writer, self._wakeup_reader):
             each.close()
 
     def _accept_all(self) -> None:
         with selectors.PollSelector() as selector:
             selector.register(self._socket, selectors.EVENT_READ)
-            selector.register(self._ear, selectors.EVENT_READ)
+            selector.register(self._wakeup_reader, selectors.EVENT_READ)
             while all(key.fileobj is self._socket for key, _ in selector.select()):
                 try:
                     connection, _ = self._socket.accept()

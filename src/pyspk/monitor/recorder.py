@@ -32,7 +32,7 @@ FOLDED_AT_ONCE = 256  # of a full queue, so that the scheduler never pauses for 
 class Recorder:
     def __init__(self, conf: Mapping[str, str]) -> None:
         self._conf, self._started_at = conf, int(conf["spark.app.startTime"]) / 1000
-        self._queued: deque[tuple[float, events.Notice]] = deque()
+        self._queued: deque[tuple[float, events.ListenerEvent]] = deque()
         self._lock = threading.Lock()
         self._history: History | None = None
         self._listener: Listener | None = None
@@ -72,7 +72,7 @@ class Recorder:
         if self._log is not None:
             self._log.close()
 
-    def record(self, notice: events.Notice) -> None:
+    def record(self, notice: events.ListenerEvent) -> None:
         """Any thread may call it. It never waits for a page that is being drawn."""
         if self._log is not None:
             self._log.write(time.time(), notice)

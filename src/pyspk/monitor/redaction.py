@@ -44,7 +44,7 @@ def _user() -> str:
         return str(os.getuid())
 
 
-def presentable(notice: events.Notice) -> events.Notice:
+def presentable(notice: events.ListenerEvent) -> events.ListenerEvent:
     if isinstance(notice, (events.TaskEnded, events.JobEnded)):
         if notice.error or notice.failure:
             story = failures.describe(notice.failure)[:MAX_ERROR_CHARACTERS] if notice.failure else ""

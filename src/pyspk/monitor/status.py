@@ -59,7 +59,7 @@ class StatusTracker:
         self._active_stages: set[int] = set()
         self.totals = Metrics()  # of the finished tasks; PySpark has no such attribute
 
-    def record(self, notice: events.Notice) -> None:
+    def record(self, notice: events.ListenerEvent) -> None:
         with self._lock:
             match notice:
                 case events.TaskStarted(stage):

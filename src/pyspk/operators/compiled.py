@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pyspk._native.column import MAX_BATCH_ROWS, Column, int_range
 from pyspk._native.fused import Fused, Operation
-from pyspk._native.kernels.frame import Frame, TooLarge, splice
+from pyspk._native.kernels.state import EvalState, TooLarge, splice
 from pyspk._native.stream import Batches, Records, Stream
 from pyspk.compiler.program import Evaluation, Program
 
@@ -43,7 +43,7 @@ class CompiledStep:
         return is_regular and outcome.slow_calls <= MAX_SLOW_CALLS_PER_ROW * len(batch)
 
     def _evaluate(self, batch: Column) -> Outcome:
-        frame = Frame(len(batch))
+        frame = EvalState(len(batch))
         evaluation = Evaluation(self._program, frame, [batch])
         result = evaluation.result
         if evaluation.shares_lists:

@@ -11,7 +11,7 @@ from pyspk._native.group import GroupTable, join_groups
 from pyspk._native.pickling import dump_objects
 from pyspk._native.stream import Batches, Chain, Records, Stream
 from pyspk.operators.aggregate import aggregate
-from pyspk.plan.node import Node, Operator, Recipe, Shuffle
+from pyspk.plan.node import LineageNode, Operator, RDDImpl, Shuffle
 from pyspk.plan.pipeline import frozen
 from pyspk.runtime.workspace import Opener, Workspace
 
@@ -23,22 +23,22 @@ def concatenate(index: int, inputs: Sequence[Opener], task: Workspace) -> Stream
     return Chain(open_input() for open_input in inputs)
 
 
-class Union(Recipe):
+class Union(RDDImpl):
     """The partitions of one parent after those of another."""
 
     kind = "UnionRDD"
 
-    def __init__(self, parents: Iterable[Node]) -> None:
+    def __init__(self, parents: Iterable[LineageNode]) -> None:
         self.parents = [part for parent in parents for part in _flattened(frozen(parent))]
         self.depth: int = 1 + max((_union_depth(parent) for parent in self.parents), default=0)
-        sizes = {parent.recipe.batch_size for parent in self.parents}
+        sizes = {parent.impl.batch_size for parent in self.parents}
         self.batch_size = sizes.pop() if len(sizes) == 1 else 0
         self._starts = [0, *itertools.accumulate(parent.num_partitions for parent in self.parents)]
 
     def count_partitions(self) -> int:
         return self._starts[-1]
 
-    def inputs(self, index: int) -> Sequence[tuple[Node, int]]:
+    def inputs(self, index: int) -> Sequence[tuple[LineageNode, int]]:
         position = bisect.bisect_right(self._starts, index) - 1
         return [(self.parents[position], index - self._starts[position])]
 
@@ -46,31 +46,31 @@ class Union(Recipe):
         return concatenate
 
 
-def _union_depth(node: Node) -> int:
+def _union_depth(node: LineageNode) -> int:
     is_plain = node.level is None and not node.will_be_checkpointed
-    return node.recipe.depth if is_plain and isinstance(node.recipe, Union) else 0
+    return node.impl.depth if is_plain and isinstance(node.impl, Union) else 0
 
 
-def _flattened(node: Node, depth: int = MAX_UNION_DEPTH) -> list[Node]:
+def _flattened(node: LineageNode, depth: int = MAX_UNION_DEPTH) -> list[LineageNode]:
     if _union_depth(node) < depth:
         return [node]
-    return [part for parent in node.recipe.parents for part in _flattened(parent, 1)]
+    return [part for parent in node.impl.parents for part in _flattened(parent, 1)]
 
 
-class Coalesced(Recipe):
+class Coalesced(RDDImpl):
     """Each partition is a run of the parent's."""
 
     kind = "CoalescedRDD"
 
-    def __init__(self, parent: Node, partitions: int) -> None:
+    def __init__(self, parent: LineageNode, partitions: int) -> None:
         self.parents = (frozen(parent),)
         self._wanted = partitions
-        self.batch_size = parent.recipe.batch_size
+        self.batch_size = parent.impl.batch_size
 
     def count_partitions(self) -> int:
         return min(self._wanted, self.parents[0].num_partitions)
 
-    def inputs(self, index: int) -> Sequence[tuple[Node, int]]:
+    def inputs(self, index: int) -> Sequence[tuple[LineageNode, int]]:
         total, count = self.parents[0].num_partitions, self.count_partitions()
         return [(self.parents[0], part) for part in range(index * total // count, (index + 1) * total // count)]
 
@@ -78,20 +78,20 @@ class Coalesced(Recipe):
         return concatenate
 
 
-class Cartesian(Recipe):
+class Cartesian(RDDImpl):
     kind = "CartesianRDD"
 
-    def __init__(self, left: Node, right: Node) -> None:
+    def __init__(self, left: LineageNode, right: LineageNode) -> None:
         self.parents = (frozen(left), frozen(right))
 
     def count_partitions(self) -> int:
         return self.parents[0].num_partitions * self.parents[1].num_partitions
 
-    def inputs(self, index: int) -> Sequence[tuple[Node, int]]:
+    def inputs(self, index: int) -> Sequence[tuple[LineageNode, int]]:
         return list(zip(self.parents, divmod(index, self.parents[1].num_partitions)))
 
     def operator(self) -> Operator:
-        return functools.partial(_pair_all, self.parents[0].recipe.batch_size, self.parents[1].recipe.batch_size)
+        return functools.partial(_pair_all, self.parents[0].impl.batch_size, self.parents[1].impl.batch_size)
 
 
 def _pair_all(left_size: int, right_size: int, index: int, inputs: Sequence[Opener], task: Workspace) -> Stream:
@@ -120,10 +120,10 @@ def _in_batches(records: Stream, fixed_size: int) -> Iterable[list[Any]]:
             size *= 2
 
 
-class Aligned(Recipe):
+class Aligned(RDDImpl):
     """Each partition is made from the same partition of every parent."""
 
-    def __init__(self, kind: str, parents: Iterable[Node], operator: Operator) -> None:
+    def __init__(self, kind: str, parents: Iterable[LineageNode], operator: Operator) -> None:
         self.kind, self.parents, self._operator = kind, [frozen(parent) for parent in parents], operator
 
     def count_partitions(self) -> int:
@@ -158,10 +158,10 @@ def join(keep_left: bool, keep_right: bool, index: int, inputs: Sequence[Opener]
     return Batches(pairs for groups in _cogrouped(inputs, task) for pairs in join_groups(groups, keep_left, keep_right))
 
 
-class Shuffled(Recipe):
+class Shuffled(RDDImpl):
     kind = "ShuffledRDD"
 
-    def __init__(self, routed: Node, partitions: int) -> None:
+    def __init__(self, routed: LineageNode, partitions: int) -> None:
         if partitions < 0:
             raise ValueError(f"the number of partitions cannot be {partitions}")
         self.shuffles = (Shuffle(frozen(routed), partitions),)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk._native.fused import Fused
-from pyspk._native.kernels.frame import mutable_share
+from pyspk._native.kernels.state import mutable_share
 from pyspk._native.stream import Batches, Chain, Settled, Stream
 from pyspk.compiler.program import Program
 from pyspk.operators.compiled import CompiledStep, Preview
+from pyspk.plan.execution_modes import BLOCKING, COMPILING_IS_OFF, WHOLE_PARTITION, ExecutionMode, choose_ways
 from pyspk.plan.origins import origin_of
 from pyspk.plan.steps import MapPartitions, RecordStep, Step
-from pyspk.plan.ways import BLOCKING, COMPILING_IS_OFF, WHOLE_PARTITION, Way, choose_ways
 from pyspk.runtime.workspace import Workspace
 
 MIN_RECORDS = 200  # in a partition, for compiling to pay
@@ -26,7 +26,7 @@ class _Chain:
         self._is_promising: bool | None = None if task.compiles else False  # the data, until the next blocking step
 
     @functools.cached_property
-    def _ways(self) -> list[Way]:
+    def _ways(self) -> list[ExecutionMode]:
         return choose_ways(self._steps)
 
     def build(self) -> Stream:

@@ -17,11 +17,11 @@ _rdd_ids = itertools.count()
 _shuffle_ids = itertools.count()
 
 
-class Recipe:
+class RDDImpl:
     """How a node's partitions are made. With the node's partitioner, these are Spark's five properties."""
 
     kind = "RDD"
-    parents: Sequence["Node"] = ()  # narrow dependencies
+    parents: Sequence["LineageNode"] = ()  # narrow dependencies
     shuffles: Sequence["Shuffle"] = ()  # wide ones
     is_threaded = False  # its operator can use the slots of all the idle executors of its node
     nesting = 1  # how many streams, each reading the next, its operator adds
@@ -37,14 +37,14 @@ class Recipe:
         """What the operator is told about one partition."""
         return index
 
-    def inputs(self, index: int) -> Sequence[tuple["Node", int]]:
+    def inputs(self, index: int) -> Sequence[tuple["LineageNode", int]]:
         """The parents' partitions that one partition is made from."""
         return [(parent, index) for parent in self.parents]
 
     def preferred_hosts(self, index: int) -> Sequence[str]:
         return ()
 
-    def all_parents(self) -> Iterable["Node"]:
+    def all_parents(self) -> Iterable["LineageNode"]:
         return itertools.chain(self.parents, (shuffle.parent for shuffle in self.shuffles))
 
     def describe(self, compiles: bool) -> list[str]:
@@ -52,10 +52,10 @@ class Recipe:
         return []
 
 
-class Node:
-    def __init__(self, recipe: Recipe, partitioner: Partitioner | None = None, site: str = "") -> None:
+class LineageNode:
+    def __init__(self, impl: RDDImpl, partitioner: Partitioner | None = None, site: str = "") -> None:
         self.id = next(_rdd_ids)
-        self.recipe = recipe  # a checkpoint replaces it
+        self.impl = impl  # a checkpoint replaces it
         self.partitioner = partitioner
         self.partitioner_is_claimed = False  # it rests on a user's `preservesPartitioning=True`
         self.level: StorageLevel | None = None
@@ -66,7 +66,7 @@ class Node:
 
     @functools.cached_property
     def _partitions(self) -> int:
-        return self.recipe.count_partitions()
+        return self.impl.count_partitions()
 
     @property
     def num_partitions(self) -> int:
@@ -84,19 +84,19 @@ class Node:
 class Shuffle:
     """A wide dependency. Its parent's records are `(partition, record)`. Its files go when it does."""
 
-    def __init__(self, parent: Node, partitions: int) -> None:
+    def __init__(self, parent: LineageNode, partitions: int) -> None:
         self.id = next(_shuffle_ids)
         self.parent = parent
         self.partitions = partitions
 
 
-def lineage(start: Node, skip: Callable[[Node], bool] = lambda node: False) -> Iterator[Node]:
+def lineage(start: LineageNode, skip: Callable[[LineageNode], bool] = lambda node: False) -> Iterator[LineageNode]:
     """A node and its ancestors, each once, without recursion: lineages can be thousands deep."""
     seen, stack = {start.id}, [start]
     while stack:
         node = stack.pop()
         yield node
-        for parent in node.recipe.all_parents():
+        for parent in node.impl.all_parents():
             if parent.id not in seen and not skip(parent):
                 seen.add(parent.id)
                 stack.append(parent)

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from pyspk._native.stream import Stream
 from pyspk.plan.execution import run_steps
-from pyspk.plan.node import Node, Operator, Recipe
+from pyspk.plan.execution_modes import COMPILING_IS_OFF, choose_ways
+from pyspk.plan.node import LineageNode, Operator, RDDImpl
 from pyspk.plan.steps import RecordStep, Step, describe_step
-from pyspk.plan.ways import COMPILING_IS_OFF, choose_ways
 from pyspk.runtime.closures import Frozen, freeze
 from pyspk.runtime.workspace import Opener, Workspace
 
 
-class Pipeline(Recipe):
+class Pipeline(RDDImpl):
     kind = "PythonRDD"
 
-    def __init__(self, parent: Node, steps: tuple[Step, ...]) -> None:
+    def __init__(self, parent: LineageNode, steps: tuple[Step, ...]) -> None:
         self.parents = (parent,)
         self.steps = steps
         self._frozen: Frozen | None = None
@@ -49,20 +49,20 @@ def _run(closure: bytes, index: int, inputs: Sequence[Opener], task: Workspace) 
     return run_steps(task.thaw(closure), inputs[0](), index, task)
 
 
-def piped(node: Node, *steps: Step, keeps_partitioning: bool = False, site: str = "") -> Node:
+def piped(node: LineageNode, *steps: Step, keeps_partitioning: bool = False, site: str = "") -> LineageNode:
     """A node with more steps. It takes over the steps of a pipeline that is not to be stored."""
-    recipe = node.recipe
-    if isinstance(recipe, Pipeline) and node.level is None and not node.will_be_checkpointed:
-        recipe = Pipeline(recipe.parents[0], recipe.steps + steps)
+    impl = node.impl
+    if isinstance(impl, Pipeline) and node.level is None and not node.will_be_checkpointed:
+        impl = Pipeline(impl.parents[0], impl.steps + steps)
     else:
-        recipe = Pipeline(frozen(node), steps)
-    result = Node(recipe, node.partitioner if keeps_partitioning else None, site)
+        impl = Pipeline(frozen(node), steps)
+    result = LineageNode(impl, node.partitioner if keeps_partitioning else None, site)
     result.partitioner_is_claimed = keeps_partitioning and node.partitioner_is_claimed
     return result
 
 
-def frozen(node: Node) -> Node:
+def frozen(node: LineageNode) -> LineageNode:
     """The node, with its functions fixed. PySpark fixes them when an RDD is stored, shuffled, combined or collected."""
-    if isinstance(node.recipe, Pipeline):
-        node.recipe.freeze()
+    if isinstance(node.impl, Pipeline):
+        node.impl.freeze()
     return node

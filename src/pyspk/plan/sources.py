@@ -10,14 +10,14 @@ from pyspk._native.frames import batches_in, dumps
 from pyspk._native.stream import Batches, Chain, Records, Stream
 from pyspk.errors import JobError
 from pyspk.files.splits import Split, SplitReader, open_split
-from pyspk.plan.node import Operator, Recipe
+from pyspk.plan.node import Operator, RDDImpl
 from pyspk.runtime.logs import warn_once
 from pyspk.runtime.workspace import Opener, Workspace
 
 SLICING_BATCH = 1024  # PySpark slices a list between its batches, which have at most this many records
 
 
-class Collection(Recipe):
+class Collection(RDDImpl):
     """Slices of a collection, serialized when it is made."""
 
     kind = "ParallelCollectionRDD"
@@ -43,7 +43,7 @@ def _read_slice(frames: bytes, inputs: Sequence[Opener], task: Workspace) -> Str
     return Batches(batches_in(frames))
 
 
-class Range(Recipe):
+class Range(RDDImpl):
     kind = "ParallelCollectionRDD"
 
     def __init__(self, numbers: range, slices: int) -> None:
@@ -69,7 +69,7 @@ def _read_range(numbers: range, inputs: Sequence[Opener], task: Workspace) -> St
     return stream
 
 
-class Empty(Recipe):
+class Empty(RDDImpl):
     kind = "EmptyRDD"
 
     def count_partitions(self) -> int:
@@ -79,7 +79,7 @@ class Empty(Recipe):
         return _read_slice
 
 
-class FileScan(Recipe):
+class FileScan(RDDImpl):
     """Each partition reads some splits. The files are listed when the partitions are first needed."""
 
     kind = "FileRDD"
@@ -114,7 +114,7 @@ def _read_splits(reader: SplitReader, splits: Sequence[Split], inputs: Sequence[
     return Chain(opened)
 
 
-class StoredOnly(Recipe):
+class StoredOnly(RDDImpl):
     """What is left of a locally checkpointed RDD: its blocks, and no way to make them again."""
 
     kind = "LocalCheckpointRDD"

@@ -133,7 +133,7 @@ class QueryEnded(NamedTuple):
     error: str
 
 
-Notice = (
+ListenerEvent = (
     JobStarted
     | JobEnded
     | StageStarted

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pyspk.plan.work import StageWork, Task
 from pyspk.runtime import events
 from pyspk.runtime.messages import MapOutput, PartitionId, StoredFile, TaskReport, size_of, too_large
-from pyspk.scheduler import notices
-from pyspk.scheduler.catalog import Catalog, Dataset, Output
+from pyspk.scheduler import listener_events
+from pyspk.scheduler.output_tracker import Dataset, Output, OutputTracker
 from pyspk.scheduler.placement import Backlog
 from pyspk.scheduler.protocol import (
     Abort,
@@ -29,14 +29,14 @@ from pyspk.scheduler.protocol import (
     TaskReported,
     Tick,
 )
+from pyspk.scheduler.stage_lineage import StageLineage
 from pyspk.scheduler.state import Attempt, Executor, MapStage, Policy, ResultStage, Stage
-from pyspk.scheduler.survey import Survey
 
 
 class Scheduler:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self.catalog = Catalog()
+        self.tracker = OutputTracker()
         self.jobs: dict[int, ResultStage] = {}
         self.map_stages: dict[int, MapStage] = {}  # by shuffle
         self.runnable: dict[Stage, None] = {}
@@ -49,7 +49,7 @@ class Scheduler:
         self._unplanned: dict[Stage, None] = {}
         self._stage_ids, self._task_ids, self._work_keys = itertools.count(), itertools.count(), itertools.count()
         self._commands: list[Command] = []
-        self._announced = notices.AnnouncedBlocks()
+        self._announced = listener_events.AnnouncedBlocks()
         self._now = 0.0
 
     @property
@@ -76,9 +76,9 @@ class Scheduler:
             case NodeLost(node, how):
                 self._lose_node(node, how)
             case ShuffleReleased(shuffle, for_good) if shuffle not in self.map_stages:
-                self._release((self.catalog.shuffles.pop if for_good else self.catalog.shuffles.get)(shuffle, None))
+                self._release((self.tracker.shuffles.pop if for_good else self.tracker.shuffles.get)(shuffle, None))
             case BlocksReleased(rdd):
-                self._release(self.catalog.cached.pop(rdd, None))
+                self._release(self.tracker.cached.pop(rdd, None))
                 self._commands.append(events.RddReleased(rdd))
             case Tick() if self.policy.speculate:
                 self._speculate()
@@ -101,9 +101,9 @@ class Scheduler:
             stage = stack.pop()
             visited.append(stage)
             self.runnable.pop(stage, None)
-            stage.survey, stage.work = Survey(stage.node, self.catalog), None
-            for shuffle in stage.survey.shuffles.values():
-                outputs = self.catalog.shuffles[shuffle.id]
+            stage.stage_lineage, stage.work = StageLineage(stage.node, self.tracker), None
+            for shuffle in stage.stage_lineage.shuffles.values():
+                outputs = self.tracker.shuffles[shuffle.id]
                 if not outputs.is_complete:
                     if shuffle.id not in self.map_stages:
                         self.map_stages[shuffle.id] = MapStage(shuffle, outputs, stage)
@@ -125,11 +125,11 @@ class Scheduler:
             stage.outputs.attempts += 1
         else:
             stage.id = next(self._stage_ids)
-        self._commands.append(notices.stage_started(stage, attempt, self.catalog))
+        self._commands.append(listener_events.stage_started(stage, attempt, self.tracker))
 
     def _replan(self, stage: Stage) -> None:
         self.runnable.pop(stage, None)
-        stage.survey = stage.work = None
+        stage.stage_lineage = stage.work = None
         self._unplanned[stage] = None
 
     def _plan(self) -> None:
@@ -138,59 +138,59 @@ class Scheduler:
             del self._unplanned[stage]
             if stage.has_ended or stage.parents:
                 continue
-            if stage.survey is None or not all(dataset.is_complete for dataset in stage.survey.needs):
+            if stage.stage_lineage is None or not all(dataset.is_complete for dataset in stage.stage_lineage.needs):
                 self._discover([stage])
-            elif self.catalog.revision == 0 or self._drop_outdated(stage, stage.survey):
-                self._make_runnable(stage, stage.survey)
+            elif self.tracker.revision == 0 or self._drop_outdated(stage, stage.stage_lineage):
+                self._make_runnable(stage, stage.stage_lineage)
 
-    def _make_runnable(self, stage: Stage, survey: Survey) -> None:
+    def _make_runnable(self, stage: Stage, stage_lineage: StageLineage) -> None:
         if len(stage.finished) == len(stage.partitions):
             self._end(stage, None)
             return
-        map_outputs = {shuffle: self.catalog.shuffles[shuffle].files() for shuffle in survey.shuffles}
+        map_outputs = {shuffle: self.tracker.shuffles[shuffle].files() for shuffle in stage_lineage.shuffles}
         partitions = stage.shuffle.partitions if isinstance(stage, MapStage) else None
         stage.work = StageWork(
             next(self._work_keys),
             stage.id,
             stage.node.id,
-            survey.operators(),
-            survey.nesting(),
+            stage_lineage.operators(),
+            stage_lineage.nesting(),
             map_outputs,
             partitions,
             stage.environment,
         )
         stage.backlog = Backlog(self.policy.locality_wait, self._now)
         self.runnable[stage] = None
-        if survey.cached:
-            self._commands += notices.about_to_cache(survey)
+        if stage_lineage.cached:
+            self._commands += listener_events.about_to_cache(stage_lineage)
         for partition in stage.partitions:
             self._queue_if_needed(stage, partition)
 
     def _queue_if_needed(self, stage: Stage, partition: int) -> None:
         if (
             stage in self.runnable
-            and stage.survey
+            and stage.stage_lineage
             and partition not in stage.finished
             and partition not in stage.running
         ):
-            places = stage.survey.preferred_places(partition) if len(self._nodes) > 1 else ()
+            places = stage.stage_lineage.preferred_places(partition) if len(self._nodes) > 1 else ()
             stage.backlog.add(partition, [place for place in places if place in self._nodes or place in self._hosts])
 
-    def _drop_outdated(self, stage: Stage, survey: Survey) -> bool:
+    def _drop_outdated(self, stage: Stage, stage_lineage: StageLineage) -> bool:
         """Drop what was made from rows that have changed since. Return whether the stage can go on."""
-        for rdd in sorted(survey.cached.keys() & survey.recipes.keys()):
-            node, _, blocks = survey.cached[rdd]
-            changed_at = survey.changed_at(self.catalog, node)
+        for rdd in sorted(stage_lineage.cached.keys() & stage_lineage.recipes.keys()):
+            node, _, blocks = stage_lineage.cached[rdd]
+            changed_at = stage_lineage.changed_at(self.tracker, node)
             if changed_at > blocks.changed_at:
                 blocks.changed_at = changed_at
-                self._delete(self.catalog.drop_older(blocks, changed_at))
+                self._delete(self.tracker.drop_older(blocks, changed_at))
                 self._replan_readers(blocks)
-        changed_at = survey.changed_at(self.catalog)
+        changed_at = stage_lineage.changed_at(self.tracker)
         for attempt in stage.running_attempts():
             if attempt.revision < changed_at:
                 self._kill(attempt)
         if isinstance(stage, MapStage):
-            self._delete(self.catalog.drop_older(stage.outputs, changed_at))
+            self._delete(self.tracker.drop_older(stage.outputs, changed_at))
         elif isinstance(stage, ResultStage):
             if stage.continues is not None and stage.continues < changed_at:
                 reason = "Lost data was rebuilt with other rows, after some of the old ones had been returned."
@@ -201,7 +201,7 @@ class Scheduler:
 
     def _replan_readers(self, dataset: Dataset) -> None:
         for stage in list(self.runnable):
-            if stage.survey and stage.survey.reads(dataset):
+            if stage.stage_lineage and stage.stage_lineage.reads(dataset):
                 self._replan(stage)
 
     # Running tasks
@@ -218,15 +218,15 @@ class Scheduler:
                         break
 
     def _start_attempt(self, stage: Stage, partition: int, executor: Executor) -> None:
-        assert stage.survey and stage.work
+        assert stage.stage_lineage and stage.work
         del self.idle[executor.id]
-        is_threaded = not stage.backlog and any(recipe.is_threaded for recipe in stage.survey.recipes.values())
+        is_threaded = not stage.backlog and any(impl.is_threaded for impl in stage.stage_lineage.recipes.values())
         neighbours = [other.id for other in self.idle.values() if other.node == executor.node] if is_threaded else []
         helpers = tuple(self.idle.pop(other) for other in neighbours)
-        attempt = Attempt(next(self._task_ids), stage, partition, executor, self._now, self.catalog.revision, helpers)
+        attempt = Attempt(next(self._task_ids), stage, partition, executor, self._now, self.tracker.revision, helpers)
         self.attempts[attempt.id] = attempt
         stage.running.setdefault(partition, []).append(attempt)
-        reads = stage.survey.partitions_for(partition)
+        reads = stage.stage_lineage.partitions_for(partition)
         task = Task(attempt.id, partition, stage.attempts[partition], reads, 1 + len(helpers))
         stage.attempts[partition] += 1
         started = events.TaskStarted(stage.id, partition, executor.id, task.id, task.attempt)
@@ -246,7 +246,7 @@ class Scheduler:
         if not stage.running[attempt.partition]:
             del stage.running[attempt.partition]
         stage.backlog.discard(attempt.partition)
-        self._commands.append(notices.task_ended(attempt, outcome, report, error))
+        self._commands.append(listener_events.task_ended(attempt, outcome, report, error))
 
     def _kill(self, attempt: Attempt) -> None:
         self._end_attempt(attempt, "killed")
@@ -280,11 +280,11 @@ class Scheduler:
         for block, file in report.cached:
             copies.setdefault(block, []).append(file)
         for (rdd, index), files in copies.items():
-            blocks = self.catalog.cached.get(rdd)
-            if blocks is None or index in blocks.outputs or attempt.revision < self.catalog.revision:
+            blocks = self.tracker.cached.get(rdd)
+            if blocks is None or index in blocks.outputs or attempt.revision < self.tracker.revision:
                 self._delete(files)
             else:
-                self.catalog.add(blocks, index, Output(files[0], attempt.revision, tuple(files[1:])))
+                self.tracker.add(blocks, index, Output(files[0], attempt.revision, tuple(files[1:])))
                 self._commands += [self._announced.stored(rdd, index, attempt.executor.id, file) for file in files]
 
     def _take_updates(self, attempt: Attempt, report: TaskReport) -> None:
@@ -294,7 +294,7 @@ class Scheduler:
         counted = stage.outputs.counted if isinstance(stage, MapStage) else stage.counted
         is_repeat, succeeded = attempt.partition in counted, report.output is not None
         for block, complete, payload in report.updates:
-            blocks = self.catalog.cached.get(block[0]) if block else None
+            blocks = self.tracker.cached.get(block[0]) if block else None
             if block and blocks:
                 if block[1] in blocks.counted:
                     continue
@@ -311,10 +311,10 @@ class Scheduler:
         for twin in list(stage.running.get(partition, ())):
             self._kill(twin)
         if isinstance(stage, MapStage) and isinstance(output, MapOutput):
-            self.catalog.add(stage.outputs, partition, Output(output.file, attempt.revision))
+            self.tracker.add(stage.outputs, partition, Output(output.file, attempt.revision))
             if stage.outputs.checksums.setdefault(partition, output.checksum) != output.checksum:
                 stage.outputs.checksums[partition] = output.checksum
-                self.catalog.mark_changed(stage.outputs)
+                self.tracker.mark_changed(stage.outputs)
         elif isinstance(stage, ResultStage) and isinstance(output, bytes | StoredFile):
             stage.results[partition], stage.revisions[partition] = output, attempt.revision
             stage.result_bytes += size_of(output)
@@ -329,7 +329,7 @@ class Scheduler:
 
     def _take_losses(self, stage: Stage, files: Sequence[StoredFile]) -> None:
         for file in files:
-            owner = self.catalog.owner(file)
+            owner = self.tracker.owner(file)
             if owner is not None and owner[0].stage_id is not None:
                 stage.losses[owner] += 1
                 if stage.losses[owner] >= self.policy.max_losses:
@@ -338,24 +338,26 @@ class Scheduler:
         self._delete(self._forget(files))
 
     def _forget(self, files: Iterable[StoredFile]) -> list[StoredFile]:
-        """Take files out of the catalog, and plan anew the stages that counted on them."""
+        """Take files out of the tracker, and plan anew the stages that counted on them."""
         forgotten: list[StoredFile] = []
         datasets: dict[Dataset, None] = {}
         for file in files:
-            if owner := self.catalog.owner(file):
+            if owner := self.tracker.owner(file):
                 forgotten.append(file)
                 self._commands += self._announced.dropped([file])
-                if not self.catalog.drop_copy(file):
+                if not self.tracker.drop_copy(file):
                     datasets[owner[0]] = None
         for stage in list(self.runnable) if datasets else ():
             written = stage.outputs if isinstance(stage, MapStage) else None
-            if written in datasets or (stage.survey and any(needed in datasets for needed in stage.survey.needs)):
+            if written in datasets or (
+                stage.stage_lineage and any(needed in datasets for needed in stage.stage_lineage.needs)
+            ):
                 self._replan(stage)
         return forgotten
 
     def _release(self, dataset: Dataset | None) -> None:
         if dataset is not None:
-            self._delete(self.catalog.drop(dataset, dataset.outputs))
+            self._delete(self.tracker.drop(dataset, dataset.outputs))
             self._replan_readers(dataset)
 
     def _remove_executor(self, executor_id: int, how: str) -> None:
@@ -379,7 +381,7 @@ class Scheduler:
             self._queue_if_needed(stage, attempt.partition)
 
     def _lose_node(self, node: str, how: str) -> None:
-        self._forget(self.catalog.files_on(node))
+        self._forget(self.tracker.files_on(node))
         for stage in self.jobs.values():
             gone = [i for i, result in stage.results.items() if isinstance(result, StoredFile) and result.node == node]
             self._drop_results(stage, gone)
@@ -422,7 +424,7 @@ class Scheduler:
                 del child.parents[stage]
                 if not child.parents:
                     self._replan(child)
-            stage.parents, stage.children, stage.survey, stage.work = {}, {}, None, None
+            stage.parents, stage.children, stage.stage_lineage, stage.work = {}, {}, None, None
             if isinstance(stage, MapStage):
                 del self.map_stages[stage.shuffle.id]
             self._commands.append(events.StageEnded(stage.id, len(stage.finished) == len(stage.partitions)))
@@ -432,8 +434,8 @@ class Scheduler:
                 self.held_updates.sort(key=lambda update: update[:2])
                 self._commands.append(Accumulate([payload for _, _, payload in self.held_updates]))
                 self.held_updates = []
-            ended = notices.job_ended(first.job, abort)
-            self._commands += [ended, Finish(first.job, first.results, abort, self.catalog.revision)]
+            ended = listener_events.job_ended(first.job, abort)
+            self._commands += [ended, Finish(first.job, first.results, abort, self.tracker.revision)]
 
 
 def _place(attempt: Attempt) -> str:

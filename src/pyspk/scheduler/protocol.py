@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.work import Environment, StageWork, Task
-from pyspk.runtime.events import Notice
+from pyspk.runtime.events import ListenerEvent
 from pyspk.runtime.messages import Failure, Result, StoredFile, TaskReport
 
 
 class JobSubmitted(NamedTuple):
     job: int
-    node: Node
+    node: LineageNode
     partitions: Sequence[int]
     environment: Environment
     continues: int | None = None  # the revision of an earlier job whose results the user joins to these
@@ -107,4 +107,4 @@ class Finish(NamedTuple):
     revision: int
 
 
-Command = Launch | Kill | Delete | Accumulate | Finish | Notice
+Command = Launch | Kill | Delete | Accumulate | Finish | ListenerEvent

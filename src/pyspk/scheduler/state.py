@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from pyspk import settings
-from pyspk.plan.node import Node, Shuffle
+from pyspk.plan.node import LineageNode, Shuffle
 from pyspk.plan.work import Environment, StageWork
 from pyspk.runtime.messages import Result
-from pyspk.scheduler.catalog import Dataset
+from pyspk.scheduler.output_tracker import Dataset
 from pyspk.scheduler.placement import Backlog
 from pyspk.scheduler.protocol import JobSubmitted
-from pyspk.scheduler.survey import Survey
+from pyspk.scheduler.stage_lineage import StageLineage
 
 
 class Policy(NamedTuple):
@@ -59,12 +59,12 @@ class Attempt(NamedTuple):
 class Stage:
     """Lives while a job waits for it. It either waits for parent stages, or has `work` and is runnable."""
 
-    def __init__(self, node: Node, partitions: Collection[int], priority: int, environment: Environment) -> None:
+    def __init__(self, node: LineageNode, partitions: Collection[int], priority: int, environment: Environment) -> None:
         self.id = -1  # given once its ancestors have theirs
         self.node, self.partitions, self.priority, self.environment = node, partitions, priority, environment
         self.parents: dict[Stage, None] = {}  # ordered sets, so that a history replays exactly
         self.children: dict[Stage, None] = {}
-        self.survey: Survey | None = None
+        self.stage_lineage: StageLineage | None = None
         self.work: StageWork | None = None
         self.backlog = Backlog(0, 0)
         self.running: dict[int, list[Attempt]] = {}  # by partition

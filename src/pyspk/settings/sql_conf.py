@@ -8,7 +8,7 @@ from pyspk.settings.declaration import Setting
 Value = TypeVar("Value")
 
 
-class Mode(NamedTuple):
+class SQLConf(NamedTuple):
     """The session's settings that decide what an expression means."""
 
     ansi: bool
@@ -27,4 +27,4 @@ class Mode(NamedTuple):
 
 
 # A session puts its own look-up here. It serves text that is read before any frame is known, such as a type's name.
-find_active: Callable[[], Mode | None] = lambda: None  # noqa: E731
+find_active: Callable[[], SQLConf | None] = lambda: None  # noqa: E731

@@ -3,7 +3,7 @@
 cimport cython
 
 from pyspk._native.column cimport BOOL, INT, Column, ints, is_odd
-from pyspk._native.kernels.frame cimport FAST, Frame, defer
+from pyspk._native.kernels.state cimport FAST, EvalState, defer
 from pyspk._native.keytable cimport KeyTable
 
 cdef enum:
@@ -23,7 +23,7 @@ cdef class Lookup:
     def __init__(self, container, str method not None):
         self.container, self.method = container, method
 
-    def __call__(self, Frame frame, Column keys, Column defaults=None):
+    def __call__(self, EvalState frame, Column keys, Column defaults=None):
         cdef Py_ssize_t row
         cdef bint must_find = self.method == "__getitem__"
         self.rows_seen += frame.size
@@ -51,7 +51,7 @@ cdef class Lookup:
         return result
 
 
-cdef Column _without_odd_rows(Frame frame, Column keys):
+cdef Column _without_odd_rows(EvalState frame, Column keys):
     """Leave odd keys to Python, with an ordinary key in their place, so that they do not slow the other rows."""
     cdef Py_ssize_t row, ordinary = 0
     if keys.odd_count == 0 or keys.odd_count >= frame.size:

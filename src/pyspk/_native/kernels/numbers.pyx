@@ -5,7 +5,7 @@ from libc.stdint cimport INT64_MIN, int64_t, uint8_t, uint64_t
 
 from pyspk._native.bits cimport same_bytes
 from pyspk._native.column cimport BOOL, BYTES, FLOAT, INT, STR, Column, Text, floats, ints, texts
-from pyspk._native.kernels.frame cimport FAST, Frame, defer
+from pyspk._native.kernels.state cimport FAST, EvalState, defer
 from pyspk._native.kernels.scalars cimport (
     AND, DIVIDE, EQUAL, GREATER, LESS, float_operation, float_order, int_operation, int_order, is_exact_as_double,
     text_order,
@@ -31,7 +31,7 @@ cdef inline bint _is_whole(Column column) noexcept:
     return column.kind == INT or column.kind == BOOL
 
 
-cdef Column _as_floats(Frame frame, Column column):
+cdef Column _as_floats(EvalState frame, Column column):
     """A column of numbers as floats, deferring the ints that would be rounded. None for anything else."""
     cdef Py_ssize_t row
     if not _is_whole(column):
@@ -44,7 +44,7 @@ cdef Column _as_floats(Frame frame, Column column):
     return result
 
 
-def arithmetic(int operation, Frame frame, Column left, Column right):
+def arithmetic(int operation, EvalState frame, Column left, Column right):
     cdef Py_ssize_t row
     cdef Column result
     cdef const uint8_t* todo = frame.todo
@@ -65,7 +65,7 @@ def arithmetic(int operation, Frame frame, Column left, Column right):
     return result
 
 
-def compare(int outcomes, Frame frame, Column left, Column right):
+def compare(int outcomes, EvalState frame, Column left, Column right):
     cdef Column result = frame.blank(BOOL)
     cdef int64_t* out = ints(result)
     cdef Py_ssize_t row
@@ -92,7 +92,7 @@ def compare(int outcomes, Frame frame, Column left, Column right):
     return result
 
 
-def negate(bint only_negatives, Frame frame, Column values):
+def negate(bint only_negatives, EvalState frame, Column values):
     """`-x`, or `abs(x)`."""
     cdef Py_ssize_t row
     cdef Column result
@@ -114,7 +114,7 @@ def negate(bint only_negatives, Frame frame, Column values):
     return result
 
 
-def call_libm(int index, Frame frame, Column values):
+def call_libm(int index, EvalState frame, Column values):
     cdef Unary function = libm_functions[index]
     cdef Py_ssize_t row
     if (values := _as_floats(frame, values)) is None:
@@ -128,7 +128,7 @@ def call_libm(int index, Frame frame, Column values):
     return result
 
 
-def round_to_int(str how, Frame frame, Column values):
+def round_to_int(str how, EvalState frame, Column values):
     """`how` is trunc, floor, ceil, or round for the nearest with ties to even."""
     cdef Unary function = math.nearbyint
     cdef Py_ssize_t row
@@ -153,7 +153,7 @@ def round_to_int(str how, Frame frame, Column values):
     return result
 
 
-def round_to_digits(Frame frame, Column values, Column digits):
+def round_to_digits(EvalState frame, Column values, Column digits):
     """Python rounds the exact decimal value. Scaling agrees with that unless it lands next to a tie."""
     cdef Py_ssize_t row
     cdef double scale, scaled, nearest
@@ -173,7 +173,7 @@ def round_to_digits(Frame frame, Column values, Column digits):
     return result
 
 
-def to_int(Frame frame, Column values):
+def to_int(EvalState frame, Column values):
     cdef Py_ssize_t row
     cdef Decimal number
     if values.kind != STR:
@@ -188,7 +188,7 @@ def to_int(Frame frame, Column values):
     return result
 
 
-def to_float(Frame frame, Column values):
+def to_float(EvalState frame, Column values):
     """Digits and a power of ten that are both exact give the correctly rounded quotient."""
     cdef Py_ssize_t row
     cdef Decimal number

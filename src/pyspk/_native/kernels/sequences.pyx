@@ -9,7 +9,7 @@ from pyspk._native.column cimport (
     texts, tuple_column,
 )
 from pyspk._native.keytable cimport KeyTable
-from pyspk._native.kernels.frame cimport FAST, Frame, defer, ints_with_room, push_int, require_room, slice_bounds
+from pyspk._native.kernels.state cimport FAST, EvalState, defer, ints_with_room, push_int, require_room, slice_bounds
 from pyspk._native.kernels.scalars cimport ADD, EQUAL, GREATER, LESS, add_overflows, float_order, int_order, text_order
 
 from collections import namedtuple
@@ -29,18 +29,18 @@ cdef inline bint _is_list(Column column) noexcept:
     return column.kind == LIST and column.cls is list
 
 
-cdef Column _lists_of(Frame frame, Column items):
+cdef Column _lists_of(EvalState frame, Column items):
     cdef Column result = frame.blank(LIST)
     result.cls, result.children = list, [items]
     return result
 
 
-cdef Column _items_at(Frame frame, Column lists, Column picks):
+cdef Column _items_at(EvalState frame, Column lists, Column picks):
     cdef Column items = lists.children[0]
     return items.gather(ints(picks), frame.size) if items.size else None
 
 
-def length(Frame frame, Column values):
+def length(EvalState frame, Column values):
     cdef Py_ssize_t row
     if values.kind == STR or values.kind == BYTES:
         return strings.length(frame, values)
@@ -52,7 +52,7 @@ def length(Frame frame, Column values):
     return result
 
 
-def field(Py_ssize_t index, Frame frame, Column values):
+def field(Py_ssize_t index, EvalState frame, Column values):
     """`value[index]` for an index that is the same in every row."""
     if values.kind != TUPLE:
         return item(frame, values, frame.constant(index))
@@ -61,7 +61,7 @@ def field(Py_ssize_t index, Frame frame, Column values):
     return None
 
 
-def item(Frame frame, Column values, Column indices):
+def item(EvalState frame, Column values, Column indices):
     cdef Py_ssize_t row
     cdef int64_t index
     cdef Run run
@@ -86,14 +86,14 @@ def field_position(cls, str name):
     return cls._fields.index(name) if type(getter) is FIELD_GETTER and name in cls._fields else None
 
 
-def attribute(str name, Frame frame, Column values):
+def attribute(str name, EvalState frame, Column values):
     if values.kind == RECORD and name in values.fields and not hasattr(getattr(values.cls, name, None), "__get__"):
         return values.children[values.fields.index(name)]
     position = field_position(values.cls, name) if values.kind == TUPLE else None
     return None if position is None else field(position, frame, values)
 
 
-def part(Frame frame, Column values, Column starts, Column stops):
+def part(EvalState frame, Column values, Column starts, Column stops):
     """`value[start:stop]`."""
     cdef Py_ssize_t row
     cdef Run bounds
@@ -111,7 +111,7 @@ def part(Frame frame, Column values, Column starts, Column stops):
     return result
 
 
-cdef Column _part_of_tuples(Frame frame, Column values, Column starts, Column stops):
+cdef Column _part_of_tuples(EvalState frame, Column values, Column starts, Column stops):
     cdef Py_ssize_t row
     cdef Run bounds, first = Run(-1, 0)
     for row in range(frame.size):
@@ -124,7 +124,7 @@ cdef Column _part_of_tuples(Frame frame, Column values, Column starts, Column st
     return tuple_column(values.children[first.start:first.start + first.size], frame.size)
 
 
-def add(bint in_place, Frame frame, Column left, Column right):
+def add(bint in_place, EvalState frame, Column left, Column right):
     if left.kind == STR:
         return strings.concatenate(frame, left, right)
     if left.kind == TUPLE and right.kind == TUPLE:
@@ -134,14 +134,14 @@ def add(bint in_place, Frame frame, Column left, Column right):
     return numbers.arithmetic(ADD, frame, left, right)
 
 
-cdef Column _built(Frame frame, list columns, bint are_lists):
+cdef Column _built(EvalState frame, list columns, bint are_lists):
     marks, guard = frame.save_marks(), frame.guard_of_fast()
     result = frame.build([(guard, column, are_lists) for column in columns])
     frame.restore_marks(marks)
     return result
 
 
-def to_list(Frame frame, Column values):
+def to_list(EvalState frame, Column values):
     cdef Column result
     if values.kind != LIST:
         return _built(frame, values.children, False) if values.kind == TUPLE else None
@@ -150,7 +150,7 @@ def to_list(Frame frame, Column values):
     return result
 
 
-def to_tuple(Py_ssize_t width, Frame frame, Column values):
+def to_tuple(Py_ssize_t width, EvalState frame, Column values):
     """`tuple(value)`, which has to have `width` items unless that is -1. Rows of a rarer length are deferred."""
     cdef Py_ssize_t row, i, votes = 0
     cdef Column picks, column
@@ -177,7 +177,7 @@ def to_tuple(Py_ssize_t width, Frame frame, Column values):
     return tuple_column(fields, frame.size)
 
 
-def number_range(Frame frame, Column starts, Column stops):
+def number_range(EvalState frame, Column starts, Column stops):
     cdef Py_ssize_t row
     cdef int64_t number, start, stop
     if starts.kind != INT or stops.kind != INT:
@@ -194,7 +194,7 @@ def number_range(Frame frame, Column starts, Column stops):
     return result
 
 
-def zip_lists(Frame frame, *columns):
+def zip_lists(EvalState frame, *columns):
     cdef Column lists, picks, sizes = frame.blank(INT)
     cdef Py_ssize_t row, i, total = 0
     if not columns or not all([lists.kind == LIST for lists in columns]):
@@ -225,7 +225,7 @@ cdef inline int _order(Column a, Py_ssize_t i, Column b, Py_ssize_t j) noexcept:
     return int_order(ints(a)[i], ints(b)[j]) if a.kind < FLOAT else text_order(texts(a) + i, texts(b) + j)
 
 
-cdef bint _has_scalar_items(Frame frame, Column lists) noexcept:
+cdef bint _has_scalar_items(EvalState frame, Column lists) noexcept:
     """Rows with an item of another shape are deferred."""
     if lists.kind != LIST or not BOOL <= (<Column>lists.children[0]).kind <= BYTES:
         return False
@@ -233,7 +233,7 @@ cdef bint _has_scalar_items(Frame frame, Column lists) noexcept:
     return True
 
 
-def contains(Frame frame, Column containers, Column needles):
+def contains(EvalState frame, Column containers, Column needles):
     cdef Py_ssize_t row, i
     cdef int order
     if containers.kind == STR:
@@ -253,7 +253,7 @@ def contains(Frame frame, Column containers, Column needles):
     return result
 
 
-def total(Frame frame, Column lists):
+def total(EvalState frame, Column lists):
     cdef Py_ssize_t row, i
     cdef Run run
     if not _has_scalar_items(frame, lists) or (<Column>lists.children[0]).kind > FLOAT:
@@ -290,7 +290,7 @@ cdef double _float_sum(const double* values, Py_ssize_t count) noexcept:
     return total + lost if lost else total
 
 
-def any_or_all(bint sought, Frame frame, Column lists):
+def any_or_all(bint sought, EvalState frame, Column lists):
     """`any` seeks a true item, and `all` a false one."""
     cdef Py_ssize_t row, i
     if not _has_scalar_items(frame, lists) or (<Column>lists.children[0]).kind > INT:
@@ -305,7 +305,7 @@ def any_or_all(bint sought, Frame frame, Column lists):
     return result
 
 
-def extreme(bint largest, Frame frame, Column lists, Column key_lists):
+def extreme(bint largest, EvalState frame, Column lists, Column key_lists):
     """The first item with the largest or smallest key."""
     cdef Py_ssize_t row, i, best
     cdef Run run
@@ -326,7 +326,7 @@ def extreme(bint largest, Frame frame, Column lists, Column key_lists):
     return _items_at(frame, lists, picks)
 
 
-cdef tuple _spread(Frame frame, Column lists):
+cdef tuple _spread(EvalState frame, Column lists):
     """For the rows to compute: their items' rows in the child, and for each item its own row."""
     cdef Py_ssize_t row, i, total = 0
     for row in range(frame.size):
@@ -340,7 +340,7 @@ cdef tuple _spread(Frame frame, Column lists):
     return picks, owners
 
 
-cdef Column _regrouped(Frame frame, Column lists, Column picks, Column owners):
+cdef Column _regrouped(EvalState frame, Column lists, Column picks, Column owners):
     cdef Column result = _lists_of(frame, (<Column>lists.children[0]).gather(ints(picks), picks.size))
     cdef Py_ssize_t i
     cdef Run* run
@@ -351,7 +351,7 @@ cdef Column _regrouped(Frame frame, Column lists, Column picks, Column owners):
     return result
 
 
-def sort(bint descending, Frame frame, Column lists, Column key_lists):
+def sort(bint descending, EvalState frame, Column lists, Column key_lists):
     """One sort of all the rows' items, by row and then by key."""
     cdef Column picks, owners, keys, order, ranks
     cdef Py_ssize_t i
@@ -370,7 +370,7 @@ def sort(bint descending, Frame frame, Column lists, Column key_lists):
     return _regrouped(frame, lists, picks.gather(ints(order), order.size), owners)
 
 
-def distinct(Frame frame, Column lists):
+def distinct(EvalState frame, Column lists):
     """The first of each set of equal items."""
     cdef Column picks, owners, items, ids, last_seen = new_column(INT, 0)
     cdef KeyTable table = KeyTable()

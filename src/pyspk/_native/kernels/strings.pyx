@@ -7,7 +7,7 @@ from pyspk._native.bits cimport all_ascii, copy_bytes, load64, load_short, same_
 from pyspk._native.column cimport (
     BOOL, INT, LIST, NONE, STR, Column, Run, Text, ints, list_column, new_column, runs, texts, tuple_column,
 )
-from pyspk._native.kernels.frame cimport FAST, Frame, defer, require_room, slice_bounds
+from pyspk._native.kernels.state cimport FAST, EvalState, defer, require_room, slice_bounds
 
 cdef enum:
     SPACE = 1
@@ -34,7 +34,7 @@ cdef inline bint _is_space(char character) noexcept:
     return classes[<uint8_t>character] & SPACE
 
 
-cdef inline bint _is_ascii_row(Frame frame, Column column, Py_ssize_t row) noexcept:
+cdef inline bint _is_ascii_row(EvalState frame, Column column, Py_ssize_t row) noexcept:
     """Whether to work on a row. One that is not ASCII is deferred."""
     if frame.todo[row] == FAST and not texts(column)[row].ascii:
         defer(frame, row)
@@ -45,7 +45,7 @@ cdef inline Text _part(const Text* whole, Py_ssize_t start, Py_ssize_t stop) noe
     return Text(whole.data + start, stop - start, whole.ascii or all_ascii(whole.data + start, stop - start))
 
 
-cdef Column _views(Frame frame, Column source):
+cdef Column _views(EvalState frame, Column source):
     """A column for parts of another's text."""
     cdef Column column = frame.blank(STR)
     column.owners = source.owners
@@ -67,7 +67,7 @@ cdef inline Py_ssize_t _find(const Text* text, Py_ssize_t start, const Text* nee
     return -1
 
 
-def length(Frame frame, Column values):
+def length(EvalState frame, Column values):
     cdef Column result = frame.blank(INT)
     cdef Py_ssize_t row, i, count
     cdef Text* text
@@ -81,7 +81,7 @@ def length(Frame frame, Column values):
     return result
 
 
-def character_at(Frame frame, Column values, Column indices):
+def character_at(EvalState frame, Column values, Column indices):
     cdef Column result = _views(frame, values)
     cdef Py_ssize_t row, index, size
     for row in range(frame.size):
@@ -94,7 +94,7 @@ def character_at(Frame frame, Column values, Column indices):
     return result
 
 
-def substring(Frame frame, Column values, Column starts, Column stops):
+def substring(EvalState frame, Column values, Column starts, Column stops):
     """The bounds are ints or None."""
     cdef Column result = _views(frame, values)
     cdef Py_ssize_t row
@@ -106,7 +106,7 @@ def substring(Frame frame, Column values, Column starts, Column stops):
     return result
 
 
-def concatenate(Frame frame, *pieces):
+def concatenate(EvalState frame, *pieces):
     cdef Column piece, result = frame.blank(STR), sizes = frame.blank(INT)
     cdef Py_ssize_t row, total = 0
     cdef Text* text
@@ -133,7 +133,7 @@ def concatenate(Frame frame, *pieces):
     return result
 
 
-def to_str(Frame frame, Column values):
+def to_str(EvalState frame, Column values):
     cdef char digits[20]
     cdef Py_ssize_t row, at
     cdef uint64_t rest
@@ -159,7 +159,7 @@ def to_str(Frame frame, Column values):
     return result
 
 
-def change_case(bint to_upper, Frame frame, Column values):
+def change_case(bint to_upper, EvalState frame, Column values):
     cdef Py_ssize_t row, i
     cdef uint8_t first = b"a" if to_upper else b"A", character
     cdef const char* data
@@ -179,7 +179,7 @@ def change_case(bint to_upper, Frame frame, Column values):
     return result
 
 
-def consists_of(int wanted, Frame frame, Column values):
+def consists_of(int wanted, EvalState frame, Column values):
     cdef Py_ssize_t row, i
     cdef Text* text
     if values.kind != STR:
@@ -194,7 +194,7 @@ def consists_of(int wanted, Frame frame, Column values):
     return result
 
 
-def strip(bint left, bint right, Frame frame, Column values, Column characters=None):
+def strip(bint left, bint right, EvalState frame, Column values, Column characters=None):
     cdef Py_ssize_t row, start, stop
     cdef Text* text
     cdef Text* unwanted = NULL
@@ -226,7 +226,7 @@ cdef inline bint _strips(const Text* unwanted, char character) noexcept:
     return unwanted.size and memchr(unwanted.data, character, unwanted.size) != NULL
 
 
-def has_affix(bint at_end, Frame frame, Column values, Column affixes):
+def has_affix(bint at_end, EvalState frame, Column values, Column affixes):
     cdef Py_ssize_t row
     cdef Text* text
     cdef Text* affix
@@ -240,7 +240,7 @@ def has_affix(bint at_end, Frame frame, Column values, Column affixes):
     return result
 
 
-def search(str answer, Frame frame, Column values, Column needles):
+def search(str answer, EvalState frame, Column values, Column needles):
     """`answer` is contains, find or count."""
     cdef bint wants_count = answer == "count", wants_position = answer == "find"
     cdef Py_ssize_t row, at
@@ -263,7 +263,7 @@ def search(str answer, Frame frame, Column values, Column needles):
     return result
 
 
-def replace(Frame frame, Column values, Column olds, Column news):
+def replace(EvalState frame, Column values, Column olds, Column news):
     cdef Py_ssize_t row, at, done, size
     cdef Text* text
     cdef Text* old
@@ -290,7 +290,7 @@ def replace(Frame frame, Column values, Column olds, Column news):
     return result
 
 
-def partition(Frame frame, Column values, Column separators):
+def partition(EvalState frame, Column values, Column separators):
     cdef Py_ssize_t row, at, end
     cdef Text* text
     if values.kind != STR or separators.kind != STR:
@@ -310,7 +310,7 @@ def partition(Frame frame, Column values, Column separators):
     return tuple_column([before, middle, after], frame.size)
 
 
-def split(Frame frame, Column values, Column separators=None, Column limits=None):
+def split(EvalState frame, Column values, Column separators=None, Column limits=None):
     cdef bint on_spaces = separators is None or separators.kind == NONE
     if values.kind != STR or not (on_spaces or separators.kind == STR) or (limits is not None and limits.kind != INT):
         return None
@@ -386,7 +386,7 @@ cdef inline Py_ssize_t _split_on_spaces(const Text* text, int64_t limit, Text* o
         count += 1
 
 
-def join(Frame frame, Column separators, Column lists):
+def join(EvalState frame, Column separators, Column lists):
     if separators.kind != STR or lists.kind != LIST or (<Column>lists.children[0]).kind != STR:
         return None
     cdef Column result = frame.blank(STR)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 
 class Pools(NamedTuple):
@@ -40,7 +40,7 @@ def _pooled_inside(points: tuple[Any, Any, Any]) -> list[Pools]:
     return [pools.merged(np.r_[0, 1 + pools.rising_starts(slice(1, -1)), count - 1])]
 
 
-def fit(points: Spread[tuple[Any, Any, Any]]) -> tuple[Any, Any]:
+def fit(points: BlockRDD[tuple[Any, Any, Any]]) -> tuple[Any, Any]:
     """From features, labels and weights, sorted by feature, to the corners of the rising line that fits best."""
     if not (parts := [pools for found in points.collect(_pooled_inside) for pools in found]):
         return np.zeros(0), np.zeros(0)

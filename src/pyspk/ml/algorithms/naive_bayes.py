@@ -7,7 +7,7 @@ import numpy as np
 
 from pyspk.errors import BadRowError
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 VARIANCE_FLOOR = 1e-9  # as a share of the largest variance of a feature
 
@@ -38,7 +38,7 @@ def _class_sums(kind: str, column: str, classes: int, block: Block) -> tuple[Any
     return np.bincount(label, minlength=classes), members.sum(axis=1), members @ features, squares
 
 
-def fit(blocks: Spread[Block], classes: int, kind: str, smoothing: float, column: str = "features") -> Tables:
+def fit(blocks: BlockRDD[Block], classes: int, kind: str, smoothing: float, column: str = "features") -> Tables:
     rows, weights, sums, squares = blocks.sum(functools.partial(_class_sums, kind, column, classes))
     weights, sums = weights[rows > 0, None], arrays.densified(sums)[rows > 0]
     with np.errstate(divide="ignore", invalid="ignore"):

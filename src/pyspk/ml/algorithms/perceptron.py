@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyspk.ml.algorithms.linear import losses
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 FIRST_WEIGHT_RANGE = 2.4
 
@@ -63,6 +63,6 @@ def _block_sums(layers: Sequence[int], stack: int, weights: Any, block: Block) -
     return shares.sum(), value, np.concatenate(gradients[::-1])
 
 
-def objective(blocks: Spread[Block], layers: Sequence[int], stack: int, weights: Any) -> tuple[float, Any]:
+def objective(blocks: BlockRDD[Block], layers: Sequence[int], stack: int, weights: Any) -> tuple[float, Any]:
     stacks, value, gradient = blocks.sum(functools.partial(_block_sums, layers, stack, weights))
     return value / stacks, gradient / stacks

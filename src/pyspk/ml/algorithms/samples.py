@@ -12,7 +12,7 @@ from pyspk._native.java_random import JavaRandom, XorShift
 from pyspk._native.ml.tree_draws import Bernoulli
 from pyspk.ml.algorithms.distributions import Draws
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 MOST_FOR_GAPS = 0.4  # up to this fraction, a sample draws the gaps between the rows that it takes
 LEAST_UNIFORM = 5e-11
@@ -61,12 +61,12 @@ def _sampled_blocks(
             yield Block(block.features[rows], label, block.weight[rows], others, block.place)
 
 
-def sampled(blocks: Spread[Block], fraction: float, seed: int, with_replacement: bool = False) -> Spread[Block]:
+def sampled(blocks: BlockRDD[Block], fraction: float, seed: int, with_replacement: bool = False) -> BlockRDD[Block]:
     """It may have no rows."""
     if fraction >= 1 and not with_replacement:
         return blocks
     sample = functools.partial(_sampled_blocks, _replacing if with_replacement else _once, fraction, seed)
-    return Spread(blocks.rdd.mapPartitionsWithIndex(sample))
+    return BlockRDD(blocks.rdd.mapPartitionsWithIndex(sample))
 
 
 def _fraction(count: int, total: int, with_replacement: bool) -> float:
@@ -86,7 +86,7 @@ def _rows(block: Block) -> list[tuple[Any, float]]:
     return [(block.features[row : row + 1], weight) for row, weight in enumerate(block.weight)]
 
 
-def take(blocks: Spread[Block], count: int, seed: int, with_replacement: bool = False) -> tuple[Any, Any]:
+def take(blocks: BlockRDD[Block], count: int, seed: int, with_replacement: bool = False) -> tuple[Any, Any]:
     """So many dense points in a random order, or all if there are fewer to take, and their weights."""
     total, random = blocks.sum(_size), JavaRandom(seed)
     rows = list(itertools.chain(*blocks.collect(_rows))) if count >= total and not with_replacement else []

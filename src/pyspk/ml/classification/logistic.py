@@ -203,7 +203,7 @@ class LogisticRegression(_LogisticParams, ProbabilisticClassifier[LogisticRegres
         with self._examples(dataset) as examples:
             classes = self._class_count(examples)
             is_multinomial = self._is_multinomial(classes)
-            bounds = self._bounds(classes if is_multinomial else 1, examples.facts.width)
+            bounds = self._bounds(classes if is_multinomial else 1, examples.summary.width)
             fitted = logistic.fit(
                 examples, classes, is_multinomial, self._values.fitIntercept, self._penalty(), self._stopping(), bounds
             )

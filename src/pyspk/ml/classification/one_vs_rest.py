@@ -79,7 +79,7 @@ class OneVsRestModel(_OneVsRestStage, TransformerStage, Model):
         dataset = columns.added(dataset, raw, scores)
         if name := self._values.predictionCol:
             chosen = columns.of_matrix(highest, t.DOUBLE, columns.find(dataset, raw))
-            dataset = columns.added(dataset, name, chosen.but(nullable=True))
+            dataset = columns.added(dataset, name, chosen.replace(nullable=True))
         return dataset.drop(*names, *([] if self._values.rawPredictionCol else [raw]))
 
     def copy(self, extra: ParamMap | None = None) -> Self:
@@ -118,6 +118,6 @@ class OneVsRest(_OneVsRestStage, Classifier[OneVsRestModel], shared.HasParalleli
     def _learn(self, dataset: "DataFrame") -> OneVsRestModel:
         with self._examples(dataset) as examples:
             self._class_count(examples)  # refuses labels that are no classes
-            classes = int(examples.facts.most_label) + 1
+            classes = int(examples.summary.most_label) + 1
         with ThreadPoolExecutor(self._values.parallelism) as pool:
             return OneVsRestModel(list(pool.map(functools.partial(self._fit_class, dataset), range(classes))))

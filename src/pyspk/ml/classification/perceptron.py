@@ -97,7 +97,7 @@ class MultilayerPerceptronClassifier(
         layers = self._required("layers")
         with self._examples(dataset) as examples:
             self._class_count(examples, most=layers[-1])
-            if (width := examples.facts.width) != layers[0]:
+            if (width := examples.summary.width) != layers[0]:
                 raise IllegalArgumentException(f"The first layer has the size {layers[0]}, for {width} features.")
             objective = functools.partial(perceptron.objective, examples, layers, self._values.blockSize)
             weights, history = self._minimized(objective, self._first_weights(layers))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pyspk.ml.algorithms.metrics import binary, multiclass
 from pyspk.ml.algorithms.metrics.scored import Scored, scored
 from pyspk.ml.data import columns
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.stage.linear import require_frame, with_columns
 from pyspk.ml.util import HasTrainingSummary
 
@@ -28,7 +28,7 @@ class ClassificationSummary:
         self.predictionCol, self.labelCol = self._model.getPredictionCol(), model.getLabelCol()
         self.weightCol = (model.hasParam("weightCol") and model._values.weightCol) or "weightCol"
 
-    def _scored(self, name: str) -> Spread[Scored]:
+    def _scored(self, name: str) -> BlockRDD[Scored]:
         weight = self.weightCol if self.weightCol in self.predictions.columns else None
         return scored(self.predictions, columns.find(self.predictions, name), self.labelCol, weight)
 

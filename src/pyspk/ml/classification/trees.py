@@ -44,7 +44,7 @@ class _Voter(ProbabilisticClassifier[V], ClassifyingParams):
     def _fitted(self, dataset: "DataFrame", model: type[V]) -> V:
         with self._examples(dataset) as examples:
             _check_thresholds(self._values.thresholds, classes := self._class_count(examples))
-            return model(self._grown(examples, classes), examples.facts.width)
+            return model(self._grown(examples, classes), examples.summary.width)
 
 
 class DecisionTreeClassificationModel(SingleTreeModel, _VotingModel):

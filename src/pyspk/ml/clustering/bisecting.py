@@ -57,7 +57,7 @@ class BisectingKMeansModel(CentresModel, _BisectingParams):
 
     def computeCost(self, dataset: "DataFrame") -> float:
         with training.examples(dataset, self._features(dataset)) as examples:
-            self._one(np.zeros(examples.facts.width))
+            self._one(np.zeros(examples.summary.width))
             return self._cost_scale * examples.sum(functools.partial(_cost, self._root, self._is_cosine))
 
     def _save(self, folder: Folder) -> None:

@@ -11,7 +11,7 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.clustering.distances import unit_block
 from pyspk.ml.base import Model
 from pyspk.ml.data import arrays, attributes, columns, training
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 from pyspk.ml.param.rules import above, whole
 from pyspk.ml.param.shared import HasFeaturesCol, HasMaxIter, HasPredictionCol, HasSeed, HasWeightCol
 from pyspk.ml.stage.declared import Stage, TransformerStage
@@ -30,16 +30,16 @@ class ClusteringParams(Stage, HasFeaturesCol, HasPredictionCol, HasMaxIter, HasS
         return columns.vector(dataset, self._values.featuresCol, or_array=True)
 
     @contextmanager
-    def _points(self, dataset: "DataFrame", is_cosine: bool = False) -> Iterator[tuple[Spread[Block], int]]:
+    def _points(self, dataset: "DataFrame", is_cosine: bool = False) -> Iterator[tuple[BlockRDD[Block], int]]:
         """The blocks, and the size of their vectors."""
         with training.examples(dataset, self._features(dataset), weight=self._values.weightCol) as examples:
-            if not examples.facts.weight:
+            if not examples.summary.weight:
                 raise IllegalArgumentException(f"All the weights in the column {self._values.weightCol} are zero.")
             if is_cosine:
                 with examples.map(unit_block) as directions:
-                    yield directions, examples.facts.width
+                    yield directions, examples.summary.width
             else:
-                yield examples, examples.facts.width
+                yield examples, examples.summary.width
 
 
 def _as_ints(choose: Callable[[Any], Any], points: Any) -> Any:

@@ -82,7 +82,7 @@ class LDAModel(_LDAParams, TransformerStage, Model):
 
     def _bound(self, dataset: "DataFrame") -> tuple[float, float]:
         with training.examples(dataset, self._features(dataset)) as examples:
-            if (width := examples.facts.width) != self.vocabSize():
+            if (width := examples.summary.width) != self.vocabSize():
                 raise IllegalArgumentException(f"The model takes {self.vocabSize()} features, not {width}.")
             return variational.likelihood_bound(examples, self._topics, self._weights)
 
@@ -196,7 +196,7 @@ class LDA(_LDAParams, EstimatorStage[LDAModel]):
         given = self._values
         priors = self._priors(is_online := given.optimizer.lower() == "online")
         with training.examples(dataset, self._features(dataset)) as examples:
-            size, width = examples.facts[:2]
+            size, width = examples.summary[:2]
             if 8 * width * given.k > MOST_TOPIC_BYTES:
                 raise NotSupportedError(f"LDA with more than {MOST_TOPIC_BYTES // 8} terms times topics")
             with examples.map(variational.with_counts) as blocks:

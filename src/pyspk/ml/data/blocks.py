@@ -28,7 +28,7 @@ def _folded(function: Callable[[Any], Any], combine: Callable[[Any, Any], Any], 
     return [functools.reduce(combine, results, first) for first in results]
 
 
-class Spread(Generic[T]):
+class BlockRDD(Generic[T]):
     """Blocks of any kind. Those of a partition, and the partitions, are always combined in order.
 
     As a context it is cached until the context ends. Functions must not change the blocks that they are given.
@@ -44,12 +44,12 @@ class Spread(Generic[T]):
     def __exit__(self, *_: object) -> None:
         self.rdd.unpersist()
 
-    def map(self, function: Callable[[T], U]) -> "Spread[U]":
-        return Spread(self.rdd.mapPartitions(functools.partial(map, function)))
+    def map(self, function: Callable[[T], U]) -> "BlockRDD[U]":
+        return BlockRDD(self.rdd.mapPartitions(functools.partial(map, function)))
 
-    def zip(self, other: "Spread[U]") -> "Spread[tuple[T, U]]":
+    def zip(self, other: "BlockRDD[U]") -> "BlockRDD[tuple[T, U]]":
         """With blocks that were mapped from these."""
-        return Spread(self.rdd.zip(other.rdd))
+        return BlockRDD(self.rdd.zip(other.rdd))
 
     def each_partition(self, function: Callable[[Iterable[T]], Iterable[U]]) -> list[U]:
         from pyspk.sql.execution.errors import unwrapping_errors
@@ -88,7 +88,7 @@ class Block(NamedTuple):
         return np.random.default_rng([seed % (1 << 64), *self.place, *more])
 
 
-class Facts(NamedTuple):
+class Summary(NamedTuple):
     rows: int
     width: int
     weight: float
@@ -97,21 +97,21 @@ class Facts(NamedTuple):
     has_whole_labels: bool
 
 
-class Examples(Spread[Block]):
+class Instances(BlockRDD[Block]):
     def __init__(self, rdd: RDD[Block], features: Expr, label: Expr | None) -> None:
         super().__init__(rdd)
         self.features, self.label = features, label
 
     @functools.cached_property
-    def facts(self) -> Facts:
-        merge: Callable[[Facts, Facts], Facts] = functools.partial(_merged_facts, self.features.text)
-        return self.reduce(_facts, merge)
+    def summary(self) -> Summary:
+        merge: Callable[[Summary, Summary], Summary] = functools.partial(_merged_summaries, self.features.text)
+        return self.reduce(_summary, merge)
 
 
-def _facts(block: Block) -> Facts:
+def _summary(block: Block) -> Summary:
     label = np.zeros(1) if block.label is None else block.label
     rows, width = block.features.shape
-    return Facts(
+    return Summary(
         rows,
         width,
         float(block.weight.sum()),
@@ -121,8 +121,8 @@ def _facts(block: Block) -> Facts:
     )
 
 
-def _merged_facts(name: str, a: Facts, b: Facts) -> Facts:
+def _merged_summaries(name: str, a: Summary, b: Summary) -> Summary:
     if a.width != b.width:
         raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has vectors of sizes {a.width} and {b.width}.")
     bounds = min(a.least_label, b.least_label), max(a.most_label, b.most_label)
-    return Facts(a.rows + b.rows, a.width, a.weight + b.weight, *bounds, a.has_whole_labels and b.has_whole_labels)
+    return Summary(a.rows + b.rows, a.width, a.weight + b.weight, *bounds, a.has_whole_labels and b.has_whole_labels)

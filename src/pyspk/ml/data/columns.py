@@ -27,7 +27,7 @@ def find(frame: "DataFrame", name: str) -> Attribute | Expr:
     if len(found := [a for a in frame._plan.output if a.name == name]) == 1:
         return found[0]
     try:
-        return frame._resolver().resolve(syntax.parse_name(name)).but(text=name)
+        return frame._resolver().resolve(syntax.parse_name(name)).replace(text=name)
     except AnalysisException as error:
         if "AMBIGUOUS" in str(error):
             raise

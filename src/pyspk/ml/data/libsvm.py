@@ -17,7 +17,7 @@ from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.data.columns import computed
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file import lines
-from pyspk.sql.datasources.file.format import Format, Survey, Write
+from pyspk.sql.datasources.file.format import Format, SchemaSampler, Write
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical.expressions import Expr
@@ -100,7 +100,7 @@ class LibSvm(Format):
     def _width(self, file: IO[bytes], split: Split) -> int:
         return max((parsed.width for parsed in self._parsed(file, split)), default=1)
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         if (width := int(self.options.number(SIZE, 0))) <= 0:
             if not files:
                 return None
@@ -127,7 +127,7 @@ class LibSvm(Format):
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         label, vectors = columns
         entries = computed(functools.partial(_entries, vectors.text), t.ArrayType(t.DOUBLE), vectors)
-        parts = cast(label, t.STRING, self.mode), vectors, cast(entries, TEXTS, self.mode)
+        parts = cast(label, t.STRING, self.conf), vectors, cast(entries, TEXTS, self.mode)
         return [computed(functools.partial(_lines, label.text), t.STRING, *parts)]
 
     def writer(self, file: IO[bytes], schema: t.StructType) -> contextlib.AbstractContextManager[Write]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 T = TypeVar("T")
 Arrays = Sequence[Any]  # of one length, and sorted by the first
@@ -35,20 +35,20 @@ def _gathered(pairs: Iterable[tuple[int, Arrays]]) -> list[list[Arrays]]:
     return [pieces] if pieces else []
 
 
-def by_first(blocks: Spread[Any], rows: int) -> Spread[list[Arrays]]:
+def by_first(blocks: BlockRDD[Any], rows: int) -> BlockRDD[list[Arrays]]:
     """Each partition has the pieces of one range, unless that is empty. Equal keys are in one range."""
     step = max(1, RANGE_ROWS // SAMPLES_IN_RANGE)
     sample = np.sort(np.concatenate(blocks.collect(functools.partial(_sample, step))))
     count = -(-rows // RANGE_ROWS)
     bounds = np.unique(sample[np.arange(1, count) * len(sample) // count])
     pieces = blocks.rdd.flatMap(functools.partial(_cut, bounds)).partitionBy(len(bounds) + 1, int)
-    return Spread(pieces.mapPartitions(_gathered))
+    return BlockRDD(pieces.mapPartitions(_gathered))
 
 
 def _total(size: Callable[[T], int], blocks: Iterable[T]) -> list[int]:
     return [sum(map(size, blocks))]
 
 
-def counts_before(blocks: Spread[T], size: Callable[[T], int]) -> list[int]:
+def counts_before(blocks: BlockRDD[T], size: Callable[[T], int]) -> list[int]:
     """For each partition, and then the count in all."""
     return [0, *itertools.accumulate(blocks.each_partition(functools.partial(_total, size)))]

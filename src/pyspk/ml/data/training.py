@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspk.api.rdd import RDD
 from pyspk.errors import BadRowError
 from pyspk.ml.data import arrays, columns, training
-from pyspk.ml.data.blocks import Block, Examples, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD, Instances
 from pyspk.sql.api.dataframe import DataFrame
 from pyspk.sql.logical.expressions import Expr
 
@@ -46,9 +46,9 @@ def raw_batches(frame: "DataFrame", *wanted: Expr) -> RDD[Any]:
     return rdd
 
 
-def batches(frame: "DataFrame", *wanted: Expr) -> Spread[Any]:
+def batches(frame: "DataFrame", *wanted: Expr) -> BlockRDD[Any]:
     """Arrow batches of some columns."""
-    return Spread(raw_batches(frame, *wanted).mapPartitions(_regrouped))
+    return BlockRDD(raw_batches(frame, *wanted).mapPartitions(_regrouped))
 
 
 def finite(numbers: Any, column: str) -> Any:
@@ -81,12 +81,12 @@ def _blocks(
 @contextmanager
 def examples(
     frame: "DataFrame", features: Expr, label: str | None = None, weight: str | None = None, others: Sequence[Expr] = ()
-) -> Iterator[Examples]:
+) -> Iterator[Instances]:
     """Cached while the context lasts. Nulls, NaNs, infinities and negative weights are refused."""
     numbers = [columns.number(frame, name) for name in (label, weight) if name]
     wanted = [features, *numbers, *others]
     make = functools.partial(_blocks, [column.text for column in wanted], bool(label), bool(weight))
-    with Examples(
+    with Instances(
         batches(frame, *wanted).rdd.mapPartitionsWithIndex(make), features, numbers[0] if label else None
     ) as found:
         yield found
@@ -99,6 +99,6 @@ class _Matrix(NamedTuple):
         return arrays.to_matrix(batch.column(0), self.name)
 
 
-def matrices(frame: "DataFrame", name: str) -> Spread[Any]:
+def matrices(frame: "DataFrame", name: str) -> BlockRDD[Any]:
     """A column of vectors, which may hold NaNs. It is not cached."""
     return training.batches(frame, columns.vector(frame, name)).map(_Matrix(name).of)

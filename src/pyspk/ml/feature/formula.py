@@ -96,7 +96,7 @@ class RFormulaModel(TransformerStage, Model, _RFormulaParams):
         if output in dataset.columns or self._formula.label not in dataset.columns:
             return dataset
         label = columns.typed(dataset, self._formula.label, "numeric, boolean or text", _is_plain_label)
-        return columns.added(dataset, output, Binder(dataset._context.mode).cast(label, t.DOUBLE))
+        return columns.added(dataset, output, Binder(dataset._context.conf).cast(label, t.DOUBLE))
 
     def _save(self, folder: Folder) -> None:
         label, terms, has_intercept = self._formula

@@ -89,7 +89,7 @@ class FeatureHasher(TransformerStage, HasInputCols, HasOutputCol, HasNumFeatures
     categoricalCols = texts("Numeric columns to treat as categories, as text and booleans are.")
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
-        names, width, binder = self._required("inputCols"), self._values.numFeatures, Binder(dataset._context.mode)
+        names, width, binder = self._required("inputCols"), self._values.numFeatures, Binder(dataset._context.conf)
         inputs = []
         for name in names:
             column = columns.typed(dataset, name, "numeric, text or boolean", _can_hash)

@@ -10,7 +10,7 @@ from pyspk._native.ml.terms import add_positive
 from pyspk.ml.base import Model
 from pyspk.ml.data import arrays, attributes, columns, training
 from pyspk.ml.data.arrays import VECTOR
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.rules import at_least, whole
 from pyspk.ml.param.shared import HasInputCol, HasOutputCol
@@ -69,7 +69,7 @@ class IDF(EstimatorStage[IDFModel], _IDFParams):
     def _learn(self, dataset: "DataFrame") -> IDFModel:
         column = columns.vector(dataset, name := self._required("inputCol"))
         count = functools.partial(_document_frequencies, name, columns.vector_size(dataset, column))
-        partitions = Spread(training.raw_batches(dataset, column).mapPartitions(count))
+        partitions = BlockRDD(training.raw_batches(dataset, column).mapPartitions(count))
         documents, frequencies = partitions.sum(tuple)
         are_kept = frequencies >= self._values.minDocFreq
         weights = np.where(are_kept, np.log((documents + 1) / (frequencies + 1)), 0)

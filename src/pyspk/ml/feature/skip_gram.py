@@ -12,7 +12,7 @@ from pyspk._native.java_random import XorShift
 from pyspk._native.ml.skip_gram import LANES, Trainer, randomize
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.data import arrays, columns, training
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.feature.count_vectorizer import word_counts
 from pyspk.ml.feature.words import kept_starts
 from pyspk.sql.api import functions as F
@@ -47,7 +47,7 @@ def word_vectors(documents: "DataFrame", options: Options) -> tuple[list[str], A
         for iteration in range(options.maxIter):
             shared = sentences.rdd.context.broadcast((weights, *tree))
             train = functools.partial(_trained, shared, options, iteration, decay)
-            _average_into(weights, Spread(sentences.rdd.mapPartitionsWithIndex(train)).each_partition(list))
+            _average_into(weights, BlockRDD(sentences.rdd.mapPartitionsWithIndex(train)).each_partition(list))
             shared.destroy()
     return words.to_pylist(), weights[: len(words), : options.vectorSize].copy()
 

@@ -46,10 +46,10 @@ def _label_column(dataset: "DataFrame", name: str, is_nan_null: bool = False) ->
     column = columns.typed(
         dataset, name, "text or numeric", lambda found: isinstance(found, t.StringType | t.NumericType)
     )
-    binder = Binder(dataset._context.mode)
+    binder = Binder(dataset._context.conf)
     if is_nan_null and column.type in (t.DOUBLE, t.FLOAT):
         column = binder.call("nanvl", column, null(column.type))
-    return binder.cast(column, t.STRING).but(text=name)
+    return binder.cast(column, t.STRING).replace(text=name)
 
 
 class StringIndexerModel(TransformerStage, Model, _StringIndexerParams):
@@ -170,7 +170,7 @@ class IndexToString(TransformerStage, HasInputCol, HasOutputCol):
         if labels is None:
             raise IllegalArgumentException(f"The column {name} has no labels in its metadata. Set `labels`.")
         label = functools.partial(_labels_at, name, pa.array(labels, pa.string()))
-        places = Binder(dataset._context.mode).cast(column, t.INT)
+        places = Binder(dataset._context.conf).cast(column, t.INT)
         return columns.added(dataset, self._values.outputCol, columns.computed(label, t.STRING, places))
 
 

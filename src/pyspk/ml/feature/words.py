@@ -93,7 +93,7 @@ class RegexTokenizer(TransformerStage, HasInputCol, HasOutputCol):
     toLowercase = flag("Whether the text is lowered first.", True)
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
-        given, binder = self._values, Binder(dataset._context.mode)
+        given, binder = self._values, Binder(dataset._context.conf)
         parse(given.pattern)  # refuses a bad one now
         column = _text_column(dataset, name := self._required("inputCol"))
         column = binder.call("lower", column) if given.toLowercase else column

@@ -100,10 +100,10 @@ class GeneralizedLinearRegression(_GeneralizedStage, Regressor[GeneralizedLinear
     def _learn(self, dataset: "DataFrame") -> GeneralizedLinearRegressionModel:
         values, (family, link) = self._values, self._family_and_link()
         with self._examples(dataset, self._offsets(dataset)) as examples:
-            least_squares.require_narrow(examples.facts.width)
-            if not (examples.facts.width or values.fitIntercept):
+            least_squares.require_narrow(examples.summary.width)
+            if not (examples.summary.width or values.fitIntercept):
                 raise IllegalArgumentException("There are no features and no intercept, so there is nothing to fit.")
-            if not family.allows(examples.facts.least_label, examples.facts.most_label):
+            if not family.allows(examples.summary.least_label, examples.summary.most_label):
                 raise refuse_labels(examples, f"{family.labels} for the {values.family} family")
             line, steps = reweighting.fit(
                 examples, family, link, values.fitIntercept, values.regParam, self._stopping()

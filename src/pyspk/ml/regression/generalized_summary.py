@@ -13,7 +13,7 @@ from pyspk.ml.algorithms.linear import reweighting
 from pyspk.ml.algorithms.linear.families import Family, Link, Totals
 from pyspk.ml.algorithms.metrics.scored import ratio
 from pyspk.ml.data import arrays, attributes, columns, training
-from pyspk.ml.data.blocks import Block, Examples
+from pyspk.ml.data.blocks import Block, Instances
 from pyspk.ml.regression.significance import Significance
 from pyspk.ml.stage.linear import require_frame, with_columns
 from pyspk.sql import types as t
@@ -73,7 +73,7 @@ class GeneralizedLinearRegressionSummary:
         self.predictionCol = model.getPredictionCol()
         self.rank: int = model.numFeatures + model.getFitIntercept()
 
-    def _examples(self) -> AbstractContextManager[Examples]:
+    def _examples(self) -> AbstractContextManager[Instances]:
         model, data = self._model, self._dataset
         return training.examples(
             data, model._features(data), model.getLabelCol(), model._values.weightCol, model._offsets(data)

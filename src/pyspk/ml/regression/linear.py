@@ -7,13 +7,13 @@ import numpy as np
 
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.linear import least_squares, passes
+from pyspk.ml.algorithms.linear.centred_sums import CentredSums
 from pyspk.ml.algorithms.linear.least_squares import Line
-from pyspk.ml.algorithms.linear.moments import Moments
 from pyspk.ml.algorithms.metrics import regression
 from pyspk.ml.algorithms.metrics.scored import Scored, ratio, scored
 from pyspk.ml.data import arrays, columns
 from pyspk.ml.data.arrays import VECTOR
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.param import rules, shared
 from pyspk.ml.persistence import Folder
 from pyspk.ml.regression.significance import Significance
@@ -50,7 +50,7 @@ class LinearRegressionSummary(Significance):
         self.predictionCol, self.labelCol = model.getPredictionCol(), model.getLabelCol()
         self.featuresCol = model.getFeaturesCol()
 
-    def _scored(self) -> Spread[Scored]:
+    def _scored(self) -> BlockRDD[Scored]:
         predicted = columns.find(self.predictions, self.predictionCol)
         return scored(self.predictions, predicted, self.labelCol, self._model._values.weightCol)
 
@@ -139,10 +139,10 @@ class LinearRegression(_LinearParams, Regressor[LinearRegressionModel]):
         values, is_huber = self._values, self._values.loss == "huber"
         settings = values.fitIntercept, self._penalty(), self._stopping()
         with self._examples(dataset) as examples:
-            is_narrow = examples.facts.width <= least_squares.MOST_FEATURES
+            is_narrow = examples.summary.width <= least_squares.MOST_FEATURES
             if values.solver == "normal" or (values.solver == "auto" and is_narrow and not is_huber):
-                least_squares.require_narrow(examples.facts.width)
-                line = least_squares.solve(examples.reduce(least_squares.block_moments, Moments.merged), *settings)
+                least_squares.require_narrow(examples.summary.width)
+                line = least_squares.solve(examples.reduce(least_squares.block_moments, CentredSums.merged), *settings)
             else:
                 line = passes.fit(examples, *settings, values.epsilon if is_huber else None)
         coefficients = arrays.compact_vector(line.coefficients)

@@ -69,7 +69,7 @@ class AFTSurvivalRegression(_SurvivalParams, Regressor[AFTSurvivalRegressionMode
     def _learn(self, dataset: "DataFrame") -> AFTSurvivalRegressionModel:
         values = self._values
         with self._examples(dataset, [columns.number(dataset, values.censorCol)]) as examples:
-            if examples.facts.least_label <= 0:
+            if examples.summary.least_label <= 0:
                 raise refuse_labels(examples, "times above 0")
             if examples.sum(_bad_censors):
                 raise BadRowError(f"[ML_INVALID_LABEL] The column {values.censorCol} may hold only 0 and 1.")

@@ -37,7 +37,7 @@ class DecisionTreeRegressionModel(SingleTreeModel, RegressionModel, RegressingPa
 class DecisionTreeRegressor(Regressor[DecisionTreeRegressionModel], RegressingParams, HasVarianceCol):
     def _learn(self, dataset: "DataFrame") -> DecisionTreeRegressionModel:
         with self._examples(dataset) as examples:
-            return DecisionTreeRegressionModel(self._grown(examples), examples.facts.width)
+            return DecisionTreeRegressionModel(self._grown(examples), examples.summary.width)
 
 
 class RandomForestRegressionModel(EnsembleModel, RegressionModel, ForestParams, RegressingParams):
@@ -50,7 +50,7 @@ class RandomForestRegressionModel(EnsembleModel, RegressionModel, ForestParams, 
 class RandomForestRegressor(Regressor[RandomForestRegressionModel], ForestParams, RegressingParams):
     def _learn(self, dataset: "DataFrame") -> RandomForestRegressionModel:
         with self._examples(dataset) as examples:
-            return RandomForestRegressionModel(self._grown(examples), examples.facts.width)
+            return RandomForestRegressionModel(self._grown(examples), examples.summary.width)
 
 
 class _GBTRegressorParams(BoostingParams):

@@ -10,7 +10,7 @@ from pyspk.ml.algorithms.linear.margins import Loss
 from pyspk.ml.algorithms.optimization import descent
 from pyspk.ml.data import arrays, matrices
 from pyspk.ml.data.arrays import VECTOR
-from pyspk.ml.data.blocks import Block, Examples
+from pyspk.ml.data.blocks import Block, Instances
 from pyspk.ml.linalg import DenseMatrix, DenseVector, Matrix, MatrixUDT, Vector
 from pyspk.ml.param import rules, shared
 from pyspk.ml.persistence import Folder
@@ -60,9 +60,9 @@ class MachineParams(Penalized, shared.HasSeed, shared.HasStepSize, shared.HasSol
     initStd = rules.real("The deviation of the factors at the start.", 0.01, rules.above(0))
 
 
-def fit(stage: Any, examples: Examples, loss: Loss) -> tuple[tuple[float, Vector, Matrix], list[float]]:
+def fit(stage: Any, examples: Instances, loss: Loss) -> tuple[tuple[float, Vector, Matrix], list[float]]:
     """What a model is made of, and the history of the objective."""
-    values, width = stage._values, examples.facts.width
+    values, width = stage._values, examples.summary.width
     factors = JavaRandom(values.seed).normals(width * values.factorSize) * values.initStd
     is_fitted = np.repeat([True, values.fitLinear, values.fitIntercept], [len(factors), width, 1])
 

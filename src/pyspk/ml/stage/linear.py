@@ -9,7 +9,7 @@ from pyspk.errors import BadRowError
 from pyspk.ml.algorithms.linear.margins import Penalty
 from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
 from pyspk.ml.data.arrays import VECTOR
-from pyspk.ml.data.blocks import Examples
+from pyspk.ml.data.blocks import Instances
 from pyspk.ml.linalg import DenseVector, Vector
 from pyspk.ml.param import shared
 from pyspk.ml.param.params import Params
@@ -41,11 +41,11 @@ class Standardized(Penalized, shared.HasStandardization, shared.HasAggregationDe
         return Penalty(self.getOrDefault("regParam"), share, self.getOrDefault("standardization"))
 
 
-def refuse_labels(examples: Examples, wanted: str) -> BadRowError:
+def refuse_labels(examples: Instances, wanted: str) -> BadRowError:
     assert examples.label is not None
     return BadRowError(
         f"[ML_INVALID_LABEL] The labels in the column {examples.label.text} have to be {wanted}, and they go from "
-        f"{examples.facts.least_label} to {examples.facts.most_label}."
+        f"{examples.summary.least_label} to {examples.summary.most_label}."
     )
 
 

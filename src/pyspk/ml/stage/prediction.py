@@ -11,7 +11,7 @@ from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml.base import PredictionModel, Predictor, Transformer
 from pyspk.ml.data import arrays, attributes, columns, training
 from pyspk.ml.data.arrays import VECTOR
-from pyspk.ml.data.blocks import Examples
+from pyspk.ml.data.blocks import Instances
 from pyspk.ml.linalg import DenseVector
 from pyspk.ml.param.shared import HasProbabilityCol, HasRawPredictionCol, HasThresholds
 from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
@@ -28,7 +28,7 @@ MAX_CLASSES = 10_000
 
 
 class Supervised(EstimatorStage[M], Predictor[M]):
-    def _examples(self, dataset: "DataFrame", others: Sequence[Expr] = ()) -> AbstractContextManager[Examples]:
+    def _examples(self, dataset: "DataFrame", others: Sequence[Expr] = ()) -> AbstractContextManager[Instances]:
         weight = self._values.weightCol if self.hasParam("weightCol") else None
         features = columns.vector(dataset, self._values.featuresCol)
         return training.examples(dataset, features, self._values.labelCol, weight, others)
@@ -39,10 +39,10 @@ class Regressor(Supervised[M]):
 
 
 class Classifier(Supervised[M], HasRawPredictionCol):
-    def _class_count(self, examples: Examples, most: int = MAX_CLASSES) -> int:
+    def _class_count(self, examples: Instances, most: int = MAX_CLASSES) -> int:
         """From the label's metadata, or else from the highest label. Labels that are no classes are refused."""
         assert examples.label is not None
-        facts, marked = examples.facts, attributes.of_scalar(columns.metadata_of(examples.label))
+        facts, marked = examples.summary, attributes.of_scalar(columns.metadata_of(examples.label))
         count = (marked and marked.categories) or int(facts.most_label) + 1
         if not facts.has_whole_labels or facts.least_label < 0 or facts.most_label >= min(count, most):
             limit = min(count, most) if marked else most

@@ -7,7 +7,7 @@ import numpy as np
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.stat import moments
 from pyspk.ml.data import columns
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.data.training import matrices
 from pyspk.ml.functions import array_to_vector, vector_to_array
 from pyspk.ml.linalg import DenseMatrix, MatrixUDT
@@ -23,7 +23,7 @@ NO_VARIANCE = 1e-12  # at most this, a feature's correlations are NaN
 RANK = "(rank() OVER (PARTITION BY pos ORDER BY col) + count(*) OVER (PARTITION BY pos ORDER BY col)) / 2 AS rank"
 
 
-def pearson(matrices: Spread[Any]) -> Any:
+def pearson(matrices: BlockRDD[Any]) -> Any:
     covariance = moments.scatter(matrices).covariance
     variances = covariance.diagonal()
     spreads = np.sqrt(np.where(variances > NO_VARIANCE, variances, np.nan))

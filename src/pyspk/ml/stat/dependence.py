@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pyspk.ml.algorithms.stat.dependence import Results, chi_square
 from pyspk.ml.data import columns, training
 from pyspk.ml.data.arrays import VECTOR
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 from pyspk.ml.linalg import DenseVector
 from pyspk.sql import types as t
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pyspk.sql.api.dataframe import DataFrame
 
 
-Test = Callable[[Spread[Block]], Results]
+Test = Callable[[BlockRDD[Block]], Results]
 
 
 class ChiSquareTest:

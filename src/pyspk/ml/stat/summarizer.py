@@ -109,7 +109,7 @@ def _bind(metrics: Sequence[str], is_single: bool, binder: Binder, features: Exp
     data_type = fields[0].dataType if is_single else t.StructType(fields)
     found = columns.computed(summarise, data_type, *inputs, nullable=False)
     text = f"{metrics[0]}({features.text})" if is_single else f"aggregate_metrics({features.text}, {weight.text})"
-    return found.but(text=text)
+    return found.replace(text=text)
 
 
 def _aggregate(metrics: Sequence[str], is_single: bool, features: Column, weight: Column | None) -> Column:

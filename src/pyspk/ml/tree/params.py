@@ -8,14 +8,14 @@ from pyspk.ml.algorithms.tree.binning import Bagging
 from pyspk.ml.algorithms.tree.growing import Growth, grow_forest
 from pyspk.ml.algorithms.tree.nodes import MAX_DEPTH, Tree
 from pyspk.ml.data import attributes, columns
-from pyspk.ml.data.blocks import Examples
+from pyspk.ml.data.blocks import Instances
 from pyspk.ml.param import shared
 from pyspk.ml.param.params import Rule
 from pyspk.ml.param.rules import FRACTION, at_least, between, flag, one_of, real, text, whole
 from pyspk.ml.stage.declared import Stage
 
 
-def categories_of(examples: Examples) -> Mapping[int, int]:
+def categories_of(examples: Instances) -> Mapping[int, int]:
     """How many categories each feature has that the column's metadata marks as categorical."""
     found = {}
     for at, feature in enumerate(attributes.of_vector(columns.metadata_of(examples.features)) or ()):
@@ -62,7 +62,7 @@ class TreeParams(Stage, shared.HasCheckpointInterval, shared.HasSeed, shared.Has
     def _bagging(self) -> Bagging:
         return Bagging(seed=self._values.seed)
 
-    def _grown(self, examples: Examples, classes: int = 0) -> list[Tree]:
+    def _grown(self, examples: Instances, classes: int = 0) -> list[Tree]:
         return grow_forest(examples, categories_of(examples), self._growth(classes), self._bagging())
 
 

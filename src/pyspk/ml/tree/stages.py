@@ -18,7 +18,7 @@ from pyspk.ml.base import Transformer
 from pyspk.ml.data import attributes, columns, training
 from pyspk.ml.data.arrays import VECTOR
 from pyspk.ml.data.attributes import Feature
-from pyspk.ml.data.blocks import Examples
+from pyspk.ml.data.blocks import Instances
 from pyspk.ml.linalg import DenseVector, SparseVector
 from pyspk.ml.persistence import Folder
 from pyspk.ml.stage.prediction import Scorer, Supervised, SupervisedModel
@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=Transformer)
 
 
-def check_boosted_labels(examples: Examples, loss: str) -> None:
-    facts = examples.facts
+def check_boosted_labels(examples: Instances, loss: str) -> None:
+    facts = examples.summary
     if loss == "logistic" and not (facts.has_whole_labels and 0 <= facts.least_label <= facts.most_label <= 1):
         assert examples.label is not None
         raise BadRowError(
@@ -62,7 +62,7 @@ class Booster(Supervised[M], BoostingParams):
             examples = stack.enter_context(self._examples(dataset))
             check_boosted_labels(examples, loss)
             trees, weights = boosting.boost(examples, held_out, categories_of(examples), self._growth(0), plan)
-            return trees, examples.facts.width, weights
+            return trees, examples.summary.width, weights
 
 
 class TreesModel(SupervisedModel):
@@ -221,8 +221,8 @@ class BoostedModel(EnsembleModel, BoostingParams):
         values = self._values
         with training.examples(dataset, self._features(dataset), values.labelCol, values.weightCol) as examples:
             check_boosted_labels(examples, loss)
-            if examples.facts.width != self.numFeatures:
+            if examples.summary.width != self.numFeatures:
                 raise IllegalArgumentException(
-                    f"The model takes {self.numFeatures} features, not {examples.facts.width}."
+                    f"The model takes {self.numFeatures} features, not {examples.summary.width}."
                 )
             return boosting.errors_by_iteration(examples, self._trees, self._weights, loss)

@@ -83,7 +83,7 @@ def _converted(context: Context, value: Expr, to: t.DataType, name: str) -> Expr
     if source == to:
         return value
     if isinstance(source, t.StructType) and isinstance(to, t.StructType):
-        parts = [(field.name, field_of(value, at).but(nullable=field.nullable)) for at, field in enumerate(source)]
+        parts = [(field.name, field_of(value, at).replace(nullable=field.nullable)) for at, field in enumerate(source)]
         return unless_null(value, struct_of(to, _picked(context, parts, to)))
     if isinstance(source, t.ArrayType) and isinstance(to, t.ArrayType):
         return each_item(value, source.elementType, lambda item: _converted(context, item, to.elementType, name))
@@ -98,4 +98,4 @@ def _converted(context: Context, value: Expr, to: t.DataType, name: str) -> Expr
         raise AnalysisException(
             f"[INVALID_COLUMN_OR_FIELD_DATA_TYPE] `{name}` is {t.sql_name(source)}, and cannot be {t.sql_name(to)}"
         )
-    return cast(value, to, context.mode._replace(ansi=True))
+    return cast(value, to, context.conf._replace(ansi=True))

@@ -11,7 +11,7 @@ from pyspk.sql.logical.expressions import Attribute, Expr, Fingerprint
 from pyspk.sql.logical.recursion_limit import deep_recursion
 
 
-def meaning(plan: Plan) -> object:
+def canonical_form(plan: Plan) -> object:
     """Equal for plans that differ only in the names and ids of their columns."""
     numbers: dict[int, int] = {}
 
@@ -57,7 +57,7 @@ def find_equal(plan: Plan, others: Collection[Plan]) -> Plan | None:
     if plan in others:
         return plan
     alike = [other for other in others if type(other) is type(plan) and glance(other) == glance(plan)]
-    return next((other for other in alike if meaning(other) == meaning(plan)), None)
+    return next((other for other in alike if canonical_form(other) == canonical_form(plan)), None)
 
 
 def side_by_side(left: Plan, right: Plan) -> Plan:

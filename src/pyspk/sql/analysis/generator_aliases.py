@@ -48,7 +48,7 @@ def select_list(resolver: Resolver, nodes: Sequence[syntax.Node]) -> tuple[Plan,
 
 
 def _generates(resolver: Resolver, node: syntax.Node) -> bool:
-    node = syntax.parsed(node, resolver.context.mode)
+    node = syntax.parsed(node, resolver.context.conf)
     if isinstance(node, syntax.Alias):
         return _generates(resolver, node.child)
     return isinstance(node, syntax.Call) and is_generator(node.name)

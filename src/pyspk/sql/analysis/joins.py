@@ -38,7 +38,7 @@ def apart_from(left: Plan, right: Plan) -> Plan:
     renewed = {a.id: a.renewed() for a in right.output if a.id in taken}
     if not renewed and taken.isdisjoint(ids(right.hidden)):
         return right
-    made = [renewed[a.id].but(text=a.name) if a.id in renewed else a for a in right.output]
+    made = [renewed[a.id].replace(text=a.name) if a.id in renewed else a for a in right.output]
     defined = {renewed[a.id].id: a for a in right.output if a.id in renewed}
     return project(right, made, defined, renames={old: new.id for old, new in renewed.items()}, is_opaque=True)
 
@@ -51,12 +51,12 @@ def _joined(left: Plan, right: Plan, how: str, condition: Expr) -> Plan:
 def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.Node | None) -> Plan:
     product = _joined(left, apart_from(left, right), "inner", literal(True))
     condition = literal(True) if node is None else _condition(Resolver(context, product), node)
-    wider, [condition] = selection.supply(context, product, [condition])
+    wider, [condition] = selection.widen(context, product, [condition])
     sides, condition = _with_python_below(wider.children, condition)
     if not condition.kinds & {"udf", "positional"}:
         joined = _joined(sides[0], sides[1], kind_of(how), condition)
     elif kind_of(how) == "inner":
-        joined = selection.filtered(wider.but(children=tuple(sides)), condition)
+        joined = selection.filtered(wider.replace(children=tuple(sides)), condition)
     elif "udf" in condition.kinds:
         raise AnalysisException(
             "[UNSUPPORTED_FEATURE.PYTHON_UDF_IN_ON_CLAUSE] Only an inner join can call a UDF on both sides' columns."
@@ -98,7 +98,7 @@ def _with_python_below(sides: Sequence[Plan], condition: Expr) -> tuple[list[Pla
 
 def join_using(context: Context, left: Plan, right: Plan, how: str, names: Sequence[str]) -> Plan:
     """The keys come first, once. Each side's own key stays within reach."""
-    binder, right, kind = Binder(context.mode, f"USING ({', '.join(names)})"), apart_from(left, right), kind_of(how)
+    binder, right, kind = Binder(context.conf, f"USING ({', '.join(names)})"), apart_from(left, right), kind_of(how)
     pairs = [(_key(context, left, name, "left"), _key(context, right, name, "right")) for name in names]
     joined = _joined(left, right, kind, _all_of(binder, [binder.call("=", *pair) for pair in pairs]))
     final = {a.id: a for a in joined.output}
@@ -165,7 +165,7 @@ def _key(context: Context, side: Plan, name: str, which: str) -> Attribute:
 
 def _all_of(binder: Binder, conditions: Sequence[Expr]) -> Expr:
     both = functools.reduce(functools.partial(binder.call, "and"), conditions) if conditions else literal(True)
-    return both.but(text=" AND ".join(f"({each.args[0].text} = {each.args[1].text})" for each in conditions))
+    return both.replace(text=" AND ".join(f"({each.args[0].text} = {each.args[1].text})" for each in conditions))
 
 
 def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Plan]:
@@ -177,13 +177,13 @@ def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Pl
         )
     common = []
     for position, column in enumerate(zip(*(plan.output for plan in plans)), 1):
-        if (to := wider_type(column[0].type, column[1].type, context.mode.ansi)) is None:
+        if (to := wider_type(column[0].type, column[1].type, context.conf.ansi)) is None:
             found = " and ".join(t.sql_name(each.type) for each in column)
             raise AnalysisException(
                 f"[INCOMPATIBLE_COLUMN_TYPE] {operation} cannot put together {found} in column {position}."
             )
         common.append(to)
-    binder = Binder(context.mode)
+    binder = Binder(context.conf)
     return [
         plan
         if [a.type for a in plan.output] == common and len(ids(plan.output)) == len(common)
@@ -201,7 +201,7 @@ def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Pl
 
 def union(context: Context, left: Plan, right: Plan) -> Plan:
     left, right = _aligned(context, [left, right], "UNION")
-    made = tuple(a.but(nullable=a.nullable or b.nullable) for a, b in zip(left.output, right.output))
+    made = tuple(a.replace(nullable=a.nullable or b.nullable) for a, b in zip(left.output, right.output))
     return logical.Union(children=(left, right), made=made)
 
 
@@ -259,7 +259,7 @@ def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool
 def intersect_or_except(context: Context, left: Plan, right: Plan, intersects: bool, keeps_copies: bool) -> Plan:
     """A semi or anti join. With copies kept, each row also has to match on which copy of itself it is."""
     left, right = _aligned(context, [left, right], "INTERSECT" if intersects else "EXCEPT")
-    binder, columns = Binder(context.mode), left.output
+    binder, columns = Binder(context.conf), left.output
     selection.refuse_maps(columns)
     if keeps_copies:
         left, right = (_with_copy_number(context, side) for side in (left, right))
@@ -275,11 +275,11 @@ def _in_normal_form(plan: Plan) -> Plan:
     if not copies:
         return plan
     below = project(plan, [copies.get(a, a) for a in plan.output], {new.id: old for old, new in copies.items()})
-    defined = {old.id: normalized(new).but(type=old.type) for old, new in copies.items()}
+    defined = {old.id: normalized(new).replace(type=old.type) for old, new in copies.items()}
     return project(below, plan.output, defined, is_opaque=True)
 
 
 def _with_copy_number(context: Context, plan: Plan) -> Plan:
-    binder = Binder(context.mode)
+    binder = Binder(context.conf)
     number = over(binder, binder.call("row_number"), plan.output, [sort_key(plan.output[0])], None, [])
     return selection.build(context, plan, [*map(Item, plan.output), Item(number, ["copy"])])

@@ -33,10 +33,10 @@ def accepted_arguments(b: Binder, name: str, args: Sequence[Expr]) -> list[Expr]
     if name == "array":
         return b.unify(args)
     if name in ARITHMETIC and t.STRING in types and {*types} <= {t.STRING, t.NULL}:
-        return [b.cast(arg, t.DOUBLE).but(text=arg.text) for arg in args]
+        return [b.cast(arg, t.DOUBLE).replace(text=arg.text) for arg in args]
     to = LAST_ARGUMENTS.get((name, len(args)))
     if name in DAY_SHIFTS and types[1:] == [t.STRING]:
         to = t.INT
     elif name in ("listagg", "string_agg") and args[1:]:
         to = t.BINARY if types[0] == t.BINARY else t.STRING
-    return [*args] if to is None else [*args[:-1], b.cast(args[-1], to).but(text=args[-1].text)]
+    return [*args] if to is None else [*args[:-1], b.cast(args[-1], to).replace(text=args[-1].text)]

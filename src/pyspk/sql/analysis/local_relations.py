@@ -43,7 +43,7 @@ def inline_table(context: "Context", rows: Sequence[Sequence["Item"]]) -> Plan:
 
     if len({len(row) for row in rows}) > 1:
         raise AnalysisException("[INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH] the rows of VALUES differ in length")
-    binder, schema, arrays = Binder(context.mode, "VALUES"), t.StructType(), []
+    binder, schema, arrays = Binder(context.conf, "VALUES"), t.StructType(), []
     for position, items in enumerate(zip(*rows), 1):
         cells = binder.unify([item.expression for item in items], with_strings=False)
         if any(cell.references or cell.kinds & {"udf", "positional", "aggregate"} for cell in cells):

@@ -89,7 +89,7 @@ def table_call(
     call = TableCall(
         function.maker(result), function.coerces, result.schema, [a.type for a in arguments], keywords, len(keys)
     )
-    made = tuple(a.but(nullable=True) for a in attributes_of(result.schema))
+    made = tuple(a.replace(nullable=True) for a in attributes_of(result.schema))
     return logical.MapBatches(children=(inputs,), made=made, function=call, name=function.name)
 
 
@@ -138,9 +138,9 @@ def lateral_join(context: Context, left: Plan, right: Plan, how: str, node: synt
         raise NotSupportedError("an outer join with a Python table function, other than a left one with no condition")
     inputs = project(left, [*left.output, *bottom.child.output], bottom.child.defined)
     call = dataclasses.replace(call, kept=len(left.output), keeps_all=keeps_all)
-    plan = bottom.but(children=(inputs,), made=left.output + bottom.made, function=call)
+    plan = bottom.replace(children=(inputs,), made=left.output + bottom.made, function=call)
     for step in reversed(steps):
-        plan = step.but(children=(plan,), made=left.output + step.made if isinstance(step, logical.Project) else ())
+        plan = step.replace(children=(plan,), made=left.output + step.made if isinstance(step, logical.Project) else ())
     return plan if node is None else selection.where(context, plan, node, reaches_down=False)
 
 

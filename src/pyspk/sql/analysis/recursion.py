@@ -26,7 +26,7 @@ def recursion(context: Context, anchor: Plan, build_step: Callable[[Plan], Plan]
                 f"[CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE] The column {first.name} starts as {t.sql_name(first.type)} "
                 f"and recurs as {t.sql_name(common.type)}. Cast it in the first query."
             )
-    binder = Binder(context.mode)
+    binder = Binder(context.conf)
     columns = [Item(binder.cast(a, to.type), [to.name]) for a, to in zip(step.output, united.output)]
     children = anchor, selection.build(context, step, columns)
     return logical.Recursion(children=children, made=united.output, name=previous.name, levels=levels)

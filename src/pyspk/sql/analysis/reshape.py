@@ -28,7 +28,7 @@ def pivot(
     measures: Sequence[Item],
 ) -> Plan:
     """One column for each value and measure. With no `keys`, it groups by the columns that nothing else uses."""
-    binder = Binder(context.mode, column.text)
+    binder = Binder(context.conf, column.text)
     if keys is None:
         used = column.references.union(*(measure.expression.references for measure in measures))
         keys = [Item(attribute) for attribute in plan.output if attribute.id not in used]
@@ -63,7 +63,7 @@ def pivot(
 
 def _skipping_nulls(part: Expr) -> Expr | None:
     is_positional = part.kind == "aggregate" and part.detail.function in ("first", "last")
-    return part.but(detail=part.detail._replace(ignore_nulls=True)) if is_positional else None
+    return part.replace(detail=part.detail._replace(ignore_nulls=True)) if is_positional else None
 
 
 class Melted(NamedTuple):
@@ -99,7 +99,7 @@ def unpivot(
         raise AnalysisException("[UNPIVOT_REQUIRES_VALUE_COLUMNS] there is no column to unpivot")
     if any(len(row.cells) != len(names) - 1 for row in rows):
         raise AnalysisException(f"[UNPIVOT_VALUE_SIZE_MISMATCH] each set of columns has to have {len(names) - 1}")
-    binder = Binder(context.mode, "UNPIVOT")
+    binder = Binder(context.conf, "UNPIVOT")
     columns = [binder.unify(cells, with_strings=False) for cells in zip(*(row.cells for row in rows))]
     structs = [_struct(binder, [literal(row.title), *cells]) for row, cells in zip(rows, zip(*columns))]
     long = selection.build(context, plan, [*keys, Item(binder.call("inline", binder.call("array", *structs)), names)])
@@ -119,10 +119,10 @@ def sample(context: Context, plan: Plan, low: float, high: float, seed: int | No
         raise IllegalArgumentException(
             f"the fraction of a sample without replacement must be from 0 to 1, not {high - low}"
         )
-    binder = Binder(context.mode)
+    binder = Binder(context.conf)
     draw = binder.call("rand", *([] if seed is None else [seed]))
     band = call("({0} >= {1} AND {0} < {2})", t.BOOLEAN, draw, literal(float(low)), literal(float(high)))
-    return selection.filtered(plan, band.but(text=f"sample({low}, {high})"))
+    return selection.filtered(plan, band.replace(text=f"sample({low}, {high})"))
 
 
 def sample_with_replacement(plan: Plan, mean: float, seed: int) -> Plan:
@@ -143,8 +143,8 @@ def repartition(context: Context, plan: Plan, how: str, partitions: int, nodes: 
         raise IllegalArgumentException(f"the number of partitions must be positive, not {partitions}")
     if how in ("coalesce", "deal"):
         return logical.Repartition(children=(plan,), how=how, partitions=partitions)
-    binder, resolver = Binder(context.mode, "repartition"), Resolver(context, plan, reaches_down=True)
-    wider, keys = selection.supply(context, plan, resolver.sort_keys(nodes))
+    binder, resolver = Binder(context.conf, "repartition"), Resolver(context, plan, reaches_down=True)
+    wider, keys = selection.widen(context, plan, resolver.sort_keys(nodes))
     if how == "range":  # equal keys have one rank, and so one partition
         ranks = (
             over(binder, binder.call("rank"), [], keys, None, []),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from pyspk import settings
 from pyspk.errors import AnalysisException
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import arguments, leniency, self_joins, short_circuit, stars, subqueries
@@ -47,7 +47,7 @@ class Tables(Protocol):
 
 
 class Context(NamedTuple):
-    mode: Mode
+    conf: SQLConf
     functions: Mapping[str, Any]  # that users registered
     outer: "Resolver | None" = None  # of the query around a subquery
     refuses_ambiguity: bool = True  # of a frame's column after a self-join
@@ -57,7 +57,7 @@ class Context(NamedTuple):
     is_lenient: bool = False  # for text that was stored before pyspk made some of Spark's checks
 
     def same(self, first: str, second: str) -> bool:
-        return first == second or (not self.mode.case_sensitive and first.lower() == second.lower())
+        return first == second or (not self.conf.case_sensitive and first.lower() == second.lower())
 
 
 class Item(NamedTuple):
@@ -80,7 +80,7 @@ class _Body:
             raise AnalysisException("[INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES] Two parameters have one name.")
         resolver.variables = {
             **outer,
-            **{n.lower(): p.but(text=shown) for n, p in zip(self._node.parameters, parameters)},
+            **{n.lower(): p.replace(text=shown) for n, p in zip(self._node.parameters, parameters)},
         }
         try:
             body = resolver.resolve(self._node.body)
@@ -157,7 +157,7 @@ class Resolver:
                         f"[AMBIGUOUS_REFERENCE] Reference {_shown(parts)} is ambiguous, could be: [{options}]."
                     )
                 for attribute in found.values():
-                    return attribute if attribute.text == parts[cut] else attribute.but(text=parts[cut]), parts[
+                    return attribute if attribute.text == parts[cut] else attribute.replace(text=parts[cut]), parts[
                         cut + 1 :
                     ]
         if earlier := self._earlier_items.get(parts[0].lower()):
@@ -182,11 +182,11 @@ class Resolver:
             if len(parts) == 1 and parts[0].lower() in WITHOUT_BRACKETS:
                 return self.resolve(syntax.Call(parts[0]))
             if len(parts) == 1 and parts[0].lower() == "grouping__id":
-                return self.resolve(syntax.Call("grouping_id")).but(text=parts[0])
+                return self.resolve(syntax.Call("grouping_id")).replace(text=parts[0])
             raise self._unknown(parts)
         expression, fields = found
         for field in fields:
-            expression = Binder(self.context.mode).call("[]", expression, field)
+            expression = Binder(self.context.conf).call("[]", expression, field)
         return expression
 
     def _unknown(self, parts: Sequence[str]) -> AnalysisException:
@@ -220,7 +220,7 @@ class Resolver:
         elif renamed and self.context.refuses_ambiguity:
             raise self_joins.ambiguity(attribute)
         if found is not None:
-            return found if found.text == attribute.text else found.but(text=attribute.text)
+            return found if found.text == attribute.text else found.replace(text=attribute.text)
         if self.context.outer is not None:
             return self.context.outer._own_column(attribute, source)
         columns = ", ".join(f'"{each.name}"' for each in self.plan.output)
@@ -246,7 +246,7 @@ class Resolver:
             self._depth -= 1
 
     def _parsed(self, node: syntax.Node) -> syntax.Node:
-        return syntax.parsed(node, self.context.mode)
+        return syntax.parsed(node, self.context.conf)
 
     def _resolve(self, node: syntax.Node) -> Expr:
         match node:
@@ -266,7 +266,7 @@ class Resolver:
                 value = self.resolve(child)
                 text = f"{'TRY_' * tries}CAST({value.text} AS {t.sql_name(to)})"
                 text = value.text if isinstance(to, t.ArrayType | t.MapType | t.StructType) else text
-                return _named(cast(value, to, self.context.mode._replace(tries=tries)), text)
+                return _named(cast(value, to, self.context.conf._replace(tries=tries)), text)
             case syntax.Alias(child, [name]):
                 return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")
             case syntax.Over(child, partition, order, frame):
@@ -282,7 +282,7 @@ class Resolver:
             case syntax.Subquery():
                 return self._subquery(node)
             case syntax.Custom(bind, args):
-                bound: Expr = bind(Binder(self.context.mode, ""), *map(self.resolve, args))
+                bound: Expr = bind(Binder(self.context.conf, ""), *map(self.resolve, args))
                 return bound
             case syntax.UserCall(function, args):
                 return self._user_call(function, *syntax.split_keywords(args))
@@ -293,7 +293,7 @@ class Resolver:
         child: syntax.Node,
         partition: Sequence[syntax.Node],
         order: Sequence[syntax.Node],
-        frame: syntax.Frame | None,
+        frame: syntax.WindowFrame | None,
     ) -> Expr:
         reaches_down, self._reaches_down = self._reaches_down, False
         with self._allowing_ambiguity():
@@ -302,14 +302,14 @@ class Resolver:
         self._reaches_down = reaches_down
         with self._allowing_ambiguity():
             sort_keys = self.sort_keys(order)
-        return over(Binder(self.context.mode, function.text), function, keys, sort_keys, frame, bounds, child)
+        return over(Binder(self.context.conf, function.text), function, keys, sort_keys, frame, bounds, child)
 
     def _user_call(self, function: Any, args: Sequence[syntax.Node], keywords: Sequence[str]) -> Expr:
         values = self._arguments(args)
         labels = [""] * (len(values) - len(keywords)) + [f"{name} => " for name in keywords]
         text = f"{function.name}({', '.join(label + value.text for label, value in zip(labels, values))})"
         if function.aggregates:
-            binder = Binder(self.context.mode, text)
+            binder = Binder(self.context.conf, text)
             fields = [part for n, each in enumerate(values) for part in (f"_{n}", each)]
             values = [binder.call("collect_list", binder.call("named_struct", *fields))]
         return Expr("udf", function.return_type, True, tuple(values), function.taking(keywords), text)
@@ -350,7 +350,7 @@ class Resolver:
         finally:
             self._is_in_aggregate = was_in_aggregate
         binder = Binder(
-            self.context.mode, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
+            self.context.conf, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
         )
         binder.written, binder.within = node, within
         _check_usage(entry, node)
@@ -378,7 +378,7 @@ class Resolver:
         is_of_table = len(star.of) == 1 and any(self._is_qualified_by(a, star.of) for a in self.plan.output)
         if is_of_table and self.context.is_lenient and not count.distinct:
             return True
-        if is_of_table and not self.context.is_lenient and not self.context.mode.setting(settings.COUNT_TABLE_STAR):
+        if is_of_table and not self.context.is_lenient and not self.context.conf.setting(settings.COUNT_TABLE_STAR):
             raise AnalysisException(
                 f"[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*) for count({star.of[0]}.*), "
                 "or list the columns."
@@ -396,7 +396,7 @@ class Resolver:
             texts += fields[-2:-1] if shows_names else []
             texts.append(f"{value.text} AS {t.quoted(item.names[0])}" if is_aliased else value.text)
         text = f"{'named_struct' if shows_names else 'struct'}({', '.join(texts)})"
-        return _named(Binder(self.context.mode).call("named_struct", *fields), text)
+        return _named(Binder(self.context.conf).call("named_struct", *fields), text)
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
         earlier = self._earlier_items
@@ -406,7 +406,7 @@ class Resolver:
         finally:
             self._earlier_items = earlier
         tested = [self.resolve(value) for value in node.values]
-        return subqueries.subquery(Binder(self.context.mode, "IN (subquery)"), node.kind, plan, tested)
+        return subqueries.subquery(Binder(self.context.conf, "IN (subquery)"), node.kind, plan, tested)
 
     def sort_keys(self, nodes: Sequence[syntax.Node]) -> list[Expr]:
         ordered = [node if isinstance(node, syntax.Ordered) else syntax.Ordered(node, True, True) for node in nodes]
@@ -416,7 +416,7 @@ class Resolver:
 
     def items(self, nodes: Sequence[syntax.Node], lend_aliases: bool = False) -> list[Item]:
         items: list[Item] = []
-        lends_at_once = lend_aliases and self.context.mode.setting(settings.LATERAL_ALIASES)
+        lends_at_once = lend_aliases and self.context.conf.setting(settings.LATERAL_ALIASES)
         aliases: dict[str, Expr] = {}
         for node in map(self._parsed, nodes):
             items += self._star(node) if isinstance(node, syntax.Star) else [self._item(node)]
@@ -425,7 +425,7 @@ class Resolver:
             is_named = isinstance(node, syntax.Alias | syntax.Name) and items[-1].names
             if lend_aliases and is_named and items[-1].expression.kind != "generator":
                 value, name = items[-1].expression, items[-1].names[0]
-                lent = value if isinstance(value, Attribute) else value.but(text=f"lateralAliasReference({name})")
+                lent = value if isinstance(value, Attribute) else value.replace(text=f"lateralAliasReference({name})")
                 lent = short_circuit.settled(lent)
                 aliases.setdefault(name.lower(), lent)
                 if lends_at_once:
@@ -470,7 +470,7 @@ class Resolver:
         if star.of and not columns and self.context.outer and self.find_own(star.of) is None:
             return self.context.outer._star(star)
         if star.pattern is not None:
-            flags = 0 if self.context.mode.case_sensitive else re.IGNORECASE
+            flags = 0 if self.context.conf.case_sensitive else re.IGNORECASE
             columns = [attribute for attribute in columns if re.fullmatch(star.pattern, attribute.name, flags)]
         if columns or not star.of or star.pattern is not None:
             items, paths = [Item(column) for column in columns], [self._path(node, columns) for node in star.without]
@@ -478,7 +478,7 @@ class Resolver:
             struct = self._name(star.of)
             if not isinstance(struct.type, t.StructType):
                 raise AnalysisException(f"[CANNOT_RESOLVE_STAR_EXPAND] {_shown(star.of)} is not a table or a struct")
-            items = [Item(field_of(struct, at).but(text=name), [name]) for at, name in enumerate(struct.type.names)]
+            items = [Item(field_of(struct, at).replace(text=name), [name]) for at, name in enumerate(struct.type.names)]
             paths = [stars.path_in(struct.type, _parts(node), self.context.same) for node in star.without]
         for new in self.items(star.replaced):
             items[self._path(syntax.Name(new.names), columns)[0]] = new
@@ -519,7 +519,7 @@ def _named(expression: Expr, text: str) -> Expr:
     """An attribute's text is its name, so one that a function passes on is wrapped."""
     if isinstance(expression, Attribute):
         expression = call("{0}", expression.type, expression)
-    return expression.but(text=text)
+    return expression.replace(text=text)
 
 
 def restricted(binder: Binder, expression: Expr, condition: Expr) -> Expr:
@@ -529,6 +529,6 @@ def restricted(binder: Binder, expression: Expr, condition: Expr) -> Expr:
         arity, is_filtered = part.detail.arity, part.detail.is_filtered
         both = binder.call("and", part.args[arity], condition) if is_filtered else condition
         args = (*part.args[:arity], both, *part.args[arity + is_filtered :])
-        return part.but(args=args, detail=part.detail._replace(is_filtered=True))
+        return part.replace(args=args, detail=part.detail._replace(is_filtered=True))
 
     return expression.rewrite(restrict)

@@ -31,7 +31,7 @@ def build(
 ) -> Plan:
     """A select list over a plan, with the aggregation, windows and generators that it calls for."""
     expressions = [item.expression for item in items] + ([having] if having else [])
-    plan, timed = with_time_window(Binder(context.mode), plan, expressions, groups or ())
+    plan, timed = with_time_window(Binder(context.conf), plan, expressions, groups or ())
     if timed:
         expressions, groups = (
             [each.substitute(timed) for each in expressions],
@@ -42,12 +42,12 @@ def build(
             for item in items
         ]
     if groups is not None or any("aggregate" in each.kinds for each in expressions):
-        plan, keys = supply(context, plan, groups or [])
+        plan, keys = widen(context, plan, groups or [])
         if plan.hidden:
             used = frozenset[int]().union(*(each.references for each in expressions))
-            plan = supply(context, plan, [column for column in plan.hidden if column.id in used])[0]
+            plan = widen(context, plan, [column for column in plan.hidden if column.id in used])[0]
         plan = _grouped(plan, keys, sets)
-    plan, expressions = supply(context, plan, expressions)
+    plan, expressions = widen(context, plan, expressions)
     if having:
         plan = filtered(plan, expressions.pop())
     plan, expressions = _with_windows(plan, expressions)
@@ -88,7 +88,7 @@ def _grouped(plan: Plan, keys: Sequence[Expr], sets: Sets | None) -> logical.Agg
     unique = {key.key: key for key in keys}
     made = [key if isinstance(key, Attribute) else attribute_for(key) for key in unique.values()]
     if sets is not None:
-        made = [each.but(nullable=True) for each in made]
+        made = [each.replace(nullable=True) for each in made]
         sets = [list(dict.fromkeys(list(unique).index(keys[index].key) for index in chosen)) for chosen in sets]
     defined = {each.id: key for each, key in zip(made, unique.values())}
     return logical.Aggregate(children=(plan,), made=tuple(made), defined=defined, groups=len(made), sets=sets)
@@ -104,7 +104,7 @@ def cube(count: int) -> Sets:
     return [list(itertools.compress(range(count), chosen)) for chosen in itertools.product((1, 0), repeat=count)]
 
 
-def supply(context: Context, plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
+def widen(context: Context, plan: Plan, expressions: Sequence[Expr]) -> tuple[Plan, list[Expr]]:
     """Widen a plan until the expressions can be computed on top of it. Aggregates become columns on the way."""
     known: frozenset[int] = frozenset()
     outer = context.outer
@@ -112,10 +112,10 @@ def supply(context: Context, plan: Plan, expressions: Sequence[Expr]) -> tuple[P
         known |= ids(outer.plan.output + outer.plan.hidden)
         outer = outer.context.outer
     with deep_recursion():
-        return _supply(plan, list(expressions), known)
+        return _widen(plan, list(expressions), known)
 
 
-def _supply(plan: Plan, expressions: list[Expr], known: frozenset[int]) -> tuple[Plan, list[Expr]]:
+def _widen(plan: Plan, expressions: list[Expr], known: frozenset[int]) -> tuple[Plan, list[Expr]]:
     visible = known | ids(plan.output)
     if all(each.references <= visible and "aggregate" not in each.kinds for each in expressions):
         return plan, expressions
@@ -123,19 +123,21 @@ def _supply(plan: Plan, expressions: list[Expr], known: frozenset[int]) -> tuple
         return _from_aggregate(plan, expressions, visible)
     if isinstance(plan, logical.Join):
         needed = [part for each in expressions for part in each.walk() if isinstance(part, Attribute)]
-        sides = [_supply(side, [a for a in needed if a.id in ids(side.hidden)], known)[0] for side in plan.children]
+        sides = [_widen(side, [a for a in needed if a.id in ids(side.hidden)], known)[0] for side in plan.children]
         if not any("aggregate" in each.kinds for each in expressions):
-            return plan.but(children=tuple(sides)), expressions
+            return plan.replace(children=tuple(sides)), expressions
     if not isinstance(plan, logical.Passing | logical.Project) or getattr(plan, "is_opaque", False):
         misplaced = next((each for each in expressions if "aggregate" in each.kinds), expressions[0])
         raise AnalysisException(f'[INVALID_WHERE_CONDITION] "{misplaced.text}" needs an aggregation below it.')
-    child, expressions = _supply(
+    child, expressions = _widen(
         plan.child, expressions, visible if isinstance(plan, logical.Project) else known | ids(plan.made)
     )
     if isinstance(plan, logical.Passing):
-        return plan.but(children=(child,)), expressions
+        return plan.replace(children=(child,)), expressions
     missing = frozenset[int]().union(*(each.references for each in expressions)) - visible
-    return plan.but(children=(child,), made=plan.made + tuple(a for a in child.output if a.id in missing)), expressions
+    return plan.replace(
+        children=(child,), made=plan.made + tuple(a for a in child.output if a.id in missing)
+    ), expressions
 
 
 def _from_aggregate(
@@ -152,7 +154,7 @@ def _from_aggregate(
                 raise AnalysisException(
                     "[UNSUPPORTED_GROUPING_EXPRESSION] grouping goes with the keys of a rollup, a cube or grouping sets"
                 )
-            part = part.but(args=keys, detail=part.detail._replace(arity=len(keys)))
+            part = part.replace(args=keys, detail=part.detail._replace(arity=len(keys)))
         if part.kind == "aggregate" and part.key not in by_key:
             if part.detail.needs_window:
                 raise AnalysisException(f"[WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE] {part.detail.function} needs a window.")
@@ -165,13 +167,13 @@ def _from_aggregate(
             made.append(by_key.setdefault(part.key, attribute_for(part, part.text or part.detail.function)))
             defined[made[-1].id] = part
         if part.key in by_key and part.kind != "literal":
-            return by_key[part.key].but(text=part.text)
+            return by_key[part.key].replace(text=part.text)
         if (
             part.kind == "call"
             and part.detail in COMMUTATIVE
-            and (swapped := part.but(args=part.args[::-1])).key in by_key
+            and (swapped := part.replace(args=part.args[::-1])).key in by_key
         ):
-            return by_key[swapped.key].but(text=part.text)
+            return by_key[swapped.key].replace(text=part.text)
         if isinstance(part, Attribute) and part.id not in visible and part.id in ids(plan.child.output):
             condition = "MISSING_AGGREGATION" if plan.groups else "MISSING_GROUP_BY"
             raise AnalysisException(
@@ -180,7 +182,7 @@ def _from_aggregate(
         return None
 
     rewritten = [each.rewrite(column_for) for each in expressions]
-    return plan.but(made=tuple(made), defined=defined), rewritten
+    return plan.replace(made=tuple(made), defined=defined), rewritten
 
 
 def _with_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:
@@ -226,13 +228,13 @@ def generate(plan: Plan, generator: Expr, names: Sequence[str], qualifier: tuple
             f"[UDTF_ALIAS_NUMBER_MISMATCH] {generator.text} gives {len(columns)} columns, not {len(names)}"
         )
     titles = names or [name for name, _, _ in columns]
-    made = tuple(attribute(title, *column[1:]).but(qualifier=qualifier) for title, column in zip(titles, columns))
+    made = tuple(attribute(title, *column[1:]).replace(qualifier=qualifier) for title, column in zip(titles, columns))
     return logical.Generate(children=(plan,), made=made, defined={0: generator})
 
 
 def condition_of(resolver: Resolver, node: syntax.Node) -> Expr:
     condition = resolver.resolve(node)
-    binder = Binder(resolver.context.mode, condition.text)
+    binder = Binder(resolver.context.conf, condition.text)
     if condition.type != t.BOOLEAN and not (condition.type == t.NULL and resolver.context.is_lenient):
         raise binder.mismatch(f"a condition must be BOOLEAN, not {t.sql_name(condition.type)}", "FILTER_NOT_BOOLEAN")
     if condition.kinds & {"window", "generator"}:
@@ -253,19 +255,19 @@ def _narrowed_again(plan: Plan, original: Plan) -> Plan:
 @deep_recursion()
 def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = True) -> Plan:
     condition = condition_of(Resolver(context, plan, reaches_down), node)
-    wider, timed = with_time_window(Binder(context.mode), plan, [condition])
-    wider, [condition] = supply(context, wider, [condition.substitute(timed) if timed else condition])
+    wider, timed = with_time_window(Binder(context.conf), plan, [condition])
+    wider, [condition] = widen(context, wider, [condition.substitute(timed) if timed else condition])
     return _narrowed_again(filtered(wider, condition), plan)
 
 
 @deep_recursion()
 def sort(context: Context, plan: Plan, nodes: Sequence[syntax.Node], is_global: bool = True) -> Plan:
-    wider, keys = supply(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes))
-    wider, timed = with_time_window(Binder(context.mode), wider, keys)
+    wider, keys = widen(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes))
+    wider, timed = with_time_window(Binder(context.conf), wider, keys)
     wider, keys = _with_windows(wider, [key.substitute(timed) for key in keys] if timed else keys)
     for key in keys:
         if not is_orderable(key.type):
-            raise Binder(context.mode, key.text).mismatch(
+            raise Binder(context.conf, key.text).mismatch(
                 f"{t.sql_name(key.type)} has no order", "INVALID_ORDERING_TYPE"
             )
     return _narrowed_again(logical.Sort(children=(wider,), defined=dict(enumerate(keys)), is_global=is_global), plan)
@@ -292,8 +294,8 @@ def distinct(context: Context, plan: Plan, keys: Sequence[Attribute] | None = No
     refuse_maps(keys)
     grouped = _grouped(plan, keys, None)
     others = [a for a in {a.id: a for a in plan.output}.values() if a.id not in grouped.defined]
-    firsts = {a.id: Binder(context.mode).call("first", a) for a in others}
-    result = grouped.but(made=grouped.made + tuple(others), defined={**grouped.defined, **firsts})
+    firsts = {a.id: Binder(context.conf).call("first", a) for a in others}
+    result = grouped.replace(made=grouped.made + tuple(others), defined={**grouped.defined, **firsts})
     return project(result if grouped.groups else limit(plan, 1), plan.output, is_opaque=True)
 
 
@@ -304,7 +306,7 @@ def aliased(plan: Plan, qualifier: Sequence[str], names: Sequence[str] = (), ren
             f"[ASSIGNMENT_ARITY_MISMATCH] {len(names)} names were given for {len(plan.output)} columns"
         )
     if not names and not renews:
-        return project(plan, [a.but(qualifier=tuple(qualifier)) for a in plan.output], is_opaque=True)
+        return project(plan, [a.replace(qualifier=tuple(qualifier)) for a in plan.output], is_opaque=True)
     made = [
         a.renewed(text=name, qualifier=tuple(qualifier))
         for a, name in zip(plan.output, names or [a.name for a in plan.output])

@@ -84,9 +84,9 @@ def _drawn_where(condition: Expr, value: Expr) -> Expr:
         if draw.is_settled or draw.how == "spark_partition_id":
             return part
         if not draw.is_masked:
-            return part.but(args=(*part.args, condition), detail=draw._replace(is_masked=True))
+            return part.replace(args=(*part.args, condition), detail=draw._replace(is_masked=True))
         inner = part.args[-1].rewrite(masked)  # the earlier draws that it tests are masked alike
-        return part.but(args=(*part.args[:-1], _in_turn([condition, inner])))
+        return part.replace(args=(*part.args[:-1], _in_turn([condition, inner])))
 
     return value.rewrite(masked)
 
@@ -97,7 +97,7 @@ def settled(value: Expr) -> Expr:
     def settle(part: Expr) -> Expr | None:
         if part.kind in COMPUTED_BELOW or "positional" not in part.kinds:
             return part
-        return part.but(detail=part.detail._replace(is_settled=True)) if part.kind == "positional" else None
+        return part.replace(detail=part.detail._replace(is_settled=True)) if part.kind == "positional" else None
 
     return value.rewrite(settle)
 
@@ -106,7 +106,7 @@ def _unless_null(earlier: Expr, value: Expr) -> Expr:
     is_repeatable = earlier.size <= MAX_REPEATED_PARTS and not earlier.kinds & {"positional", "subquery"}
     if not earlier.nullable or not is_repeatable or value.kind == "generator":
         return value
-    return call(UNLESS_NULL, value.type, earlier, value, nullable=value.nullable).but(text=value.text)
+    return call(UNLESS_NULL, value.type, earlier, value, nullable=value.nullable).replace(text=value.text)
 
 
 def as_filter(condition: Expr) -> Expr:
@@ -121,11 +121,11 @@ def as_filter(condition: Expr) -> Expr:
             return _test(IS_TRUE, part.args[0]) if is_mask else None
 
         right = right.rewrite(passed) if "positional" in right.kinds else right
-        return condition.but(args=(as_filter(left), as_filter(right)))
+        return condition.replace(args=(as_filter(left), as_filter(right)))
     if condition.detail == "({0} OR {1})":
-        return condition.but(args=tuple(map(as_filter, condition.args)))
+        return condition.replace(args=tuple(map(as_filter, condition.args)))
     if condition.detail == "(NOT {0})" and condition.args[0].detail == "({0} <> {1})":
-        return as_filter(condition.args[0].but(detail="({0} = {1})", text=condition.text))
+        return as_filter(condition.args[0].replace(detail="({0} = {1})", text=condition.text))
     if condition.detail in BARE_COMPARISONS and condition.args[1].may_raise:
         left, right = condition.args
 
@@ -133,5 +133,5 @@ def as_filter(condition: Expr) -> Expr:
             is_guard = part.kind == "call" and part.detail == UNLESS_NULL and part.args[0].references == left.references
             return part.args[1] if is_guard else None
 
-        return condition.but(args=(left, right.rewrite(bare)))
+        return condition.replace(args=(left, right.rewrite(bare)))
     return condition

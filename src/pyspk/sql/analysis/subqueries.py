@@ -25,10 +25,10 @@ def subquery(binder: Binder, kind: str, plan: Plan, tested: Sequence[Expr]) -> E
     if may_be_unknown:
         result = _among_rows_with_nulls(binder, plan, tested)
     elif len(tested) > 1 and plan.outer_references:  # DuckDB has no such IN
-        result = _exists_where(plan, _all_equal(binder, plan, tested)).but(nullable=True)
+        result = _exists_where(plan, _all_equal(binder, plan, tested)).replace(nullable=True)
     else:
         result = _nested(kind, plan, tested)
-    return result.but(text=f"({tested[0].text} IN (listquery()))")
+    return result.replace(text=f"({tested[0].text} IN (listquery()))")
 
 
 def _nested(kind: str, plan: Plan, tested: Sequence[Expr] = ()) -> Expr:
@@ -58,4 +58,4 @@ def never_null(part: Expr) -> Expr | None:
     if part.kind != "subquery" or not part.detail.values:
         return None
     template = "coalesce({0}, true)" if part.detail.kind == "not in" else "coalesce({0}, false)"
-    return call(template, t.BOOLEAN, part).but(text=part.text)
+    return call(template, t.BOOLEAN, part).replace(text=part.text)

@@ -58,7 +58,7 @@ def _latest(
     b: Binder, plan: Plan, value: Expr, keys: Sequence[Expr], order: Sequence[Expr], last_row: int | None = None
 ) -> tuple[Plan, Expr]:
     """The greatest value so far: up to a row counted from this one, or else up to the last that ties with it."""
-    frame = None if last_row is None else syntax.Frame(True, None, syntax.Resolved(literal(last_row)))
+    frame = None if last_row is None else syntax.WindowFrame(True, None, syntax.Resolved(literal(last_row)))
     bounds = [] if last_row is None else [None, literal(last_row)]
     window = over(b, b.call("max", value), keys, [sort_key(each) for each in order], frame, bounds)
     column = attribute_for(window)

@@ -22,7 +22,7 @@ def over(
     function: Expr,
     partition: Sequence[Expr],
     order: Sequence[Expr],
-    frame: syntax.Frame | None,
+    frame: syntax.WindowFrame | None,
     bounds: Sequence[Expr | None],
     written: syntax.Node | None = None,
 ) -> Expr:
@@ -56,7 +56,7 @@ def over(
         _check_function(written, function, is_whole=not order and distances == [None, None])
         if written.name.lower() in MOMENTS and distances[0] is None:
             start = over(binder, binder.call("first", first.args[0], True), partition, order, None, ())
-            function = growing_moment(binder, written.name.lower(), first, start).but(text=function.text)
+            function = growing_moment(binder, written.name.lower(), first, start).replace(text=function.text)
     offsets: list[Expr] = []
     templates = _templates(bounds, distances, order, offsets)
     windowing = Windowing(len(partition), len(order), by_rows, *templates)
@@ -64,7 +64,7 @@ def over(
     def apply(part: Expr) -> Expr | None:
         if part.kind != "aggregate":
             return None
-        args = (part.but(kind="windowed"), *partition, *order, *offsets)
+        args = (part.replace(kind="windowed"), *partition, *order, *offsets)
         return Expr("window", part.type, part.nullable, args, windowing, function.text)
 
     if name in NEIGHBOURS and function.kind == "aggregate":
@@ -76,7 +76,7 @@ def over(
     ]
     clauses.append(f"{'ROWS' if by_rows else 'RANGE'} BETWEEN {texts[0]} AND {texts[1]}")
     text = f"{function.text.upper() if name in RANKS else function.text} OVER ({' '.join(clauses)})"
-    return function.rewrite(apply).but(text=text)
+    return function.rewrite(apply).replace(text=text)
 
 
 def _as_number(binder: Binder, bound: Expr, key: t.DataType) -> Expr:
@@ -86,7 +86,7 @@ def _as_number(binder: Binder, bound: Expr, key: t.DataType) -> Expr:
         and isinstance(key, t.NumericType)
         and isinstance(bound.type, t.NumericType | t.StringType | t.BooleanType)
     )
-    return binder.cast(bound, key).but(text=bound.text) if is_cast else bound
+    return binder.cast(bound, key).replace(text=bound.text) if is_cast else bound
 
 
 def _constant(binder: Binder, bound: Expr | None) -> Any:
@@ -166,7 +166,7 @@ def _templates(
 
 
 def _offset(bound: Expr, distance: Any, order: Sequence[Expr], offsets: list[Expr]) -> str:
-    offset = bound.but(kind="literal", args=(), detail=abs(distance))
+    offset = bound.replace(kind="literal", args=(), detail=abs(distance))
     key = order[0].type if order else t.NULL
     if isinstance(bound.type, t.AnsiIntervalType) and isinstance(key, t.DatetimeType):
         unit = "months" if isinstance(bound.type, t.YearMonthIntervalType) else "microseconds"

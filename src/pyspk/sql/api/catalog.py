@@ -185,7 +185,7 @@ class Catalog:
         **options: Any,
     ) -> DataFrame:
         given = {key: setting_text(value) for key, value in {**options, "path": path}.items() if value is not None}
-        table = definition.draft(self._state, _parts(tableName), source, given).but(comment=description or None)
+        table = definition.draft(self._state, _parts(tableName), source, given).replace(comment=description or None)
         definition.create(self._state, table, schema or None)
         return DataFrame(self._state.table(table.parts), self._session)
 

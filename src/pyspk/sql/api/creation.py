@@ -17,7 +17,7 @@ from pyspk.sql.analysis import local_relations, selection
 from pyspk.sql.execution.batches import chunks
 from pyspk.sql.logical import Plan
 from pyspk.sql.logical.expressions import attributes_of
-from pyspk.sql.session.state import State
+from pyspk.sql.session.state import SessionState
 from pyspk.sql.types import inference
 from pyspk.sql.types.conversion import tables
 from pyspk.sql.types.ddl import parse_type
@@ -25,8 +25,8 @@ from pyspk.sql.types.ddl import parse_type
 SAMPLE_ROWS, PICKLE_BATCH = 100, 1024
 
 
-def create(state: State, data: Any, schema: Any, ratio: float | None, verifies: bool) -> Plan:
-    schema = parse_type(schema, t.timestamp_type(state.mode)) if isinstance(schema, str) else schema
+def create(state: SessionState, data: Any, schema: Any, ratio: float | None, verifies: bool) -> Plan:
+    schema = parse_type(schema, t.timestamp_type(state.sql_conf)) if isinstance(schema, str) else schema
     if schema is not None and not isinstance(schema, t.DataType | list | tuple):
         raise PySparkTypeError(
             f"[NOT_EXPECTED_TYPE] a schema is a type, its DDL or a list of names, not a {type(schema).__name__}"
@@ -40,7 +40,7 @@ def create(state: State, data: Any, schema: Any, ratio: float | None, verifies: 
     if _is_instance(data, "numpy", "ndarray"):
         data = _table_of_array(data)
     if isinstance(data, pa.Table):
-        plan = _from_batch(state, *tables.of_arrow(data, typed, state.mode))
+        plan = _from_batch(state, *tables.of_arrow(data, typed, state.sql_conf))
     elif _is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(state, data, typed, names or [*map(str, data.columns)], verifies)
     elif isinstance(data, RDD):
@@ -78,33 +78,35 @@ def _renamed(plan: Plan, names: Sequence[str]) -> Plan:
     return plan if names == own else selection.aliased(plan, [], names)
 
 
-def _inference(state: State) -> inference.Inference:
+def _inference(state: SessionState) -> inference.Inference:
     return inference.Inference(
         state.setting(settings.DICT_AS_STRUCT),
         state.setting(settings.ARRAY_BY_FIRST_ELEMENT),
         state.setting(settings.MAP_BY_FIRST_PAIR),
-        tables.prefers_ntz(state.mode),
+        tables.prefers_ntz(state.sql_conf),
     )
 
 
-def _from_pandas(state: State, frame: Any, schema: t.StructType | None, names: Sequence[str], verifies: bool) -> Plan:
+def _from_pandas(
+    state: SessionState, frame: Any, schema: t.StructType | None, names: Sequence[str], verifies: bool
+) -> Plan:
     if state.setting(settings.PANDAS_BY_ARROW) and len(frame):
         try:
-            return _from_batch(state, *tables.of_pandas(frame, schema, names, state.mode))
+            return _from_batch(state, *tables.of_pandas(frame, schema, names, state.sql_conf))
         except Exception:  # pandas, Arrow and the zones' library each have their own
             if not state.setting(settings.PANDAS_FALLBACK):
                 raise
-    plan = _from_rows(state, tables.rows_of_pandas(frame, schema, state.mode), schema, names, verifies)
+    plan = _from_rows(state, tables.rows_of_pandas(frame, schema, state.sql_conf), schema, names, verifies)
     return _renamed(plan, names) if schema is None else plan
 
 
-def _from_batch(state: State, schema: t.StructType, batch: Any) -> Plan:
+def _from_batch(state: SessionState, schema: t.StructType, batch: Any) -> Plan:
     count = max(1, min(batch.num_rows, state.parallelism))
     return local_relations.local(schema, batch, [index * batch.num_rows // count for index in range(count + 1)])
 
 
 def _from_rows(
-    state: State, rows: Sequence[Any], schema: t.StructType | None, names: Sequence[str], verifies: bool
+    state: SessionState, rows: Sequence[Any], schema: t.StructType | None, names: Sequence[str], verifies: bool
 ) -> Plan:
     verifies = verifies and schema is not None
     if schema is None:

@@ -145,7 +145,7 @@ class DataFrame(Subqueries):
         if not self._state.setting(settings.EAGER_EVAL):
             return None
         count, limit = self._eager_size()
-        return display.as_html(self.limit(count + 1)._batch(), self.schema, self._state.mode, count, limit)
+        return display.as_html(self.limit(count + 1)._batch(), self.schema, self._state.sql_conf, count, limit)
 
     def _eager_size(self) -> tuple[int, int]:
         return max(self._state.setting(settings.EAGER_ROWS), 0), self._state.setting(settings.EAGER_TRUNCATE)
@@ -368,10 +368,10 @@ class DataFrame(Subqueries):
         return self._of(equality.side_by_side(self._plan, other._plan))
 
     def sameSemantics(self, other: "DataFrame") -> bool:
-        return equality.meaning(self._plan) == equality.meaning(other._plan)
+        return equality.canonical_form(self._plan) == equality.canonical_form(other._plan)
 
     def semanticHash(self) -> int:
-        return hash(equality.meaning(self._plan)) % (1 << 31)
+        return hash(equality.canonical_form(self._plan)) % (1 << 31)
 
     # Groups and summaries
 
@@ -535,7 +535,7 @@ class DataFrame(Subqueries):
         if barrier:
             raise NotSupportedError("barrier stages")
         gives = struct_schema(schema)
-        function = functools.partial(run, Snapshot(func), schema_of(self._plan.output), gives, self._state.mode)
+        function = functools.partial(run, Snapshot(func), schema_of(self._plan.output), gives, self._state.sql_conf)
         return self._of(
             logical.MapBatches(children=(self._plan,), made=attributes_of(gives), function=function, name=run.__name__)
         )
@@ -616,7 +616,7 @@ class DataFrame(Subqueries):
             raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] n is an int and vertical a bool, not {n!r} and {vertical!r}")
         count, limit = max(n, 0), 20 if truncate is True else int(truncate)
         batch = self.limit(count + 1)._batch()
-        return display.drawn(batch, schema_of(self._plan.output), self._state.mode, count, limit, vertical)
+        return display.drawn(batch, schema_of(self._plan.output), self._state.sql_conf, count, limit, vertical)
 
     def show(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> None:
         print(self._show_string(n, truncate, vertical))
@@ -629,4 +629,4 @@ class DataFrame(Subqueries):
         )
 
     def toPandas(self) -> Any:
-        return conversion.collected_to_pandas(self._batch(), schema_of(self._plan.output), self._state.mode)
+        return conversion.collected_to_pandas(self._batch(), schema_of(self._plan.output), self._state.sql_conf)

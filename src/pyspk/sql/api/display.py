@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk import settings
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.types import values
 
@@ -35,11 +35,11 @@ def _cut(text: str, limit: int) -> str:
     return text[:limit] if limit <= MIN_WIDTH else f"{text[: limit - MIN_WIDTH]}..."
 
 
-def _cells(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int) -> Sequence[Sequence[str]]:
+def _cells(batch: Any, schema: t.StructType, conf: SQLConf, count: int, limit: int) -> Sequence[Sequence[str]]:
     """The columns' names, and then the rows."""
-    tzinfo, shown = values.time_zone(mode.zone), batch.slice(0, count)
+    tzinfo, shown = values.time_zone(conf.zone), batch.slice(0, count)
     text_of = functools.partial(
-        values.as_text, zone=tzinfo, pretty=True, binary_style=mode.setting(settings.BINARY_OUTPUT_STYLE)
+        values.as_text, zone=tzinfo, pretty=True, binary_style=conf.setting(settings.BINARY_OUTPUT_STYLE)
     )
     columns = [
         [_cut(text_of(value, field.dataType), limit) for value in values.stored_values(array)]
@@ -54,16 +54,16 @@ def _footer(batch: Any, count: int) -> str:
     return f"only showing top {count} {rows}" if batch.num_rows > count else ""
 
 
-def drawn(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int, vertical: bool) -> str:
+def drawn(batch: Any, schema: t.StructType, conf: SQLConf, count: int, limit: int, vertical: bool) -> str:
     """The batch has one row more than `count` if the frame has."""
-    names, *rows = _cells(batch, schema, mode, count, limit)
+    names, *rows = _cells(batch, schema, conf, count, limit)
     if vertical and not rows:
         return "(0 rows)"
     return (_records(names, rows) if vertical else _table(names, rows, limit > 0)) + _footer(batch, count)
 
 
-def as_html(batch: Any, schema: t.StructType, mode: Mode, count: int, limit: int) -> str:
-    names, *rows = _cells(batch, schema, mode, count, limit)
+def as_html(batch: Any, schema: t.StructType, conf: SQLConf, count: int, limit: int) -> str:
+    names, *rows = _cells(batch, schema, conf, count, limit)
     lines = ["<table border='1'>", _html_row("th", names), *(_html_row("td", row) for row in rows), "</table>"]
     return "".join(f"{line}\n" for line in [*lines, _footer(batch, count)] if line)
 

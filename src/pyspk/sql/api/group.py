@@ -149,7 +149,7 @@ def _applied(
     frame, signature = sides[0]._df, inspect.getfullargspec(func)
     takes_key = len(signature.args) == len(sides) + 1
     iterates = len(sides) == 1 and "Iterator" in str(signature.annotations.get("return"))
-    conversion, limits = Conversion.of(frame._state.mode), BatchLimits.of(frame._state.mode, is_struct=in_arrow)
+    conversion, limits = Conversion.of(frame._state.sql_conf), BatchLimits.of(frame._state.sql_conf, is_struct=in_arrow)
     call = GroupCall(Snapshot(func), struct_schema(schema), conversion, limits, in_arrow, takes_key, iterates)
     keyed = [(side._df._plan, side._keys) for side in sides]
     return frame._of(python_plans.for_each_group(frame._context, keyed, call, frame._state.parallelism))

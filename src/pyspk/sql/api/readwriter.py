@@ -197,7 +197,7 @@ class DataFrameWriter(_Configured):
             raise NotSupportedError("CLUSTER BY for a table")
         buckets = writers.buckets_of(self._buckets, self._sort_by)
         table = definition.draft(self._state, name_parts(name), self._source, self._options)
-        table = table.but(partitioned_by=self._partition_by, buckets=buckets)
+        table = table.replace(partitioned_by=self._partition_by, buckets=buckets)
         writers.save_as_table(self._state, self._df._plan, table, self._mode)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
@@ -256,7 +256,7 @@ class DataFrameWriterV2:
 
     def partitionedBy(self, col: Any, *cols: Any) -> Self:
         self._partitioned_by = [
-            _column_name(syntax.parsed(column_node(each), self._state.mode)) for each in (col, *cols)
+            _column_name(syntax.parsed(column_node(each), self._state.sql_conf)) for each in (col, *cols)
         ]
         return self
 
@@ -267,7 +267,7 @@ class DataFrameWriterV2:
         properties = dict(self._properties)
         path: Mapping[str, str] = {"path": properties.pop("location")} if "location" in properties else {}
         table = definition.draft(self._state, name_parts(self._name), self._source, {**self._options, **path})
-        table = table.but(
+        table = table.replace(
             partitioned_by=self._partitioned_by, comment=properties.pop("comment", None), properties=properties
         )
         definition.create_as(self._state, table, self._plan)

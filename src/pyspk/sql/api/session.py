@@ -26,7 +26,7 @@ from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.logical.syntax import name_parts
 from pyspk.sql.parser import statements
 from pyspk.sql.session.conf import STATIC, RuntimeConfig, check_settings, setting_text
-from pyspk.sql.session.state import State
+from pyspk.sql.session.state import SessionState
 
 UNSUPPORTED = (
     "readStream",
@@ -126,7 +126,10 @@ class SparkSession:
     _instantiatedSession: ClassVar["SparkSession | None"] = None
 
     def __init__(
-        self, sparkContext: SparkContext, jsparkSession: State | None = None, options: Mapping[str, Any] | None = None
+        self,
+        sparkContext: SparkContext,
+        jsparkSession: SessionState | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         self._sc, running = sparkContext, SparkSession.getActiveSession()
         initial = {
@@ -134,10 +137,10 @@ class SparkSession:
             **{key: setting_text(value) for key, value in (options or {}).items()},
         }
         is_the_running = running is not None and options is None
-        self._state: State = jsparkSession or (
+        self._state: SessionState = jsparkSession or (
             running._state
             if running and is_the_running
-            else State(sparkContext, initial, running._state if running else None)
+            else SessionState(sparkContext, initial, running._state if running else None)
         )
         if running is None:
             SparkSession._instantiatedSession = self
@@ -157,7 +160,9 @@ class SparkSession:
 
     def newSession(self) -> Self:
         """It has its own settings, views and functions, and shares the context and the cache."""
-        return type(self)(self._sc, State(self._sc, dict(self._sc.getConf().getAll()) | self.conf._static, self._state))
+        return type(self)(
+            self._sc, SessionState(self._sc, dict(self._sc.getConf().getAll()) | self.conf._static, self._state)
+        )
 
     @property
     def sparkContext(self) -> SparkContext:
@@ -256,4 +261,4 @@ for _module, _classes in {
     for _class in _classes:
         _class.__module__ = f"pyspark.sql.{_module}"
 
-sql_conf.find_active = lambda: active._state.mode if (active := SparkSession.getActiveSession()) else None
+sql_conf.find_active = lambda: active._state.sql_conf if (active := SparkSession.getActiveSession()) else None

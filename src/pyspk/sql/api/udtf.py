@@ -86,7 +86,7 @@ class UserDefinedTableFunction:
         self._coerces = coerces_by_default(settings.ARROW_UDTF) if useArrow is None else useArrow
 
     def _function(self, name: str, session: "SparkSession") -> TableFunction:
-        conversion = Conversion.of(session._state.mode) if self._coerces else None
+        conversion = Conversion.of(session._state.sql_conf) if self._coerces else None
         return TableFunction(name, self.func, self.returnType, conversion)
 
     def __call__(self, *args: Any, **kwargs: Any) -> "DataFrame":

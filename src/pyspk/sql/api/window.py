@@ -9,8 +9,8 @@ from pyspk.sql.api.column import column_nodes, literal_node
 from pyspk.sql.logical import syntax
 
 
-def _frame(by_rows: bool, start: int, end: int) -> syntax.Frame:
-    return syntax.Frame(
+def _frame(by_rows: bool, start: int, end: int) -> syntax.WindowFrame:
+    return syntax.WindowFrame(
         by_rows,
         None if start <= -sys.maxsize else literal_node(int(start)),
         None if end >= sys.maxsize else literal_node(int(end)),
@@ -21,7 +21,7 @@ def _frame(by_rows: bool, start: int, end: int) -> syntax.Frame:
 class WindowSpec:
     _partition: Sequence[syntax.Node] = ()
     _order: Sequence[syntax.Node] = ()
-    _frame: syntax.Frame | None = None
+    _frame: syntax.WindowFrame | None = None
 
     def partitionBy(self, *cols: Any) -> "WindowSpec":
         return replace(self, _partition=column_nodes(cols))

@@ -63,17 +63,17 @@ class Assignment(NamedTuple):
         raise self._refusal("CANNOT_FIND_DATA", f"{t.sql_name(struct)} has no field `{name}`")
 
     def _scalar(self, value: Expr, to: t.DataType) -> Expr:
-        mode = self.context.mode._replace(ansi=not self.is_legacy)
+        conf = self.context.conf._replace(ansi=not self.is_legacy)
         if self.is_legacy:
-            return cast(value, to, mode)
+            return cast(value, to, conf)
         if not _is_assignable(value.type, to):
             raise self._refusal("CANNOT_SAFELY_CAST", f"{t.sql_name(value.type)} is not {t.sql_name(to)}. Cast it")
         if not isinstance(to, t.IntegralType | t.DecimalType):
-            return cast(value, to, mode)
+            return cast(value, to, conf)
         problem = f" does not fit the column `{self.column}`, which is {t.sql_name(to)}."
         overflow = failure("CAST_OVERFLOW_IN_TABLE_INSERT", to, "The value ", value, problem)
         is_lost = "isfinite({1})" if isinstance(to, t.DecimalType) else "{1} IS NOT NULL"  # NaN is a null decimal
-        attempt = cast(value, to, mode._replace(tries=True))
+        attempt = cast(value, to, conf._replace(tries=True))
         return call(f"coalesce({{0}}, CASE WHEN {is_lost} THEN {{2}} END)", to, attempt, value, overflow)
 
 

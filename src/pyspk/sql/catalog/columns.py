@@ -84,7 +84,7 @@ def named(context: Context, attributes: Sequence[Attribute], name: str) -> list[
 
 def require_distinct(context: Context, names: Sequence[str]) -> None:
     seen = set()
-    for name in names if context.mode.case_sensitive else map(str.lower, names):
+    for name in names if context.conf.case_sensitive else map(str.lower, names):
         if name in seen:
             raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] The column `{name}` is named twice.")
         seen.add(name)

@@ -38,7 +38,7 @@ def stored_as(table: Table, has_hive: bool) -> Table:
             raise NotSupportedError(f"Hive tables with the option {key}")
     if "fielddelim" in options:
         options[DELIMITER] = options.pop("fielddelim")
-    return table.but(format=FORMATS[name], is_hive=True, options=options)
+    return table.replace(format=FORMATS[name], is_hive=True, options=options)
 
 
 def is_text(table: Table) -> bool:
@@ -77,14 +77,14 @@ def from_lines(context: Context, table: Table, lines: Plan) -> Plan:
         for kind, spelling in SPELLINGS:
             if isinstance(field.dataType, kind):
                 text = call("CASE WHEN regexp_full_match({0}, {1}) THEN {0} END", t.STRING, text, literal(spelling))
-        items.append(Item(cast(text, field.dataType, context.mode._replace(ansi=False)), [field.name], field.metadata))
+        items.append(Item(cast(text, field.dataType, context.conf._replace(ansi=False)), [field.name], field.metadata))
     return selection.build(context, split, [*items, *map(Item, partitions)])
 
 
 def to_lines(context: Context, table: Table, rows: Plan) -> Plan:
     (delimiter, null_text), count = _marks(table), len(_data_fields(table))
     texts = [
-        call("coalesce({0}, {1})", t.STRING, cast(each, t.STRING, context.mode), null_text)
+        call("coalesce({0}, {1})", t.STRING, cast(each, t.STRING, context.conf), null_text)
         for each in rows.output[:count]
     ]
     line = call("concat_ws({0}, {1})", t.STRING, delimiter, joined(", ", texts))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.files.paths import absolute, is_local
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.catalog.records import CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE, VIEW, Database, Table, matches, shown
 from pyspk.sql.catalog.sqlite import Store
 from pyspk.sql.logical import Plan
@@ -18,7 +18,7 @@ Name = tuple[str, str]  # a database and a table; a session's temporary views ar
 
 
 @dataclass(frozen=True)
-class Built:
+class ResolvedRelation:
     """The plan of a table or a view. It is kept while it is up to date, since the cache knows plans by identity."""
 
     plan: Plan
@@ -26,24 +26,24 @@ class Built:
     version: object = field(default_factory=object)  # the same while its definition is, and those of what it uses
     uses: Mapping[tuple[str, ...], object] = field(default_factory=dict)  # the versions of the names in a view's text
     is_volatile: bool = False  # its text gives a new plan each time: it draws, calls a UDF or lists a path
-    mode: Mode | None = None  # the session's, when the plan was made
+    conf: SQLConf | None = None  # the session's, when the plan was made
 
 
-class Shared:
+class SharedState:
     """What the sessions of a context have in common."""
 
     def __init__(self, conf: Mapping[str, str], folder: str) -> None:
         self.warehouse = absolute(settings.WAREHOUSE.of(conf), folder)
         self.has_hive = settings.CATALOG_IMPLEMENTATION.of(conf) == "HIVE"
-        self.global_views: dict[str, Built] = {}
-        self.built: dict[Name, Built] = {}
+        self.global_views: dict[str, ResolvedRelation] = {}
+        self.built: dict[Name, ResolvedRelation] = {}
         beside = self.warehouse if is_local(self.warehouse) else folder
         self._file = absolute(settings.CATALOG_FILE.of(conf) or f"{beside}/{CATALOG_FILE_NAME}", folder)
         self._metastore = next((conf[key] for key in METASTORE_KEYS if conf.get(key)), None)
         self._store: Store | None = None
         self._lock = threading.Lock()
 
-    def is_like(self, other: "Shared") -> bool:
+    def is_like(self, other: "SharedState") -> bool:
         return (self.warehouse, self.has_hive, self._file) == (other.warehouse, other.has_hive, other._file)
 
     @property
@@ -58,10 +58,10 @@ class Shared:
             return self._store
 
 
-class Namespace:
-    def __init__(self, shared: Shared, conf: Mapping[str, str]) -> None:
+class CatalogManager:
+    def __init__(self, shared: SharedState, conf: Mapping[str, str]) -> None:
         self.shared, self.current, self._conf = shared, DEFAULT_DATABASE, conf
-        self.views: dict[str, Built] = {}
+        self.views: dict[str, ResolvedRelation] = {}
 
     @property
     def store(self) -> Store:
@@ -98,7 +98,7 @@ class Namespace:
         """As a database, a table or a permanent view is kept. Hive's metastore never minds case."""
         return name.lower() if self.shared.has_hive else self.temporary_name(name)
 
-    def temporary_views(self, qualifier: Sequence[str]) -> dict[str, Built]:
+    def temporary_views(self, qualifier: Sequence[str]) -> dict[str, ResolvedRelation]:
         scopes = {(): self.views, (GLOBAL_DATABASE,): self.shared.global_views}
         return scopes.get(tuple(part.lower() for part in qualifier), {})
 
@@ -106,7 +106,7 @@ class Namespace:
         """As a temporary view is kept."""
         return name if settings.CASE_SENSITIVE.of(self._conf) else name.lower()
 
-    def temporary(self, parts: Sequence[str]) -> Built | None:
+    def temporary(self, parts: Sequence[str]) -> ResolvedRelation | None:
         return self.temporary_views(parts[:-1]).get(self.temporary_name(parts[-1]))
 
     def find(self, parts: Sequence[str]) -> Table | None:

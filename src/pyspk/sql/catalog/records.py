@@ -74,7 +74,7 @@ class Table:
     def users_properties(self) -> dict[str, str]:
         return {key: value for key, value in self.properties.items() if not key.startswith(VIEW_SETTING)}
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     def __str__(self) -> str:

@@ -1,7 +1,7 @@
 """A view's text keeps the meaning that it had under the settings of the session that made it."""
 
 from pyspk import settings
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.catalog.records import VIEW_SETTING, Table, ViewQuery
 
 # The starts of the keys that Spark reads as a query runs, and so takes from the session that runs it
@@ -27,9 +27,9 @@ READ_LATE = (
 )
 
 
-def captured(mode: Mode) -> dict[str, str]:
+def captured(conf: SQLConf) -> dict[str, str]:
     """As properties of the view. There is always one, which tells it from an early view."""
-    texts = {settings.ANSI.key: str(mode.ansi).lower(), **dict(mode.settings)}
+    texts = {settings.ANSI.key: str(conf.ansi).lower(), **dict(conf.settings)}
     return {VIEW_SETTING + key: text for key, text in texts.items() if not key.startswith(READ_LATE)}
 
 
@@ -38,7 +38,7 @@ def is_early(view: Table) -> bool:
     return not any(key.startswith(VIEW_SETTING) for key in view.properties)
 
 
-def restored(view: Table, query: ViewQuery, present: Mode) -> Mode:
+def restored(view: Table, query: ViewQuery, present: SQLConf) -> SQLConf:
     if present.setting(settings.VIEWS_USE_CURRENT_SETTINGS):
         return present
     texts = {key: text for key, text in present.settings if key.startswith(READ_LATE)}

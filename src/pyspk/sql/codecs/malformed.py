@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
-from pyspk.sql.codecs.parse_warnings import Notice
+from pyspk.sql.codecs.parse_warnings import ParseWarning
 from pyspk.sql.datasources.file.format import Format
 from pyspk.sql.types import values
 
@@ -52,7 +52,7 @@ class Malformed:
         self._source, self._wanted, self._split = source, wanted, split
         self.mode, self._corrupt = parse_mode(source), corrupt_position(source, schema)
         self.parsed = [position for position in wanted if position != self._corrupt]  # what the parser has to give
-        self._notice: Notice | None = None
+        self._notice: ParseWarning | None = None
         self._count = 0
 
     def settle(self, arrays: Sequence[Any], texts: Any, is_bad: Any, advise: Callable[[str], str]) -> Any:
@@ -76,9 +76,9 @@ class Malformed:
                 f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] The record {first[:200]!r}{where} does not fit "
                 f"the schema, and the mode is FAILFAST. {advise(first)}"
             )
-        if self._split and self._source.notices:
-            self._notice = self._notice or Notice(
+        if self._split and self._source.warnings:
+            self._notice = self._notice or ParseWarning(
                 self._split.file.url, self._split.start, OUTCOMES[self.mode], advise(first)
             )
             self._count += rows
-            self._source.notices.note(self._notice, self._count)
+            self._source.warnings.note(self._notice, self._count)

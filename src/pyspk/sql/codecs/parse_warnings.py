@@ -7,14 +7,14 @@ from pyspk.runtime import accumulators
 from pyspk.runtime.logs import log
 
 
-class Notice(NamedTuple):
+class ParseWarning(NamedTuple):
     url: str
     start: int  # of the split
     what: str  # follows a number of rows
     advice: str
 
 
-Counts = dict[Notice, int]
+Counts = dict[ParseWarning, int]
 
 
 class _Highest(accumulators.AccumulatorParam[Counts]):
@@ -27,7 +27,7 @@ class _Highest(accumulators.AccumulatorParam[Counts]):
         return value1 | {notice: max(count, value1.get(notice, 0)) for notice, count in value2.items()}
 
 
-class Notices:
+class ParseWarnings:
     """Tasks note what they met, and the driver logs it when their job ends."""
 
     def __init__(self) -> None:
@@ -38,7 +38,7 @@ class Notices:
     def __getstate__(self) -> dict[str, object]:
         return {"_counts": self._counts}
 
-    def note(self, notice: Notice, rows_so_far: int) -> None:
+    def note(self, notice: ParseWarning, rows_so_far: int) -> None:
         self._counts.add({notice: rows_so_far})
 
     def log_news(self) -> None:

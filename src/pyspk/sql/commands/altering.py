@@ -12,39 +12,39 @@ from pyspk.sql.datasources.file import saving
 from pyspk.sql.session import relations
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 
-def change(state: "State", table: Table, edit: Callable[[Table], Table]) -> None:
+def change(state: "SessionState", table: Table, edit: Callable[[Table], Table]) -> None:
     """The edit gets the record afresh, since another process may have changed it."""
     with state.names.store.transaction():
         state.names.store.put_table(edit(state.names.record(table.parts)))
 
 
-def set_properties(state: "State", table: Table, given: Mapping[str, str | None]) -> None:
+def set_properties(state: "SessionState", table: Table, given: Mapping[str, str | None]) -> None:
     """None unsets one. The comment counts as a property."""
 
     def edit(table: Table) -> Table:
         merged = {"comment": table.comment, **table.properties, **given}
         kept = {key: value for key, value in merged.items() if value is not None}
-        return table.but(comment=kept.pop("comment", None), properties=kept)
+        return table.replace(comment=kept.pop("comment", None), properties=kept)
 
     change(state, table, edit)
 
 
-def set_location(state: "State", table: Table, location: str) -> None:
+def set_location(state: "SessionState", table: Table, location: str) -> None:
     def edit(table: Table) -> Table:
         if table.partitions and location != table.location:
             raise NotSupportedError(
                 "SET LOCATION for a table that has partitions",
                 "In Spark they would stay where they are. Make a table at the new location, and MSCK REPAIR it.",
             )
-        return table.but(location=location)
+        return table.replace(location=location)
 
     change(state, table, edit)
 
 
-def add_columns(state: "State", table: Table, fields: Sequence[t.StructField]) -> None:
+def add_columns(state: "SessionState", table: Table, fields: Sequence[t.StructField]) -> None:
     def edit(table: Table) -> Table:
         wider = definition.with_columns(state.context(), table, t.StructType([*table.schema, *fields]))
         relations.files_of(state, wider)  # the format may refuse a type
@@ -56,19 +56,19 @@ def add_columns(state: "State", table: Table, fields: Sequence[t.StructField]) -
     change(state, table, edit)
 
 
-def edit_column(state: "State", table: Table, name: str, key: str, value: str | None) -> None:
+def edit_column(state: "SessionState", table: Table, name: str, key: str, value: str | None) -> None:
     """Set or unset its comment or its default."""
 
     def edit(table: Table) -> Table:
         old = columns.field_named(state.context(), table.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
         new = columns.with_metadata(old, key, value)
         inserting.default_of(state, new, is_new=key == columns.DEFAULT)
-        return table.but(schema=t.StructType([new if field is old else field for field in table.schema]))
+        return table.replace(schema=t.StructType([new if field is old else field for field in table.schema]))
 
     change(state, table, edit)
 
 
-def rename(state: "State", parts: Sequence[str], new_parts: Sequence[str]) -> None:
+def rename(state: "SessionState", parts: Sequence[str], new_parts: Sequence[str]) -> None:
     """A managed table's files move with it."""
     if state.names.temporary(parts):
         views.rename_temporary(state, parts, new_parts)
@@ -82,7 +82,7 @@ def rename(state: "State", parts: Sequence[str], new_parts: Sequence[str]) -> No
                 f"[RENAME_TABLE_SOURCE_DESTINATION_DATABASE_MISMATCH] {old} cannot move to another database."
             )
         usual = f"{state.names.database([old.database]).location}/{name}"
-        new = old.but(name=name, location=usual if old.kind == MANAGED else old.location)
+        new = old.replace(name=name, location=usual if old.kind == MANAGED else old.location)
         definition.require_free(state, new)
         store.remove_table(old)
         store.put_table(new)

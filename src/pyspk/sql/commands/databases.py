@@ -10,18 +10,18 @@ from pyspk.sql.catalog.records import DEFAULT_DATABASE, EXTERNAL, GLOBAL_DATABAS
 from pyspk.sql.commands import definition
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 
-def _usual_location(state: "State", name: str) -> str:
+def _usual_location(state: "SessionState", name: str) -> str:
     return f"{state.names.shared.warehouse}/{name}.db"
 
 
-def location_for(state: "State", path: str) -> str:
+def location_for(state: "SessionState", path: str) -> str:
     return definition.resolved(path, state.names.shared.warehouse)
 
 
-def create(state: "State", parts: Sequence[str], if_not_exists: bool, properties: Mapping[str, str]) -> None:
+def create(state: "SessionState", parts: Sequence[str], if_not_exists: bool, properties: Mapping[str, str]) -> None:
     """Its comment and location come among the properties."""
     store, name, others = state.names.store, state.names.database_name(parts), dict(properties)
     require_valid(name)
@@ -36,7 +36,7 @@ def create(state: "State", parts: Sequence[str], if_not_exists: bool, properties
             raise AnalysisException(f"[SCHEMA_ALREADY_EXISTS] The database `{name}` already exists.")
 
 
-def alter(state: "State", parts: Sequence[str], properties: Mapping[str, str | None]) -> None:
+def alter(state: "SessionState", parts: Sequence[str], properties: Mapping[str, str | None]) -> None:
     """None unsets a property. The tables that it has stay where they are."""
     with state.names.store.transaction():
         database = state.names.database(parts)
@@ -46,7 +46,7 @@ def alter(state: "State", parts: Sequence[str], properties: Mapping[str, str | N
         state.names.store.put_database(replace(database, location=location, comment=comment, properties=kept))
 
 
-def drop(state: "State", parts: Sequence[str], if_exists: bool, cascade: bool) -> None:
+def drop(state: "SessionState", parts: Sequence[str], if_exists: bool, cascade: bool) -> None:
     store = state.names.store
     with store.transaction():
         if if_exists and store.database(state.names.database_name(parts)) is None:

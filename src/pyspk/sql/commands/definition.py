@@ -19,7 +19,7 @@ from pyspk.sql.logical.traversal import scans_of
 from pyspk.sql.session import relations
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
 
@@ -30,7 +30,7 @@ def resolved(path: str, base: str) -> str:
     return absolute(f"{base}/{path}", "/")
 
 
-def draft(state: "State", parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
+def draft(state: "SessionState", parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
     """A table that is not recorded yet, and has no columns. The option `path` makes it external."""
     database, name = state.names.database(parts[:-1]), state.names.stored_name(parts[-1])
     require_valid(name)
@@ -46,7 +46,7 @@ def draft(state: "State", parts: Sequence[str], source: str | None, options: Map
     if source.lower() == "hive":
         return hive.stored_as(table, state.names.shared.has_hive)
     loading.format_name(source)  # which refuses one that we lack
-    return table.but(format=source)
+    return table.replace(format=source)
 
 
 def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
@@ -56,7 +56,7 @@ def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
         columns.require_distinct(context, names)
         return [columns.field_named(context, fields, name, "COLUMN_NOT_DEFINED_IN_TABLE").name for name in names]
 
-    if context.mode.setting(settings.CHAR_AS_VARCHAR):
+    if context.conf.setting(settings.CHAR_AS_VARCHAR):
         schema = t.StructType([f if f.name in table.schema.names else columns.with_varchars(f) for f in schema])
     fields = [columns.stored(field) for field in schema]
     columns.require_distinct(context, schema.names)
@@ -68,9 +68,9 @@ def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
             raise AnalysisException(f"[INVALID_PARTITION_COLUMN_DATA_TYPE] The column `{key}` cannot name a folder.")
     if buckets := table.buckets:
         buckets = Buckets(buckets.number, own_names(buckets.columns), own_names(buckets.sorted_by))
-        _check_buckets(buckets, keys, context.mode.setting(settings.MAX_BUCKETS))
+        _check_buckets(buckets, keys, context.conf.setting(settings.MAX_BUCKETS))
     fields.sort(key=lambda field: keys.index(field.name) if field.name in keys else -1)
-    return table.but(schema=t.StructType(fields), partitioned_by=keys, buckets=buckets)
+    return table.replace(schema=t.StructType(fields), partitioned_by=keys, buckets=buckets)
 
 
 def _check_buckets(buckets: Buckets, keys: Sequence[str], most: int) -> None:
@@ -94,7 +94,7 @@ def tolerating_existing(tolerates: bool) -> Iterator[None]:
             raise
 
 
-def require_free(state: "State", table: Table) -> None:
+def require_free(state: "SessionState", table: Table) -> None:
     if state.names.find(table.parts):
         raise already_exists(table)
     if table.kind == MANAGED:
@@ -110,7 +110,7 @@ def _require_empty(table: Table) -> None:
         )
 
 
-def create(state: "State", table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
+def create(state: "SessionState", table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
     """Over the files that are there, if any. With no schema they give it, and the partition columns."""
     require_free(state, table)
     if not is_copy:
@@ -129,7 +129,7 @@ def create(state: "State", table: Table, schema: t.StructType | None, is_copy: b
             folders.make(table.location)
 
 
-def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:
+def _inferred(state: "SessionState", table: Table) -> tuple[Table, t.StructType]:
     if table.partitioned_by or table.buckets:
         raise AnalysisException("[SPECIFY_PARTITION_IS_NOT_ALLOWED] Partitions and buckets need the table's columns.")
     if table.kind == MANAGED or hive.is_text(table):
@@ -139,10 +139,10 @@ def _inferred(state: "State", table: Table) -> tuple[Table, t.StructType]:
     pattern = as_pattern(table.location) if folders.names_in(table.location) else table.location
     plan = loading.load(state, table.format, [pattern], table.options)
     [files] = scans_of(plan)
-    return table.but(partitioned_by=files.source.partitioned_by.names), schema_of(plan.output)
+    return table.replace(partitioned_by=files.source.partitioned_by.names), schema_of(plan.output)
 
 
-def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> None:
+def create_as(state: "SessionState", table: Table, plan: Plan, mode: str = "error") -> None:
     """The table is recorded once its files are whole. To overwrite, the old table stays until then."""
     early_options.require_none(table)
     old = state.names.find(table.parts) if mode == "overwrite" else None
@@ -170,10 +170,10 @@ def create_as(state: "State", table: Table, plan: Plan, mode: str = "error") -> 
         state.names.store.put_table(table)
     if old is not None:
         is_reused = old.kind == MANAGED and folders.overlap(old.location, table.location)
-        discard(state, old.but(kind=EXTERNAL) if is_reused else old)
+        discard(state, old.replace(kind=EXTERNAL) if is_reused else old)
 
 
-def drop(state: "State", parts: Sequence[str], if_exists: bool, only_view: bool = False) -> None:
+def drop(state: "SessionState", parts: Sequence[str], if_exists: bool, only_view: bool = False) -> None:
     if state.names.temporary(parts):
         state.drop_view(parts[-1], is_global=len(parts) > 1)
         return
@@ -187,7 +187,7 @@ def drop(state: "State", parts: Sequence[str], if_exists: bool, only_view: bool 
     discard(state, table)
 
 
-def discard(state: "State", table: Table) -> None:
+def discard(state: "SessionState", table: Table) -> None:
     """What is left of a table whose record has gone. Only a managed table's files are ours to delete."""
     relations.forget(state, table)
     if table.kind == MANAGED:

@@ -28,10 +28,10 @@ from pyspk.sql.parser.queries import Queries
 from pyspk.sql.types.literal_sql import literal_sql
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 
-def default_of(state: "State", field: t.StructField, is_new: bool = False) -> Expr:
+def default_of(state: "SessionState", field: t.StructField, is_new: bool = False) -> Expr:
     """What a column gets when an insert leaves it out. One that is not new may be from before Spark's grammar."""
     if (text := field.metadata.get(columns.DEFAULT)) is None:
         return null(field.dataType)
@@ -42,7 +42,7 @@ def default_of(state: "State", field: t.StructField, is_new: bool = False) -> Ex
         raise AnalysisException(f"[INVALID_DEFAULT_VALUE.UNRESOLVED_EXPRESSION] {problem} fails: {error}") from None
     if value.kinds & {"subquery", "udf", "positional", "aggregate", "generator"}:
         raise AnalysisException(f"[INVALID_DEFAULT_VALUE.NOT_CONSTANT] {problem} is not a constant.")
-    binder, wanted = Binder(context.mode._replace(ansi=True), text), columns.declared_type(field)
+    binder, wanted = Binder(context.conf._replace(ansi=True), text), columns.declared_type(field)
     try:
         is_spelled = value.type == t.STRING and field.dataType != t.STRING
         value = Assignment(context, field.name).convert(binder.cast(value, wanted) if is_spelled else value, wanted)
@@ -52,27 +52,27 @@ def default_of(state: "State", field: t.StructField, is_new: bool = False) -> Ex
     return value
 
 
-def existence_default(state: "State", field: t.StructField) -> Any:
+def existence_default(state: "SessionState", field: t.StructField) -> Any:
     """An array of one: the column's value in the rows of a file that lacks it."""
     as_current = columns.with_metadata(field, columns.DEFAULT, field.metadata[t.EXISTS_DEFAULT])
     return evaluate_constants([default_of(state, as_current)]).column(0)
 
 
-def with_existence_default(state: "State", field: t.StructField) -> t.StructField:
+def with_existence_default(state: "SessionState", field: t.StructField) -> t.StructField:
     """A new column keeps its first default, as it is now, for rows that lack the column. It refuses a bad one."""
     value = default_of(state, columns.stored(field), is_new=True)
     if columns.DEFAULT not in field.metadata:
         return field
-    stored = Binder(state.mode).constant(value)
-    return columns.with_metadata(field, t.EXISTS_DEFAULT, literal_sql(stored, value.type, state.mode.zone))
+    stored = Binder(state.sql_conf).constant(value)
+    return columns.with_metadata(field, t.EXISTS_DEFAULT, literal_sql(stored, value.type, state.sql_conf.zone))
 
 
-def _resolved_default(state: "State", context: Context, text: str) -> Expr:
+def _resolved_default(state: "SessionState", context: Context, text: str) -> Expr:
     def resolved(tree: Any) -> Expr:
         return Resolver(context, local_relations.one_row()).resolve(Queries(state, {}, {}).scalar(tree))
 
     try:
-        return resolved(parse(text, grammar_of(context.mode)))
+        return resolved(parse(text, grammar_of(context.conf)))
     except (AnalysisException, NotSupportedError):
         if not context.is_lenient:
             raise
@@ -95,7 +95,7 @@ def require_arity(table: Table, names: Sequence[str], plan: Plan, static: Spec) 
 
 
 def conformed(
-    state: "State", table: Table, plan: Plan, names: Sequence[str] | None = None, static: Spec | None = None
+    state: "SessionState", table: Table, plan: Plan, names: Sequence[str] | None = None, static: Spec | None = None
 ) -> Plan:
     """The rows with the table's columns and types. They go by position, unless `names` gives each column's place."""
     context, static, policy = state.context(), static or {}, state.setting(settings.STORE_ASSIGNMENT)
@@ -121,7 +121,7 @@ def conformed(
     return logical.project(plan, made, defined)
 
 
-def insert(state: "State", table: Table, rows: Plan, overwrite: bool, static: Spec) -> None:
+def insert(state: "SessionState", table: Table, rows: Plan, overwrite: bool, static: Spec) -> None:
     """The rows are conformed. Hive's tables only ever replace the partitions that get rows."""
     options = {key.lower(): value for key, value in table.options.items()}
     how = options.get("partitionoverwritemode") or str(state.setting(settings.PARTITION_OVERWRITE))
@@ -135,7 +135,7 @@ def insert(state: "State", table: Table, rows: Plan, overwrite: bool, static: Sp
 
 
 def write(
-    state: "State", table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
+    state: "SessionState", table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
 ) -> set[str]:
     """Gives the partition folders that got rows."""
     options = {key.lower(): value for key, value in early_options.for_writing(table).items()}
@@ -145,7 +145,7 @@ def write(
     return saving.save(state, rows, table.format, table.location, mode, options, table.partitioned_by, within)
 
 
-def load_data(state: "State", table: Table, path: str, is_local: bool, overwrite: bool, given: Spec) -> None:
+def load_data(state: "SessionState", table: Table, path: str, is_local: bool, overwrite: bool, given: Spec) -> None:
     """Files go into a Hive table as they are. Local ones are copied, and others moved."""
     if not table.is_hive:
         raise AnalysisException(

@@ -15,7 +15,7 @@ from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical.expressions import Expr, typed_literal
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 
 def require_partitioned(table: Table, condition: str = "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY") -> None:
@@ -24,7 +24,7 @@ def require_partitioned(table: Table, condition: str = "INVALID_PARTITION_OPERAT
 
 
 def value_of(context: Context, field: t.StructField, text: str | None) -> Expr:
-    return Binder(context.mode, field.name).cast(typed_literal(text, t.STRING), field.dataType)
+    return Binder(context.conf, field.name).cast(typed_literal(text, t.STRING), field.dataType)
 
 
 def normalized(context: Context, table: Table, given: Mapping[str, str | None], is_whole: bool = False) -> Spec:
@@ -33,7 +33,7 @@ def normalized(context: Context, table: Table, given: Mapping[str, str | None], 
     for name, text in given.items():
         field = columns.field_named(context, fields, name, "PARTITIONS_NOT_FOUND")
         value = value_of(context, field, None if text == NULL_PARTITION else text or None)
-        found[field.name] = Binder(context.mode).constant(value, t.STRING)
+        found[field.name] = Binder(context.conf).constant(value, t.STRING)
     if is_whole and len(found) < len(fields):
         raise AnalysisException(
             f"A partition of {table} needs a value for each of [{', '.join(table.partitioned_by)}]."
@@ -52,13 +52,13 @@ def listed(table: Table, within: Spec | None = None) -> list[str]:
     return [folder for folder in found if is_within(spec_of(folder.split("/")), within or {})]
 
 
-def registering(state: "State", table: Table, found: Collection[str]) -> Table:
+def registering(state: "SessionState", table: Table, found: Collection[str]) -> Table:
     """A new table with these partitions, if the catalog is to keep them."""
     is_managed = state.setting(settings.MANAGE_PARTITIONS) or table.is_hive
-    return table.but(partitions=sorted(found) if table.partitioned_by and is_managed else None)
+    return table.replace(partitions=sorted(found) if table.partitioned_by and is_managed else None)
 
 
-def register(state: "State", table: Table, added: Collection[str] = (), dropped: Collection[str] = ()) -> None:
+def register(state: "SessionState", table: Table, added: Collection[str] = (), dropped: Collection[str] = ()) -> None:
     """One that is both dropped and added stays."""
     if not table.partitioned_by:
         return
@@ -66,11 +66,11 @@ def register(state: "State", table: Table, added: Collection[str] = (), dropped:
         table = state.names.record(table.parts)
         if table.partitions is not None or (set(dropped) - set(added)) & set(in_store(table)):
             kept = (set(listed(table)) - set(dropped)) | set(added)
-            state.names.store.put_table(table.but(partitions=sorted(kept)))
+            state.names.store.put_table(table.replace(partitions=sorted(kept)))
     saving.refresh(state, table.location)
 
 
-def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]], if_not_exists: bool) -> None:
+def add(state: "SessionState", table: Table, wanted: Sequence[tuple[Spec, str | None]], if_not_exists: bool) -> None:
     """Each may come with a location."""
     require_partitioned(table)
     existing, added = set(listed(table)), []
@@ -89,14 +89,14 @@ def add(state: "State", table: Table, wanted: Sequence[tuple[Spec, str | None]],
     register(state, table, added)
 
 
-def _matching(state: "State", table: Table, spec: Spec, must_exist: bool, is_whole: bool = False) -> list[str]:
+def _matching(state: "SessionState", table: Table, spec: Spec, must_exist: bool, is_whole: bool = False) -> list[str]:
     require_partitioned(table)
     if not (found := listed(table, normalized(state.context(), table, spec, is_whole))) and must_exist:
         raise AnalysisException(f"[PARTITIONS_NOT_FOUND] The table {table} has no partition {folder_of(spec)}.")
     return found
 
 
-def drop(state: "State", table: Table, specs: Sequence[Spec], if_exists: bool) -> None:
+def drop(state: "SessionState", table: Table, specs: Sequence[Spec], if_exists: bool) -> None:
     """An external table's files stay."""
     matches = [_matching(state, table, spec, must_exist=not if_exists) for spec in specs]
     dropped = [folder for found in matches for folder in found]
@@ -106,7 +106,7 @@ def drop(state: "State", table: Table, specs: Sequence[Spec], if_exists: bool) -
     register(state, table, dropped=dropped)
 
 
-def rename(state: "State", table: Table, old: Spec, new: Spec) -> None:
+def rename(state: "SessionState", table: Table, old: Spec, new: Spec) -> None:
     [source, *_] = _matching(state, table, old, must_exist=True, is_whole=True)
     if (target := folder_of(normalized(state.context(), table, new, is_whole=True))) in listed(table):
         raise AnalysisException(f"[PARTITIONS_ALREADY_EXIST] The table {table} has the partition {target}.")
@@ -116,14 +116,14 @@ def rename(state: "State", table: Table, old: Spec, new: Spec) -> None:
     register(state, table, added=[target], dropped=[source])
 
 
-def recover(state: "State", table: Table, adds: bool = True, drops: bool = False) -> None:
+def recover(state: "SessionState", table: Table, adds: bool = True, drops: bool = False) -> None:
     """Register the folders that are there, and forget the partitions whose folders are gone."""
     require_partitioned(table, "NOT_A_PARTITIONED_TABLE")
     found = set(in_store(table))
     register(state, table, found if adds else (), set(listed(table)) - found if drops else ())
 
 
-def truncate(state: "State", table: Table, spec: Spec) -> None:
+def truncate(state: "SessionState", table: Table, spec: Spec) -> None:
     """The partitions stay, with no rows."""
     if table.kind == EXTERNAL:
         raise AnalysisException(

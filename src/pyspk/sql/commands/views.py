@@ -19,7 +19,7 @@ from pyspk.sql.parser.queries import Queries
 from pyspk.sql.session import relations
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 
 class Column(NamedTuple):
@@ -47,7 +47,7 @@ class _Forbidden(Mapping[str, Any]):
         return 0
 
 
-def defined(state: "State", view: Table, text: str, plan: Plan, names: Sequence[Column]) -> Table:
+def defined(state: "SessionState", view: Table, text: str, plan: Plan, names: Sequence[Column]) -> Table:
     """A view's record, from its query and perhaps other names for the query's columns."""
     if names and len(names) != len(plan.output):
         which = "TOO_MANY_DATA_COLUMNS" if len(plan.output) > len(names) else "NOT_ENOUGH_DATA_COLUMNS"
@@ -59,20 +59,20 @@ def defined(state: "State", view: Table, text: str, plan: Plan, names: Sequence[
     for position, (name, comment) in enumerate(names):
         fields[position].name = name
         fields[position] = columns.with_metadata(fields[position], "comment", comment)
-    mode, own_names = state.context().mode, [a.name for a in plan.output]
-    query = ViewQuery(text, state.names.current, own_names, mode.ansi, mode.zone, mode.case_sensitive)
-    properties = view.users_properties | view_settings.captured(mode)
-    return view.but(kind=VIEW, schema=t.StructType(fields), query=query, properties=properties)
+    conf, own_names = state.context().conf, [a.name for a in plan.output]
+    query = ViewQuery(text, state.names.current, own_names, conf.ansi, conf.zone, conf.case_sensitive)
+    properties = view.users_properties | view_settings.captured(conf)
+    return view.replace(kind=VIEW, schema=t.StructType(fields), query=query, properties=properties)
 
 
 def create_temporary(
-    state: "State", name: str, is_global: bool, text: str, names: Sequence[Column], replace: bool
+    state: "SessionState", name: str, is_global: bool, text: str, names: Sequence[Column], replace: bool
 ) -> None:
     view, context = Table(GLOBAL_DATABASE if is_global else "", state.names.temporary_name(name)), state.context()
     keeps_plan = state.setting(settings.VIEWS_KEEP_PLANS)  # so it may be made from the view that it replaces
-    lookup = relations.Lookup(state, None if keeps_plan else (view.database, view.name))
+    lookup = relations.RelationResolver(state, None if keeps_plan else (view.database, view.name))
     seen = relations.ViewNames(lookup, state.names.current, True)
-    plan = Queries(seen, {}, {}).query(parse(text, grammar_of(context.mode)), context)
+    plan = Queries(seen, {}, {}).query(parse(text, grammar_of(context.conf)), context)
     view = defined(state, view, text, plan, names)
     plan = relations.view_plan(context, view, plan)
     if keeps_plan:
@@ -81,14 +81,14 @@ def create_temporary(
         state.put_view(name, seen.built(view, plan), is_global, replace)
 
 
-def create(state: "State", view: Table, text: str, names: Sequence[Column], replace: bool) -> None:
+def create(state: "SessionState", view: Table, text: str, names: Sequence[Column], replace: bool) -> None:
     require_valid(view.name)
     _require_place(state, view, replace)
     context = state.context()._replace(
         functions=_Forbidden(view, state.functions), table_functions=_Forbidden(view, state.table_functions)
     )
-    seen = relations.ViewNames(relations.Lookup(state, (view.database, view.name)), state.names.current, True)
-    plan = Queries(seen, {}, {}).query(query := parse(text, grammar_of(context.mode)), context)
+    seen = relations.ViewNames(relations.RelationResolver(state, (view.database, view.name)), state.names.current, True)
+    plan = Queries(seen, {}, {}).query(query := parse(text, grammar_of(context.conf)), context)
     for parts in filter(state.names.temporary, seen.uses):
         raise _temporary_use(view, f"the view {shown(parts)}")
     if not names and not state.setting(settings.VIEWS_TAKE_GENERATED_NAMES):
@@ -101,7 +101,7 @@ def create(state: "State", view: Table, text: str, names: Sequence[Column], repl
     relations.forget(state, view)
 
 
-def _require_place(state: "State", view: Table, replace: bool) -> None:
+def _require_place(state: "SessionState", view: Table, replace: bool) -> None:
     if (old := state.names.find(view.parts)) and not replace:
         raise definition.already_exists(view)
     if old and old.kind != VIEW:
@@ -125,7 +125,7 @@ def _names_itself(item: Any) -> bool:
     return item.key == "dot" or generator_aliases.is_generator(item.name)
 
 
-def rename_temporary(state: "State", parts: Sequence[str], new_parts: Sequence[str]) -> None:
+def rename_temporary(state: "SessionState", parts: Sequence[str], new_parts: Sequence[str]) -> None:
     views, qualifier = state.names.temporary_views(parts[:-1]), [*parts[:-1]]
     name = state.names.temporary_name(new_parts[-1])
     if new_parts[1:] and [part.lower() for part in new_parts[:-1]] != [part.lower() for part in qualifier]:
@@ -134,4 +134,4 @@ def rename_temporary(state: "State", parts: Sequence[str], new_parts: Sequence[s
         raise AnalysisException(f"[TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
     old = views.pop(state.names.temporary_name(parts[-1]))
     plan = selection.aliased(old.plan, [*qualifier, name])
-    views[name] = dataclasses.replace(old, plan=plan, record=old.record and old.record.but(name=name))
+    views[name] = dataclasses.replace(old, plan=plan, record=old.record and old.record.replace(name=name))

@@ -11,7 +11,7 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.logical.syntax import name_parts
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 
 def buckets_of(bucket_by: tuple[int, Sequence[str]] | None, sort_by: Sequence[str]) -> Buckets | None:
@@ -20,7 +20,7 @@ def buckets_of(bucket_by: tuple[int, Sequence[str]] | None, sort_by: Sequence[st
     return Buckets(*bucket_by, sort_by) if bucket_by else None
 
 
-def save_as_table(state: "State", plan: Plan, table: Table, mode: str) -> None:
+def save_as_table(state: "SessionState", plan: Plan, table: Table, mode: str) -> None:
     """`table` is a draft. A temporary view of the same name is no obstacle."""
     if mode != "append" or state.names.find(table.parts) is None:
         with definition.tolerating_existing(mode == "ignore"):
@@ -53,7 +53,7 @@ def _require_alike(existing: Table, asked: Table, plan: Plan) -> None:
             raise AnalysisException(f"Cannot append to {existing}: it has the {aspect} {has}, and the write {wanted}.")
 
 
-def insert_into(state: "State", plan: Plan, name: str, overwrite: bool) -> None:
+def insert_into(state: "SessionState", plan: Plan, name: str, overwrite: bool) -> None:
     """By position. As in Spark, the writer's options do not apply."""
     table = state.names.table(name_parts(name), "An insert")
     inserting.insert(state, table, inserting.conformed(state, table, plan), overwrite, {})

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pyspk._native.java_random import XorShift
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.functions.nondeterministic import poisson
 from pyspk.sql.functions.nondeterministic.array_shuffle import Shuffler
@@ -107,14 +107,16 @@ class Computed(NamedTuple):
     takes: Sequence[t.DataType]
 
 
-def evaluate(columns: Sequence[Computed], width: int, mode: Mode, index: int, batches: Iterable[Any]) -> Iterator[Any]:
+def evaluate(
+    columns: Sequence[Computed], width: int, conf: SQLConf, index: int, batches: Iterable[Any]
+) -> Iterator[Any]:
     for each in columns:
         if isinstance(each.how, Positional):
             how, seed, is_masked, _ = each.how
             draw = _positional(how, seed, index)
             batches = appended(functools.partial(_where_reached, draw) if is_masked else draw, each.positions, batches)
         else:
-            batches = each.how.appended(each.positions, each.takes, mode, batches)
+            batches = each.how.appended(each.positions, each.takes, conf, batches)
     return (values.batch_of([*b.columns[:width], *b.columns[-len(columns) :]], b.num_rows) for b in batches)
 
 

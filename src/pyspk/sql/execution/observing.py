@@ -44,7 +44,7 @@ class Metrics:
     def step(self, node: logical.Observe, lower: Callable[[Plan], engine.Fragment]) -> MapPartitions:
         """Passes a node's batches on unchanged. `lower` makes a fragment of a plan over one stream."""
         rows = logical.LocalRelation(made=node.child.output, batch=values.batch_of([], 0), bounds=())
-        whole = self.plan.child.but(children=(rows,), defined=node.defined)
+        whole = self.plan.child.replace(children=(rows,), defined=node.defined)
         assert isinstance(whole, logical.Aggregate)
         partial, finished = split(whole, rows) or _unsplit(whole)
         partials = accumulators.create(Partials(), _Latest())
@@ -53,7 +53,7 @@ class Metrics:
             sent = [batch for _, batches in sorted(partials.value.items()) for batch in batches]
             batch = pa.concat_batches(sent) if sent else values.empty_batch([a.type for a in partial.output])
             gathered = logical.LocalRelation(made=partial.output, batch=batch, bounds=[0, batch.num_rows])
-            return self.plan.but(children=(finished(gathered),))
+            return self.plan.replace(children=(finished(gathered),))
 
         def claim() -> None:
             with self._lock:
@@ -67,7 +67,7 @@ def _unsplit(whole: logical.Aggregate) -> tuple[Plan, Callable[[Plan], Plan]]:
     """For a measure that needs all its values, such as a percentile, tasks send the columns that it reads."""
     used = frozenset[int]().union(*(each.references for each in whole.defined.values()))
     columns = {column.id: column for column in whole.child.output if column.id in used}
-    return project(whole.child, columns.values()), lambda rows: whole.but(children=(rows,))
+    return project(whole.child, columns.values()), lambda rows: whole.replace(children=(rows,))
 
 
 def _measured(

@@ -19,10 +19,10 @@ from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
 from pyspk.errors import NotSupportedError
 from pyspk.plan import combinations, sources
-from pyspk.plan.node import Node, Operator, Recipe
+from pyspk.plan.node import LineageNode, Operator, RDDImpl
 from pyspk.plan.pipeline import piped
 from pyspk.plan.steps import MapPartitions
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql.analysis.local_relations import one_row
 from pyspk.sql.datasources.file import duckdb_scan
@@ -45,7 +45,7 @@ PYTHON_IN_SUBQUERY = "a Python function in a subquery, on or after a use of the 
 
 
 class Physical(NamedTuple):
-    node: Node
+    node: LineageNode
     title: str
     children: Sequence["Physical"] = ()
     is_stored: bool = False  # reading it takes no work worth spreading over executors
@@ -54,11 +54,11 @@ class Physical(NamedTuple):
         return self.title
 
 
-class _Whole(Recipe):
+class _Whole(RDDImpl):
     kind = "FragmentRDD"
     is_threaded = True
 
-    def __init__(self, fragment: engine.Fragment, parents: Sequence[Node]) -> None:
+    def __init__(self, fragment: engine.Fragment, parents: Sequence[LineageNode]) -> None:
         self._fragment, self.parents = fragment, parents
 
     def count_partitions(self) -> int:
@@ -164,10 +164,10 @@ def evaluate_constant(expression: Expr) -> Any:
 class Planner:
     """For one query."""
 
-    def __init__(self, context: SparkContext, mode: Mode, cached: Mapping[Plan, Plan]) -> None:
-        self._context, self._application, self._mode, self._cached = context, context._application, mode, cached
+    def __init__(self, context: SparkContext, conf: SQLConf, cached: Mapping[Plan, Plan]) -> None:
+        self._context, self._application, self._conf, self._cached = context, context._application, conf, cached
         self._now = _now()
-        self._parallelism: int = mode.setting(settings.LEAF_PARALLELISM) or context.defaultParallelism
+        self._parallelism: int = conf.setting(settings.LEAF_PARALLELISM) or context.defaultParallelism
 
     def _optimized(self, plan: Plan, seen: Seen = Seen.ORDER) -> Plan:
         if plan.size <= SMALL_BYTES:  # it costs little, and a test that writes a file gets the same one each time
@@ -177,7 +177,7 @@ class Planner:
 
     def _for_results(self, plan: Plan) -> Physical | None:
         """None if the driver runs it."""
-        is_small = plan.size <= SMALL_BYTES and self._mode.setting(settings.SMALL_QUERIES_IN_DRIVER)
+        is_small = plan.size <= SMALL_BYTES and self._conf.setting(settings.SMALL_QUERIES_IN_DRIVER)
         if is_small and not _needs_executors(plan):
             return None
         return self._partitioned(plan) if _is_spread(plan) else self._whole(plan)
@@ -203,8 +203,8 @@ class Planner:
             functools.partial(duckdb_scan.reading(each), [*itertools.chain(*self._pieces(each))]) for each in files
         ]
         found = engine.run_here(fragment, readers)
-        for notices in filter(None, (each.source.format.notices for each in files)):
-            notices.log_news()
+        for warnings in filter(None, (each.source.format.warnings for each in files)):
+            warnings.log_news()
         return found
 
     def _pieces(self, relation: logical.FileRelation) -> list[list[Any]]:
@@ -216,15 +216,15 @@ class Planner:
             node = self._node_of(self._optimized(plan, seen), at_least_one)
         return RDD(piped(node, MapPartitions(iter), site=call_site()), self._context)
 
-    def _node_of(self, plan: Plan, at_least_one: bool) -> Node:
+    def _node_of(self, plan: Plan, at_least_one: bool) -> LineageNode:
         with deep_recursion():
             physical = self._partitioned(plan)
             note_plans(self._application, plan, physical)
         node = physical.node
         return self._empty_partition() if at_least_one and not node.num_partitions else node
 
-    def _empty_partition(self) -> Node:
-        return Node(sources.Collection([], 1), site=call_site())
+    def _empty_partition(self) -> LineageNode:
+        return LineageNode(sources.Collection([], 1), site=call_site())
 
     def explain(self, plan: Plan, mode: str) -> str:
         with deep_recursion():
@@ -244,13 +244,15 @@ class Planner:
         fragment, streamed = _lowered(plan, _is_outside, self._now)
         inputs = [self._gathered(self._partitioned(each), stops_early(plan)) for each in streamed]
         return Physical(
-            Node(_Whole(fragment, [each.node for each in inputs]), site=call_site()), title(plan, streamed), inputs
+            LineageNode(_Whole(fragment, [each.node for each in inputs]), site=call_site()),
+            title(plan, streamed),
+            inputs,
         )
 
     def _gathered(self, source: Physical, lazily: bool) -> Physical:
         count = source.node.num_partitions
         if count and (count == 1 or source.is_stored or lazily):
-            return source._replace(node=Node(combinations.Coalesced(source.node, 1), site=call_site()))
+            return source._replace(node=LineageNode(combinations.Coalesced(source.node, 1), site=call_site()))
         return self._exchanged(source, MapPartitions(batches.to_one), 1, "SinglePartition")
 
     def _exchanged(self, source: Physical, route: MapPartitions, partitions: int, how: str) -> Physical:
@@ -283,13 +285,17 @@ class Planner:
         if _is_narrow(plan):
             bottom = below_narrow(plan)
             source, (fragment, _) = self._partitioned(bottom), _lowered(plan, lambda each, _: each is bottom, self._now)
-            recipe = combinations.Aligned(
+            impl = combinations.Aligned(
                 "FragmentRDD", [source.node], functools.partial(engine.run_in_task, fragment.packed())
             )
-            return Physical(Node(recipe, site=call_site()), f"{title(plan, [bottom])} for each partition", [source])
+            return Physical(
+                LineageNode(impl, site=call_site()), f"{title(plan, [bottom])} for each partition", [source]
+            )
         if isinstance(plan, logical.Union):
             parts = [self._partitioned(child) for child in plan.children]
-            return Physical(Node(combinations.Union(part.node for part in parts), site=call_site()), "Union", parts)
+            return Physical(
+                LineageNode(combinations.Union(part.node for part in parts), site=call_site()), "Union", parts
+            )
         if isinstance(plan, logical.Repartition):
             return self._repartitioned(plan, self._partitioned(plan.child))
         if isinstance(plan, IN_PYTHON | logical.Ordinal):
@@ -311,7 +317,7 @@ class Planner:
     def _repartitioned(self, plan: logical.Repartition, source: Physical) -> Physical:
         if plan.how == "coalesce":
             return Physical(
-                Node(combinations.Coalesced(source.node, plan.partitions), site=call_site()),
+                LineageNode(combinations.Coalesced(source.node, plan.partitions), site=call_site()),
                 f"Coalesce {plan.partitions}",
                 [source],
             )
@@ -341,12 +347,12 @@ class Planner:
             for call in calls
         ]
         return MapPartitions(
-            functools.partial(batches.evaluate, columns, len(plan.child.output), self._mode), with_index=True
+            functools.partial(batches.evaluate, columns, len(plan.child.output), self._conf), with_index=True
         )
 
-    def _scan(self, plan: Plan) -> Node:
-        def made_of(items: Sequence[Any]) -> Node:
-            return Node(sources.Collection(items, len(items)) if items else sources.Empty(), site=call_site())
+    def _scan(self, plan: Plan) -> LineageNode:
+        def made_of(items: Sequence[Any]) -> LineageNode:
+            return LineageNode(sources.Collection(items, len(items)) if items else sources.Empty(), site=call_site())
 
         if isinstance(plan, logical.ExistingRDD):
             return plan.batches
@@ -362,7 +368,7 @@ class Planner:
             slices = [plan.numbers[start:stop] for start, stop in itertools.pairwise(bounds) if plan.numbers]
             return piped(made_of(slices), MapPartitions(batches.numbers), site=call_site())
         assert isinstance(plan, logical.FileRelation)
-        return Node(Scan(self._pieces(plan), duckdb_scan.reading(plan)), site=call_site())
+        return LineageNode(Scan(self._pieces(plan), duckdb_scan.reading(plan)), site=call_site())
 
 
 def title(plan: Plan, inputs: Sequence[Plan]) -> str:

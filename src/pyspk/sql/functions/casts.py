@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspk import settings
 from pyspk.errors import AnalysisException
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.codecs.number_text import REAL, WHOLE
 from pyspk.sql.functions.temporal import casting
@@ -36,7 +36,7 @@ HEX_REAL = r"(?i)[+-]?0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]+[df]?"
 REFUSING_HEX = "error('[NOT_SUPPORTED] a cast of a hexadecimal float such as 0x1p3')"
 
 
-def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
+def cast(value: Expr, to: t.DataType, conf: SQLConf) -> Expr:
     source = value.type
     to = t.STRING if isinstance(to, t.VarcharType) else to
     if source == to:
@@ -47,11 +47,11 @@ def cast(value: Expr, to: t.DataType, mode: Mode) -> Expr:
         return call("{0}", to, data)
     if value.kind == "literal" and (folded := _fold(value, to)) is not None:
         return folded
-    converted = _Caster(value, to, mode).build()
+    converted = _Caster(value, to, conf).build()
     if converted is None:
         problem = f'Cannot cast {value.text} from "{t.sql_name(source)}" to "{t.sql_name(to)}"'
         raise AnalysisException(f"[DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION] {problem}")
-    return converted.but(type=to, nullable=value.nullable or mode.tries or _may_become_null(source, to))
+    return converted.replace(type=to, nullable=value.nullable or conf.tries or _may_become_null(source, to))
 
 
 def null_after(value: Expr, to: t.DataType) -> Expr:
@@ -155,13 +155,13 @@ def _texts(of: t.DataType, zone: str, in_brackets: bool, array: Any) -> Any:
 
 
 class _Caster:
-    def __init__(self, value: Expr, to: t.DataType, mode: Mode) -> None:
-        self.value, self.source, self.to, self.mode = value, value.type, to, mode
-        self.is_strict = mode.ansi or mode.tries
+    def __init__(self, value: Expr, to: t.DataType, conf: SQLConf) -> None:
+        self.value, self.source, self.to, self.conf = value, value.type, to, conf
+        self.is_strict = conf.ansi or conf.tries
 
     def _checked(self, attempt: Expr, condition: str = "CAST_OVERFLOW") -> Expr:
         """`attempt` is null for a bad value."""
-        if not self.mode.ansi or self.mode.tries:
+        if not self.conf.ansi or self.conf.tries:
             return attempt
         what = (
             f"' of the type {t.sql_name(self.source)} cannot be cast to {t.sql_name(self.to)}. try_cast "
@@ -182,14 +182,14 @@ class _Caster:
         if isinstance(source, t.NumericType | t.BooleanType) and isinstance(to, t.NumericType | t.BooleanType):
             return self._between_numbers()
         if isinstance(source, t.DatetimeType) and isinstance(to, t.DatetimeType):
-            return casting.between_moments(self.value, to, self.mode.zone)
+            return casting.between_datetimes(self.value, to, self.conf.zone)
         if source == t.TIMESTAMP and isinstance(to, t.NumericType):
             whole = call(
                 "((epoch_us({0}) - (epoch_us({0}) % 1000000 + 1000000) % 1000000) // 1000000)", t.LONG, self.value
             )
             if isinstance(to, t.IntegralType):  # seconds that do not fit are never wrapped around
                 return self._checked(call("TRY_CAST({0} AS {1})", to, whole, type_token(to)))
-            return cast(call("(epoch_us({0}) / 1e6)", t.DOUBLE, self.value), to, self.mode)
+            return cast(call("(epoch_us({0}) / 1e6)", t.DOUBLE, self.value), to, self.conf)
         if isinstance(source, t.NumericType) and to == t.TIMESTAMP:
             scaled = "CAST({0} AS HUGEINT) * 1000000" if isinstance(source, t.IntegralType) else "trunc({0} * 1000000)"
             return self._checked(self._sql(f"make_timestamp(TRY_CAST({scaled} AS BIGINT))"))
@@ -219,9 +219,9 @@ class _Caster:
         if isinstance(source, t.IntegralType | t.BooleanType):
             return self._sql("CAST({0} AS {1})")
         if isinstance(source, t.DatetimeType):
-            return casting.moment_to_text(self.value, self.mode.zone)
-        in_brackets = self.mode.setting(settings.COMPLEX_TYPES_IN_BRACKETS)
-        return in_arrow(functools.partial(_texts, source, self.mode.zone, in_brackets), t.STRING, self.value)
+            return casting.datetime_to_text(self.value, self.conf.zone)
+        in_brackets = self.conf.setting(settings.COMPLEX_TYPES_IN_BRACKETS)
+        return in_arrow(functools.partial(_texts, source, self.conf.zone, in_brackets), t.STRING, self.value)
 
     def _from_text(self) -> Expr | None:
         to = self.to
@@ -258,9 +258,9 @@ class _Caster:
             )
             attempt = call(words, to, trimmed)
         elif isinstance(to, t.DatetimeType):
-            attempt = casting.moment_from_text(self.value, to, self.mode.zone)
+            attempt = casting.datetime_from_text(self.value, to, self.conf.zone)
         elif isinstance(to, t.AnsiIntervalType | t.CalendarIntervalType):
-            return casting.interval_from_text(self.value, to, self.mode.tries)
+            return casting.interval_from_text(self.value, to, self.conf.tries)
         else:
             return None
         if attempt.kind == "literal" and attempt.detail is not None:
@@ -272,7 +272,7 @@ class _Caster:
         if to == t.BOOLEAN:
             return self._sql("({0} <> 0)")
         if source == t.BOOLEAN:
-            return cast(convert(self.value, t.BYTE), to, self.mode)
+            return cast(convert(self.value, t.BYTE), to, self.conf)
         if to == t.FLOAT and source == t.DOUBLE:
             return self._sql("coalesce(TRY_CAST({0} AS {1}), CAST(sign({0}) * 'inf'::DOUBLE AS {1}))")
         if to in (t.FLOAT, t.DOUBLE):  # through text, a wide decimal is rounded only once
@@ -302,7 +302,7 @@ class _Caster:
 
     def _with_interval(self) -> Expr | None:
         """A number that does not fit is an error, whatever the ANSI mode."""
-        source, to, strict = self.source, self.to, self.mode._replace(ansi=True)
+        source, to, strict = self.source, self.to, self.conf._replace(ansi=True)
         if not isinstance(to, t.AnsiIntervalType):
             number = casting.interval_to_number(self.value, keeps_fraction=isinstance(to, t.DecimalType))
             return cast(number, to, strict) if isinstance(to, t.IntegralType | t.DecimalType) else None
@@ -320,13 +320,13 @@ class _Caster:
         ):
             return self._sql("{0}")
         if isinstance(source, t.ArrayType) and isinstance(to, t.ArrayType):
-            return each_item(self.value, source.elementType, functools.partial(cast, to=to.elementType, mode=self.mode))
+            return each_item(self.value, source.elementType, functools.partial(cast, to=to.elementType, conf=self.conf))
         if isinstance(source, t.MapType) and isinstance(to, t.MapType):
             keys = call("map_keys({0})", t.ArrayType(source.keyType), self.value)
             items = call("map_values({0})", t.ArrayType(source.valueType), self.value)
-            parts = cast(keys, t.ArrayType(to.keyType), self.mode), cast(items, t.ArrayType(to.valueType), self.mode)
+            parts = cast(keys, t.ArrayType(to.keyType), self.conf), cast(items, t.ArrayType(to.valueType), self.conf)
             return call("map({0}, {1})", to, *parts)
         if isinstance(source, t.StructType) and isinstance(to, t.StructType) and len(source) == len(to):
-            fields = [cast(field_of(self.value, index), field.dataType, self.mode) for index, field in enumerate(to)]
+            fields = [cast(field_of(self.value, index), field.dataType, self.conf) for index, field in enumerate(to)]
             return unless_null(self.value, struct_of(to, fields))
         return None

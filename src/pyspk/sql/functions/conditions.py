@@ -93,14 +93,14 @@ def _register_extreme(name: str) -> None:
         nullable = all(each.nullable for each in options)
         if is_nested(options[0]):
             found = b.call("array_max" if name == "greatest" else "array_min", b.call("array", *options))
-            return found.but(nullable=nullable)
+            return found.replace(nullable=nullable)
         return call(f"{name}({{0}})", options[0].type, joined(", ", options), nullable=nullable)
 
 
 def _register_conversion(name: str, to: t.DataType) -> None:
     @function(f"sql.{name}", shown="{0}")
     def conversion(b: Binder, col: Expr) -> Expr:
-        return call("{0}", to, cast(col, to, b.mode))
+        return call("{0}", to, cast(col, to, b.conf))
 
 
 @function("raise_error", shown="raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {0}))")

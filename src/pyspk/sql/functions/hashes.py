@@ -35,7 +35,7 @@ def _register_hash(name: str, to: t.DataType) -> None:
     def hashed(b: Binder, col: Expr, *cols: Expr) -> Expr:
         given = [bytes_behind(each) or each for each in (col, *cols)]
         types = tuple(each.type for each in given)
-        if any(t.holds(each, t.MapType) for each in types) and not b.mode.setting(settings.HASH_OF_MAPS):
+        if any(t.holds(each, t.MapType) for each in types) and not b.conf.setting(settings.HASH_OF_MAPS):
             raise b.mismatch("maps cannot be hashed", "HASH_MAP_TYPE")
         if any(t.holds(each, t.CalendarIntervalType) for each in types):
             raise NotSupportedError(f"{name} of a calendar interval")

@@ -15,7 +15,7 @@ def has_forms(data_type: t.DataType) -> bool:
 
 
 def normalized(value: Expr) -> Expr:
-    return with_floats_changed(value, value.type, _positive_zero, sorts_maps=True).but(text=value.text)
+    return with_floats_changed(value, value.type, _positive_zero, sorts_maps=True).replace(text=value.text)
 
 
 def _positive_zero(number: Expr) -> Expr:

@@ -109,7 +109,7 @@ def uniform(b: Binder, min_: Expr, max_: Expr, seed: Expr | None = None) -> Expr
         to = t.DOUBLE if t.NULL in (min_.type, max_.type) else _drawn_type(min_.type, max_.type)
         return call("{0}", to, null(to), nullable=False)
     spread = call("({0} + {1} * {2})", t.DOUBLE, literal(low), literal(high - low), draw)
-    return b.cast(spread, _drawn_type(min_.type, max_.type)).but(nullable=False)
+    return b.cast(spread, _drawn_type(min_.type, max_.type)).replace(nullable=False)
 
 
 def _register_all() -> None:

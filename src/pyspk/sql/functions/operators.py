@@ -48,10 +48,10 @@ def _to_decimal(b: Binder, value: Expr) -> Expr:
     if (
         _is_bare(value)
         and value.type in (t.SHORT, t.INT, t.LONG)
-        and b.mode.setting(settings.LITERAL_MINIMUM_PRECISION)
+        and b.conf.setting(settings.LITERAL_MINIMUM_PRECISION)
     ):
         narrowed = literal(decimal.Decimal(value.detail))
-        return narrowed.but(nullable=narrowed.type != as_decimal(value.type))  # as any cast to fewer digits is
+        return narrowed.replace(nullable=narrowed.type != as_decimal(value.type))  # as any cast to fewer digits is
     return b.cast(value, as_decimal(value.type))
 
 
@@ -93,7 +93,7 @@ def _exactly(
 def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
     x, y = as_decimal(left.type), as_decimal(right.type)
     precision, scale = decimal_result(symbol, x, y)
-    may_round = b.mode.setting(settings.DECIMAL_PRECISION_LOSS)
+    may_round = b.conf.setting(settings.DECIMAL_PRECISION_LOSS)
     to = fitted_decimal(precision, scale) if may_round else _keeping_places(symbol, precision, scale)
     if symbol == "/":
         return decimal_quotient(b, left, right, to)
@@ -104,7 +104,7 @@ def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
         or (symbol != "*" and whole + scale > MAX_PRECISION)
     ):
         exact = in_python(functools.partial(_exactly, symbol, to, b.ansi), to, left, right)
-        return exact.but(nullable=exact.nullable or not b.ansi)
+        return exact.replace(nullable=exact.nullable or not b.ansi)
     # DuckDB keeps narrow operands in 64 bits, and would overflow where Spark does not.
     widened = t.DecimalType(min(MAX_PRECISION, max(to.precision, whole + scale)), x.scale if symbol == "*" else scale)
     result = call(f"({{0}} {symbol} {{1}})", to, convert(left, widened), right)
@@ -140,7 +140,7 @@ def _plain(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
 
 def _unless_zero(b: Binder, dividend: Expr, divisor: Expr, result: Expr, condition: str = "DIVIDE_BY_ZERO") -> Expr:
     if divisor.kind == "literal" and divisor.detail:
-        return result.but(nullable=True)
+        return result.replace(nullable=True)
     error = b.or_fail(failure(condition, result.type, "Division by zero. try_divide and try_mod give null instead."))
     return call(
         "CASE WHEN {1} <> 0 THEN {2} WHEN {1} = 0 AND {0} IS NOT NULL THEN {3} END",
@@ -190,7 +190,7 @@ def whole_quotient(b: Binder, left: Expr, right: Expr) -> Expr:
         left, right = (convert(side, t.LONG) for side in b.unify([left, right]))
     left, right = _operands(b, left, right)
     if isinstance(left.type, t.DecimalType):
-        plain = Binder(b.mode._replace(settings=()), b.where)  # no setting changes these steps
+        plain = Binder(b.conf._replace(settings=()), b.where)  # no setting changes these steps
         whole = divide(plain, subtract(plain, left, remainder(plain, left, right)), right)
         return wrapped(whole, t.LONG)  # in ANSI mode too
     if not isinstance(left.type, t.IntegralType):
@@ -242,8 +242,8 @@ def _register_attempt(name: str, symbol: str) -> None:
     @function(name)
     def attempt(b: Binder, left: Expr, right: Expr) -> Expr:
         if _is_temporal(left, right):
-            return Binder(b.mode._replace(tries=True), b.where).call(symbol, left, right).but(nullable=True)
-        left, right = _operands(Binder(b.mode._replace(tries=b.ansi), b.where), left, right)
+            return Binder(b.conf._replace(tries=True), b.where).call(symbol, left, right).replace(nullable=True)
+        left, right = _operands(Binder(b.conf._replace(tries=b.ansi), b.where), left, right)
         if isinstance(left.type, t.IntegralType) and symbol in "+-*":
             return call(
                 f"TRY_CAST(CAST({{0}} AS HUGEINT) {symbol} {{1}} AS {{2}})",
@@ -253,13 +253,13 @@ def _register_attempt(name: str, symbol: str) -> None:
                 type_token(left.type),
                 nullable=True,
             )
-        return Binder(b.mode._replace(ansi=False), b.where).call(symbol, left, right).but(nullable=True)
+        return Binder(b.conf._replace(ansi=False), b.where).call(symbol, left, right).replace(nullable=True)
 
 
 def _compared_with_text(b: Binder, other: t.DataType, is_equality: bool) -> t.DataType:
     """The type that both take outside ANSI mode."""
     is_spelled = other == t.DATE or (other == t.TIMESTAMP and not is_equality)
-    if other == t.NULL or (is_spelled and b.mode.setting(settings.DATETIME_COMPARED_AS_STRING)):
+    if other == t.NULL or (is_spelled and b.conf.setting(settings.DATETIME_COMPARED_AS_STRING)):
         return t.STRING
     return t.DOUBLE if isinstance(other, t.DecimalType) else other
 
@@ -299,7 +299,7 @@ def _against_bound(b: Binder, sign: str, sides: list[Expr]) -> Expr | None:
             if -(2**63) <= bound.detail <= 2**63 - 1:
                 rounded = (math.floor if is_upper == sign.endswith("=") else math.ceil)(bound.detail)
                 sides[place] = typed_literal(rounded, t.LONG)
-                result = b.call(sign, *sides).but(text=f"({sides[0].text} {sign} {sides[1].text})")
+                result = b.call(sign, *sides).replace(text=f"({sides[0].text} {sign} {sides[1].text})")
             else:
                 result = literal(bool(bound.detail > 0) == is_upper)
             b.shown = result.text
@@ -320,7 +320,7 @@ def _register_comparison(names: tuple[str, ...], sql: str, shown: str) -> None:
 @function("in", shown=lambda value, *options: f"({value} IN ({', '.join(options)}))")
 def is_in(b: Binder, value: Expr, *options: Expr) -> Expr:
     if not options:
-        keeps_null = b.mode.setting(settings.NULL_IN_EMPTY_LIST)
+        keeps_null = b.conf.setting(settings.NULL_IN_EMPTY_LIST)
         if keeps_null or (keeps_null is None and not b.ansi):
             return call("CASE WHEN {0} IS NOT NULL THEN false END", t.BOOLEAN, value)
         return call("{0}", t.BOOLEAN, literal(False), nullable=value.nullable)

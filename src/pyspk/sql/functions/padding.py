@@ -16,7 +16,9 @@ def char_length(value: Expr) -> int | None:
 
 def padded(value: Expr, length: Expr) -> Expr:
     """Longer text stays as it is."""
-    return call("({0} || repeat(' ', greatest({1} - length({0}), 0)))", t.STRING, value, length).but(text=value.text)
+    return call("({0} || repeat(' ', greatest({1} - length({0}), 0)))", t.STRING, value, length).replace(
+        text=value.text
+    )
 
 
 def for_comparison(args: list[Expr]) -> list[Expr]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from pyspk.errors import AnalysisException, NotSupportedError
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.logical import syntax
@@ -123,9 +123,9 @@ def display(entry: Entry, texts: Sequence[str], distinct: bool = False) -> str:
 class Binder:
     """Binds one call. `where` is its text, for errors. An entry sets `shown` if its name depends on types."""
 
-    def __init__(self, mode: Mode, where: str = "", distinct: bool = False, ignore_nulls: bool = False) -> None:
-        self.mode, self.where, self.distinct, self.ignore_nulls = mode, where, distinct, ignore_nulls
-        self.ansi, self.shown = mode.ansi, ""
+    def __init__(self, conf: SQLConf, where: str = "", distinct: bool = False, ignore_nulls: bool = False) -> None:
+        self.conf, self.where, self.distinct, self.ignore_nulls = conf, where, distinct, ignore_nulls
+        self.ansi, self.shown = conf.ansi, ""
         self.written: syntax.Call | None = None
         self.within: Sequence[Expr] = ()  # the sort keys of WITHIN GROUP
 
@@ -144,8 +144,8 @@ class Binder:
         return self.mismatch(f"it needs {wanted}, and {value.text} is {t.sql_name(value.type)}")
 
     def cast(self, value: Expr, to: t.DataType) -> Expr:
-        converted = cast(value, to, self.mode)
-        return converted if converted.text == value.text else converted.but(text=value.text)
+        converted = cast(value, to, self.conf)
+        return converted if converted.text == value.text else converted.replace(text=value.text)
 
     def expect(self, value: Expr, to: t.DataType) -> Expr:
         if not casts_implicitly(value.type, to):

@@ -93,7 +93,7 @@ def _to_whole(b: Binder, sql: str, col: Expr) -> Expr:
     if isinstance(col.type, t.IntegralType):
         return convert(col, t.LONG, nullable=True)
     whole = call(f"{sql}({{0}})", t.DOUBLE, b.cast(col, t.DOUBLE))
-    saturated = Binder(b.mode._replace(ansi=False)).cast(whole, t.LONG)
+    saturated = Binder(b.conf._replace(ansi=False)).cast(whole, t.LONG)
     if not b.ansi:
         return saturated
     error = failure("ARITHMETIC_OVERFLOW", t.LONG, "The value ", col, " does not fit BIGINT.")

@@ -12,4 +12,4 @@ def current_catalog(binder: Binder) -> Expr:
 
 @function("current_database", "current_schema", shown="current_schema")
 def current_database(binder: Binder) -> Expr:
-    return literal(binder.mode.database)
+    return literal(binder.conf.database)

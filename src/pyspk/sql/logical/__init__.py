@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.sql.logical.expressions import Attribute, Expr
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Plan:
         used = used.union(*(child.outer_references for child in self.children))
         return used - ids(attribute for child in self.children for attribute in child.output) - ids(self.output)
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     def describe(self) -> str:
@@ -154,7 +154,7 @@ class FileRelation(Plan):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExistingRDD(Plan):
-    batches: Node
+    batches: LineageNode
     is_stored: bool = False
     is_cache: bool = False
     known_size: int = UNKNOWN_SIZE
@@ -286,7 +286,9 @@ class Join(Plan):
 
     def _as_joined(self, attributes: Attributes, side: int) -> Attributes:
         may_be_missing = self.how in ("full", "left" if side else "right")
-        return tuple(a if a.nullable else a.but(nullable=True) for a in attributes) if may_be_missing else attributes
+        return (
+            tuple(a if a.nullable else a.replace(nullable=True) for a in attributes) if may_be_missing else attributes
+        )
 
     def _details(self) -> list[str]:
         return [self.how, *super()._details()]

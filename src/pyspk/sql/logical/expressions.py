@@ -98,7 +98,7 @@ class Expr:
         raises = self.kind == "python" or (self.kind == "call" and "error(" in self.detail)
         return raises or any(arg.may_raise for arg in self.args)
 
-    def but(self, **changes: Any) -> Self:
+    def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
     def walk(self) -> Iterator["Expr"]:
@@ -114,7 +114,7 @@ class Expr:
     def substitute(self, replacements: Mapping[Any, "Expr"]) -> "Expr":
         """Replace the parts that have these keys, and keep their texts."""
         return self.rewrite(
-            lambda part: replacements[part.key].but(text=part.text) if part.key in replacements else None
+            lambda part: replacements[part.key].replace(text=part.text) if part.key in replacements else None
         )
 
     def rewrite(self, rule: Callable[["Expr"], "Expr | None"]) -> "Expr":
@@ -125,7 +125,7 @@ class Expr:
             if part not in done:
                 if (replaced := rule(part)) is None:
                     args = tuple([visit(arg) for arg in part.args])
-                    replaced = part if args == part.args else part.but(args=args)
+                    replaced = part if args == part.args else part.replace(args=args)
                 done[part] = replaced
             return done[part]
 
@@ -230,7 +230,7 @@ def joined(separator: str, args: Sequence[Expr]) -> Expr:
 
 def in_python(function: Callable[..., Any], data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
     """A function of ours, called for each row that has no null argument."""
-    return call("", data_type, *args, nullable=nullable).but(kind="python", detail=function)
+    return call("", data_type, *args, nullable=nullable).replace(kind="python", detail=function)
 
 
 class OverArrays(NamedTuple):
@@ -239,7 +239,7 @@ class OverArrays(NamedTuple):
 
 def in_arrow(function: Callable[..., Any], data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
     """A function of ours from whole Arrow arrays, nulls included, to one."""
-    return call("", data_type, *args, nullable=nullable).but(kind="python", detail=OverArrays(function))
+    return call("", data_type, *args, nullable=nullable).replace(kind="python", detail=OverArrays(function))
 
 
 def type_token(data_type: t.DataType) -> Expr:
@@ -300,7 +300,7 @@ def literal(value: Any) -> Expr:
         case dt.datetime():
             text = f"TIMESTAMP '{values.as_text(value.replace(tzinfo=None), t.TIMESTAMP_NTZ, dt.UTC)}'"
             if isinstance(stored := local_time.to_utc(value), int):
-                return call("make_timestamp({0})", t.TIMESTAMP, typed_literal(stored, t.LONG)).but(text=text)
+                return call("make_timestamp({0})", t.TIMESTAMP, typed_literal(stored, t.LONG)).replace(text=text)
             return typed_literal(stored, t.TIMESTAMP, text)
         case dt.date():
             data_type = t.DATE

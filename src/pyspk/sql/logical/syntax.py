@@ -81,7 +81,7 @@ class Ordered(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class WindowFrame:
     """Bounds count from the current row, and are negative before it. None is unbounded."""
 
     by_rows: bool
@@ -94,7 +94,7 @@ class Over(Node):
     child: Node
     partition: Sequence[Node]
     order: Sequence[Node]
-    frame: Frame | None
+    frame: WindowFrame | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,8 +147,8 @@ class TableArgument(Node):
     is_single: bool = False
 
 
-def parsed(node: Node, mode: Any) -> Node:
-    return node.parse(node.sql, mode) if isinstance(node, Text) else node
+def parsed(node: Node, conf: Any) -> Node:
+    return node.parse(node.sql, conf) if isinstance(node, Text) else node
 
 
 def split_keywords(arguments: Sequence[Node]) -> tuple[list[Node], list[str]]:

@@ -14,14 +14,14 @@ def with_parts(plan: Plan, change: Callable[[Plan], Plan], children: tuple[Plan,
         if part.kind != "subquery":
             return None if "subquery" in part.kinds else part
         args = tuple([arg.rewrite(in_subquery) for arg in part.args])
-        return part.but(args=args, detail=part.detail._replace(plan=change(part.detail.plan)))
+        return part.replace(args=args, detail=part.detail._replace(plan=change(part.detail.plan)))
 
     children = tuple([change(child) for child in plan.children]) if children is None else children
     if any("subquery" in each.kinds for each in plan.defined.values()):
-        return plan.but(
+        return plan.replace(
             children=children, defined={key: each.rewrite(in_subquery) for key, each in plan.defined.items()}
         )
-    return plan if children == plan.children else plan.but(children=children)
+    return plan if children == plan.children else plan.replace(children=children)
 
 
 def bottom_up(plan: Plan, rule: Callable[[Plan], Plan]) -> Plan:

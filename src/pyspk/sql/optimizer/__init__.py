@@ -40,4 +40,4 @@ def optimize(plan: Plan, cached: Mapping[Plan, Plan], narrow: Narrow, seen: Seen
 
 def _stored(cached: Mapping[Plan, Plan], plan: Plan) -> Plan | None:
     equal = find_equal(plan, cached)
-    return None if equal is None else cached[equal].but(made=plan.output)
+    return None if equal is None else cached[equal].replace(made=plan.output)

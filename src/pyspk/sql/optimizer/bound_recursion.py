@@ -11,7 +11,7 @@ def bound_recursion(plan: Plan) -> Plan:
         above.append(above[-1].child)
     if not isinstance(recursion := above[-1].child, Recursion):
         return plan
-    result: Plan = recursion.but(wanted_rows=plan.count + plan.offset)
+    result: Plan = recursion.replace(wanted_rows=plan.count + plan.offset)
     for node in reversed(above):
-        result = node.but(children=(result,))
+        result = node.replace(children=(result,))
     return result

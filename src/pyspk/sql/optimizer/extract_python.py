@@ -20,11 +20,11 @@ def extract_python(plan: Plan) -> Plan:
             )
         made = {key: attribute_for(call) for key, call in ready.items()}
         calls = {
-            made[key].id: call.but(args=tuple(columns.get(arg.key, arg) for arg in call.args))
+            made[key].id: call.replace(args=tuple(columns.get(arg.key, arg) for arg in call.args))
             for key, call in ready.items()
         }
         defined = {key: each.substitute(made) for key, each in result.defined.items()}
-        result = result.but(
+        result = result.replace(
             children=(Evaluate(children=(child,), made=tuple(made.values()), defined=calls),), defined=defined
         )
     return project(result, plan.output) if isinstance(plan, Passing) else result

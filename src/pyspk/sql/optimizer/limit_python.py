@@ -6,7 +6,7 @@ from pyspk.sql.logical import Evaluate, Limit, Plan, Project
 def limit_python(plan: Plan) -> Plan:
     if not isinstance(plan, Limit) or plan.count is None:
         return plan
-    return plan.but(children=(_limited(plan.child, plan.count + plan.offset),))
+    return plan.replace(children=(_limited(plan.child, plan.count + plan.offset),))
 
 
 def _limited(plan: Plan, rows: int) -> Plan:
@@ -14,5 +14,5 @@ def _limited(plan: Plan, rows: int) -> Plan:
         return plan
     child = _limited(plan.child, rows)
     if isinstance(plan, Evaluate):
-        return plan.but(children=(child,), most_rows=rows)
-    return plan if child is plan.child else plan.but(children=(child,))
+        return plan.replace(children=(child,), most_rows=rows)
+    return plan if child is plan.child else plan.replace(children=(child,))

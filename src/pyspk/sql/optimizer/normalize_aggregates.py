@@ -23,10 +23,10 @@ def normalize_aggregates(plan: Plan) -> Plan:
             defined[column.id] = normalized(value)
         elif position >= plan.groups and _picks_nested_floats(value):
             signed = with_floats_changed(value.args[0], value.type, _with_sign)
-            made[position] = picked = attribute_for(value.but(type=signed.type))
-            defined[picked.id] = defined.pop(column.id).but(type=signed.type, args=(signed, *value.args[1:]))
-            restored[column.id] = with_floats_changed(picked, value.type, _from_sign).but(type=value.type)
-    result = plan.but(made=tuple(made), defined=defined)
+            made[position] = picked = attribute_for(value.replace(type=signed.type))
+            defined[picked.id] = defined.pop(column.id).replace(type=signed.type, args=(signed, *value.args[1:]))
+            restored[column.id] = with_floats_changed(picked, value.type, _from_sign).replace(type=value.type)
+    result = plan.replace(made=tuple(made), defined=defined)
     return project(result, plan.made, restored) if restored else result
 
 

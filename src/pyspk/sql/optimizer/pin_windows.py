@@ -12,7 +12,7 @@ def pin_windows(plan: Plan) -> Plan:
     used = _window_columns(prune_columns(plan))  # by the frame that has the id or the draw
 
     def pinned(node: Plan) -> Plan:
-        return node.but(is_pinned=True) if isinstance(node, logical.Window) and used & node.defined.keys() else node
+        return node.replace(is_pinned=True) if isinstance(node, logical.Window) and used & node.defined.keys() else node
 
     return bottom_up(plan, pinned)
 

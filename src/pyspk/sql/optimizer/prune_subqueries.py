@@ -15,12 +15,12 @@ def lightened(plan: Plan) -> Plan:
 def _without_unread_columns(plan: Plan) -> Plan:
     def in_exists(part: Expr) -> Expr | None:
         if part.kind == "subquery" and part.detail.kind == "exists":
-            return part.but(detail=part.detail._replace(plan=logical.project(part.detail.plan, ())))
+            return part.replace(detail=part.detail._replace(plan=logical.project(part.detail.plan, ())))
         return None if "subquery" in part.kinds else part
 
     if not any("subquery" in each.kinds for each in plan.defined.values()):
         return plan
-    return plan.but(defined={key: each.rewrite(in_exists) for key, each in plan.defined.items()})
+    return plan.replace(defined={key: each.rewrite(in_exists) for key, each in plan.defined.items()})
 
 
 def _with_plain_tests_first(plan: Plan) -> Plan:

@@ -41,5 +41,5 @@ def _pushed(plan: Plan, condition: Expr) -> Plan:
         and not any("positional" in each.kinds for each in plan.defined.values())
     )
     if can_pass and _calls_python(plan):
-        return plan.but(children=(_pushed(plan.child, condition),))
+        return plan.replace(children=(_pushed(plan.child, condition),))
     return Filter(children=(plan,), defined={0: condition})

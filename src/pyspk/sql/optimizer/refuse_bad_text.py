@@ -81,8 +81,8 @@ def _valid_texts(data: Any) -> Any:
 
 def _with_strict_casts(plan: Plan) -> Plan:
     def strict(part: Expr) -> Expr | None:
-        return part.but(detail=OverArrays(_valid_texts)) if _is_cast(part) else None
+        return part.replace(detail=OverArrays(_valid_texts)) if _is_cast(part) else None
 
     if not any("python" in value.kinds for value in plan.defined.values()):
         return plan
-    return plan.but(defined={key: value.rewrite(strict) for key, value in plan.defined.items()})
+    return plan.replace(defined={key: value.rewrite(strict) for key, value in plan.defined.items()})

@@ -32,7 +32,7 @@ def _all_of(tests: Sequence[Expr]) -> Expr:
 
 def filtered(plan: Plan, tests: Sequence[Expr]) -> Plan:
     if isinstance(plan, logical.Ordinal) and tests:  # fewer rows to number, which keep their order
-        return plan.but(children=(filtered(plan.child, tests),))
+        return plan.replace(children=(filtered(plan.child, tests),))
     return Filter(children=(plan,), defined={0: _all_of(tests)}) if tests else plan
 
 

@@ -97,7 +97,7 @@ def split(plan: Aggregate, child: Plan) -> tuple[Aggregate, Callable[[Plan], Pla
         results[column.id] = result
 
     def finished(partials: Plan) -> Plan:
-        whole = plan.but(
+        whole = plan.replace(
             children=(partials,), made=(*keys, *final.made.values()), defined={**early_keys, **final.defined}
         )
         return logical.project(whole, plan.made, results)

@@ -78,7 +78,7 @@ class _Stabilizer:
         if seen:
             match plan:
                 case logical.FileRelation():
-                    return Rows(plan.but(seen_on_slots=self._partitions))
+                    return Rows(plan.replace(seen_on_slots=self._partitions))
                 case logical.Join():
                     return self._join(plan, most_rows)
                 case logical.Aggregate():
@@ -95,32 +95,32 @@ class _Stabilizer:
                     # A query may leave a UDF out, which must not move the place where the rows are counted.
                     return self._row_by_row(plan, self._rows(plan.child, seen, is_resized=True))
                 case logical.Repartition(how="deal"):
-                    plan = plan.but(is_seen=plan.partitions > 1)
+                    plan = plan.replace(is_seen=plan.partitions > 1)
         most_rows = plan.count + plan.offset if isinstance(plan, logical.Limit) and plan.count is not None else None
         below = _seen_below(plan, seen)
-        return Rows(plan.but(children=tuple([self.stable(child, below, most_rows) for child in plan.children])))
+        return Rows(plan.replace(children=tuple([self.stable(child, below, most_rows) for child in plan.children])))
 
     def _row_by_row(self, plan: Plan, child: Rows) -> Rows:
         subqueries = [part for each in plan.defined.values() for part in _subqueries(each)]
         if any(each.detail.plan.outer_references for each in subqueries):  # a cluster may shuffle for these
             child = _keyed(child)
-        plan = plan.but(children=(child.plan,))
+        plan = plan.replace(children=(child.plan,))
         if child.keys is None:
             return Rows(plan, is_shuffled=child.is_shuffled or bool(subqueries))
         if isinstance(plan, logical.Project):
-            return Rows(plan.but(made=(*plan.made, *(key.args[0] for key in child.keys))), child.keys)
+            return Rows(plan.replace(made=(*plan.made, *(key.args[0] for key in child.keys))), child.keys)
         if not isinstance(plan, logical.Generate):
             return Rows(plan, child.keys)
         if not plan.generator.detail.with_position:
-            generator = plan.generator.but(detail=plan.generator.detail._replace(with_position=True))
-            plan = plan.but(made=(attribute("position", t.INT), *plan.made), defined={0: generator})
+            generator = plan.generator.replace(detail=plan.generator.detail._replace(with_position=True))
+            plan = plan.replace(made=(attribute("position", t.INT), *plan.made), defined={0: generator})
         position = _with_keys(plan, [sort_key(plan.made[0])])
         return Rows(position.plan, [*child.keys, *(position.keys or ())])
 
     def _sort(self, plan: logical.Sort) -> Rows:
         child = self._rows(plan.child, Seen.ORDER)
         if child.keys is None:  # every sort is stable
-            return Rows(plan.but(children=(child.plan,)), is_shuffled=True)
+            return Rows(plan.replace(children=(child.plan,)), is_shuffled=True)
         return _with_keys(child.plan, [*plan.defined.values()], child.keys)
 
     def _window(self, plan: logical.Window) -> Rows:
@@ -129,16 +129,16 @@ class _Stabilizer:
         window = next(iter(plan.defined.values()))
         keys = window.args[1 : 1 + window.detail.partitions + window.detail.orders]
         leading = [key if key.kind == "sort" else sort_key(key) for key in keys]
-        return _with_keys(plan.but(children=(below,)), leading, child.keys or ())
+        return _with_keys(plan.replace(children=(below,)), leading, child.keys or ())
 
     def _aggregate(self, plan: logical.Aggregate) -> Rows:
         groups = plan.made[: plan.groups]
         by_first_row = bool(groups) and plan.size <= SMALL_BYTES
         child = self.stable(plan.child, Seen.ORDER if by_first_row else _seen_below(plan, Seen.NOTHING))
-        plan, order = plan.but(children=(child,)), []
+        plan, order = plan.replace(children=(child,)), []
         if by_first_row:
             numbered = _numbered(child)
-            plan = with_measure(plan.but(children=(numbered,)), "min", numbered.made)
+            plan = with_measure(plan.replace(children=(numbered,)), "min", numbered.made)
             order.append(sort_key(plan.made[-1]))
         if plan.sets is not None or not by_first_row:
             order += [sort_key(key, nulls_first=plan.sets is None) for key in groups]
@@ -162,7 +162,7 @@ class _Stabilizer:
         else:
             second = _keyed(self._rows(right, Seen.ORDER))
         sides = (second, first) if plan.how == "right" else (first, second)
-        joined = plan.but(children=(first.plan, second.plan))
+        joined = plan.replace(children=(first.plan, second.plan))
         return _with_keys(joined, leading, [key for side in sides for key in side.keys or ()])
 
 
@@ -228,7 +228,7 @@ def _with_keys(plan: Plan, leading: Sequence[Expr], known: Sequence[Expr] = ()) 
     if columns:
         defined = {column.id: key.args[0] for column, key in zip(columns, leading)}
         plan = project(plan, [*plan.output, *columns], defined)
-    return Rows(plan, [*(key.but(args=(column,)) for column, key in zip(columns, leading)), *known])
+    return Rows(plan, [*(key.replace(args=(column,)) for column, key in zip(columns, leading)), *known])
 
 
 def with_measure(
@@ -236,7 +236,7 @@ def with_measure(
 ) -> logical.Aggregate:
     measure = Expr("aggregate", gives, True, tuple(args), Aggregation(function, len(args)), function)
     column = attribute_for(measure)
-    return plan.but(made=(*plan.made, column), defined={**plan.defined, column.id: measure})
+    return plan.replace(made=(*plan.made, column), defined={**plan.defined, column.id: measure})
 
 
 def _limited_sides(join: logical.Join, count: int) -> tuple[Plan, Plan]:

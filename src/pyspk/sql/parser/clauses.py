@@ -45,7 +45,7 @@ def having(scalar: Scalars, clause: Any, selected: Resolver, groups: Sequence[Ex
 
     condition = resolver.resolve(scalar(clause.this)).rewrite(outside_keys)
     if isinstance(condition.type, t.NumericType | t.StringType | t.NullType):  # which WHERE would refuse
-        condition = Binder(selected.context.mode, condition.text).cast(condition, t.BOOLEAN)
+        condition = Binder(selected.context.conf, condition.text).cast(condition, t.BOOLEAN)
     return selection.condition_of(selected, syntax.Resolved(condition))
 
 
@@ -53,7 +53,7 @@ def grouping(
     scalar: Scalars, select: Any, selected: Resolver, items: Sequence[Item]
 ) -> tuple[list[Expr], selection.Sets | None]:
     group, resolver = select.args["group"], Resolver(selected.context, selected.plan)
-    if selected.context.mode.setting(settings.GROUP_BY_ALIASES):
+    if selected.context.conf.setting(settings.GROUP_BY_ALIASES):
         resolver.aliases = {item.expression.text.lower(): item.expression for item in items if not item.names}
         resolver.aliases |= selected.aliases
     if len(group.expressions) == 1 and is_all(group.expressions[0]) and not resolver.find_own(["all"]):

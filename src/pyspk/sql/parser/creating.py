@@ -136,7 +136,7 @@ def _draft(sql: Reader, name: Sequence[str], found: Mapping[str, Any]) -> Table:
     if source is None and sql.state.setting(settings.HIVE_TABLE_BY_DEFAULT):
         source = "hive"
     properties = dict(found.get("tblproperties", {}))
-    return definition.draft(sql.state, name, source, options).but(
+    return definition.draft(sql.state, name, source, options).replace(
         partitioned_by=[each if isinstance(each, str) else each.name for each in found.get("partitioned by", ())],
         buckets=found.get("clustered by"),
         comment=found.get("comment", properties.pop("comment", None)),
@@ -174,9 +174,9 @@ def create_table(sql: Reader) -> None:
 def _create_like(sql: Reader, table: Table, parts: Sequence[str], keeps_format: bool) -> None:
     schema = schema_of(sql.state.table(parts).output)
     if not sql.state.names.temporary(parts) and not (model := sql.state.names.record(parts)).query:
-        table = table.but(partitioned_by=model.partitioned_by, buckets=model.buckets)
+        table = table.replace(partitioned_by=model.partitioned_by, buckets=model.buckets)
         if keeps_format:
-            table = table.but(format=model.format, is_hive=model.is_hive, options=model.options)
+            table = table.replace(format=model.format, is_hive=model.is_hive, options=model.options)
     definition.create(sql.state, table, schema, is_copy=True)
 
 
@@ -223,7 +223,7 @@ def create_view(sql: Reader) -> None:
     found, text = _view_clauses(sql), sql.query_text()
     view = Table(sql.state.names.database(name[:-1]).name, sql.state.names.stored_name(name[-1]))
     with definition.tolerating_existing(if_not_exists):
-        view = view.but(comment=found.get("comment"), properties=found.get("tblproperties", {}))
+        view = view.replace(comment=found.get("comment"), properties=found.get("tblproperties", {}))
         define_view(sql, view, text, names, replace)
 
 

@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from pyspk import settings
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 
 
@@ -22,16 +22,16 @@ class Grammar(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def grammar_of(mode: Mode) -> Grammar:
+def grammar_of(conf: SQLConf) -> Grammar:
     return Grammar(
-        double_quoted_names=mode.ansi and mode.setting(settings.DOUBLE_QUOTED_IDENTIFIERS),
-        keeps_escapes=mode.setting(settings.ESCAPED_STRING_LITERALS),
-        doubles_quotes=not mode.setting(settings.CONSECUTIVE_STRING_LITERALS),
-        regex_names=mode.setting(settings.QUOTED_REGEX_COLUMN_NAMES),
-        exponent_is_decimal=mode.setting(settings.EXPONENT_LITERAL_AS_DECIMAL),
-        bang_is_not=mode.setting(settings.BANG_EQUALS_NOT),
-        intersect_binds_tighter=not mode.setting(settings.LEGACY_SET_PRECEDENCE),
-        group_by_ordinal=mode.setting(settings.GROUP_BY_ORDINAL),
-        order_by_ordinal=mode.setting(settings.ORDER_BY_ORDINAL),
-        timestamp=t.timestamp_type(mode),
+        double_quoted_names=conf.ansi and conf.setting(settings.DOUBLE_QUOTED_IDENTIFIERS),
+        keeps_escapes=conf.setting(settings.ESCAPED_STRING_LITERALS),
+        doubles_quotes=not conf.setting(settings.CONSECUTIVE_STRING_LITERALS),
+        regex_names=conf.setting(settings.QUOTED_REGEX_COLUMN_NAMES),
+        exponent_is_decimal=conf.setting(settings.EXPONENT_LITERAL_AS_DECIMAL),
+        bang_is_not=conf.setting(settings.BANG_EQUALS_NOT),
+        intersect_binds_tighter=not conf.setting(settings.LEGACY_SET_PRECEDENCE),
+        group_by_ordinal=conf.setting(settings.GROUP_BY_ORDINAL),
+        order_by_ordinal=conf.setting(settings.ORDER_BY_ORDINAL),
+        timestamp=t.timestamp_type(conf),
     )

@@ -26,7 +26,7 @@ def with_names(context: Context, text: str, parameters: Parameters) -> tuple[str
     """A statement with quoted names in place of these clauses, and the parameters that are left for the rest of it."""
     if not re.search(r"(?i)identifier\s*\(", text):
         return text, parameters
-    tokens, pieces, copied = tokenize(text, grammar_of(context.mode)), [], 0
+    tokens, pieces, copied = tokenize(text, grammar_of(context.conf)), [], 0
     marks = [token.start for token in tokens if token.token_type == TokenType.PLACEHOLDER]
     named = {key: value for key, value in parameters.items() if isinstance(key, str)}
     unused = dict(enumerate(marks))
@@ -49,9 +49,9 @@ def _refuse_query(query: Any, context: Context) -> Any:
 
 
 def _quoted_name(context: Context, expression: str, parameters: Parameters) -> str:
-    node = Scalars(_refuse_query, parameters)(parse_select_item(expression, grammar_of(context.mode)))
+    node = Scalars(_refuse_query, parameters)(parse_select_item(expression, grammar_of(context.conf)))
     value = Resolver(context, local_relations.one_row()).resolve(node)
-    if value.type != t.STRING or (name := Binder(context.mode, "IDENTIFIER").constant(value)) is None:
+    if value.type != t.STRING or (name := Binder(context.conf, "IDENTIFIER").constant(value)) is None:
         raise AnalysisException(f"[NOT_A_CONSTANT_STRING] IDENTIFIER takes text, and {value.text} is not")
     if not re.fullmatch(rf"\s*{PART}(?:\s*\.\s*{PART})*\s*", name):
         raise ParseException(f"[PARSE_SYNTAX_ERROR] IDENTIFIER was given {name!r}, which is not a name")

@@ -96,7 +96,7 @@ def _insert_into_directory(sql: Reader, common_tables: str) -> None:
     if source is None or source.lower() == "hive":
         target = hive.stored_as(target, sql.state.names.shared.has_hive)
     else:
-        target = target.but(format=loading.format_name(source))
+        target = target.replace(format=loading.format_name(source))
     inserting.write(sql.state, target, plan, "overwrite")
 
 

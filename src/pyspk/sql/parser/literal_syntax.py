@@ -17,7 +17,7 @@ from pyspk.sql.types import ddl
 _UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND", "NANOSECOND")
 INTERVAL_UNITS = {*_UNITS, *(f"{unit}S" for unit in _UNITS)}
 INTEGER_SUFFIXES = {"y": (t.BYTE, 8), "s": (t.SHORT, 16), "l": (t.LONG, 64)}
-MOMENT_TYPES = {"DATE": t.DATE, "TIMESTAMP_LTZ": t.TIMESTAMP, "TIMESTAMP_NTZ": t.TIMESTAMP_NTZ}
+DATETIME_TYPES = {"DATE": t.DATE, "TIMESTAMP_LTZ": t.TIMESTAMP, "TIMESTAMP_NTZ": t.TIMESTAMP_NTZ}
 MAX_FLOAT = decimal.Decimal("3.4028234663852886e38")
 WITH_ZONE = re.compile(r"\s*[+-]?\d+-\d+-\d+[ T]\d+:\d+:\d+(?:\.\d*+)?+\s*[^\s\d]")
 
@@ -61,8 +61,8 @@ class LiteralParser(OperatorParser):
             raise NotSupportedError("the type TIME")
         if word == "TIMESTAMP":
             to = t.TIMESTAMP if WITH_ZONE.match(text) else self.grammar.timestamp
-        elif word in MOMENT_TYPES:
-            to = MOMENT_TYPES[word]
+        elif word in DATETIME_TYPES:
+            to = DATETIME_TYPES[word]
         else:
             raise ParseException(f"[UNSUPPORTED_TYPED_LITERAL] There are no literals of the type {word}. Use CAST.")
         node = cast_node(exp.Literal.string(text), to)

@@ -31,7 +31,7 @@ class Queries:
         if len({table.alias.lower() for table in tables}) < len(tables):
             raise ParseException("[DUPLICATED_CTE_NAMES] two tables of one WITH clause have the same name")
         for table in tables:
-            if table.alias.lower() in self._named and context.mode.setting(settings.CTE_PRECEDENCE) != "CORRECTED":
+            if table.alias.lower() in self._named and context.conf.setting(settings.CTE_PRECEDENCE) != "CORRECTED":
                 raise NotSupportedError(
                     f"an inner WITH that hides the name {table.alias}, under {settings.CTE_PRECEDENCE.key}",
                     "Give it another name.",
@@ -100,14 +100,14 @@ class Queries:
             raise AnalysisException(
                 f"[INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE] {clause.upper()} takes an INT, not {t.sql_name(value.type)}"
             )
-        count: int | None = Binder(context.mode, value.text).constant(value)
+        count: int | None = Binder(context.conf, value.text).constant(value)
         if count is None:
             raise AnalysisException(f"[INVALID_LIMIT_LIKE_EXPRESSION.IS_NULL] {clause.upper()} cannot be null")
         return count
 
     def _constant(self, context: Context, node: Any, to: t.DataType = t.LONG) -> Any:
         value = Resolver(context, local_relations.one_row()).resolve(self.scalar(node))
-        binder = Binder(context.mode, value.text)
+        binder = Binder(context.conf, value.text)
         if (found := binder.constant(value, to)) is None:
             raise binder.wrong_type(value, "a value that is not null")
         return found
@@ -152,7 +152,7 @@ class Queries:
             plan, items = generator_aliases.select_list(resolver, written)
         groups, sets = clauses.grouping(self.scalar, node, resolver, items) if node.args.get("group") else (None, None)
         clause = node.args.get("having")
-        only_filters = clause and groups is None and context.mode.setting(settings.HAVING_AS_WHERE)
+        only_filters = clause and groups is None and context.conf.setting(settings.HAVING_AS_WHERE)
         having = clauses.having(self.scalar, clause, resolver, groups or []) if clause and not only_filters else None
         if node.args.get("qualify"):
             items.append(Item(clauses.qualify(self.scalar, node.args["qualify"], resolver, items), ["qualifies"]))
@@ -251,7 +251,7 @@ class Queries:
 
     def _table_function(self, node: Any, context: Context) -> Plan:
         def expression(text: str) -> syntax.Node:
-            return self.scalar(parse_select_item(text, grammar_of(context.mode)))
+            return self.scalar(parse_select_item(text, grammar_of(context.conf)))
 
         if function := context.table_functions.get(node.name):
             arguments = self.scalar.each(node.expressions)

@@ -19,7 +19,7 @@ from pyspk.sql.parser.tokens import skip_blank, syntax_error, unquoted
 from pyspk.sql.types import ddl, inference
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 T = TypeVar("T")
 TOKEN = re.compile(
@@ -39,13 +39,13 @@ class Token(NamedTuple):
 
 class Reader:
     def __init__(
-        self, state: "State", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]
+        self, state: "SessionState", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]
     ) -> None:
         self.state, self.text, self.position = state, text, 0
         self.opening = ""  # the phrase that told which statement it is
         self.has_arguments = bool(parameters or frames)
         self.queries = Queries(state, parameters, frames)
-        self.grammar = grammar_of(state.mode)
+        self.grammar = grammar_of(state.sql_conf)
 
     # Tokens
 
@@ -150,7 +150,7 @@ class Reader:
             raise self.error()
         context = self.state.context()
         value = Resolver(context, local_relations.one_row()).resolve(self.queries.scalar(self.parse(text)))
-        binder = Binder(context.mode, text)
+        binder = Binder(context.conf, text)
         found: str | None = binder.constant(binder.cast(value, t.STRING))
         return found
 

@@ -196,7 +196,7 @@ class Scalars:
             spec = self.windows[name.lower()]
         order, frame = spec.args.get("order"), spec.args.get("spec")
         if frame is not None:
-            frame = syntax.Frame(
+            frame = syntax.WindowFrame(
                 frame.args["kind"].lower() == "rows", self._frame_bound(frame, "start"), self._frame_bound(frame, "end")
             )
         return syntax.Over(

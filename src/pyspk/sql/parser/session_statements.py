@@ -71,7 +71,7 @@ def set_time_zone(sql: Reader) -> Plan:
 def _offset(sql: Reader) -> str:
     context = sql.state.context()
     interval = Resolver(context, local_relations.one_row()).resolve(sql.queries.scalar(parse(sql.until(), sql.grammar)))
-    micros = Binder(context.mode).constant(interval) if isinstance(interval.type, t.DayTimeIntervalType) else None
+    micros = Binder(context.conf).constant(interval) if isinstance(interval.type, t.DayTimeIntervalType) else None
     if micros is None or abs(micros) > MAX_OFFSET_MICROS or micros % 1_000_000:
         raise ParseException(
             "[INVALID_INTERVAL_FORMAT.TIMEZONE_INTERVAL_OUT_OF_RANGE] A zone is at most 18 hours off, in whole seconds."

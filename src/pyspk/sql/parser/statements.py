@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
 from pyspk.errors import NotSupportedError, PySparkTypeError
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.analysis import local_relations
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.logical import Plan, syntax
@@ -23,7 +23,7 @@ from pyspk.sql.parser.reader import HANDLERS, Reader, statement
 from pyspk.sql.parser.scalars import Scalars
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 OTHER_STATEMENTS = {
     *("add", "begin", "call", "commit", "declare", "execute", "export", "grant", "import", "list", "merge"),
@@ -32,7 +32,7 @@ OTHER_STATEMENTS = {
 VARIABLE = re.compile(r"\$\{(?:(\w+):)?([^\s{}]+)\}")
 
 
-def run(state: "State", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]) -> Plan:
+def run(state: "SessionState", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]) -> Plan:
     text, parameters = with_names(state.context(), _substituted(state, text), parameters)
     sql = Reader(state, text, parameters, frames)
     with deep_recursion():
@@ -40,7 +40,7 @@ def run(state: "State", text: str, parameters: Mapping[Any, syntax.Node], frames
     return local_relations.text_rows({}) if rows is None else rows
 
 
-def _substituted(state: "State", text: str) -> str:
+def _substituted(state: "SessionState", text: str) -> str:
     """`${key}` stands for a setting, and for nothing if that is not set."""
 
     def value(match: re.Match[str]) -> str:
@@ -88,8 +88,8 @@ def parse_expression(text: str) -> syntax.Node:
     return syntax.Text(text, _read_expression)
 
 
-def _read_expression(text: str, mode: Mode) -> syntax.Node:
-    return _expression(text, grammar_of(mode))
+def _read_expression(text: str, conf: SQLConf) -> syntax.Node:
+    return _expression(text, grammar_of(conf))
 
 
 @functools.lru_cache(maxsize=1024)

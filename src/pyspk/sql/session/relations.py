@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.runtime.storage_level import StorageLevel
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item
 from pyspk.sql.catalog import columns, early_options, hive, view_settings
-from pyspk.sql.catalog.manager import Built, Name
+from pyspk.sql.catalog.manager import Name, ResolvedRelation
 from pyspk.sql.catalog.records import GLOBAL_DATABASE, Table, ViewQuery, shown
 from pyspk.sql.datasources.file import loading
 from pyspk.sql.functions import padding
@@ -28,21 +28,21 @@ from pyspk.sql.parser.migration import parse_migrated
 from pyspk.sql.parser.queries import Queries
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
 
 
-class Lookup:
+class RelationResolver:
     """Finds the plans for one query or statement. `defining` is the view that it may not lead back to."""
 
-    def __init__(self, state: "State", defining: Name | None = None) -> None:
+    def __init__(self, state: "SessionState", defining: Name | None = None) -> None:
         self.state, self._names = state, state.names
         self._path: list[Name] = [defining] if defining else []
         self._outermost = len(self._path)  # the place in the path of the first view that counts as nested
-        self._found: dict[Name, Built] = {}
+        self._found: dict[Name, ResolvedRelation] = {}
 
-    def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> Built:
+    def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> ResolvedRelation:
         if sees_temporary and (view := self._names.temporary(parts)):
             name = GLOBAL_DATABASE if parts[1:] else "", self._names.temporary_name(parts[-1])
             return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[1])
@@ -51,10 +51,12 @@ class Lookup:
             return self._current(name, record, self._names.shared.built, name)
         names_files = len(parts) == 2 and parts[0].lower() in FILE_FORMATS and self.state.setting(settings.SQL_ON_FILES)
         if names_files and not self._names.store.database(parts[0].lower()):
-            return Built(loading.load(self.state, parts[0], [parts[1]], {}), version=None, is_volatile=True)
+            return ResolvedRelation(loading.load(self.state, parts[0], [parts[1]], {}), version=None, is_volatile=True)
         raise self._names.not_found(parts)
 
-    def _current(self, name: Name, record: Table | None, kept: dict[Any, Built], key: Any) -> Built:
+    def _current(
+        self, name: Name, record: Table | None, kept: dict[Any, ResolvedRelation], key: Any
+    ) -> ResolvedRelation:
         if name in self._path:
             cycle = " -> ".join(each for _, each in [*self._path, name])
             raise AnalysisException(f"[RECURSIVE_VIEW] A view cannot be made from itself: {cycle}.")
@@ -70,12 +72,12 @@ class Lookup:
             self._found[self._path.pop()] = kept[key]
         return self._found[name]
 
-    def _brought_up_to_date(self, old: Built | None, record: Table) -> Built:
+    def _brought_up_to_date(self, old: ResolvedRelation | None, record: Table) -> ResolvedRelation:
         if old is None:
             return self._built(record)
         level = self.state.storage_level(old.plan)
         if self._means_the_same(old, record):
-            is_stale = old.is_volatile or old.mode not in (None, self.reading_mode())
+            is_stale = old.is_volatile or old.conf not in (None, self.reading_conf())
             if is_stale and level == StorageLevel.NONE:
                 return dataclasses.replace(self._built(record), version=old.version)
             return old
@@ -85,19 +87,19 @@ class Lookup:
             self.state.cache(new.plan, level)
         return new
 
-    def _means_the_same(self, built: Built, record: Table) -> bool:
+    def _means_the_same(self, built: ResolvedRelation, record: Table) -> bool:
         database, sees_temporary = record.query.database if record.query else "", is_temporary(record)
         return built.record == record and all(
             self.find(parts, database, sees_temporary).version is version for parts, version in built.uses.items()
         )
 
-    def _built(self, record: Table) -> Built:
+    def _built(self, record: Table) -> ResolvedRelation:
         return self._view(record, record.query) if record.query else self._table(record)
 
-    def reading_mode(self) -> Mode:
-        return self.state.context().mode._replace(database="")
+    def reading_conf(self) -> SQLConf:
+        return self.state.context().conf._replace(database="")
 
-    def _table(self, table: Table) -> Built:
+    def _table(self, table: Table) -> ResolvedRelation:
         context = self.state.context()
         plan = files_of(self.state, table)
         if self.state.setting(settings.CHAR_AS_STRING):
@@ -106,19 +108,19 @@ class Lookup:
             lengths = [(a, padding.char_length(a)) for a in plan.output]
             items = [Item(padding.padded(a, literal(n)), [a.name], a.metadata) if n else Item(a) for a, n in lengths]
             plan = selection.build(context, plan, items)
-        return Built(selection.aliased(plan, table.parts), table, mode=self.reading_mode())
+        return ResolvedRelation(selection.aliased(plan, table.parts), table, conf=self.reading_conf())
 
-    def _view(self, view: Table, query: ViewQuery) -> Built:
-        mode = view_settings.restored(view, query, self.state.mode)
-        context = self.state.context()._replace(mode=mode) if is_temporary(view) else Context(mode, {})
+    def _view(self, view: Table, query: ViewQuery) -> ResolvedRelation:
+        conf = view_settings.restored(view, query, self.state.sql_conf)
+        context = self.state.context()._replace(conf=conf) if is_temporary(view) else Context(conf, {})
         context = context._replace(is_lenient=view_settings.is_early(view))
         names = ViewNames(self, query.database, is_temporary(view))
 
-        def built(tree: Any) -> Built:
+        def built(tree: Any) -> ResolvedRelation:
             return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(tree, context)))
 
         try:
-            return built(parse(query.text, grammar_of(mode)))
+            return built(parse(query.text, grammar_of(conf)))
         except (AnalysisException, NotSupportedError):
             if not context.is_lenient or names.is_finding:
                 raise
@@ -128,10 +130,10 @@ class Lookup:
 class ViewNames:
     """The tables that a view's text sees. It notes those that are asked for."""
 
-    def __init__(self, lookup: Lookup, database: str, sees_temporary: bool) -> None:
+    def __init__(self, lookup: RelationResolver, database: str, sees_temporary: bool) -> None:
         self._lookup, self._database, self._sees_temporary = lookup, database, sees_temporary
         self.parallelism, self.shuffle_partitions = lookup.state.parallelism, lookup.state.shuffle_partitions
-        self.uses: dict[tuple[str, ...], Built] = {}
+        self.uses: dict[tuple[str, ...], ResolvedRelation] = {}
         self.is_finding = False  # it stays so after an error that is a table's, and not the text's
 
     def table(self, parts: Sequence[str]) -> Plan:
@@ -140,7 +142,7 @@ class ViewNames:
         self.is_finding = False
         return self.uses[tuple(parts)].plan
 
-    def built(self, view: Table, plan: Plan) -> Built:
+    def built(self, view: Table, plan: Plan) -> ResolvedRelation:
         used, kinds = {each.plan for each in self.uses.values()}, set[str]()
 
         def note(node: Plan) -> Plan | None:
@@ -152,14 +154,14 @@ class ViewNames:
         top_down(plan, note)
         is_volatile = bool(kinds & {"positional", "udf"}) or any(each.is_volatile for each in self.uses.values())
         versions = {parts: each.version for parts, each in self.uses.items()}
-        return Built(plan, view, uses=versions, is_volatile=is_volatile, mode=self._lookup.reading_mode())
+        return ResolvedRelation(plan, view, uses=versions, is_volatile=is_volatile, conf=self._lookup.reading_conf())
 
 
 def is_temporary(view: Table) -> bool:
     return view.database in ("", GLOBAL_DATABASE)
 
 
-def files_of(state: "State", table: Table) -> Plan:
+def files_of(state: "SessionState", table: Table) -> Plan:
     def registered() -> set[str] | None:
         latest = state.names.store.table(table.database, table.name) or table
         return None if latest.partitions is None else {f"{table.location}/{folder}" for folder in latest.partitions}
@@ -194,10 +196,10 @@ def _as_made(context: Context, view: Table, field: t.StructField, candidates: Se
             f"[INCOMPATIBLE_VIEW_SCHEMA_CHANGE] The query of the view {shown([view.name])} no longer gives "
             f"the column `{field.name}`. Make the view again."
         )
-    return Binder(context.mode._replace(ansi=True), field.name).cast(candidates[0], field.dataType)
+    return Binder(context.conf._replace(ansi=True), field.name).cast(candidates[0], field.dataType)
 
 
-def forget(state: "State", table: Table) -> None:
+def forget(state: "SessionState", table: Table) -> None:
     """After a table or a view has gone."""
     if built := state.names.shared.built.pop((table.database, table.name), None):
         state.uncache(built.plan)

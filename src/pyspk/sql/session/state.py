@@ -10,12 +10,12 @@ from pyspk.errors import AnalysisException
 from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.settings import spark_sql
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import equality, selection
 from pyspk.sql.analysis.resolver import Context
-from pyspk.sql.catalog.manager import Built, Namespace, Shared
+from pyspk.sql.catalog.manager import CatalogManager, ResolvedRelation, SharedState
 from pyspk.sql.catalog.records import GLOBAL_DATABASE
 from pyspk.sql.commands import inserting
 from pyspk.sql.datasources.file import saving
@@ -25,19 +25,19 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.logical.traversal import scans_of
 from pyspk.sql.session.conf import RuntimeConfig
-from pyspk.sql.session.relations import Lookup
+from pyspk.sql.session.relations import RelationResolver
 
 
-class State:
+class SessionState:
     """Sessions of one context share the catalog, the global views and the cache."""
 
-    def __init__(self, spark: SparkContext, initial: Mapping[str, str], sibling: "State | None") -> None:
+    def __init__(self, spark: SparkContext, initial: Mapping[str, str], sibling: "SessionState | None") -> None:
         self.spark = spark
         self.conf: RuntimeConfig = RuntimeConfig(
             {**(sibling.conf._static if sibling else {}), **initial}, spark._application.hadoop
         )
-        shared = Shared(self.conf._values, spark._application.local_folder)
-        self.names: Namespace = Namespace(
+        shared = SharedState(self.conf._values, spark._application.local_folder)
+        self.names: CatalogManager = CatalogManager(
             sibling.names.shared if sibling and sibling.names.shared.is_like(shared) else shared, self.conf._values
         )
         self.conf._fix(settings.WAREHOUSE.key, qualified(shared.warehouse))
@@ -61,10 +61,10 @@ class State:
         return str(self.conf.get(settings.TIME_ZONE.key))
 
     @property
-    def mode(self) -> Mode:
+    def sql_conf(self) -> SQLConf:
         ansi, case_sensitive = self.setting(settings.ANSI), self.setting(settings.CASE_SENSITIVE)
         last_key_wins = self.setting(settings.MAP_KEY_POLICY) == "LAST_WIN"
-        return Mode(
+        return SQLConf(
             ansi,
             self.zone,
             case_sensitive,
@@ -78,7 +78,7 @@ class State:
 
     def context(self) -> Context:
         return Context(
-            self.mode,
+            self.sql_conf,
             self.functions,
             refuses_ambiguity=self.setting(settings.FAIL_AMBIGUOUS_SELF_JOIN),
             table_functions=self.table_functions,
@@ -91,8 +91,8 @@ class State:
         if is_forced or (is_forced is None and self.spark._application.is_on_cluster):
             from pyspk.sql.execution.cluster.planner import DistributedPlanner
 
-            return DistributedPlanner(self.spark, self.mode, self.cached, self.conf._values)
-        return Planner(self.spark, self.mode, self.cached)
+            return DistributedPlanner(self.spark, self.sql_conf, self.cached, self.conf._values)
+        return Planner(self.spark, self.sql_conf, self.cached)
 
     # Functions
 
@@ -107,15 +107,17 @@ class State:
 
     def table(self, parts: Sequence[str]) -> Plan:
         with deep_recursion():
-            return Lookup(self).find(parts, self.names.current).plan
+            return RelationResolver(self).find(parts, self.names.current).plan
 
     def existence_default(self, field: t.StructField) -> Any:
         return inserting.existence_default(self, field)
 
     def add_view(self, name: str, plan: Plan, is_global: bool, replace: bool) -> None:
-        self.put_view(name, Built(selection.aliased(plan, [*_qualifier(is_global), name])), is_global, replace)
+        self.put_view(
+            name, ResolvedRelation(selection.aliased(plan, [*_qualifier(is_global), name])), is_global, replace
+        )
 
-    def put_view(self, name: str, view: Built, is_global: bool, replace: bool) -> None:
+    def put_view(self, name: str, view: ResolvedRelation, is_global: bool, replace: bool) -> None:
         views = self.names.temporary_views(_qualifier(is_global))
         name = self.names.temporary_name(name)
         if (old := views.get(name)) and not replace:

@@ -17,7 +17,7 @@ from pyspk.errors import (
     PySparkRuntimeError,
     PySparkValueError,
 )
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.types import local_time
 from pyspk.sql.types.local_time import EPOCH, MICROSECOND
 from pyspk.sql.types.row import Row as Row
@@ -597,6 +597,6 @@ DATE, TIMESTAMP, TIMESTAMP_NTZ = DateType(), TimestampType(), TimestampNTZType()
 DAY_TIME, YEAR_MONTH, CALENDAR = DayTimeIntervalType(), YearMonthIntervalType(), CalendarIntervalType()
 
 
-def timestamp_type(mode: Mode) -> DataType:
+def timestamp_type(conf: SQLConf) -> DataType:
     """What the bare word TIMESTAMP means."""
-    return TIMESTAMP_NTZ if mode.setting(settings.TIMESTAMP_TYPE) == "TIMESTAMP_NTZ" else TIMESTAMP
+    return TIMESTAMP_NTZ if conf.setting(settings.TIMESTAMP_TYPE) == "TIMESTAMP_NTZ" else TIMESTAMP

@@ -10,7 +10,7 @@ import numpy as np
 from pyspk._native.java_random import JavaRandom
 from pyspk.ml.algorithms.clustering.distances import Totals, nearest, totals, unit_rows
 from pyspk.ml.algorithms.clustering.lloyd import block_totals
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 NUDGE = 1e-4  # how far from a centre its halves start, for its length
 MOST_LEVELS = 63
@@ -63,7 +63,7 @@ def _first_halves(cluster: Cluster, random: Iterator[float], is_cosine: bool) ->
     return unit_rows(halves) if is_cosine else halves
 
 
-def _divided(parts: Spread[Any], pairs: list[Any], most: int, is_cosine: bool) -> list[list[Cluster]]:
+def _divided(parts: BlockRDD[Any], pairs: list[Any], most: int, is_cosine: bool) -> list[list[Cluster]]:
     found = parts.sum(functools.partial(_halved, pairs))
     for _ in range(most):
         old, pairs = pairs, [each.means(pair, is_cosine) for each, pair in zip(found, pairs)]
@@ -76,7 +76,7 @@ def _divided(parts: Spread[Any], pairs: list[Any], most: int, is_cosine: bool) -
     ]
 
 
-def _root(blocks: Spread[Block], width: int, is_cosine: bool) -> Cluster:
+def _root(blocks: BlockRDD[Block], width: int, is_cosine: bool) -> Cluster:
     origin = np.zeros((1, width))
     mean = blocks.sum(functools.partial(block_totals, origin)).means(origin, is_cosine)
     found = blocks.sum(functools.partial(block_totals, mean))
@@ -84,7 +84,7 @@ def _root(blocks: Spread[Block], width: int, is_cosine: bool) -> Cluster:
 
 
 def grow(
-    blocks: Spread[Block], width: int, k: int, most: int, least_size: float, seed: int, is_cosine: bool
+    blocks: BlockRDD[Block], width: int, k: int, most: int, least_size: float, seed: int, is_cosine: bool
 ) -> Cluster:
     """A `least_size` under 1 is a share of all the points. Where not all of a level are needed, the largest divide."""
     root, random = _root(blocks, width, is_cosine), iter(JavaRandom(seed).uniform, None)

@@ -9,7 +9,7 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms import samples
 from pyspk.ml.algorithms.clustering.distances import squared_lengths
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 EPSILON = np.finfo(float).eps
 MOST_COVARIANCES = 1 << 25  # entries, of all the clusters together
@@ -64,7 +64,7 @@ def _moments(mixture: Mixture, block: Block) -> tuple[float, Any, Any, Any]:
     return likelihood, masses, firsts, seconds
 
 
-def start(blocks: Spread[Block], width: int, k: int, seed: int) -> Mixture:
+def start(blocks: BlockRDD[Block], width: int, k: int, seed: int) -> Mixture:
     if k * width**2 > MOST_COVARIANCES:
         raise IllegalArgumentException(
             f"{k} Gaussians of {width} features have more than {MOST_COVARIANCES} covariances. PCA makes fewer."
@@ -77,7 +77,7 @@ def start(blocks: Spread[Block], width: int, k: int, seed: int) -> Mixture:
     return Mixture(masses.ravel() / masses.sum(), means, variances[:, None] * np.eye(width))
 
 
-def improved(blocks: Spread[Block], mixture: Mixture, most: int, tolerance: float) -> tuple[Mixture, int, float]:
+def improved(blocks: BlockRDD[Block], mixture: Mixture, most: int, tolerance: float) -> tuple[Mixture, int, float]:
     """With the number of iterations, and the log-likelihood before the last."""
     iterations, likelihood, change = 0, -float(np.finfo(float).max), np.inf
     while iterations < most and change > tolerance:

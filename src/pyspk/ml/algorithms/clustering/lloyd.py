@@ -17,7 +17,7 @@ from pyspk.ml.algorithms.clustering.distances import (
     unit_rows,
 )
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 LOCAL_ITERATIONS = 30
 
@@ -32,7 +32,7 @@ def block_totals(centres: Any, block: Block) -> Totals:
     return totals(centres, block.features, block.weight)
 
 
-def improved(blocks: Spread[Block], centres: Any, most: int, tolerance: float, is_cosine: bool) -> Fitted:
+def improved(blocks: BlockRDD[Block], centres: Any, most: int, tolerance: float, is_cosine: bool) -> Fitted:
     """For the cosine distance, points and centres have to be of length 1."""
     cost, iterations, is_settled = 0.0, 0, False
     while iterations < most and not is_settled:
@@ -74,7 +74,7 @@ def _as_measured(points: Any, is_cosine: bool) -> Any:
     return unit_rows(points) if is_cosine else points
 
 
-def random_start(blocks: Spread[Block], k: int, seed: int, is_cosine: bool) -> Any:
+def random_start(blocks: BlockRDD[Block], k: int, seed: int, is_cosine: bool) -> Any:
     return _as_measured(_distinct(samples.take(blocks, k, XorShift(seed).integer())[0]), is_cosine)
 
 
@@ -99,7 +99,7 @@ def _attracted(centres: Any, is_cosine: bool, block: Block) -> Any:
     return np.bincount(chosen, minlength=len(centres)).astype(float)
 
 
-def parallel_start(blocks: Spread[Block], k: int, steps: int, seed: int, is_cosine: bool) -> Any:
+def parallel_start(blocks: BlockRDD[Block], k: int, steps: int, seed: int, is_cosine: bool) -> Any:
     """With Spark's draws. The points have their own lengths even for the cosine distance, and weights do not count."""
     seed = XorShift(seed).integer()
     candidates, _ = samples.take(blocks, 1, seed)

@@ -9,7 +9,7 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.clustering.distances import least_distances, nearest
 from pyspk.ml.algorithms.clustering.lloyd import local_centres
 from pyspk.ml.data import ids
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.runtime.broadcast import Broadcast
 from pyspk.sql import types as t
 
@@ -40,7 +40,7 @@ def _block_product(vector: Broadcast[Any], edges: Edges) -> Any:
     return forward + np.bincount(targets, weights * values[sources], len(values))
 
 
-def _product(edges: Spread[Edges], vector: Any) -> Any:
+def _product(edges: BlockRDD[Edges], vector: Any) -> Any:
     return edges.sum(functools.partial(_block_product, edges.rdd.context.broadcast(vector)))
 
 
@@ -48,7 +48,7 @@ def _scaled(vector: Any) -> Any:
     return vector / (np.abs(vector).sum() or 1)
 
 
-def _embedding(edges: Spread[Edges], size: int, most: int, starts_from_degrees: bool) -> Any:
+def _embedding(edges: BlockRDD[Edges], size: int, most: int, starts_from_degrees: bool) -> Any:
     """It stops when the vector's change holds steady, before all its entries become equal."""
     degrees, change = _product(edges, np.ones(size)), np.inf
     vector = _scaled(degrees if starts_from_degrees else np.random.default_rng(SEED).standard_normal(size))
@@ -60,7 +60,7 @@ def _embedding(edges: Spread[Edges], size: int, most: int, starts_from_degrees: 
     return vector
 
 
-def assigned(edges: Spread[Edges], k: int, most: int, starts_from_degrees: bool) -> tuple[Any, Any]:
+def assigned(edges: BlockRDD[Edges], k: int, most: int, starts_from_degrees: bool) -> tuple[Any, Any]:
     """The vertices and their clusters. The edges are read twice, and should be cached."""
     if not len(known := ids.Ids(edges.reduce(_vertices, ids.merged))):
         raise IllegalArgumentException("No edge joins two different vertices, and there is nothing to cluster.")

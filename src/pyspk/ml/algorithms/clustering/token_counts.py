@@ -11,7 +11,7 @@ import numpy as np
 
 from pyspk.errors import NotSupportedError
 from pyspk.ml.algorithms.clustering.variational import Topics, merged_rows, token_products, token_rows, token_shares
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 from pyspk.runtime.broadcast import Broadcast
 
 MOST_DOCUMENT_BYTES = 512 << 20
@@ -53,13 +53,13 @@ def _size(block: Block) -> tuple[tuple[int, int], int]:
     return block.place, block.features.shape[0]
 
 
-def starts_of(blocks: Spread[Block]) -> Starts:
+def starts_of(blocks: BlockRDD[Block]) -> Starts:
     places, sizes = zip(*blocks.collect(_size))
     return dict(zip(places, np.cumsum([0, *sizes]).tolist()))
 
 
 def fitted(
-    blocks: Spread[Block], starts: Starts, shape: tuple[int, int], priors: tuple[Any, float], most: int, seed: int
+    blocks: BlockRDD[Block], starts: Starts, shape: tuple[int, int], priors: tuple[Any, float], most: int, seed: int
 ) -> tuple[Topics, Any]:
     """The topics and the documents' sums. The blocks are `with_counts`, and together of this shape."""
     (size, width), k = shape, len(priors[0])
@@ -92,7 +92,7 @@ def _likelihood(state: Broadcast[tuple[Any, Any, Any]], batch: Any) -> float:
     return float(counts @ np.log(token_products(documents, np.searchsorted(numbers, sources), matrix, -1 - targets)))
 
 
-def likelihood(tokens: Spread[Any], topics: Topics, numbers: Any, documents: Any) -> float:
+def likelihood(tokens: BlockRDD[Any], topics: Topics, numbers: Any, documents: Any) -> float:
     """The tokens are Arrow batches, and `numbers` are the documents'."""
     state = tokens.rdd.context.broadcast((numbers, *_smoothed(topics, documents)))
     return sum(tokens.collect(functools.partial(_likelihood, state)), 0.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pyspk._native.ml.topics import infer_topics
 from pyspk.errors import BadRowError
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 from pyspk.runtime.broadcast import Broadcast
 
 GAMMA_SHAPE = 100.0  # of the distribution that the first topics are drawn from
@@ -130,7 +130,7 @@ def random_matrix(width: int, k: int, seed: int) -> Any:
     return np.random.default_rng(seed % (1 << 64)).gamma(GAMMA_SHAPE, 1 / GAMMA_SHAPE, (width, k))
 
 
-def improved(blocks: Spread[Block], size: int, topics: Topics, schedule: Schedule, seed: int) -> Topics:
+def improved(blocks: BlockRDD[Block], size: int, topics: Topics, schedule: Schedule, seed: int) -> Topics:
     """The blocks are `with_counts`, and have `size` documents in all."""
     (matrix, prior, term_prior), updates = topics, 0
     scale = size / math.ceil(schedule.fraction * size)
@@ -163,7 +163,7 @@ def _documents_bound(weights: Broadcast[Any], prior: Any, block: Block) -> tuple
     return float(counts.data @ np.log(products)) + _closeness(found, prior), float(counts.data.sum())
 
 
-def likelihood_bound(blocks: Spread[Block], topics: Topics, weights: Broadcast[Any]) -> tuple[float, float]:
+def likelihood_bound(blocks: BlockRDD[Block], topics: Topics, weights: Broadcast[Any]) -> tuple[float, float]:
     """A lower bound of the log-likelihood, and the number of tokens."""
     bound, tokens = blocks.sum(functools.partial(_documents_bound, weights, topics.doc_prior))
     with np.errstate(invalid="ignore"):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pyspk.errors import NotSupportedError
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.sql import types as t
 from pyspk.sql.types import values
 
@@ -70,7 +70,7 @@ def _partition_census(count: Callable[[Any], Census], empty: Census, blocks: Ite
     return [functools.reduce(_merged, map(count, blocks), empty)]
 
 
-def whole_census(blocks: Spread[Any], count: Callable[[Any], Census], item_type: t.DataType) -> Census:
+def whole_census(blocks: BlockRDD[Any], count: Callable[[Any], Census], item_type: t.DataType) -> Census:
     if isinstance(item_type, t.ArrayType | t.MapType | t.StructType | t.UserDefinedType | t.NullType):
         raise NotSupportedError(f"mining patterns of items that are {item_type.simpleString()}")
     empty = Census(0, pa.array([], values.arrow_type(item_type)), np.zeros(0, np.int64))

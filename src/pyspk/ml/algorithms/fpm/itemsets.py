@@ -13,7 +13,7 @@ import numpy as np
 from pyspk.api.rdd import RDD
 from pyspk.errors import BadRowError
 from pyspk.ml.algorithms.fpm import items
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.runtime.broadcast import Broadcast
 from pyspk.sql.types import DataType
 
@@ -29,7 +29,7 @@ def _census(column: str, baskets: Any) -> items.Census:
     return found
 
 
-def census(baskets: Spread[Any], column: str, item_type: DataType) -> items.Census:
+def census(baskets: BlockRDD[Any], column: str, item_type: DataType) -> items.Census:
     """Of Arrow arrays of lists."""
     return items.whole_census(baskets, functools.partial(_census, column), item_type)
 
@@ -87,7 +87,7 @@ def _mined(known: Broadcast[Any], groups: int, least: int, group: int, pieces: I
         yield items.named(known.value, sets), counts
 
 
-def frequent_sets(baskets: Spread[Any], frequent: Any, least: int, groups: int) -> RDD[Any]:
+def frequent_sets(baskets: BlockRDD[Any], frequent: Any, least: int, groups: int) -> RDD[Any]:
     """Pieces of an Arrow array of sets, the rarest item of each first, and their counts."""
     known = baskets.rdd.context.broadcast(frequent)
     fronts = baskets.rdd.flatMap(functools.partial(_fronts, known, groups)).partitionBy(groups)

@@ -13,7 +13,7 @@ import numpy as np
 
 from pyspk.api.rdd import RDD
 from pyspk.ml.algorithms.fpm import items
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.runtime.broadcast import Broadcast
 from pyspk.sql.types import DataType
 
@@ -29,7 +29,7 @@ def _census(sequences: Any) -> items.Census:
     return items.census(len(sequences), owners[within], flat)
 
 
-def census(sequences: Spread[Any], item_type: DataType) -> items.Census:
+def census(sequences: BlockRDD[Any], item_type: DataType) -> items.Census:
     """Of Arrow arrays of lists of lists."""
     return items.whole_census(sequences, _census, item_type)
 
@@ -88,7 +88,7 @@ def _mined(known: Broadcast[Any], least: int, longest: int, groups: Iterable[Any
         yield items.nested(patterns, sets), counts
 
 
-def frequent_sequences(sequences: Spread[Any], frequent: Any, least: int, longest: int) -> RDD[Any]:
+def frequent_sequences(sequences: BlockRDD[Any], frequent: Any, least: int, longest: int) -> RDD[Any]:
     """Pieces of an Arrow array of patterns, which have at most `longest` items, and their counts."""
     known = sequences.rdd.context.broadcast(frequent)
     groups = sequences.rdd.flatMap(functools.partial(_rests, known)).groupByKey()

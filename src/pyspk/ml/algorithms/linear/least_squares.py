@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyspk.errors import IllegalArgumentException
-from pyspk.ml.algorithms.linear import moments
+from pyspk.ml.algorithms.linear import centred_sums
+from pyspk.ml.algorithms.linear.centred_sums import CentredSums
 from pyspk.ml.algorithms.linear.margins import Penalty
-from pyspk.ml.algorithms.linear.moments import Moments
 from pyspk.ml.algorithms.optimization import quasi_newton
 from pyspk.ml.data.blocks import Block
 
@@ -29,8 +29,8 @@ def require_narrow(width: int) -> None:
         raise IllegalArgumentException(f"The normal equations take at most {MOST_FEATURES} features, not {width}.")
 
 
-def block_moments(block: Block) -> Moments:
-    return moments.of(block.features, block.label, block.weight, in_pairs=True)
+def block_moments(block: Block) -> CentredSums:
+    return centred_sums.of(block.features, block.label, block.weight, in_pairs=True)
 
 
 def label_scale(mean: float, deviation: float, has_intercept: bool, is_penalised: bool) -> float:
@@ -52,7 +52,7 @@ def _inverse_root(matrix: Any) -> Any:
 
 
 def solve(
-    found: Moments,
+    found: CentredSums,
     has_intercept: bool,
     penalty: Penalty,
     stopping: quasi_newton.Stopping = DEFAULT_STOPPING,
@@ -64,7 +64,7 @@ def solve(
     unit = label_scale(mean[-1], deviation[-1], has_intercept, scales_label and penalty.strength > 0)
     if not unit:
         return Line(np.zeros(len(mean) - 1), float(mean[-1]), [0.0])
-    factors = moments.inverse(np.append(deviation[:-1], unit))
+    factors = centred_sums.inverse(np.append(deviation[:-1], unit))
     products = (products if has_intercept else products + np.outer(mean, mean)) * np.outer(factors, factors)
     factors, penalty = factors[:-1], penalty._replace(strength=penalty.strength / (unit if scales_label else 1))
     system, target = products[:-1, :-1] + np.diag(penalty.l2(factors)), products[-1, :-1]

@@ -9,7 +9,7 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.linear import losses, margins
 from pyspk.ml.algorithms.linear.margins import Fitted, Penalty
 from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 
 class Bounds(NamedTuple):
@@ -45,7 +45,7 @@ def _within(problem: margins.Problem, start: Any, stopping: Stopping, bounds: Bo
 
 
 def fit(
-    blocks: Spread[Block],
+    blocks: BlockRDD[Block],
     classes: int,
     is_multinomial: bool,
     has_intercept: bool,

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyspk.ml.algorithms.linear import moments
-from pyspk.ml.algorithms.linear.moments import Moments
+from pyspk.ml.algorithms.linear import centred_sums
+from pyspk.ml.algorithms.linear.centred_sums import CentredSums
 from pyspk.ml.algorithms.optimization import quasi_newton
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 # From a block, its margins (a row for each set of coefficients) and any further unknowns, to the weighted sum of the
 # losses, its derivative by each margin, and that by each further unknown.
@@ -44,12 +44,12 @@ class Fitted(NamedTuple):
     history: list[float]
 
 
-def _block_moments(block: Block) -> Moments:
-    return moments.of(block.features, block.label, block.weight)
+def _block_moments(block: Block) -> CentredSums:
+    return centred_sums.of(block.features, block.label, block.weight)
 
 
-def survey(blocks: Spread[Block]) -> Moments:
-    return blocks.reduce(_block_moments, Moments.merged).checked()
+def survey(blocks: BlockRDD[Block]) -> CentredSums:
+    return blocks.reduce(_block_moments, CentredSums.merged).checked()
 
 
 def of(coefficients: Any, intercepts: Any, matrix: Any) -> Any:
@@ -68,8 +68,8 @@ class Problem:
 
     def __init__(
         self,
-        blocks: Spread[Block],
-        found: Moments,
+        blocks: BlockRDD[Block],
+        found: CentredSums,
         loss: Loss,
         penalty: Penalty,
         has_intercept: bool,
@@ -78,7 +78,7 @@ class Problem:
     ) -> None:
         self._blocks, self._loss, self._penalty, self._weight = blocks, loss, penalty, found.weight
         self._has_intercept, self._sets = has_intercept, sets
-        self.factors = moments.inverse(found.deviation[:-1])
+        self.factors = centred_sums.inverse(found.deviation[:-1])
         self._centre = found.mean[:-1] * (has_intercept if is_centred is None else is_centred)
         self._l2 = penalty.l2(self.factors)
 

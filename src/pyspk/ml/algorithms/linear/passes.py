@@ -8,13 +8,13 @@ from pyspk.ml.algorithms.linear import losses, margins
 from pyspk.ml.algorithms.linear.least_squares import Line, label_scale
 from pyspk.ml.algorithms.linear.margins import Penalty
 from pyspk.ml.algorithms.optimization.quasi_newton import Stopping
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 LEAST_SCALE = 1e-12
 
 
 def fit(
-    blocks: Spread[Block], has_intercept: bool, penalty: Penalty, stopping: Stopping, epsilon: float | None = None
+    blocks: BlockRDD[Block], has_intercept: bool, penalty: Penalty, stopping: Stopping, epsilon: float | None = None
 ) -> Line:
     """With `epsilon` the loss is Huber's."""
     found = margins.survey(blocks)

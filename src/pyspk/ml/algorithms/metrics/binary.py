@@ -9,7 +9,7 @@ import numpy as np
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.metrics.scored import Scored, f_measure, ratios, second_entries
 from pyspk.ml.data import ranges
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 MOST_IN_DRIVER = 1 << 21  # scores; more are sorted in the executors
 
@@ -64,7 +64,7 @@ def _step(scores: int, bins: int) -> int:
     return max(1, scores // bins) if bins else 1
 
 
-def _pieces(blocks: Spread[Scored], bins: int) -> Iterator[Tally]:
+def _pieces(blocks: BlockRDD[Scored], bins: int) -> Iterator[Tally]:
     """The whole tally in order. With `bins`, neighbouring scores are merged until about that many are left."""
     with blocks.map(_tally) as tallies:
         if (size := sum(tallies.collect(_size))) <= MOST_IN_DRIVER:
@@ -104,7 +104,7 @@ def _areas(pieces: Iterable[Tally]) -> Areas:
     return Areas(float(roc / positive / negative), float(pr / positive))
 
 
-def areas(blocks: Spread[Scored], bins: int = 0) -> Areas:
+def areas(blocks: BlockRDD[Scored], bins: int = 0) -> Areas:
     """The driver holds only a part of the curve at a time."""
     return _areas(_pieces(blocks, bins))
 
@@ -134,7 +134,7 @@ class Curves:
         return np.r_[0.0, self.recall], np.r_[self.precision[0], self.precision]
 
 
-def curves(blocks: Spread[Scored], bins: int = 0) -> Curves:
+def curves(blocks: BlockRDD[Scored], bins: int = 0) -> Curves:
     if not (pieces := list(_pieces(blocks, bins))):
         raise IllegalArgumentException("The dataset is empty, and there is nothing to measure.")
     return Curves(Tally(*map(np.concatenate, zip(*pieces))))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.metrics.scored import ratio, ratios
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 
 class Lists(NamedTuple):
@@ -103,7 +103,7 @@ def _overlaps(block: Lists) -> Overlaps:
     )
 
 
-def overlaps(blocks: Spread[Lists]) -> Overlaps:
+def overlaps(blocks: BlockRDD[Lists]) -> Overlaps:
     return blocks.sum(_overlaps)
 
 
@@ -134,7 +134,7 @@ def _ranking(k: int | None, block: Lists) -> tuple[Any, int]:
     return np.sum(by_row, axis=1), keyed.rows
 
 
-def ranking(blocks: Spread[Lists], k: int | None = None) -> Ranking:
+def ranking(blocks: BlockRDD[Lists], k: int | None = None) -> Ranking:
     """Means over the rows, of the first `k` predictions. Only the average precision has a meaning without `k`."""
     sums, rows = blocks.sum(functools.partial(_ranking, k))
     return Ranking(*(sums / rows).tolist())

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml.algorithms.metrics.scored import Scored, f_measure, ratio, ratios
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 
 def _distinct_pairs(block: Scored) -> Scored:
@@ -71,7 +71,7 @@ class Confusion:
         return float(by_label[np.searchsorted(self.labels, label)])
 
 
-def confusion(blocks: Spread[Scored]) -> Confusion:
+def confusion(blocks: BlockRDD[Scored]) -> Confusion:
     return Confusion(blocks.reduce(_distinct_pairs, _merged))
 
 
@@ -91,6 +91,6 @@ def _log_loss(eps: float, block: Scored) -> _Loss:
     return _Loss(block.weight @ losses, block.weight.sum())
 
 
-def log_loss(blocks: Spread[Scored], eps: float = 1e-15) -> float:
+def log_loss(blocks: BlockRDD[Scored], eps: float = 1e-15) -> float:
     """The predictions are matrices of probabilities."""
     return ratio(*blocks.sum(functools.partial(_log_loss, eps)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyspk.ml.algorithms.metrics.scored import Scored, ratio
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 
 class Errors(NamedTuple):
@@ -75,5 +75,5 @@ def _merged(a: Errors, b: Errors) -> Errors:
     )
 
 
-def errors(blocks: Spread[Scored]) -> Errors:
+def errors(blocks: BlockRDD[Scored]) -> Errors:
     return blocks.reduce(_errors, _merged)

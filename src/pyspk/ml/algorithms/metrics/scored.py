@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pyspk.errors import BadRowError
 from pyspk.ml.data import arrays, columns, training
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _block(names: Sequence[str], batch: Any) -> Scored:
     return Scored(predicted, arrays.numbers(batch.column(1), names[1]), weight)
 
 
-def scored(frame: "DataFrame", predicted: Expr, label: str, weight: str | None = None) -> Spread[Scored]:
+def scored(frame: "DataFrame", predicted: Expr, label: str, weight: str | None = None) -> BlockRDD[Scored]:
     """Nulls are refused. NaNs are not: they make a measure NaN."""
     wanted = [predicted, *(columns.number(frame, name) for name in (label, weight) if name)]
     return training.batches(frame, *wanted).map(functools.partial(_block, [column.text for column in wanted]))

@@ -8,7 +8,7 @@ import numpy as np
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.metrics.scored import ratio, ratios
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 
 class _Clusters(NamedTuple):
@@ -54,7 +54,7 @@ def _coefficients(is_cosine: bool, clusters: _Clusters, block: Block) -> tuple[f
     return block.weight @ coefficients, block.weight.sum()
 
 
-def silhouette(blocks: Spread[Block], is_cosine: bool = False) -> float:
+def silhouette(blocks: BlockRDD[Block], is_cosine: bool = False) -> float:
     """A block's labels are its points' clusters."""
     clusters = blocks.reduce(functools.partial(_clusters, is_cosine), _merged)
     if len(clusters.names) < 2:

@@ -8,13 +8,13 @@ import numpy as np
 
 from pyspk.ml.algorithms import samples
 from pyspk.ml.algorithms.optimization.quasi_newton import Solution, Stopping
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 Update = Callable[[Any, Any, int], Any]  # from the point, its gradient and the iteration's number to the next point
 BATCH_SEED = 42  # Spark's, whatever the stage's seed is
 
 
-def sum_over_batch(blocks: Spread[Block], fraction: float, iteration: int, function: Callable[[Block], Any]) -> Any:
+def sum_over_batch(blocks: BlockRDD[Block], fraction: float, iteration: int, function: Callable[[Block], Any]) -> Any:
     """None if the iteration's sample is empty."""
     return samples.sampled(blocks, fraction, BATCH_SEED + iteration).sum_if_any(function)
 

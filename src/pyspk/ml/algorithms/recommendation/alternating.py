@@ -10,7 +10,7 @@ from pyspk._native.java_random import XorShift
 from pyspk._native.ml.factors import solve_factors
 from pyspk.errors import NotSupportedError
 from pyspk.ml.data import ids
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 from pyspk.ml.data.ids import Ids
 from pyspk.runtime.broadcast import Broadcast
 
@@ -84,16 +84,16 @@ def _gathered(count: int, block: int, pieces: Iterable[tuple[int, Any]]) -> Iter
         yield _Rows(slice(block, None, count), starts, others[order], values[order])
 
 
-def _grouped(ratings: Spread[Ratings], side: int, count: int, known: Broadcast[list[Ids]]) -> Spread[_Rows]:
+def _grouped(ratings: BlockRDD[Ratings], side: int, count: int, known: Broadcast[list[Ids]]) -> BlockRDD[_Rows]:
     pieces = ratings.rdd.flatMap(functools.partial(_dealt, side, count, known)).partitionBy(count)
-    return Spread(pieces.mapPartitionsWithIndex(functools.partial(_gathered, count)))
+    return BlockRDD(pieces.mapPartitionsWithIndex(functools.partial(_gathered, count)))
 
 
 def _solved(fixed: Broadcast[Any], base: Any, method: Method, rows: _Rows) -> tuple[slice, Any]:
     return rows.places, solve_factors(rows.starts, rows.others, rows.values, fixed.value, base, *method)
 
 
-def _half_step(blocks: Spread[_Rows], fixed: Any, solved: Any, method: Method) -> None:
+def _half_step(blocks: BlockRDD[_Rows], fixed: Any, solved: Any, method: Method) -> None:
     base = np.zeros((fixed.shape[1], fixed.shape[1]))
     if method.is_implicit:
         for part in np.array_split(fixed, 1 + fixed.size // RATINGS_IN_A_BLOCK):
@@ -129,7 +129,7 @@ def _random_factors(known: Ids, rank: int, blocks: int, seed: int) -> Factors:
 
 
 def factorize(
-    ratings: Spread[Ratings], rank: int, most: int, method: Method, seed: int, blocks: tuple[int, int]
+    ratings: BlockRDD[Ratings], rank: int, most: int, method: Method, seed: int, blocks: tuple[int, int]
 ) -> tuple[Factors, Factors]:
     """The users' and the items'. The ratings are read three times, and should be cached.
 

@@ -9,7 +9,7 @@ from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml.algorithms.stat import moments
 from pyspk.ml.algorithms.stat.moments import Moments
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD
 
 MAX_CATEGORIES = 10_000
 
@@ -70,7 +70,7 @@ def _merged_tables(a: _Table, b: _Table) -> _Table:
     return whole
 
 
-def chi_square(blocks: Spread[Block]) -> Results:
+def chi_square(blocks: BlockRDD[Block]) -> Results:
     """Pearson's test, for features and labels that are categories."""
     from scipy.special import chdtrc
 
@@ -106,7 +106,7 @@ def _f_test(statistics: Any, between: int, within: int, freedom: int) -> Results
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def analysis_of_variance(blocks: Spread[Block]) -> Results:
+def analysis_of_variance(blocks: BlockRDD[Block]) -> Results:
     classes = list(blocks.reduce(_by_class, _merged_classes).values())
     whole = functools.reduce(moments.merged, classes)
     between = sum(each.rows * (each.mean - whole.mean) ** 2 for each in classes) / np.float64(len(classes) - 1)
@@ -130,7 +130,7 @@ def _products(mean: Any, label_mean: float, block: Block) -> Any:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def regression_f(blocks: Spread[Block]) -> Results:
+def regression_f(blocks: BlockRDD[Block]) -> Results:
     """Of a line through each feature alone."""
     features, label = (moments.moments(blocks.map(part)) for part in (_features, _label))
     products = blocks.sum(functools.partial(_products, features.mean, label.mean[0]))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pyspk.ml.data import ranges
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 
 def _sorted(pieces: Sequence[ranges.Arrays]) -> Any:
@@ -25,7 +25,7 @@ def _distance(cdf: Callable[[Any], Any], befores: Sequence[int], index: int, par
         yield float(np.maximum(gaps, 1 / befores[-1] - gaps).max())
 
 
-def kolmogorov_smirnov(samples: Spread[Any], cdf: Callable[[Any], Any]) -> tuple[float, float]:
+def kolmogorov_smirnov(samples: BlockRDD[Any], cdf: Callable[[Any], Any]) -> tuple[float, float]:
     """The p-value and the statistic, for blocks that are arrays of numbers."""
     from scipy.stats import kstwo
 

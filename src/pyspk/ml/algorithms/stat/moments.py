@@ -6,7 +6,7 @@ import numpy as np
 
 from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 if TYPE_CHECKING:
     pass
@@ -102,7 +102,7 @@ def merged(a: Moments, b: Moments) -> Moments:
     )
 
 
-def moments(matrices: Spread[Any]) -> Moments:
+def moments(matrices: BlockRDD[Any]) -> Moments:
     return matrices.reduce(of_matrix, merged)
 
 
@@ -140,5 +140,5 @@ def _merged_scatters(a: Scatter, b: Scatter) -> Scatter:
     return Scatter(a.rows + b.rows, a.mean + gap * share, a.products + b.products + np.outer(gap, gap) * a.rows * share)
 
 
-def scatter(matrices: Spread[Any]) -> Scatter:
+def scatter(matrices: BlockRDD[Any]) -> Scatter:
     return matrices.reduce(_scatter, _merged_scatters)

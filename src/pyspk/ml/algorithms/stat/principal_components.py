@@ -7,10 +7,10 @@ import numpy as np
 from pyspk.errors import IllegalArgumentException
 from pyspk.ml.algorithms.stat import moments
 from pyspk.ml.data import training
-from pyspk.ml.data.blocks import Spread
+from pyspk.ml.data.blocks import BlockRDD
 
 
-def principal_components(matrices: Spread[Any], k: int, name: str) -> tuple[Any, Any]:
+def principal_components(matrices: BlockRDD[Any], k: int, name: str) -> tuple[Any, Any]:
     """As columns, and each one's share of the variance."""
     covariance = training.finite(moments.scatter(matrices).covariance, name)
     if k > len(covariance):

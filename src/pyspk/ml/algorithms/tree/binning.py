@@ -13,7 +13,7 @@ from pyspk._native.ml.tree_draws import Bernoulli, Poisson
 from pyspk.errors import BadRowError, IllegalArgumentException
 from pyspk.ml.algorithms.tree.routes import NONE, Cells, cells_of
 from pyspk.ml.data import arrays
-from pyspk.ml.data.blocks import Block, Examples, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD, Instances
 from pyspk.ml.data.training import BLOCK_BYTES
 
 CONTINUOUS, ORDERED, UNORDERED = range(3)
@@ -69,8 +69,8 @@ class Bagging(NamedTuple):
         return found
 
 
-def choose(examples: Examples, categories: Mapping[int, int], most_bins: int, classes: int, seed: int) -> Binning:
-    facts = examples.facts
+def choose(examples: Instances, categories: Mapping[int, int], most_bins: int, classes: int, seed: int) -> Binning:
+    facts = examples.summary
     fraction, most_bins = min(1.0, max(most_bins**2, LEAST_SAMPLE) / facts.rows), min(most_bins, facts.rows)
     _check_room(categories, most_bins, examples)
     is_continuous = np.ones(facts.width, bool)
@@ -88,8 +88,8 @@ def choose(examples: Examples, categories: Mapping[int, int], most_bins: int, cl
     return Binning(features, kinds, sizes, absent, starts, thresholds, categories, *totals)
 
 
-def _check_room(categories: Mapping[int, int], most_bins: int, examples: Examples) -> None:
-    name, width = examples.features.text, examples.facts.width
+def _check_room(categories: Mapping[int, int], most_bins: int, examples: Instances) -> None:
+    name, width = examples.features.text, examples.summary.width
     if width <= max(categories, default=0):
         raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has too few features: {width}.")
     for feature, count in categories.items():
@@ -100,14 +100,16 @@ def _check_room(categories: Mapping[int, int], most_bins: int, examples: Example
             )
 
 
-def _thresholds(examples: Examples, wanted: Any, fraction: float, most_bins: int, seed: int) -> tuple[Any, Any]:
+def _thresholds(examples: Instances, wanted: Any, fraction: float, most_bins: int, seed: int) -> tuple[Any, Any]:
     sample = functools.partial(_sampled, fraction, XorShift(seed).integer())
-    parts = Spread(examples.rdd.mapPartitionsWithIndex(sample)).each_partition(iter)
+    parts = BlockRDD(examples.rdd.mapPartitionsWithIndex(sample)).each_partition(iter)
     features, values, weights = map(np.concatenate, zip(*parts))
     order = features.argsort(kind="stable")
     order = order[wanted[features[order]]]
     starts = features[order].searchsorted(np.arange(len(wanted) + 1))
-    return tree_bins.thresholds(values[order], weights[order], starts, fraction * examples.facts.weight, most_bins - 1)
+    return tree_bins.thresholds(
+        values[order], weights[order], starts, fraction * examples.summary.weight, most_bins - 1
+    )
 
 
 def _sampled(fraction: float, seed: int, partition: int, blocks: Iterable[Block]) -> Iterator[tuple[Any, Any, Any]]:
@@ -124,15 +126,15 @@ def _sampled(fraction: float, seed: int, partition: int, blocks: Iterable[Block]
             yield features.astype(np.int32), matrix[rows, features], weight[rows]
 
 
-def binned(examples: Examples, binning: Binning, bagging: Bagging) -> Spread[Binned]:
+def binned(examples: Instances, binning: Binning, bagging: Bagging) -> BlockRDD[Binned]:
     make = functools.partial(_binned, examples.features.text, binning, bagging)
     rdd = examples.rdd.mapPartitionsWithIndex(make)
     # Passes are many and short, so that a further task costs more than it saves.
     tasks = min(
         rdd.context.defaultParallelism,
-        1 + examples.facts.rows * len(binning.features) * bagging.trees // LEAST_TASK_CELLS,
+        1 + examples.summary.rows * len(binning.features) * bagging.trees // LEAST_TASK_CELLS,
     )
-    return Spread(rdd.coalesce(tasks) if tasks < rdd.getNumPartitions() else rdd)
+    return BlockRDD(rdd.coalesce(tasks) if tasks < rdd.getNumPartitions() else rdd)
 
 
 def _binned(name: str, binning: Binning, bagging: Bagging, partition: int, blocks: Iterable[Block]) -> Iterator[Binned]:

@@ -13,7 +13,7 @@ from pyspk.ml.algorithms.tree.binning import Bagging, Binned, binned, choose
 from pyspk.ml.algorithms.tree.growing import Forest, Growth
 from pyspk.ml.algorithms.tree.nodes import Tree
 from pyspk.ml.algorithms.tree.routes import Routes
-from pyspk.ml.data.blocks import Block, Examples, Spread
+from pyspk.ml.data.blocks import Block, BlockRDD, Instances
 
 LONGEST_LINEAGE = 16  # after so many trees the margins are made afresh, so that tasks stay small
 
@@ -82,11 +82,11 @@ def _error(loss: str, pair: tuple[Binned, _Round]) -> tuple[float, float]:
 class _Margins:
     """Follows some data through the rounds. Each round is cached until the one after it has been used."""
 
-    def __init__(self, data: Spread[Binned], loss: str) -> None:
+    def __init__(self, data: BlockRDD[Binned], loss: str) -> None:
         self._data, self._loss = data, loss
         self._first = self._now = data.map(functools.partial(_first_round, loss))
         self._trees: list[tuple[Routes, Any]] = []
-        self._cached: list[Spread[Any]] = [data]
+        self._cached: list[BlockRDD[Any]] = [data]
 
     def __enter__(self) -> Self:
         self._data.__enter__()
@@ -102,12 +102,12 @@ class _Margins:
             all_routes, all_values = zip(*self._trees)
             self._now, tree, values = self._first, routes.joined(all_routes), np.concatenate(all_values)
         advance = functools.partial(_next_rounds, self._loss, tree, values, bagging)
-        self._now = Spread(self._data.zip(self._now).rdd.mapPartitions(advance)).__enter__()
+        self._now = BlockRDD(self._data.zip(self._now).rdd.mapPartitions(advance)).__enter__()
         self._cached.append(self._now)
         if len(self._cached) > 3:
             self._cached.pop(1).__exit__()
 
-    def to_learn(self) -> Spread[Binned]:
+    def to_learn(self) -> BlockRDD[Binned]:
         return self._data.zip(self._now).map(_relabelled)
 
     def error(self) -> float:
@@ -116,7 +116,7 @@ class _Margins:
 
 
 def boost(
-    examples: Examples, held_out: Examples | None, categories: Mapping[int, int], growth: Growth, plan: Boosting
+    examples: Instances, held_out: Instances | None, categories: Mapping[int, int], growth: Growth, plan: Boosting
 ) -> tuple[list[Tree], list[float]]:
     """The trees and their weights. It stops before the first tree that helps too little on the held-out examples."""
     binning = choose(examples, categories, growth.most_bins, 0, plan.seed)
@@ -151,7 +151,7 @@ def _errors(loss: str, trees: Sequence[Routes], values: Sequence[Any], block: Bl
     return np.array(errors), block.weight.sum()
 
 
-def errors_by_iteration(examples: Examples, trees: Sequence[Tree], weights: Sequence[float], loss: str) -> list[float]:
+def errors_by_iteration(examples: Instances, trees: Sequence[Tree], weights: Sequence[float], loss: str) -> list[float]:
     """The examples have to be as wide as those that the trees were grown on."""
     values = [tree.prediction * weight for tree, weight in zip(trees, weights)]
     totals, weight = examples.sum(functools.partial(_errors, loss, [tree.routes for tree in trees], values))

@@ -15,7 +15,7 @@ from pyspk.ml.algorithms.tree import subsets
 from pyspk.ml.algorithms.tree.binning import Bagging, Binned, Binning, binned, choose
 from pyspk.ml.algorithms.tree.nodes import Tree, levels
 from pyspk.ml.algorithms.tree.routes import NONE, Routes, leaf_forks, mask_of
-from pyspk.ml.data.blocks import Examples, Spread
+from pyspk.ml.data.blocks import BlockRDD, Instances
 
 PURE = np.finfo(np.float64).eps
 MOST_COLLECTED_BYTES = 2 << 30  # of the histograms of all the partitions
@@ -83,7 +83,7 @@ class Forest:
         weights, sums = self._stats[:, 0], self._stats[:, 1]
         return np.divide(sums, weights, out=np.zeros(len(sums)), where=weights != 0)
 
-    def grow(self, data: Spread[Binned]) -> "Forest":
+    def grow(self, data: BlockRDD[Binned]) -> "Forest":
         memory = min(self._growth.memory, MOST_COLLECTED_BYTES // self._binning.partitions)
         stride = self._growth.stride
         while len(self._waiting):
@@ -171,7 +171,7 @@ class Forest:
         return [Tree(*_with_own_masks(forks[at], routes.masks), *(each[at] for each in facts)) for at in orders]
 
 
-def grow_forest(examples: Examples, categories: Mapping[int, int], growth: Growth, bagging: Bagging) -> list[Tree]:
+def grow_forest(examples: Instances, categories: Mapping[int, int], growth: Growth, bagging: Bagging) -> list[Tree]:
     binning = choose(examples, categories, growth.most_bins, growth.classes, bagging.seed)
     with binned(examples, binning, bagging) as data:
         return Forest(binning, growth, bagging.trees, bagging.seed).grow(data).trees()

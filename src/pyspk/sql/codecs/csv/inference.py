@@ -12,7 +12,7 @@ from pyspk.sql import types as t
 from pyspk.sql.codecs.csv.dialect import Dialect, texts_of
 from pyspk.sql.codecs.csv.reading import booleans
 from pyspk.sql.codecs.datetime import datetime_arrays
-from pyspk.sql.codecs.datetime.options import PATTERNS, MomentText
+from pyspk.sql.codecs.datetime.options import PATTERNS, DatetimeOptions
 from pyspk.sql.datasources.file.format import Format
 from pyspk.sql.types.coercion import wider_type
 
@@ -25,7 +25,7 @@ def column_names(source: Format, first: Sequence[str | None]) -> list[str]:
     """A name that is missing or used twice gets its position."""
     if not source.options.flag("header"):
         return [f"_c{index}" for index in range(len(first))]
-    keys = [name if source.mode.case_sensitive else name and name.lower() for name in first]
+    keys = [name if source.conf.case_sensitive else name and name.lower() for name in first]
     uses = Counter(keys)
     return [
         f"_c{index}" if not name else f"{name}{index}" if uses[key] > 1 else name
@@ -79,12 +79,12 @@ def _widened(source: Format, dialect: Dialect, so_far: t.DataType, cells: Cells,
 
 
 def _widened_by_texts(source: Format, so_far: t.DataType, texts: Any) -> t.DataType:
-    policy = source.mode.time_parser
+    policy = source.conf.time_parser
     if so_far in (t.NULL, t.DATE) and source.options.flag("preferDate", True) and policy != "LEGACY":
         dates = datetime_arrays.parse_array(texts, source.options.text("dateFormat", "yyyy-MM-dd"), t.DATE, "UTC")
         if not dates.null_count:
             return t.DATE
         texts = texts.filter(dates.is_null())
-    if so_far != t.BOOLEAN and (found := MomentText(source.options, source.mode).timestamp_type_of(texts)):
+    if so_far != t.BOOLEAN and (found := DatetimeOptions(source.options, source.conf).timestamp_type_of(texts)):
         return _common(source, so_far, found)
     return t.STRING if booleans(texts).null_count else _common(source, so_far, t.BOOLEAN)

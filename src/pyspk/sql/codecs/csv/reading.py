@@ -13,7 +13,7 @@ from pyspk.files.splits import Split
 from pyspk.sql import types as t
 from pyspk.sql.codecs.csv.dialect import Dialect, array_from, texts_of, widths_of
 from pyspk.sql.codecs.datetime.interval_text import read_fields
-from pyspk.sql.codecs.datetime.options import PATTERNS, MomentText
+from pyspk.sql.codecs.datetime.options import PATTERNS, DatetimeOptions
 from pyspk.sql.codecs.malformed import Malformed, corrupt_position
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.datasources.file.format import Format
@@ -26,19 +26,19 @@ def booleans(texts: Any) -> Any:
     return pc.index_in(pc.ascii_lower(texts), pa.array(["false", "true"])).cast(pa.bool_())
 
 
-def _moment_text(source: Format) -> MomentText:
+def _datetime_options(source: Format) -> DatetimeOptions:
     """With preferDate, dates that lack the default pattern are read only by falling back."""
-    moments = MomentText(source.options, source.mode, settings.CSV_DATETIME_FALLBACK)
-    if moments.falls_back(t.DATE) or not source.options.flag("preferDate", True):
-        return moments
+    datetimes = DatetimeOptions(source.options, source.conf, settings.CSV_DATETIME_FALLBACK)
+    if datetimes.falls_back(t.DATE) or not source.options.flag("preferDate", True):
+        return datetimes
     options = Options({"dateformat": PATTERNS[t.DATE][1], **source.options.given})
-    return MomentText(options, source.mode, settings.CSV_DATETIME_FALLBACK)
+    return DatetimeOptions(options, source.conf, settings.CSV_DATETIME_FALLBACK)
 
 
 class Reader:
     def __init__(self, source: Format, schema: t.StructType, wanted: Sequence[int], split: Split | None = None) -> None:
         self._source, self._dialect = source, Dialect(source.options)
-        self._moments = _moment_text(source)
+        self._datetimes = _datetime_options(source)
         self._malformed = Malformed(source, schema, wanted, split)
         corrupt = corrupt_position(source, schema)
         in_text = [position for position in range(len(schema)) if position != corrupt]
@@ -100,7 +100,7 @@ class Reader:
 
     def _from_text(self, texts: Any, to: t.DataType) -> Any:
         if isinstance(to, t.DatetimeType):
-            return self._moments.parse_moments_leniently(texts, to)
+            return self._datetimes.parse_datetimes_leniently(texts, to)
         if isinstance(to, t.AnsiIntervalType):
             return pa.array([text and read_fields(to, text) for text in texts.to_pylist()], values.arrow_type(to))
         if to == t.NULL:

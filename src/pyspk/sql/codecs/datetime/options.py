@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from pyspk import settings
 from pyspk.errors import NotSupportedError
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import datetime_arrays
 from pyspk.sql.codecs.options import Options
@@ -25,42 +25,42 @@ def require_english(options: Options) -> None:
         raise NotSupportedError(f"the option locale, with {locale}")
 
 
-class MomentText:
-    def __init__(self, options: Options, mode: Mode, fallback: settings.Setting[bool | None] | None = None) -> None:
+class DatetimeOptions:
+    def __init__(self, options: Options, conf: SQLConf, fallback: settings.Setting[bool | None] | None = None) -> None:
         """`fallback` is the format's default for the option enableDateTimeParsingFallback."""
         if options.get("singleVariantColumn"):
             raise NotSupportedError("the variant type")
         require_english(options)
-        self.options, self.mode, self.zone = options, mode, options.text("timeZone", mode.zone)
-        self._falls_back = mode.setting(fallback) if fallback else None
+        self.options, self.conf, self.zone = options, conf, options.text("timeZone", conf.zone)
+        self._falls_back = conf.setting(fallback) if fallback else None
 
-    def format_moments(self, array: Any, of: t.DataType) -> Any:
+    def format_datetimes(self, array: Any, of: t.DataType) -> Any:
         zone = self.zone if of == t.TIMESTAMP else "UTC"
-        return datetime_arrays.format_array(array, self.options.text(*PATTERNS[of]), zone, self.mode.time_parser)
+        return datetime_arrays.format_array(array, self.options.text(*PATTERNS[of]), zone, self.conf.time_parser)
 
-    def parse_moments(self, texts: Any, to: t.DataType) -> Any:
+    def parse_datetimes(self, texts: Any, to: t.DataType) -> Any:
         pattern = self.options.get(PATTERNS[to][0])
-        parsed = datetime_arrays.parse_array(texts, pattern, to, self.zone, self.mode.time_parser)
+        parsed = datetime_arrays.parse_array(texts, pattern, to, self.zone, self.conf.time_parser)
         if to == t.TIMESTAMP_NTZ and pattern is None:
             return pc.if_else(pc.match_substring_regex(texts, ZONE_AFTER_CLOCK), None, parsed)
         return parsed
 
     def timestamp_type_of(self, texts: Any) -> t.DataType | None:
         """The type to infer for texts, if all are timestamps."""
-        if t.timestamp_type(self.mode) == t.TIMESTAMP_NTZ:
-            texts = texts.filter(self.parse_moments(texts, t.TIMESTAMP_NTZ).is_null())
+        if t.timestamp_type(self.conf) == t.TIMESTAMP_NTZ:
+            texts = texts.filter(self.parse_datetimes(texts, t.TIMESTAMP_NTZ).is_null())
             if not len(texts):
                 return t.TIMESTAMP_NTZ
-        return None if self.parse_moments(texts, t.TIMESTAMP).null_count else t.TIMESTAMP
+        return None if self.parse_datetimes(texts, t.TIMESTAMP).null_count else t.TIMESTAMP
 
     def falls_back(self, to: t.DataType) -> bool:
-        by_default = self.options.get(PATTERNS[to][0]) is None or self.mode.time_parser == "LEGACY"
+        by_default = self.options.get(PATTERNS[to][0]) is None or self.conf.time_parser == "LEGACY"
         by_default = by_default if self._falls_back is None else self._falls_back
         return to != t.TIMESTAMP_NTZ and self.options.flag("enableDateTimeParsingFallback", by_default)
 
-    def parse_moments_leniently(self, texts: Any, to: t.DataType) -> Any:
+    def parse_datetimes_leniently(self, texts: Any, to: t.DataType) -> Any:
         """Also as the first versions of Spark wrote them, unless there is a pattern."""
-        parsed = self.parse_moments(texts, to)
+        parsed = self.parse_datetimes(texts, to)
         if parsed.null_count == texts.null_count or not self.falls_back(to):
             return parsed
         cleaned = pc.replace_substring(texts, "GMT", "", max_replacements=1)

@@ -42,7 +42,7 @@ class Inference:
         return known
 
     def _has_twins(self, found: t.DataType) -> bool:
-        return repeated_name(found, self._spelling.mode.case_sensitive) is not None
+        return repeated_name(found, self._spelling.conf.case_sensitive) is not None
 
     def _record_types(self, texts: Any, for_malformed: Callable[[], t.DataType]) -> Iterator[t.DataType]:
         has_malformed = False
@@ -95,7 +95,7 @@ class Inference:
 
     def _merged(self, first: t.StructType, second: t.StructType) -> t.StructType:
         """A name that one struct has twice stays two fields."""
-        is_renamed = not self._spelling.mode.case_sensitive and _differ_in_case_only(first, second)
+        is_renamed = not self._spelling.conf.case_sensitive and _differ_in_case_only(first, second)
         found: dict[tuple[str, int], t.DataType] = {}
         for names, struct in ((first.names, first), (first.names if is_renamed else second.names, second)):
             counts = collections.Counter[str]()

@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 
 from pyspk import settings
 from pyspk._native.json.tokens import Tokens
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
-from pyspk.sql.codecs.datetime.options import MomentText
+from pyspk.sql.codecs.datetime.options import DatetimeOptions
 from pyspk.sql.codecs.options import Options
 
 SYNTAX = {  # the tokenizer's switch: Spark's option, and its default
@@ -23,20 +23,20 @@ SYNTAX = {  # the tokenizer's switch: Spark's option, and its default
 }
 
 
-class Spelling(MomentText):
+class Spelling(DatetimeOptions):
     """`from_bytes` is for a file in no stated encoding, from which Spark takes values that become strings verbatim."""
 
-    def __init__(self, options: Options, mode: Mode, from_bytes: bool = False) -> None:
-        super().__init__(options, mode, settings.JSON_DATETIME_FALLBACK)
+    def __init__(self, options: Options, conf: SQLConf, from_bytes: bool = False) -> None:
+        super().__init__(options, conf, settings.JSON_DATETIME_FALLBACK)
         self._switches = {switch: options.flag(*option) for switch, option in SYNTAX.items()}
-        self._switches["from_bytes"] = from_bytes and mode.setting(settings.JSON_EXACT_STRINGS)
+        self._switches["from_bytes"] = from_bytes and conf.setting(settings.JSON_EXACT_STRINGS)
 
     def tokens(self) -> Tokens:
         return Tokens(**self._switches)
 
-    def parse_moments_leniently(self, texts: Any, to: t.DataType) -> Any:
+    def parse_datetimes_leniently(self, texts: Any, to: t.DataType) -> Any:
         """A date may also be a count of days."""
-        parsed = super().parse_moments_leniently(texts, to)
+        parsed = super().parse_datetimes_leniently(texts, to)
         if to != t.DATE or parsed.null_count == texts.null_count or not self.falls_back(to):
             return parsed
         days = pc.if_else(pc.match_substring_regex(texts, r"^-?\d{1,9}$"), texts, None)

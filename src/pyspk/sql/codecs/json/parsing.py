@@ -83,7 +83,7 @@ class _Columns:
         if isinstance(to, t.AnsiIntervalType):
             parsed = pa.array([text and read_fields(to, text) for text in texts.to_pylist()], values.arrow_type(to))
         else:
-            parsed = self._spelling.parse_moments_leniently(texts, to)
+            parsed = self._spelling.parse_datetimes_leniently(texts, to)
         if parsed.null_count > texts.null_count:
             refused = pc.unique(texts.filter(parsed.is_null()).drop_null())
             self.refused[to] += refused.cast(pa.binary()).to_pylist()

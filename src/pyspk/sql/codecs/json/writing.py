@@ -49,7 +49,7 @@ def _source(array: Any, of: t.DataType, spelling: Spelling) -> writing.Source:
             if spelling.options.flag("sortKeys"):
                 places.sort(key=lambda place: _java_order(of.fields[place].name))
             fields = [_source(array.field(place), of.fields[place].dataType, spelling) for place in places]
-            omits_nulls = spelling.options.flag("ignoreNullFields", spelling.mode.json_omits_nulls)
+            omits_nulls = spelling.options.flag("ignoreNullFields", spelling.conf.json_omits_nulls)
             # A null that was left out would be read as the column's default.
             omitted = [omits_nulls and t.EXISTS_DEFAULT not in of.fields[place].metadata for place in places]
             return writing.Structs(array, [of.fields[place].name for place in places], fields, omitted)
@@ -66,7 +66,7 @@ def _source(array: Any, of: t.DataType, spelling: Spelling) -> writing.Source:
         case t.BinaryType():
             return writing.Binaries(array)
         case t.DatetimeType():
-            return writing.Strings(spelling.format_moments(array, of))
+            return writing.Strings(spelling.format_datetimes(array, of))
         case t.AnsiIntervalType():
             return writing.Strings(_as_cast_gives(array, of))
         case t.FloatType() | t.DoubleType():

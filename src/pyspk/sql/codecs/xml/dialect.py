@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from pyspk.errors import IllegalArgumentException, NotSupportedError
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
-from pyspk.sql.codecs.datetime.options import MomentText
+from pyspk.sql.codecs.datetime.options import DatetimeOptions
 from pyspk.sql.codecs.number_text import REAL, WHOLE
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.types import values
@@ -22,13 +22,13 @@ LEADING_NUMBER = re.compile(r"-?(?:\d[\d,]*\.?\d*|\.\d+)(?:E-?\d+)?", re.ASCII)
 
 
 class Dialect:
-    def __init__(self, options: Options, mode: Mode) -> None:
+    def __init__(self, options: Options, conf: SQLConf) -> None:
         if options.get("rowValidationXSDPath"):
             raise NotSupportedError("validating XML against an XSD")
         if options.flag("useLegacyXMLParser"):
             raise NotSupportedError("the option useLegacyXMLParser")
-        self.options, self.mode = options, mode
-        self.spelling = MomentText(Options({"dateformat": "yyyy-MM-dd", **options.given}), mode)
+        self.options, self.conf = options, conf
+        self.spelling = DatetimeOptions(Options({"dateformat": "yyyy-MM-dd", **options.given}), conf)
         self.row_tag, self.value_tag = options.text("rowTag", "ROW"), options.text("valueTag", "_VALUE")
         self.attribute_prefix, self.null_value = options.text("attributePrefix", "_"), options.get("nullValue")
         self._trims = options.flag("ignoreSurroundingSpaces", True)
@@ -40,7 +40,7 @@ class Dialect:
 
     def key(self, name: str) -> str:
         """Equal for names that mean the same field."""
-        return name if self.mode.case_sensitive else name.lower()
+        return name if self.conf.case_sensitive else name.lower()
 
     def value(self, text: str, to: t.DataType) -> Any:
         """The stored value of a text. Raises ValueError if it has none of that type."""
@@ -84,5 +84,5 @@ def _real(text: str) -> float | None:
 
 
 @functools.lru_cache(maxsize=4096)
-def _moment(spelling: MomentText, text: str, to: t.DataType) -> Any:
-    return spelling.parse_moments(pa.array([text]), to).cast(pa.int32() if to == t.DATE else pa.int64())[0].as_py()
+def _moment(spelling: DatetimeOptions, text: str, to: t.DataType) -> Any:
+    return spelling.parse_datetimes(pa.array([text]), to).cast(pa.int32() if to == t.DATE else pa.int64())[0].as_py()

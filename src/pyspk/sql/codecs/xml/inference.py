@@ -18,7 +18,7 @@ class Inference:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect, options = dialect, dialect.options
         self._infers, self._prefers_decimal = options.flag("inferSchema", True), options.flag("prefersDecimal")
-        timestamps = list(dict.fromkeys([t.timestamp_type(dialect.mode), t.TIMESTAMP]))
+        timestamps = list(dict.fromkeys([t.timestamp_type(dialect.conf), t.TIMESTAMP]))
         self._moments = [t.DATE, *timestamps] if options.flag("preferDate", True) else timestamps
 
     def type_of_record(self, record: Record) -> t.StructType:

@@ -51,11 +51,11 @@ class RowWriter:
 
     def _as_texts(self, array: Any, of: t.DataType) -> list[Any]:
         if isinstance(of, t.DatetimeType):
-            return list(self._dialect.spelling.format_moments(array, of).to_pylist())
+            return list(self._dialect.spelling.format_datetimes(array, of).to_pylist())
         if isinstance(of, t.AnsiIntervalType | t.UserDefinedType):
             raise NotSupportedError(f"writing {t.sql_name(of)} as XML")
         if of in (t.FLOAT, t.DOUBLE, t.BINARY):
-            style = self._dialect.mode.setting(settings.BINARY_OUTPUT_STYLE)
+            style = self._dialect.conf.setting(settings.BINARY_OUTPUT_STYLE)
             return [
                 None if value is None else values.as_text(value, of, dt.UTC, True, style) for value in array.to_pylist()
             ]

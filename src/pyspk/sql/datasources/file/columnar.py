@@ -127,7 +127,7 @@ def conformed(array: Any, to: t.DataType, leaf: Leaf, case_sensitive: bool, path
 
 
 def conformed_columns(batch: Any, fields: Sequence[t.StructField], leaf: Leaf, source: Format, url: str) -> list[Any]:
-    arrays, case_sensitive = [], source.mode.case_sensitive
+    arrays, case_sensitive = [], source.conf.case_sensitive
     for field in fields:
         name = stored_name(batch.schema.names, field.name, case_sensitive)
         if name is None and field.name in source.defaults:

@@ -18,7 +18,7 @@ from pyspk.sql.codecs.csv.dialect import Dialect, stray_quote
 from pyspk.sql.codecs.csv.reading import Reader
 from pyspk.sql.codecs.malformed import corrupt_position
 from pyspk.sql.datasources.file import lines
-from pyspk.sql.datasources.file.format import Format, LineSurvey, Survey, Write
+from pyspk.sql.datasources.file.format import Format, LineSampler, SchemaSampler, Write
 from pyspk.sql.datasources.file.sampling import Sample
 from pyspk.sql.datasources.file.scan import surveying
 from pyspk.sql.functions.formats.csv_lines import line_of
@@ -92,7 +92,7 @@ class Csv(Format):
         if self.options.flag("enforceSchema", True):
             return
         found, names = self.dialect.fields_of(header), [name for name in schema.names if name != self.corrupt_column]
-        fold = str if self.mode.case_sensitive else str.lower
+        fold = str if self.conf.case_sensitive else str.lower
         if [fold(name or "") for name in found] != [*map(fold, names)]:
             raise IllegalArgumentException(
                 f"[MALFORMED_CSV_HEADER] The header of {where} is {found}, and the schema {names}."
@@ -105,7 +105,7 @@ class Csv(Format):
 
     # Reading
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         if not files:
             return None
         ordered = files if self.options.flag("multiLine") else sorted(files, key=lambda file: -file.size)
@@ -135,11 +135,11 @@ class Csv(Format):
         records = records if split.start else self._after_header(records, schema, split.file.url)
         return Reader(self, schema, wanted, split).batches(records)
 
-    def prepare_for_lines(self, lines: LineSurvey) -> None:
+    def prepare_for_lines(self, lines: LineSampler) -> None:
         found = lines(lambda arrays, _: _first(map(self.dialect.without_remarks, arrays)))
         self._first_line = next(filter(None, found), None)
 
-    def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
+    def infer_from_lines(self, survey: LineSampler) -> t.StructType:
         return self._schema(
             self._first_line, lambda width: survey(functools.partial(self._types_of_lines, self._first_line, width))
         )

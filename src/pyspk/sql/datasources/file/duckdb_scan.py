@@ -47,7 +47,7 @@ def narrowed(evaluate: Callable[[Plan], Any], relation: FileRelation, conditions
             plan = logical.Filter(children=(plan,), defined={0: condition})
         with contextlib.suppress(PySparkException):  # the query raises it too, if such rows get to the condition
             files = files.take(evaluate(logical.project(plan, [row])).column(0).to_pylist())
-    return relation.but(files=_largest_first(files), bounds=[*_bounds(relation, conditions)])
+    return relation.replace(files=_largest_first(files), bounds=[*_bounds(relation, conditions)])
 
 
 def _largest_first(files: Files) -> Files:

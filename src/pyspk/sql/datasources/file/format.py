@@ -11,17 +11,17 @@ from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupport
 from pyspk.files.codecs import Codec, codec_of_file, codec_of_name
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.codecs.options import Options
-from pyspk.sql.codecs.parse_warnings import Notices
+from pyspk.sql.codecs.parse_warnings import ParseWarnings
 from pyspk.sql.datasources.file.sampling import Sample
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical.expressions import Expr
 
 Write = Callable[[Any], None]  # takes one batch
 # For an RDD of text: what a function gives for each partition's Arrow arrays of strings.
-LineSurvey = Callable[[Callable[[Iterator[Any], Sample], Any]], list[Any]]
+LineSampler = Callable[[Callable[[Iterator[Any], Sample], Any]], list[Any]]
 
 
 class Bound(NamedTuple):
@@ -36,7 +36,7 @@ class Bound(NamedTuple):
         return any(has[sign] for sign in self.sign)
 
 
-class Survey(Protocol):
+class SchemaSampler(Protocol):
     def __call__(self, look: Callable[[IO[bytes], Split], Any]) -> list[Any]:
         """What `look` gives for each split of the input, in order. It runs in executors unless the input is small."""
 
@@ -54,13 +54,13 @@ class Format:
     encoding_advice: ClassVar[str] = "The option encoding names the right one, such as ISO-8859-1."
     refused_options: ClassVar[Sequence[str]] = ()
     gives_row_index = False  # after the wanted columns of each batch
-    notices: Notices | None = None  # of a reader of files
+    warnings: ParseWarnings | None = None  # of a reader of files
     bounds: Sequence[Bound] = ()  # which a reader may skip rows by
     defaults: Mapping[str, Any] = {}  # by name: an array of one, for the rows that lack the column
 
-    def __init__(self, options: Options, mode: Mode, conf: Mapping[str, str]) -> None:
-        self.options, self.settings = options, conf
-        self.mode = mode._replace(zone=options.text("timeZone", mode.zone))
+    def __init__(self, options: Options, conf: SQLConf, texts: Mapping[str, str]) -> None:
+        self.options, self.settings = options, texts
+        self.conf = conf._replace(zone=options.text("timeZone", conf.zone))
         for name in self.refused_options:
             if options.get(name):
                 raise NotSupportedError(f"the option {name}")
@@ -125,7 +125,7 @@ class Format:
         ratio = self.options.number("samplingRatio", 1)
         return Sample(ratio, partition, as_rdd=of_files and self.options.flag("multiLine"))
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         """The schema of these files, or None if they do not tell."""
         raise NotImplementedError
 
@@ -147,10 +147,10 @@ class Format:
         """If DuckDB can read these fields from the files itself, its SQL for each."""
         return None
 
-    def prepare_for_lines(self, lines: LineSurvey) -> None:
+    def prepare_for_lines(self, lines: LineSampler) -> None:
         """Called first when the input is an RDD of text."""
 
-    def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
+    def infer_from_lines(self, survey: LineSampler) -> t.StructType:
         raise NotSupportedError(f"reading {self.name} from an RDD")
 
     def read_lines(self, lines: Iterator[Any], schema: t.StructType) -> Iterator[Any]:

@@ -20,7 +20,7 @@ from pyspk.sql.codecs.json.options import SYNTAX, Spelling
 from pyspk.sql.codecs.malformed import Malformed, corrupt_position, malformed_fields
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.datasources.file import lines
-from pyspk.sql.datasources.file.format import Format, LineSurvey, Survey, Write
+from pyspk.sql.datasources.file.format import Format, LineSampler, SchemaSampler, Write
 from pyspk.sql.datasources.file.sampling import Sample
 from pyspk.sql.functions.formats.json import as_json
 from pyspk.sql.functions.registry import Binder
@@ -71,7 +71,7 @@ class Json(Format):
     def check(self, schema: t.StructType) -> None:
         super().check(schema)
         corrupt_position(self, schema)
-        if (name := repeated_name(schema, self.mode.case_sensitive)) is not None:
+        if (name := repeated_name(schema, self.conf.case_sensitive)) is not None:
             raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] There are two columns or fields named `{name}`.")
 
     def _texts(self, file: IO[bytes], split: Split) -> Iterator[Texts]:
@@ -94,11 +94,11 @@ class Json(Format):
 
     # Inference
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         self._check_encoding()
         return self._schema(survey.sampled(self._survey_split)) if files else None
 
-    def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
+    def infer_from_lines(self, survey: LineSampler) -> t.StructType:
         return self._schema(survey(self._survey_lines))
 
     def _survey_split(self, file: IO[bytes], split: Split, sample: Sample) -> t.DataType:
@@ -109,14 +109,14 @@ class Json(Format):
         return self._survey(sample.of(arrays), False)
 
     def _survey(self, arrays: Iterable[Any], from_bytes: bool) -> t.DataType:
-        inference = Inference(Spelling(self.options, self.mode, from_bytes))
+        inference = Inference(Spelling(self.options, self.conf, from_bytes))
         found: t.DataType = t.NULL
         for texts in arrays:
             found = inference.with_records(found, texts, lambda: malformed_fields(self, MULTI_LINE_ADVICE))
         return found
 
     def _schema(self, found: Iterable[t.DataType]) -> t.StructType:
-        inference = Inference(Spelling(self.options, self.mode))
+        inference = Inference(Spelling(self.options, self.conf))
         settled = inference.settled(inference.widest(found))
         return settled if isinstance(settled, t.StructType) else t.StructType()
 
@@ -136,7 +136,7 @@ class Json(Format):
         fields = t.StructType([schema.fields[position] for position in malformed.parsed])
         shows_texts = len(fields) < len(wanted)
         for texts in source:
-            spelling = Spelling(self.options, self.mode, texts.are_bytes)
+            spelling = Spelling(self.options, self.conf, texts.are_bytes)
             records, are_malformed, places = parsing.parse(texts.decoded, fields, spelling, True, self.defaults)
             for start in range(0, len(records), BATCH_ROWS):
                 rows = slice(start, start + BATCH_ROWS)
@@ -145,7 +145,7 @@ class Json(Format):
 
     def _advice(self, text: str) -> str:
         def is_json(*options: str) -> bool:
-            spelling = Spelling(Options(self.options.given | dict.fromkeys(options, "true")), self.mode)
+            spelling = Spelling(Options(self.options.given | dict.fromkeys(options, "true")), self.conf)
             return not parsing.parse(pa.array([text]), t.StructType(), spelling, True).are_malformed.true_count
 
         if "\ufffd" in text or "\0" in text:
@@ -160,7 +160,7 @@ class Json(Format):
 
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         record = binder.call("named_struct", *(part for column in columns for part in (column.text, column)))
-        with_metadata = record.but(type=schema_of(map(attribute_for, columns)))
+        with_metadata = record.replace(type=schema_of(map(attribute_for, columns)))
         return [as_json(binder, with_metadata, self.options)]
 
     def writer(self, file: IO[bytes], schema: t.StructType) -> contextlib.AbstractContextManager[Write]:

@@ -14,7 +14,7 @@ from pyspk._native.text import decode_text, gather_lines
 from pyspk.errors import IllegalArgumentException
 from pyspk.files import plain
 from pyspk.files.splits import Split
-from pyspk.sql.codecs.parse_warnings import Notice
+from pyspk.sql.codecs.parse_warnings import ParseWarning
 from pyspk.sql.datasources.file.format import Format, Write
 from pyspk.sql.types import values
 
@@ -34,9 +34,9 @@ def strings_of(count: int, offsets: bytes | bytearray, data: bytes | bytearray) 
 
 def _on_replace(source: Format, split: Split) -> Callable[[], None]:
     what = f"with bytes that are not {source.encoding.upper()}, replaced by U+FFFD"
-    notice = Notice(split.file.url, split.start, what, source.encoding_advice)
+    notice = ParseWarning(split.file.url, split.start, what, source.encoding_advice)
     counts = itertools.count(1)
-    return lambda: source.notices.note(notice, next(counts)) if source.notices else None
+    return lambda: source.warnings.note(notice, next(counts)) if source.warnings else None
 
 
 def read_lines(source: Format, file: IO[bytes], split: Split) -> Iterator[Any]:

@@ -97,7 +97,7 @@ def _filtered(files: list[File], source: Format) -> list[File]:
                 moment = dt.datetime.fromisoformat(text)
             except ValueError:
                 raise AnalysisException(f"the option {option} is like 2024-01-31T13:00:00, not {text!r}") from None
-            bound = moment.replace(tzinfo=moment.tzinfo or values.time_zone(source.mode.zone)).timestamp()
+            bound = moment.replace(tzinfo=moment.tzinfo or values.time_zone(source.conf.zone)).timestamp()
             files = [file for file in files if sign * (file.modified - bound) > 0]
     return files
 

@@ -15,12 +15,12 @@ from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
 from pyspk.files import paths as file_paths
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import local_relations
 from pyspk.sql.codecs.options import Options
-from pyspk.sql.codecs.parse_warnings import Notices
+from pyspk.sql.codecs.parse_warnings import ParseWarnings
 from pyspk.sql.datasources.file import listing, partitions
 from pyspk.sql.datasources.file.format import Format
 from pyspk.sql.datasources.file.sampling import Sample
@@ -42,7 +42,7 @@ from pyspk.sql.logical import SMALL_BYTES, Plan
 from pyspk.sql.logical.expressions import attribute, attribute_for, attributes_of
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 FORMATS = {
     "binaryfile": "pyspk.sql.datasources.file.text.BinaryFile",
@@ -66,18 +66,18 @@ def format_name(source: str) -> str:
     return known
 
 
-def format_for(state: "State", source: str, options: Mapping[str, str]) -> Format:
+def format_for(state: "SessionState", source: str, options: Mapping[str, str]) -> Format:
     module, _, name = FORMATS[format_name(source)].rpartition(".")
     cls: type[Format] = getattr(importlib.import_module(module), name)
     given = Options(options)
     if base := given.get("basePath"):
         given.given["basepath"] = file_paths.absolute(base, state.spark._application.folder)
     sql_settings = {key: value for key, value in state.conf._values.items() if key.startswith("spark.sql.")}
-    return cls(given, state.context().mode, sql_settings)
+    return cls(given, state.context().conf, sql_settings)
 
 
 def load(
-    state: "State",
+    state: "SessionState",
     source: str,
     paths: Sequence[str],
     options: Mapping[str, str],
@@ -100,7 +100,7 @@ def load(
     columns = _partition_columns(reader, found, schema, partitioned_by)
     if schema is not None:
         stored = t.StructType([field for field in schema if not _find(columns, field.name)])
-    elif (inferred := reader.infer(found.files, _Survey(state, reader, found.files))) is not None:
+    elif (inferred := reader.infer(found.files, _FileSampler(state, reader, found.files))) is not None:
         stored = inferred
     else:
         raise AnalysisException(
@@ -109,7 +109,7 @@ def load(
     stored = stored.toNullable()
     reader.check(stored)
     require_distinct(reader, stored.names)
-    reader.notices = Notices()
+    reader.warnings = ParseWarnings()
     reader.defaults = {f.name: state.existence_default(f) for f in stored if t.EXISTS_DEFAULT in f.metadata}
     files = _typed(reader, found, columns)
 
@@ -132,7 +132,7 @@ def _find(schema: t.StructType | None, name: str) -> t.StructField | None:
 
 def require_distinct(source: Format, names: Sequence[str]) -> None:
     seen: set[str] = set()
-    for name in names if source.mode.case_sensitive else map(str.lower, names):
+    for name in names if source.conf.case_sensitive else map(str.lower, names):
         if name in seen:
             raise AnalysisException(
                 f"[COLUMN_ALREADY_EXISTS] There are two columns named `{name}`. Rename or drop one."
@@ -152,7 +152,7 @@ def _partition_columns(
             columns.add(
                 name,
                 partitions.infer_type(
-                    ([*spec.values()][position] for spec in found.specs), t.timestamp_type(reader.mode)
+                    ([*spec.values()][position] for spec in found.specs), t.timestamp_type(reader.conf)
                 ),
             )
         else:
@@ -164,7 +164,7 @@ def _typed(reader: Format, found: listing.Listing, columns: t.StructType) -> Fil
     def convert(texts: Sequence[Any], types: Sequence[t.DataType]) -> list[Any]:
         plan = local_relations.text_rows({str(position): text for position, text in enumerate(texts)})
         casts = [
-            a if to == t.NULL else cast(a, to, reader.mode._replace(ansi=False)) for a, to in zip(plan.output, types)
+            a if to == t.NULL else cast(a, to, reader.conf._replace(ansi=False)) for a, to in zip(plan.output, types)
         ]
         made = [attribute_for(each) for each in casts]
         return list(evaluate_small(logical.project(plan, made, {a.id: each for a, each in zip(made, casts)})).columns)
@@ -190,8 +190,8 @@ def _relation(source: FileSource, files: Files) -> Plan:
     return logical.project(relation, made[:-1], hides=made[-1:])
 
 
-class _Survey(NamedTuple):
-    state: "State"
+class _FileSampler(NamedTuple):
+    state: "SessionState"
     reader: Format
     files: Sequence[File]
 
@@ -204,11 +204,11 @@ class _Survey(NamedTuple):
         if sum(file.size for file in self.files) <= SMALL_BYTES:
             return list(itertools.chain.from_iterable(map(read, parts)))
         with unwrapping_errors():
-            return RDD(Node(Scan(parts, read), site=call_site()), self.state.spark).collect()
+            return RDD(LineageNode(Scan(parts, read), site=call_site()), self.state.spark).collect()
 
 
 def load_lines(
-    state: "State", source: str, lines: RDD[Any], options: Mapping[str, str], schema: t.StructType | None
+    state: "SessionState", source: str, lines: RDD[Any], options: Mapping[str, str], schema: t.StructType | None
 ) -> Plan:
     """From an RDD of strings, each a record."""
     reader, arrays = format_for(state, source, options), lines.mapPartitions(_arrays)

@@ -26,7 +26,7 @@ from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.session.query_listener import watched
 
 if TYPE_CHECKING:
-    from pyspk.sql.session.state import State
+    from pyspk.sql.session.state import SessionState
 
 MODES = {"error": "error", "errorifexists": "error", "default": "error"} | {
     mode: mode for mode in ("ignore", "append", "overwrite")
@@ -40,7 +40,7 @@ def save_mode(name: str) -> str:
 
 
 def save(
-    state: "State",
+    state: "SessionState",
     plan: Plan,
     source: str,
     path: str,
@@ -92,7 +92,7 @@ def save(
 
 
 def _is_named(writer: Format, column: Attribute, name: str) -> bool:
-    return column.name == name or (column.name.lower() == name.lower() and not writer.mode.case_sensitive)
+    return column.name == name or (column.name.lower() == name.lower() and not writer.conf.case_sensitive)
 
 
 def _partition_columns(writer: Format, plan: Plan, names: Sequence[str]) -> list[Attribute]:
@@ -110,16 +110,21 @@ def _partition_columns(writer: Format, plan: Plan, names: Sequence[str]) -> list
                 f"[INVALID_PARTITION_COLUMN_DATA_TYPE] `{name}` is {t.sql_name(found[0].type)}, "
                 "which cannot name a folder."
             )
-        keys.append(found[0].but(text=name))
+        keys.append(found[0].replace(text=name))
     return keys
 
 
 def _run(
-    state: "State", writer: Format, plan: Plan, columns: Sequence[Attribute], keys: Sequence[Attribute], staging: str
+    state: "SessionState",
+    writer: Format,
+    plan: Plan,
+    columns: Sequence[Attribute],
+    keys: Sequence[Attribute],
+    staging: str,
 ) -> list[Written]:
     computed = [
-        *writer.to_write(Binder(writer.mode, f"writing {writer.name}"), columns),
-        *(call("nullif({0}, '')", t.STRING, Binder(writer.mode).cast(key, t.STRING)) for key in keys),
+        *writer.to_write(Binder(writer.conf, f"writing {writer.name}"), columns),
+        *(call("nullif({0}, '')", t.STRING, Binder(writer.conf).cast(key, t.STRING)) for key in keys),
     ]
     made = [attribute_for(each) for each in computed]
     plan = logical.project(plan, made, {a.id: each for a, each in zip(made, computed)})
@@ -143,7 +148,7 @@ def _final_names(written: Sequence[Written], ending: str) -> dict[str, str]:
     }
 
 
-def refresh(state: "State", path: str) -> None:
+def refresh(state: "SessionState", path: str) -> None:
     """Cached frames that read files at or under a path will read them anew."""
     target = paths.absolute(path, state.spark._application.folder)
 

@@ -14,7 +14,7 @@ from pyspk._native.stream import Records, Stream
 from pyspk.errors import PathError
 from pyspk.files.paths import File
 from pyspk.files.splits import Split, open_split
-from pyspk.plan.node import Operator, Recipe
+from pyspk.plan.node import Operator, RDDImpl
 from pyspk.runtime.closures import freeze
 from pyspk.runtime.logs import log
 from pyspk.runtime.workspace import Opener, Workspace
@@ -188,7 +188,7 @@ def surveying(
         yield from guarded(source, lambda file, split: iter([look(file, split, sample)]), split)
 
 
-class Scan(Recipe):
+class Scan(RDDImpl):
     """Each partition is what a function makes of one item."""
 
     kind = "FileScanRDD"

@@ -32,7 +32,7 @@ def runs_of(relation: FileRelation) -> list[Run]:
         return [Run(relation)]
     return [
         Run(
-            relation.but(files=relation.files.take([numbers[split.file] for split in group])),
+            relation.replace(files=relation.files.take([numbers[split.file] for split in group])),
             None if _is_whole(group[0]) else rows_of_split(group[0]),
         )
         for group in groups

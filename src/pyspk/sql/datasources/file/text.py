@@ -13,7 +13,7 @@ from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file import lines
-from pyspk.sql.datasources.file.format import Format, Survey, Write
+from pyspk.sql.datasources.file.format import Format, SchemaSampler, Write
 from pyspk.sql.types import values
 
 DECODES = "pyspk.decodes"  # an option for the tables that were stored while text took any encoding
@@ -45,7 +45,7 @@ class Text(Format):
     def is_splittable(self, file: File) -> bool:
         return super().is_splittable(file) and not self.options.flag("wholetext")
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType:
         return t.StructType().add("value", t.STRING)
 
     def read(self, file: IO[bytes], split: Split, schema: t.StructType, wanted: Sequence[int]) -> Iterator[Any]:
@@ -66,7 +66,7 @@ class BinaryFile(Format):
     def is_splittable(self, file: File) -> bool:
         return False
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType:
         columns = {"path": t.STRING, "modificationTime": t.TIMESTAMP, "length": t.LONG, "content": t.BINARY}
         return t.StructType([t.StructField(name, data_type) for name, data_type in columns.items()])
 

@@ -21,7 +21,7 @@ from pyspk.sql.codecs.xml.inference import Inference
 from pyspk.sql.codecs.xml.reading import RowReader, require_readable
 from pyspk.sql.codecs.xml.writing import RowWriter
 from pyspk.sql.datasources.file import lines
-from pyspk.sql.datasources.file.format import Format, LineSurvey, Survey, Write
+from pyspk.sql.datasources.file.format import Format, LineSampler, SchemaSampler, Write
 from pyspk.sql.datasources.file.sampling import Sample
 from pyspk.sql.execution.batches import chunks
 from pyspk.sql.functions.registry import Binder
@@ -37,7 +37,7 @@ class Xml(Format):
     def _dialect(self) -> Dialect:
         if self.options.get("rowTag") is None:
             raise AnalysisException("[XML_ROW_TAG_MISSING] Set the option rowTag to the name of a row's element.")
-        return Dialect(self.options, self.mode)
+        return Dialect(self.options, self.conf)
 
     @property
     def _is_document(self) -> bool:
@@ -66,12 +66,12 @@ class Xml(Format):
     def sample(self, partition: int, of_files: bool) -> Sample:
         return Sample(self.options.number("samplingRatio", 1), partition, as_rdd=True)
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         inference = Inference(self._dialect)
         return _schema(inference, survey.sampled(functools.partial(self._survey_split, inference))) if files else None
 
-    def infer_from_lines(self, survey: LineSurvey) -> t.StructType:
-        dialect = Dialect(self.options, self.mode)
+    def infer_from_lines(self, survey: LineSampler) -> t.StructType:
+        dialect = Dialect(self.options, self.conf)
         return _schema(Inference(dialect), survey(functools.partial(self._survey_lines, dialect)))
 
     def _survey_split(self, inference: Inference, file: IO[bytes], split: Split, sample: Sample) -> t.DataType:
@@ -113,7 +113,7 @@ class Xml(Format):
         return self._line_batches(lines, schema, Malformed(self, schema, range(len(schema))))
 
     def _line_batches(self, lines: Iterator[Any], schema: t.StructType, malformed: Malformed) -> Iterator[Any]:
-        dialect = Dialect(self.options, self.mode)
+        dialect = Dialect(self.options, self.conf)
         reader = _reader(schema, malformed, dialect, False)
         for texts in lines:
             arrays, are_malformed = reader.columns(record_of(text, dialect) for text in texts.to_pylist())

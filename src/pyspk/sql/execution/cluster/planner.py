@@ -12,11 +12,11 @@ from pyspk.api.application import call_site
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
 from pyspk.errors import NotSupportedError
-from pyspk.plan.node import Node
+from pyspk.plan.node import LineageNode
 from pyspk.plan.pipeline import piped
 from pyspk.plan.steps import MapPartitions
 from pyspk.runtime.storage_level import StorageLevel
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file import duckdb_scan
@@ -87,9 +87,11 @@ def _size_of(partition: Iterable[Any]) -> list[_Size]:
 class DistributedPlanner(Planner):
     """Unless it is forced to, it leaves a small query to the driver."""
 
-    def __init__(self, context: SparkContext, mode: Mode, cached: Mapping[Plan, Plan], conf: Mapping[str, str]) -> None:
-        super().__init__(context, mode, cached)
-        self._conf, self._is_forced = dict(conf), bool(settings.DISTRIBUTED.of(conf))
+    def __init__(
+        self, context: SparkContext, conf: SQLConf, cached: Mapping[Plan, Plan], texts: Mapping[str, str]
+    ) -> None:
+        super().__init__(context, conf, cached)
+        self._texts, self._is_forced = dict(texts), bool(settings.DISTRIBUTED.of(texts))
         self._is_small, self._measures = True, True
         self._stored: list[RDD[Any]] = []
 
@@ -113,7 +115,7 @@ class DistributedPlanner(Planner):
         with deep_recursion():
             plan = self._optimized(plan, seen)
         return RDD(
-            Node(Deferred(functools.partial(self._node_of, plan, at_least_one)), site=call_site()), self._context
+            LineageNode(Deferred(functools.partial(self._node_of, plan, at_least_one)), site=call_site()), self._context
         )
 
     def explain(self, plan: Plan, mode: str) -> str:
@@ -142,11 +144,11 @@ class DistributedPlanner(Planner):
         return Stage(Feed(made=plan.output, source=source, known_size=size), source.node.num_partitions)
 
     def _partitions_for(self, size: int) -> int:
-        slots, advised = self._context.defaultParallelism, settings.ADVISED_PARTITION_BYTES.of(self._conf)
+        slots, advised = self._context.defaultParallelism, settings.ADVISED_PARTITION_BYTES.of(self._texts)
         if size <= min(SMALL_BYTES, advised):
             return 1
         wanted = PARTITIONS_OF_UNKNOWN_SIZE * slots if size >= logical.UNKNOWN_SIZE else -(-size // advised)
-        return min(-(-wanted // slots) * slots, max(slots, settings.SHUFFLE_PARTITIONS.of(self._conf)))
+        return min(-(-wanted // slots) * slots, max(slots, settings.SHUFFLE_PARTITIONS.of(self._texts)))
 
     def _together(self, stage: Stage) -> Stage:
         return (
@@ -187,7 +189,7 @@ class DistributedPlanner(Planner):
             return super()._sliced(source, partitions)
         source, sizes = self._kept(source) if self._measures else (source, [])
         counts = [each.rows for each in sizes]
-        partitions = max(partitions, min(sum(counts) // SLICE_ROWS, settings.SHUFFLE_PARTITIONS.of(self._conf)))
+        partitions = max(partitions, min(sum(counts) // SLICE_ROWS, settings.SHUFFLE_PARTITIONS.of(self._texts)))
         route = functools.partial(slicing.sliced, partitions, counts)
         return self._exchanged(source, MapPartitions(route, with_index=True), partitions, f"Slices({partitions})")
 
@@ -201,8 +203,8 @@ class DistributedPlanner(Planner):
 
     def _broadcast_limit(self, beside: Stage) -> int:
         """Unless it is set, it grows while copies for all the tasks cost less than shuffling both sides."""
-        threshold = settings.BROADCAST_THRESHOLD.of(self._conf)
-        if settings.BROADCAST_THRESHOLD.key in self._conf:
+        threshold = settings.BROADCAST_THRESHOLD.of(self._texts)
+        if settings.BROADCAST_THRESHOLD.key in self._texts:
             return threshold
         break_even = (
             2 * estimate(beside.plan) // (beside.partitions - 3) if beside.partitions > 3 else MAX_BROADCAST_BYTES
@@ -218,7 +220,7 @@ class DistributedPlanner(Planner):
         if limit < 0 and not must:
             return stage
         feed = self._measured(stage)
-        return feed.but(is_broadcast=True) if must or feed.size <= limit else stage._replace(plan=feed)
+        return feed.replace(is_broadcast=True) if must or feed.size <= limit else stage._replace(plan=feed)
 
     # The kinds of node
 
@@ -270,13 +272,13 @@ class DistributedPlanner(Planner):
         partial = with_measure(partial, "min", [ranges.as_bytes(sort.defined.values())], t.BINARY)
         partitions = self._partitions_for(estimate(stage.plan))
         rows = self._hashed(stage._replace(plan=partial), partial.made[: partial.groups], partitions)
-        return rows._replace(plan=finished(rows.under(sort.but(defined={0: sort_key(partial.made[-1])})).plan))
+        return rows._replace(plan=finished(rows.under(sort.replace(defined={0: sort_key(partial.made[-1])})).plan))
 
     def _limit(self, plan: logical.Limit) -> Stage:
         most = None if plan.count is None else plan.count + plan.offset
         child = self._staged(plan.child, True, most)
         if most is not None and child.partitions > 1:
-            child = child.under(plan.but(count=most, offset=0))
+            child = child.under(plan.replace(count=most, offset=0))
         return self._together(child).under(plan)
 
     def _sort(self, sort: logical.Sort, most_rows: int | None) -> Stage:
@@ -292,7 +294,7 @@ class DistributedPlanner(Planner):
         keyed, bounds = logical.project(feed, [*feed.output, column], {column.id: key}), []
         if self._measures:
             step = max(1, feed.rows // (ranges.SAMPLES_FOR_EACH_RANGE * partitions))
-            keys: RDD[Any] = RDD(self._sealed(child._replace(plan=keyed.but(made=(column,)))).node, self._context)
+            keys: RDD[Any] = RDD(self._sealed(child._replace(plan=keyed.replace(made=(column,)))).node, self._context)
             with unwrapping_errors():
                 bounds = ranges.bounds_of(
                     keys.mapPartitions(functools.partial(ranges.every, step)).collect(), partitions
@@ -303,7 +305,7 @@ class DistributedPlanner(Planner):
     def _aggregate(self, plan: Any) -> Stage:
         is_keyed = plan.groups and plan.sets is None
         if not is_keyed and (distinct := split_aggregates.without_repeats(plan)):
-            plan = plan.but(children=(distinct,))
+            plan = plan.replace(children=(distinct,))
         ordered = [how for a in plan.made[plan.groups :] if (how := plan.defined[a.id].detail).follows_order]
         if is_keyed and ordered and (sort := _total_sort_below(plan)):
             if split_aggregates.split(plan, plan.child) is None:
@@ -324,7 +326,7 @@ class DistributedPlanner(Planner):
         left, right = plan.children
         if right.outer_references:
             stream, plan = self._with_subqueries(self._staged(left, ordered=False), plan)
-            return stream._replace(plan=plan.but(children=(stream.plan, plan.children[1])))
+            return stream._replace(plan=plan.replace(children=(stream.plan, plan.children[1])))
         pairs = list(reorder_joins.key_pairs(list(conjuncts(plan.defined[0])), ids(left.output), ids(right.output)))
         streams = int(plan.how == "right")
         stream, plan = self._with_subqueries(self._staged(plan.children[streams], ordered=False), plan)
@@ -338,7 +340,7 @@ class DistributedPlanner(Planner):
             stream = self._hashed(stream, [pair[streams] for pair in pairs], partitions)
             other = self._hashed(other, [pair[1 - streams] for pair in pairs], partitions).plan
             other = self._as_feed(other)
-        return stream._replace(plan=plan.but(children=(other, stream.plan) if streams else (stream.plan, other)))
+        return stream._replace(plan=plan.replace(children=(other, stream.plan) if streams else (stream.plan, other)))
 
     def _as_feed(self, plan: Plan) -> Plan:
         """A stage of one partition as an input, since a fragment has only one share of files."""

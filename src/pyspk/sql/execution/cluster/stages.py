@@ -11,7 +11,7 @@ from pyspk._native.stream import Stream
 from pyspk.api.application import call_site
 from pyspk.files.splits import Split
 from pyspk.plan import combinations
-from pyspk.plan.node import Node, Operator, Recipe
+from pyspk.plan.node import LineageNode, Operator, RDDImpl
 from pyspk.plan.pipeline import frozen
 from pyspk.runtime.workspace import Opener, Workspace
 from pyspk.sql import logical
@@ -71,7 +71,7 @@ class Stage(NamedTuple):
     partitions: int
 
     def under(self, node: Plan) -> "Stage":
-        return self._replace(plan=node.but(children=(self.plan,)))
+        return self._replace(plan=node.replace(children=(self.plan,)))
 
 
 class _ShareReader(NamedTuple):
@@ -91,7 +91,7 @@ class _ShareReader(NamedTuple):
         return sql + within_rows(None if split.stop - split.start == split.file.size else rows_of_split(split))
 
 
-class _Tasks(Recipe):
+class _Tasks(RDDImpl):
     kind = "FragmentRDD"
 
     def __init__(
@@ -105,7 +105,7 @@ class _Tasks(Recipe):
         self._partitions, self._fragment, self._share, self._reader = stage.partitions, fragment, share, reader
         self._are_broadcast = [feed.is_broadcast for feed in feeds]
         self.parents = [
-            Node(combinations.Coalesced(feed.source.node, 1), site=call_site())
+            LineageNode(combinations.Coalesced(feed.source.node, 1), site=call_site())
             if feed.is_broadcast
             else frozen(feed.source.node)
             for feed in feeds
@@ -124,7 +124,7 @@ class _Tasks(Recipe):
             for number, (split, constants) in enumerate(pieces, self._share.pieces_before[index])
         ]
 
-    def inputs(self, index: int) -> Sequence[tuple[Node, int]]:
+    def inputs(self, index: int) -> Sequence[tuple[LineageNode, int]]:
         return [
             (parent, 0 if is_broadcast else index) for parent, is_broadcast in zip(self.parents, self._are_broadcast)
         ]
@@ -163,7 +163,7 @@ def sealed(stage: Stage, now: dt.datetime) -> Physical:
     if share is not None:
         columns = list(zip(duckdb_scan.native_columns(share.relation), (a.type for a in share.output)))
         reader = _ShareReader(f"input{given.index(share)}", columns)
-    node = Node(_Tasks(stage, fragment, feeds, share, reader), site=call_site())
+    node = LineageNode(_Tasks(stage, fragment, feeds, share, reader), site=call_site())
     children = [
         Physical(node, f"BroadcastExchange ({feed.size:,} bytes)", [feed.source]) if feed.is_broadcast else feed.source
         for feed in feeds
@@ -174,16 +174,16 @@ def sealed(stage: Stage, now: dt.datetime) -> Physical:
     return Physical(node, f"{title(stage.plan, feeds)} in {tasks}", children)
 
 
-class Deferred(Recipe):
+class Deferred(RDDImpl):
     """Planning runs jobs to measure sizes, so it waits until the RDD is first used."""
 
     kind = "AdaptiveRDD"
 
-    def __init__(self, plan: Callable[[], Node]) -> None:
+    def __init__(self, plan: Callable[[], LineageNode]) -> None:
         self._plan = plan
 
     @functools.cached_property
-    def parents(self) -> Sequence[Node]:  # type: ignore[override]
+    def parents(self) -> Sequence[LineageNode]:  # type: ignore[override]
         return [frozen(self._plan())]
 
     def count_partitions(self) -> int:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import pyarrow as pa
 
 from pyspk import settings
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.types import values
 
 MOST_ROWS = 2**31 - 1
@@ -22,9 +22,9 @@ class BatchLimits(NamedTuple):
     is_struct: bool  # Spark sends the columns as the fields of one
 
     @classmethod
-    def of(cls, mode: Mode, is_struct: bool) -> Self:
-        rows = mode.setting(settings.ARROW_BATCH_ROWS)
-        return cls(rows if rows > 0 else MOST_ROWS, mode.setting(settings.ARROW_BATCH_BYTES), is_struct)
+    def of(cls, conf: SQLConf, is_struct: bool) -> Self:
+        rows = conf.setting(settings.ARROW_BATCH_ROWS)
+        return cls(rows if rows > 0 else MOST_ROWS, conf.setting(settings.ARROW_BATCH_BYTES), is_struct)
 
     def cut(self, batches: Iterable[Any]) -> Iterator[Any]:
         waiting: list[Any] = []

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pyspk.errors import PySparkValueError
 from pyspk.runtime.closures import Snapshot
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.execution.batches import appended, picked
 from pyspk.sql.execution.python.batch_limits import BatchLimits
@@ -61,11 +61,11 @@ class UserFunction:
         return named
 
     def appended(
-        self, positions: Sequence[int], takes: Sequence[t.DataType], mode: Mode, batches: Iterable[Any]
+        self, positions: Sequence[int], takes: Sequence[t.DataType], conf: SQLConf, batches: Iterable[Any]
     ) -> Iterator[Any]:
         """Each batch with the function's results for it as a last column."""
         function = with_keywords(self._function, self._keywords)
-        call = _Call(self.name, function, self._kind, takes, self.return_type, mode)
+        call = _Call(self.name, function, self._kind, takes, self.return_type, conf)
         if self.aggregates:
             return appended(call.by_group, positions, batches)
         if self._kind in (Kind.STRICT, Kind.COERCED):
@@ -77,10 +77,10 @@ class _Call:
     """A user's function at work on one partition."""
 
     def __init__(
-        self, name: str, function: Any, kind: Kind, takes: Sequence[t.DataType], gives: t.DataType, mode: Mode
+        self, name: str, function: Any, kind: Kind, takes: Sequence[t.DataType], gives: t.DataType, conf: SQLConf
     ) -> None:
         self._name, self._function, self._kind, self._takes, self._gives = name, function, kind, takes, gives
-        self._conversion, self._limits = Conversion.of(mode), BatchLimits.of(mode, is_struct=False)
+        self._conversion, self._limits = Conversion.of(conf), BatchLimits.of(conf, is_struct=False)
         self._arrow_form = arrow_form(self._conversion) if kind >= Kind.ARRAYS else None
 
     def by_row(self, arrays: Sequence[Any], rows: int) -> Any:
@@ -170,16 +170,16 @@ def results_array(results: Sequence[Any], data_type: t.DataType, coercion: Conve
 
 
 def map_in_pandas(
-    function: Any, takes: t.StructType, gives: t.StructType, mode: Mode, batches: Iterable[Any]
+    function: Any, takes: t.StructType, gives: t.StructType, conf: SQLConf, batches: Iterable[Any]
 ) -> Iterator[Any]:
-    conversion, limits = Conversion.of(mode), BatchLimits.of(mode, is_struct=True)
+    conversion, limits = Conversion.of(conf), BatchLimits.of(conf, is_struct=True)
     frames = (to_pandas.struct_frame(batch.columns, takes, conversion) for batch in limits.cut(batches))
     return (from_pandas.from_frame(frame, gives, conversion, allows_more=True) for frame in function(frames))
 
 
 def map_in_arrow(
-    function: Any, takes: t.StructType, gives: t.StructType, mode: Mode, batches: Iterable[Any]
+    function: Any, takes: t.StructType, gives: t.StructType, conf: SQLConf, batches: Iterable[Any]
 ) -> Iterator[Any]:
-    form, limits = arrow_form(Conversion.of(mode)), BatchLimits.of(mode, is_struct=True)
+    form, limits = arrow_form(Conversion.of(conf)), BatchLimits.of(conf, is_struct=True)
     results = function(arrow.to_arrow(batch, takes, form) for batch in limits.cut(batches))
     return (arrow.from_table(batch, gives, by_name=False) for batch in results)

@@ -40,7 +40,7 @@ def present(b: Binder, *values: Expr) -> Expr:
 
 
 def with_distinct(b: Binder, distinct: bool = True) -> Binder:
-    return Binder(b.mode, b.where, distinct)
+    return Binder(b.conf, b.where, distinct)
 
 
 # Counts
@@ -112,7 +112,7 @@ def _average(b: Binder, col: Expr, tries: bool) -> Expr:
     if isinstance(col.type, t.DecimalType):
         to = t.DecimalType(min(col.type.precision + 4, MAX_PRECISION), min(col.type.scale + 4, MAX_PRECISION))
         rows = aggregate(b, "count", t.LONG, col)
-        quotient = decimal_quotient(Binder(b.mode._replace(ansi=b.ansi and not tries)), _total(b, col, tries), rows, to)
+        quotient = decimal_quotient(Binder(b.conf._replace(ansi=b.ansi and not tries)), _total(b, col, tries), rows, to)
         return call("CASE WHEN {0} > 0 THEN {1} END", to, rows, quotient, nullable=True)
     col = b.cast(col, t.DOUBLE)
     return call("({0} / {1})", t.DOUBLE, aggregate(b, "sum", t.DOUBLE, col), aggregate(b, "count", t.LONG, col))
@@ -213,7 +213,7 @@ def grouping(b: Binder, col: Expr) -> Expr:
 
 @aggregate_function("grouping_id")
 def grouping_id(b: Binder, *cols: Expr) -> Expr:
-    to = t.INT if b.mode.setting(settings.INTEGER_GROUPING_ID) else t.LONG
+    to = t.INT if b.conf.setting(settings.INTEGER_GROUPING_ID) else t.LONG
     return convert(aggregate(b, "grouping", t.LONG, *cols, nullable=False), to)
 
 

@@ -187,7 +187,7 @@ def histogram_numeric(b: Binder, col: Expr, nBins: Expr) -> Expr:
         there, back = "{0}", "{0}" if isinstance(col.type, t.FractionalType) else "trunc({0})"
     numbers = _collected(b, convert(call(there, t.DOUBLE, col), t.DOUBLE))
     found = in_python(functools.partial(_histogram, bins), t.ArrayType(BIN), numbers, nullable=True)
-    if not b.mode.setting(settings.HISTOGRAM_KEEPS_TYPE):
+    if not b.conf.setting(settings.HISTOGRAM_KEEPS_TYPE):
         return found
     to = t.StructType().add("x", col.type).add("y", t.DOUBLE)
 

@@ -26,7 +26,7 @@ REGRESSIONS = {
 
 def _undefined_as_set(b: Binder, statistic: Expr, *inputs: Expr, for_rows: str = "> 0") -> Expr:
     """A statistic of some rows that would divide by zero is null, or by a setting NaN."""
-    if not b.mode.setting(settings.STATISTICS_GIVE_NAN):
+    if not b.conf.setting(settings.STATISTICS_GIVE_NAN):
         return statistic
     rows = aggregate(b, "regr_count", t.LONG, inputs[0], inputs[-1])
     return call(

@@ -214,7 +214,7 @@ def _register_listagg(name: str) -> None:
 
     @aggregate_function(f"{name}_distinct")
     def distinct_listagg(b: Binder, col: Expr, delimiter_: Expr | None = None) -> Expr:
-        inner = Binder(b.mode, f"{name}({col.text}, {delimiter_.text if delimiter_ else 'NULL'})", distinct=True)
+        inner = Binder(b.conf, f"{name}({col.text}, {delimiter_.text if delimiter_ else 'NULL'})", distinct=True)
         result, b.shown = listagg(inner, col, delimiter_), inner.shown
         return result
 

@@ -96,7 +96,7 @@ def slice_of(b: Binder, x: Expr, start: Expr, length: Expr) -> Expr:
 def _register_addition(name: str, sql: str) -> None:
     @function(name)
     def added(b: Binder, col: Expr, value_: Expr) -> Expr:
-        if name == "array_append" and b.mode.setting(settings.NEGATIVE_INSERT_BEFORE):  # Spark appends at -1
+        if name == "array_append" and b.conf.setting(settings.NEGATIVE_INSERT_BEFORE):  # Spark appends at -1
             return b.call("array_insert", col, -1, value_)
         col, value_ = _with_item(b, col, value_)
         return strictly(sql, t.ArrayType(value_.type), col, _alone(value_))
@@ -110,7 +110,7 @@ def _alone(item: Expr) -> Expr:
 def array_insert(b: Binder, arr: Expr, pos: Expr, value_: Expr) -> Expr:
     """A position beyond either end pads with nulls."""
     arr, value_ = _with_item(b, arr, value_)
-    end = "len({0})" if b.mode.setting(settings.NEGATIVE_INSERT_BEFORE) else "len({0}) + 1"
+    end = "len({0})" if b.conf.setting(settings.NEGATIVE_INSERT_BEFORE) else "len({0}) + 1"
     before = f"(CAST({{1}} AS BIGINT) + if({{1}} < 0, {end}, -1))"
     sql = (
         f"CASE WHEN {{1}} = 0 THEN {raising('INVALID_INDEX_OF_ZERO', 'Indices start at 1.')} "
@@ -186,7 +186,7 @@ def array_except(b: Binder, col1: Expr, col2: Expr) -> Expr:
 def array_intersect(b: Binder, col1: Expr, col2: Expr) -> Expr:
     col1, col2, element = _two_sets(b, col1, col2)
     to = t.ArrayType(element, all(array_type(b, each).containsNull for each in (col1, col2)))
-    return _unseen(col1, _unseen(col1, col2)).but(type=to)
+    return _unseen(col1, _unseen(col1, col2)).replace(type=to)
 
 
 @function("arrays_overlap")

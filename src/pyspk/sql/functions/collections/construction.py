@@ -17,7 +17,7 @@ def array(b: Binder, *cols: Expr) -> Expr:
     items = b.unify(cols)
     if not all(have_same_names(col.type, item.type) for col, item in zip(cols, items)):
         raise b.mismatch("the structs differ in the names of their fields", "DATA_DIFF_TYPES")
-    if_empty = t.STRING if b.mode.setting(settings.EMPTY_COLLECTIONS_OF_STRINGS) else t.NULL
+    if_empty = t.STRING if b.conf.setting(settings.EMPTY_COLLECTIONS_OF_STRINGS) else t.NULL
     to = t.ArrayType(items[0].type if items else if_empty, any(item.nullable for item in items))
     return convert(call("[{0}]", to, joined(", ", items)), to, nullable=False)
 
@@ -36,7 +36,7 @@ def named_struct(b: Binder, *cols: Expr) -> Expr:
 
 
 def field_index(b: Binder, struct: t.StructType, name: str) -> int:
-    fold = str if b.mode.case_sensitive else str.lower
+    fold = str if b.conf.case_sensitive else str.lower
     found = [index for index, field in enumerate(struct) if fold(field.name) == fold(name)]
     if len(found) != 1:
         condition = "AMBIGUOUS_REFERENCE_TO_FIELDS" if found else "FIELD_NOT_FOUND"
@@ -50,14 +50,14 @@ def field_index(b: Binder, struct: t.StructType, name: str) -> int:
 def subscript(b: Binder, value: Expr, key: Expr) -> Expr:
     of = value.type
     if isinstance(of, t.StructType):
-        return field_of(value, field_index(b, of, b.constant(key, t.STRING))).but(text=f"{value.text}.{key.text}")
+        return field_of(value, field_index(b, of, b.constant(key, t.STRING))).replace(text=f"{value.text}.{key.text}")
     if isinstance(of, t.ArrayType) and isinstance(of.elementType, t.StructType) and key.type == t.STRING:
         index = field_index(b, of.elementType, b.constant(key))
         fields = each_item(value, of.elementType, functools.partial(field_of, index=index))
         to = t.ArrayType(
             of.elementType.fields[index].dataType, of.containsNull or of.elementType.fields[index].nullable
         )
-        return fields.but(type=to, text=f"{value.text}.{key.text}")
+        return fields.replace(type=to, text=f"{value.text}.{key.text}")
     if isinstance(of, t.MapType):
         item = call("map_extract_value({0}, {1})", of.valueType, value, b.expect(key, of.keyType), nullable=True)
     elif isinstance(of, t.ArrayType):
@@ -68,7 +68,7 @@ def subscript(b: Binder, value: Expr, key: Expr) -> Expr:
         raise AnalysisException(
             f"[INVALID_EXTRACT_BASE_FIELD_TYPE] {value.text} is {t.sql_name(of)}, so it has no {key.text}"
         )
-    return item.but(text=f"{value.text}[{key.text}]")
+    return item.replace(text=f"{value.text}[{key.text}]")
 
 
 def _item(b: Binder, items: Expr, index: Expr, is_inside: str, position: str, condition: str) -> Expr:
@@ -89,7 +89,7 @@ def _item(b: Binder, items: Expr, index: Expr, is_inside: str, position: str, co
 def get(b: Binder, col: Expr, index: Expr) -> Expr:
     array_type(b, col)
     return call(
-        "{0}", (item := subscript(Binder(b.mode._replace(ansi=False), b.where), col, b.expect(index, t.INT))).type, item
+        "{0}", (item := subscript(Binder(b.conf._replace(ansi=False), b.where), col, b.expect(index, t.INT))).type, item
     )
 
 
@@ -120,7 +120,7 @@ def element_at(b: Binder, col: Expr, extraction_: Expr) -> Expr:
 
 @function("try_element_at")
 def try_element_at(b: Binder, col: Expr, extraction: Expr) -> Expr:
-    return element_at(Binder(b.mode._replace(ansi=False), b.where), col, extraction)
+    return element_at(Binder(b.conf._replace(ansi=False), b.where), col, extraction)
 
 
 @function(".with", shown="update_fields({0}, WithField({2}))")
@@ -136,7 +136,8 @@ def _edited(b: Binder, struct: Expr, path: list[str], value: Expr | None) -> Exp
     if not isinstance(struct.type, t.StructType):
         raise b.wrong_type(struct, "a struct")
     fields = [
-        (field.name, field_of(struct, index).but(nullable=field.nullable)) for index, field in enumerate(struct.type)
+        (field.name, field_of(struct, index).replace(nullable=field.nullable))
+        for index, field in enumerate(struct.type)
     ]
     if path[1:]:
         value = _edited(b, field_of(struct, field_index(b, struct.type, path[0])), path[1:], value)
@@ -157,7 +158,7 @@ def size(b: Binder, col: Expr) -> Expr:
         if col.type == t.NULL
         else call(f"CAST({'cardinality' if isinstance(col.type, t.MapType) else 'len'}({{0}}) AS INTEGER)", t.INT, col)
     )
-    if b.ansi or not b.mode.setting(settings.SIZE_OF_NULL):
+    if b.ansi or not b.conf.setting(settings.SIZE_OF_NULL):
         return counted
     return call("coalesce({0}, -1)", t.INT, counted, nullable=False)
 

@@ -119,7 +119,7 @@ def _register_quantifier(name: str, joiner: str, decisive: str) -> None:
         """It stops at the item that decides, so a later one cannot raise."""
         so_far, item = attribute("so_far", t.BOOLEAN), _item_of(b, col)
         body = _condition(b, _applied(b, f, item))
-        if name == "exists" and not b.mode.setting(settings.THREE_VALUED_EXISTS):
+        if name == "exists" and not b.conf.setting(settings.THREE_VALUED_EXISTS):
             body = call("coalesce({0}, false)", t.BOOLEAN, body, nullable=False)
         step = call(
             f"CASE WHEN {{0}} = {decisive} THEN {decisive} ELSE {{0}} {joiner} {{1}} END", t.BOOLEAN, so_far, body
@@ -182,7 +182,7 @@ def _sorted_by(b: Binder, items: Expr, comparator: Body) -> Expr:
     if order.type != t.INT:
         raise b.mismatch(f"the comparator has to give INT, not {t.sql_name(order.type)}", "UNEXPECTED_RETURN_TYPE")
     error = failure("COMPARATOR_RETURNS_NULL", t.INT, "The comparator of array_sort gave null.")
-    if_null = literal(0) if b.mode.setting(settings.NULL_COMPARATOR_RESULT) else error
+    if_null = literal(0) if b.conf.setting(settings.NULL_COMPARATOR_RESULT) else error
     sql = "CASE WHEN {0} = {1} THEN false ELSE (coalesce({2}, {3}) < 0) = ({1} > {0}) END"
     goes_before = _lambda(call(sql, t.BOOLEAN, place, other_place, order, if_null), other, other_place)
     ranks = _mapped(items, call("len(list_filter({0}, {1}))", t.LONG, items, goes_before), item, place)
@@ -203,7 +203,7 @@ def _over_entries(b: Binder, table: Expr, f: Body) -> tuple[Expr, Expr, Attribut
 @higher_order_function("transform_keys")
 def transform_keys(b: Binder, col: Expr, f: Body) -> Expr:
     of = map_type(b, col)
-    items = map_values(b, col).but(type=t.ArrayType(of.valueType, of.valueContainsNull))
+    items = map_values(b, col).replace(type=t.ArrayType(of.valueType, of.valueContainsNull))
     return map_from_arrays(b, _mapped(*_over_entries(b, col, f)), items)
 
 

@@ -24,7 +24,7 @@ def map_from_arrays(b: Binder, col1: Expr, col2: Expr) -> Expr:
     if not is_orderable(keys):
         raise b.mismatch("a map's key cannot hold a map", "INVALID_MAP_KEY_TYPE")
     to, col1 = t.MapType(keys.elementType, items.elementType, items.containsNull), without_negative_zeros(col1)
-    return strictly(LAST_KEY_WINS, to, col1, col2) if b.mode.last_key_wins else call("map({0}, {1})", to, col1, col2)
+    return strictly(LAST_KEY_WINS, to, col1, col2) if b.conf.last_key_wins else call("map({0}, {1})", to, col1, col2)
 
 
 @function("map", "create_map", shown="map")
@@ -77,7 +77,7 @@ def str_to_map(b: Binder, text: Expr, pairDelim: Expr | None = None, keyValueDel
     pairs = unless_null(between, b.call("split", text, pairDelim or ","))
     entries = each_item(pairs, t.STRING, entry)
     to = t.ArrayType(t.StructType().add("f0", t.STRING).add("f1", t.STRING), False)
-    return map_from_entries(b, entries.but(type=to))
+    return map_from_entries(b, entries.replace(type=to))
 
 
 @function("map_keys")

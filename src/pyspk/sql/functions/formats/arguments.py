@@ -50,7 +50,7 @@ def type_in(text: str, timestamp: t.DataType = t.TIMESTAMP) -> t.DataType:
 def schema_of(b: Binder, given: Expr) -> t.DataType:
     if given.type != t.STRING or given.references or (text := b.constant(given)) is None:
         raise AnalysisException(f"[INVALID_SCHEMA.NON_STRING_LITERAL] a schema is a constant string, not {given.text}")
-    return type_in(text, t.timestamp_type(b.mode)).toNullable()
+    return type_in(text, t.timestamp_type(b.conf)).toNullable()
 
 
 class Faults:
@@ -60,7 +60,7 @@ class Faults:
         if (mode := options.text("mode", "PERMISSIVE").upper()) == "DROPMALFORMED":
             raise AnalysisException(f"[PARSE_MODE_UNSUPPORTED] {b.where} takes the modes PERMISSIVE and FAILFAST.")
         self.fails, self._to = mode == "FAILFAST", to
-        self.corrupt_column = name = options.text("columnNameOfCorruptRecord", b.mode.corrupt_column)
+        self.corrupt_column = name = options.text("columnNameOfCorruptRecord", b.conf.corrupt_column)
         self._place: int | None = None
         self.parsed_type: Any = to  # what the parser has to give
         if isinstance(to, t.StructType) and name in to.names:

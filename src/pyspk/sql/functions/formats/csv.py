@@ -20,7 +20,7 @@ from pyspk.sql.types import values
 
 
 def _format(b: Binder, options: Expr | None) -> Csv:
-    return Csv(options_of(b, options), b.mode, dict(b.mode.settings))
+    return Csv(options_of(b, options), b.conf, dict(b.conf.settings))
 
 
 def _from_csv(source: Csv, schema: t.StructType, texts: Any) -> Any:
@@ -58,4 +58,4 @@ def to_csv(b: Binder, col: Expr, options: Expr | None = None) -> Expr:
     if not isinstance(col.type, t.StructType):
         raise b.wrong_type(col, "STRUCT")
     line = line_of(_format(b, options), [field_of(col, index) for index in range(len(col.type))])
-    return unless_null(col, line).but(nullable=True)
+    return unless_null(col, line).replace(nullable=True)

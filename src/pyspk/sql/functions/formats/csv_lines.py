@@ -24,8 +24,8 @@ NUMBER_CHARACTERS = re.compile(r"[\w.+-]")
 def line_of(source: Format, columns: Sequence[Expr]) -> Expr:
     dialect = Dialect(source.options)
     require_english(source.options)
-    binder = Binder(source.mode, f"writing {source.name}")  # whose zone is that of the option timeZone
-    writes_nulls = bool(dialect.null_text) or source.mode.setting(settings.CSV_QUOTES_NULLS)
+    binder = Binder(source.conf, f"writing {source.name}")  # whose zone is that of the option timeZone
+    writes_nulls = bool(dialect.null_text) or source.conf.setting(settings.CSV_QUOTES_NULLS)
     cells = [
         _cell(dialect, _as_text(source, binder, column), column.type, at == 0, writes_nulls)
         for at, column in enumerate(columns)
@@ -36,13 +36,13 @@ def line_of(source: Format, columns: Sequence[Expr]) -> Expr:
 def _as_text(source: Format, binder: Binder, column: Expr) -> Expr:
     if column.type in PATTERNS:
         return binder.call("date_format", column, source.options.text(*PATTERNS[column.type]))
-    if column.type == t.BINARY and (style := source.mode.setting(settings.BINARY_OUTPUT_STYLE)) != "HEX_DISCRETE":
+    if column.type == t.BINARY and (style := source.conf.setting(settings.BINARY_OUTPUT_STYLE)) != "HEX_DISCRETE":
         return in_arrow(functools.partial(_binary_texts, style), t.STRING, column)
     if column.type == t.BINARY:
         return call(r"'[' || rtrim(regexp_replace(hex({0}), '(..)', '\1 ', 'g')) || ']'", t.STRING, column)
     if not source.holds(column.type):
         raise NotSupportedError(f"{t.sql_name(column.type)} in a field of CSV")
-    return cast(column, t.STRING, source.mode._replace(ansi=False))  # which gives a tiny decimal an exponent
+    return cast(column, t.STRING, source.conf._replace(ansi=False))  # which gives a tiny decimal an exponent
 
 
 def _binary_texts(style: str, array: Any) -> Any:

@@ -53,7 +53,7 @@ def from_json(b: Binder, col: Expr, schema_: Expr, options: Expr | None = None) 
         )
     if not _has_only_text_keys(to):
         raise b.mismatch(f"the maps in {t.sql_name(to)} need strings as keys", "INVALID_JSON_MAP_KEY_TYPE")
-    read = functools.partial(_from_json, Spelling(given, b.mode), Faults(b, to, given))
+    read = functools.partial(_from_json, Spelling(given, b.conf), Faults(b, to, given))
     read(pa.array([], pa.string()))  # a type that cannot be read is refused now
     return in_arrow(read, to, text_of(b, col), nullable=True)
 
@@ -66,14 +66,14 @@ def to_json(b: Binder, col: Expr, options: Expr | None = None) -> Expr:
 def as_json(b: Binder, value: Expr, options: Options) -> Expr:
     if not isinstance(value.type, NESTED):
         raise b.mismatch(f"it needs a struct, an array or a map, not {t.sql_name(value.type)}", "INVALID_JSON_SCHEMA")
-    write = functools.partial(writing.write, value.type, Spelling(options, b.mode))
+    write = functools.partial(writing.write, value.type, Spelling(options, b.conf))
     return in_arrow(write, t.STRING, value, nullable=True)
 
 
 @function("schema_of_json", shown="schema_of_json({0})")
 def schema_of_json(b: Binder, json_: Expr, options: Expr | None = None) -> Expr:
     text = sample_of(b, json_)
-    inference = Inference(Spelling(options_of(b, options), b.mode))
+    inference = Inference(Spelling(options_of(b, options), b.conf))
     if (found := inference.type_of_text(text)) is None:
         raise SparkRuntimeException(f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] {text[:200]!r} is not JSON.")
     holds_records = isinstance(found.elementType if isinstance(found, t.ArrayType) else found, t.StructType)

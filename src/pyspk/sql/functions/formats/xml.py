@@ -32,7 +32,7 @@ def from_xml(b: Binder, col: Expr, schema_: Expr, options: Expr | None = None) -
     if not isinstance(to, t.StructType):
         raise b.mismatch(f"the schema has to be a struct, not {t.sql_name(to)}", "INVALID_XML_SCHEMA")
     require_readable(to)
-    read = functools.partial(_from_xml, Dialect(given, b.mode), arguments.Faults(b, to, given))
+    read = functools.partial(_from_xml, Dialect(given, b.conf), arguments.Faults(b, to, given))
     return in_arrow(read, to, arguments.text_of(b, col), nullable=True)
 
 
@@ -40,7 +40,7 @@ def from_xml(b: Binder, col: Expr, schema_: Expr, options: Expr | None = None) -
 def to_xml(b: Binder, col: Expr, options: Expr | None = None) -> Expr:
     if not isinstance(col.type, t.StructType):
         raise b.wrong_type(col, "a struct")
-    writer = RowWriter(Dialect(arguments.options_of(b, options), b.mode))
+    writer = RowWriter(Dialect(arguments.options_of(b, options), b.conf))
     texts = in_arrow(functools.partial(writer.texts, col.type, 0), t.STRING, col, nullable=True)
     return texts if writer.indent else call("({0} || chr(10))", t.STRING, texts)
 
@@ -48,7 +48,7 @@ def to_xml(b: Binder, col: Expr, options: Expr | None = None) -> Expr:
 @function("schema_of_xml", shown="schema_of_xml({0})")
 def schema_of_xml(b: Binder, xml_: Expr, options: Expr | None = None) -> Expr:
     given = arguments.options_of(b, options)
-    dialect, faults = Dialect(given, b.mode), arguments.Faults(b, t.StructType(), given)
+    dialect, faults = Dialect(given, b.conf), arguments.Faults(b, t.StructType(), given)
     if isinstance(record := record_of(arguments.sample_of(b, xml_), dialect), list):
         return literal(t.sql_name(settled(Inference(dialect).type_of_record(record)) or t.StructType()))
     if faults.fails:

@@ -17,30 +17,30 @@ RELATIVE_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 IN_COMMON_YEARS = "{0} BETWEEN TIMESTAMP '0001-01-01' AND TIMESTAMP '9999-12-31 23:59:59.999999'"
 
 
-def between_moments(value: Expr, to: t.DataType, zone: str) -> Expr:
+def between_datetimes(value: Expr, to: t.DataType, zone: str) -> Expr:
     if value.type == to:
         return value
     clock = clocks.clock_of(value, zone)
     return clocks.from_local(clock, zone) if to == t.TIMESTAMP else convert(clock, to)
 
 
-def _named_moment(word: str, to: t.DataType, zone: str) -> Expr | None:
+def _named_datetime(word: str, to: t.DataType, zone: str) -> Expr | None:
     """Spark knows these words only in constants."""
     now = Expr("now", t.TIMESTAMP, False)
     if word == "epoch":
         return typed_literal(dt.date(1970, 1, 1) if to == t.DATE else dt.datetime(1970, 1, 1), to)
     if word in RELATIVE_DAYS:
-        day = call("({0} + {1})", t.DATE, between_moments(now, t.DATE, zone), literal(RELATIVE_DAYS[word]))
-        return between_moments(day, to, zone)
-    return between_moments(now, to, zone) if word == "now" else None
+        day = call("({0} + {1})", t.DATE, between_datetimes(now, t.DATE, zone), literal(RELATIVE_DAYS[word]))
+        return between_datetimes(day, to, zone)
+    return between_datetimes(now, to, zone) if word == "now" else None
 
 
-def moment_from_text(text: Expr, to: t.DataType, zone: str) -> Expr:
+def datetime_from_text(text: Expr, to: t.DataType, zone: str) -> Expr:
     """Null where the text is no date."""
     read = functools.partial(datetime_arrays.parse_array, pattern=None, to=to, zone=zone)
     if text.kind != "literal" or text.detail is None:
         return in_arrow(read, to, text, nullable=True)
-    if named := _named_moment(text.detail.strip().lower(), to, zone):
+    if named := _named_datetime(text.detail.strip().lower(), to, zone):
         return named
     try:
         return typed_literal(read(pa.array([text.detail.encode(errors="replace")]))[0].as_py(), to)
@@ -56,7 +56,7 @@ def _in_any_year(array: Any) -> Any:
     )
 
 
-def moment_to_text(moment: Expr, zone: str) -> Expr:
+def datetime_to_text(moment: Expr, zone: str) -> Expr:
     """DuckDB writes the years 1 to 9999 as Spark does."""
     clock = clocks.to_local(moment, zone) if moment.type == t.TIMESTAMP else moment
     is_common = IN_COMMON_YEARS.replace("TIMESTAMP", values.duck_type(clock.type))

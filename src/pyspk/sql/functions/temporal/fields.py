@@ -43,7 +43,7 @@ def any_timestamp(b: Binder, value: Expr) -> Expr:
 
 
 def wall_clock(b: Binder, value: Expr) -> Expr:
-    return clocks.clock_of(any_timestamp(b, value), b.mode.zone)
+    return clocks.clock_of(any_timestamp(b, value), b.conf.zone)
 
 
 @function("current_timestamp", "now")
@@ -63,10 +63,10 @@ def localtimestamp(b: Binder) -> Expr:
 
 @function("current_timezone")
 def current_timezone(b: Binder) -> Expr:
-    return literal(b.mode.zone)
+    return literal(b.conf.zone)
 
 
-def _of_moment(b: Binder, name: str, source: Expr) -> Expr:
+def _of_datetime(b: Binder, name: str, source: Expr) -> Expr:
     if name == "second":
         return seconds_of(call("microsecond({0})", t.LONG, wall_clock(b, source)), SECONDS)
     if name in ("isoyear", "isodow"):
@@ -105,7 +105,7 @@ def extract(b: Binder, field: Expr, source: Expr) -> Expr:
         if name in values.UNIT_SIZES:
             return _of_calendar_interval(name, source)
     elif name:
-        return _of_moment(b, name, source)
+        return _of_datetime(b, name, source)
     raise AnalysisException(f"[INVALID_EXTRACT_FIELD] {word!r} is not a field of {t.sql_name(of)}, in {b.where}")
 
 

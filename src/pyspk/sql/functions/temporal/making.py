@@ -9,7 +9,7 @@ from pyspk.sql.codecs.datetime import zones
 from pyspk.sql.functions.casts import unless_null
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.temporal import clocks
-from pyspk.sql.functions.temporal.casting import between_moments
+from pyspk.sql.functions.temporal.casting import between_datetimes
 from pyspk.sql.functions.temporal.text import by_key
 from pyspk.sql.logical.expressions import Expr, call, failure, joined, literal, type_token
 from pyspk.sql.types import values
@@ -20,8 +20,8 @@ SIZES = values.UNIT_SIZES
 
 def _or_refused(b: Binder, attempt: Expr, fields: list[Expr], condition: str) -> Expr:
     """`attempt` is null where the fields make nothing."""
-    if not b.ansi or b.mode.tries:
-        return attempt.but(nullable=True)
+    if not b.ansi or b.conf.tries:
+        return attempt.replace(nullable=True)
     listed = [part for field in fields for part in (", ", field)][1:]
     error = failure(condition, attempt.type, "The fields ", *listed, f" make no {t.sql_name(attempt.type)}.")
     present = joined(" AND ", [call("{0} IS NOT NULL", t.BOOLEAN, field) for field in fields])
@@ -84,10 +84,10 @@ def _register_timestamp(name: str) -> None:
         time: Expr | None = None,
     ) -> Expr:
         given = [each for each in (years, months, days, hours, mins, secs, timezone, date, time) if each]
-        b, has_zone = Binder(b.mode._replace(tries=name.startswith("try")), b.where), not name.endswith("_ntz")
-        to = {"ltz": t.TIMESTAMP, "ntz": t.TIMESTAMP_NTZ}.get(name[-3:], t.timestamp_type(b.mode))
+        b, has_zone = Binder(b.conf._replace(tries=name.startswith("try")), b.where), not name.endswith("_ntz")
+        to = {"ltz": t.TIMESTAMP, "ntz": t.TIMESTAMP_NTZ}.get(name[-3:], t.timestamp_type(b.conf))
         if len(given) == 1 and name.endswith("timestamp"):
-            return call("{0}", t.TIMESTAMP, between_moments(b.expect(given[0], t.DATE), t.TIMESTAMP, b.mode.zone))
+            return call("{0}", t.TIMESTAMP, between_datetimes(b.expect(given[0], t.DATE), t.TIMESTAMP, b.conf.zone))
         if len(given) in (2, 3):
             raise NotSupportedError(f"{name} of a date and a value of the type TIME")
         if not 6 <= len(given) <= 6 + has_zone:
@@ -95,7 +95,7 @@ def _register_timestamp(name: str) -> None:
         clock = _clock(b, given)
         if to == t.TIMESTAMP_NTZ:
             return unless_null(given[6], clock) if given[6:] else clock
-        return _from_zone(b, clock, given[6]) if given[6:] else clocks.from_local(clock, b.mode.zone)
+        return _from_zone(b, clock, given[6]) if given[6:] else clocks.from_local(clock, b.conf.zone)
 
 
 @function("from_utc_timestamp")
@@ -114,7 +114,7 @@ def _convert_timezone_text(*args: str) -> str:
 
 @function("sql.convert_timezone", shown=_convert_timezone_text)
 def convert_timezone(b: Binder, first: Expr, second: Expr, third: Expr | None = None) -> Expr:
-    source, target, clock = (first, second, third) if third else (literal(b.mode.zone), first, second)
+    source, target, clock = (first, second, third) if third else (literal(b.conf.zone), first, second)
     return _to_zone(b, _from_zone(b, b.expect(clock, t.TIMESTAMP_NTZ), source), target)
 
 
@@ -133,7 +133,7 @@ def _time_terms(b: Binder, hours: Expr, mins: Expr, secs: Expr) -> list[tuple[Ex
 
 
 def _in_range(b: Binder, attempt: Expr, fields: list[Expr]) -> Expr:
-    strict = Binder(b.mode._replace(ansi=True), b.where)
+    strict = Binder(b.conf._replace(ansi=True), b.where)
     return _or_refused(strict, attempt, fields, "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION")
 
 
@@ -171,7 +171,7 @@ def _register_intervals(prefix: str, zero: decimal.Decimal) -> None:
             mins: Any = 0,
             secs: Any = zero,
         ) -> Expr:
-            binder = Binder(b.mode._replace(tries=name.startswith("try")), b.where)
+            binder = Binder(b.conf._replace(tries=name.startswith("try")), b.where)
             return _calendar_interval(binder, years, months, weeks, days, hours, mins, secs)
 
     register("make_interval")

@@ -19,14 +19,14 @@ def _incompatible(b: Binder, left: Expr, right: Expr) -> Exception:
 
 def _fitted(b: Binder, wide: Expr, to: t.DataType) -> Expr:
     """An interval never wraps around, whatever the ANSI mode."""
-    return call(f"{'TRY_' * b.mode.tries}CAST({{0}} AS {{1}})", to, wide, type_token(to))
+    return call(f"{'TRY_' * b.conf.tries}CAST({{0}} AS {{1}})", to, wide, type_token(to))
 
 
 def _negated(interval: Expr) -> Expr:
     text = f"(- {interval.text})"
     if interval.kind == "literal" and isinstance(interval.detail, int):
         return typed_literal(-interval.detail, interval.type, text)
-    return call("(- {0})", interval.type, interval).but(text=text)
+    return call("(- {0})", interval.type, interval).replace(text=text)
 
 
 def _between_intervals(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
@@ -44,7 +44,7 @@ def after_calendar_interval(moment: Expr, zone: str, months: Expr, days: Expr, m
 
 def _date_after_calendar_interval(b: Binder, day: Expr, interval: Expr) -> Expr:
     months, days, micros = clocks.calendar_parts(interval)
-    moved = b.cast(after_calendar_interval(b.cast(day, t.TIMESTAMP), b.mode.zone, months, days, micros), t.DATE)
+    moved = b.cast(after_calendar_interval(b.cast(day, t.TIMESTAMP), b.conf.zone, months, days, micros), t.DATE)
     if not b.ansi:
         return moved
     error = failure("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", t.DATE, "Only months and days can move a date.")
@@ -53,23 +53,23 @@ def _date_after_calendar_interval(b: Binder, day: Expr, interval: Expr) -> Expr:
 
 
 def _moved(b: Binder, moment: Expr, interval: Expr) -> Expr:
-    zone, text = b.mode.zone, f"{moment.text} + {interval.text}"
+    zone, text = b.conf.zone, f"{moment.text} + {interval.text}"
     if moment.type == t.DATE and interval.type == WHOLE_DAYS:
         days = call("CAST({0} AS INTEGER)", t.INT, clocks.days_and_rest(interval)[0])
-        return b.call("date_add", moment, days).but(
+        return b.call("date_add", moment, days).replace(
             text=f"date_add({moment.text}, extractansiintervaldays({interval.text}))"
         )
     if isinstance(interval.type, t.YearMonthIntervalType):
         if not isinstance(moment.type, t.DatetimeType):
             raise _incompatible(b, moment, interval)
-        return clocks.on_calendar(moment, zone, months=interval).but(text=text)
+        return clocks.on_calendar(moment, zone, months=interval).replace(text=text)
     if moment.type == t.DATE and interval.type == t.CALENDAR:
-        return _date_after_calendar_interval(b, moment, interval).but(text=text)
+        return _date_after_calendar_interval(b, moment, interval).replace(text=text)
     if interval.type == t.CALENDAR:
         moved = after_calendar_interval(any_timestamp(b, moment), zone, *clocks.calendar_parts(interval))
     else:
         moved = clocks.after_duration(any_timestamp(b, moment), zone, interval)
-    return (b.cast(moved, t.STRING) if moment.type == t.STRING else moved).but(text=text)
+    return (b.cast(moved, t.STRING) if moment.type == t.STRING else moved).replace(text=text)
 
 
 @function("+temporal")
@@ -84,7 +84,7 @@ def add(b: Binder, left: Expr, right: Expr) -> Expr:
         return _moved(b, left, right)
     if left.type != t.DATE or right.type == t.STRING:
         raise _incompatible(b, left, right)
-    return b.call("date_add", left, right).but(text=f"date_add({left.text}, {right.text})")
+    return b.call("date_add", left, right).replace(text=f"date_add({left.text}, {right.text})")
 
 
 def _difference(b: Binder, left: Expr, right: Expr) -> Expr:
@@ -99,7 +99,7 @@ def _difference(b: Binder, left: Expr, right: Expr) -> Expr:
     end, start = (
         wall_clock(b, side if side.type == t.TIMESTAMP_NTZ else b.expect(side, common)) for side in (left, right)
     )
-    micros = clocks.elapsed(start, end).but(type=t.DAY_TIME)
+    micros = clocks.elapsed(start, end).replace(type=t.DAY_TIME)
     return unless_null(left, micros) if right.type == t.STRING else micros
 
 
@@ -110,10 +110,10 @@ def subtract(b: Binder, left: Expr, right: Expr) -> Expr:
     if isinstance(right.type, Interval):
         moved = _moved(b, left, _negated(right))
         if left.type == t.DATE and right.type == WHOLE_DAYS:
-            return moved.but(text=f"date_add({left.text}, (- extractansiintervaldays({right.text})))")
-        return moved.but(text=f"{left.text} - {right.text}")
+            return moved.replace(text=f"date_add({left.text}, (- extractansiintervaldays({right.text})))")
+        return moved.replace(text=f"{left.text} - {right.text}")
     if left.type == t.DATE and isinstance(right.type, t.NumericType):
-        return b.call("date_sub", left, right).but(text=f"date_sub({left.text}, {right.text})")
+        return b.call("date_sub", left, right).replace(text=f"date_sub({left.text}, {right.text})")
     return _difference(b, left, right)
 
 
@@ -134,13 +134,13 @@ def multiply(b: Binder, left: Expr, right: Expr) -> Expr:
         raise _incompatible(b, left, right)
     if interval.type == t.CALENDAR:
         product = _rescaled_calendar_interval(b, "*", interval, factor)
-        return product.but(text=f"multiply_interval({interval.text}, {factor.text})")
+        return product.replace(text=f"multiply_interval({interval.text}, {factor.text})")
     number = b.number(factor)
     if number.type in (t.FLOAT, t.DOUBLE):
         product = call("round({0} * {1})", t.DOUBLE, interval, b.cast(number, t.DOUBLE))
     else:
         product = clocks.rounded_product(interval, number)
-    return _fitted(b, product, type(interval.type)()).but(text=f"({interval.text} * {factor.text})")
+    return _fitted(b, product, type(interval.type)()).replace(text=f"({interval.text} * {factor.text})")
 
 
 def _unless_zero(dividend: Expr, divisor: Expr, result: Expr, raises: bool) -> Expr:
@@ -156,11 +156,11 @@ def divide(b: Binder, left: Expr, right: Expr) -> Expr:
     number = b.number(right)
     if left.type == t.CALENDAR:
         quotient = _rescaled_calendar_interval(b, "/", left, number)
-        checked = _unless_zero(left, number, quotient, b.ansi and not b.mode.tries)
-        return checked.but(nullable=True, text=f"divide_interval({left.text}, {right.text})")
+        checked = _unless_zero(left, number, quotient, b.ansi and not b.conf.tries)
+        return checked.replace(nullable=True, text=f"divide_interval({left.text}, {right.text})")
     if number.type in (t.FLOAT, t.DOUBLE):
         quotient = call("round({0} / {1})", t.DOUBLE, left, b.cast(number, t.DOUBLE))
     else:
         digits, scale = clocks.digits_of(number)
         quotient = clocks.rounded_quotient(clocks.times(left, scale), digits)
-    return _unless_zero(left, number, _fitted(b, quotient, type(left.type)()), not b.mode.tries)
+    return _unless_zero(left, number, _fitted(b, quotient, type(left.type)()), not b.conf.tries)

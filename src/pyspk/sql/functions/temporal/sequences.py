@@ -45,7 +45,7 @@ def sequence(b: Binder, start: Expr, stop: Expr, step: Expr | None = None) -> Ex
             part if part.kind == "literal" and part.detail == 0 else call("({0} * {1})", t.LONG, part, number)
             for part in parts
         ]
-        return after_calendar_interval(first, b.mode.zone, *multiples)
+        return after_calendar_interval(first, b.conf.zone, *multiples)
 
     numbers = call("range({0} // {1} + 2)", t.ArrayType(t.LONG), span, size)
     candidate = attribute("item", first.type)

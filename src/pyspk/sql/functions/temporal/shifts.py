@@ -42,22 +42,22 @@ def _start_of(unit: str, clock: Expr) -> Expr:
 
 @function("date_trunc")
 def date_trunc(b: Binder, format_: Expr, timestamp: Expr) -> Expr:
-    moment, zone = b.expect(timestamp, t.TIMESTAMP), b.mode.zone
+    moment, zone = b.expect(timestamp, t.TIMESTAMP), b.conf.zone
 
     def truncated(unit: str) -> Expr:
         if unit.endswith("second"):
-            return _start_of(unit, moment).but(type=t.TIMESTAMP)
+            return _start_of(unit, moment).replace(type=t.TIMESTAMP)
         start = _start_of(unit, clocks.to_local(moment, zone))
         return clocks.from_local(start, zone, moment if unit in TIME_LEVELS else None)
 
-    return _by_word(b, format_, DATE_LEVELS | TIME_LEVELS, truncated, null(t.TIMESTAMP)).but(nullable=True)
+    return _by_word(b, format_, DATE_LEVELS | TIME_LEVELS, truncated, null(t.TIMESTAMP)).replace(nullable=True)
 
 
 @function("trunc")
 def trunc(b: Binder, date: Expr, format_: Expr) -> Expr:
     day = b.expect(date, t.DATE)
     start = _by_word(b, format_, DATE_LEVELS, lambda unit: convert(_start_of(unit, day), t.DATE), null(t.DATE))
-    return start.but(nullable=True)
+    return start.replace(nullable=True)
 
 
 @function("next_day")
@@ -69,7 +69,7 @@ def next_day(b: Binder, date: Expr, dayOfWeek_: Expr) -> Expr:
 
     error = b.or_fail(failure("ILLEGAL_DAY_OF_WEEK", t.DATE, "'", dayOfWeek_, "' is not a day of the week."))
     default = call("CASE WHEN {0} IS NOT NULL THEN {1} END", t.DATE, day, error)
-    return _by_word(b, dayOfWeek_, spellings, following, default).but(nullable=True)
+    return _by_word(b, dayOfWeek_, spellings, following, default).replace(nullable=True)
 
 
 @function("months_between")
@@ -107,7 +107,7 @@ def _unit(b: Binder, unit: Expr, *more: str) -> str:
 
 @function("timestamp_diff", shown="timestampdiff")
 def timestamp_diff(b: Binder, unit_: Expr, start: Expr, end: Expr) -> Expr:
-    unit, ends = _unit(b, unit_), [clocks.to_local(b.expect(each, t.TIMESTAMP), b.mode.zone) for each in (start, end)]
+    unit, ends = _unit(b, unit_), [clocks.to_local(b.expect(each, t.TIMESTAMP), b.conf.zone) for each in (start, end)]
     count = _whole_months(*ends) if unit in MONTHS_IN else clocks.elapsed(*ends)
     return call(f"({{0}} // {(MONTHS_IN | MICROS_IN)[unit]})", t.LONG, count)
 
@@ -117,8 +117,8 @@ def timestamp_add(b: Binder, unit_: Expr, quantity: Expr, ts: Expr) -> Expr:
     unit, moment = _unit(b, unit_, "dayofyear").removesuffix("ofyear"), any_timestamp(b, ts)
     count = call(f"({{0}} * {(MONTHS_IN | MICROS_IN)[unit]})", t.LONG, b.expect(quantity, t.LONG))
     if unit in MONTHS_IN:
-        return clocks.on_calendar(moment, b.mode.zone, months=count)
-    return clocks.after_duration(moment, b.mode.zone, count)
+        return clocks.on_calendar(moment, b.conf.zone, months=count)
+    return clocks.after_duration(moment, b.conf.zone, count)
 
 
 def _last_boundary(moment: Expr, guess: Expr, boundary: Callable[[Expr], Expr]) -> Expr:
@@ -152,23 +152,23 @@ def time_bucket(b: Binder, bucket_size: Expr, ts: Expr, origin: Expr | None = No
         raise b.wrong_type(ts, "a timestamp")
     to = t.TIMESTAMP_NTZ if t.TIMESTAMP_NTZ in (ts.type, origin and origin.type) else t.TIMESTAMP
     if origin is None:
-        epoch = cast(typed_literal(dt.datetime(1970, 1, 1), t.TIMESTAMP_NTZ), to, b.mode)
-        origin = epoch.but(text=f"{t.sql_name(to)} '1970-01-01 00:00:00'")
+        epoch = cast(typed_literal(dt.datetime(1970, 1, 1), t.TIMESTAMP_NTZ), to, b.conf)
+        origin = epoch.replace(text=f"{t.sql_name(to)} '1970-01-01 00:00:00'")
     if {ts.type, origin.type} - {to, t.NULL}:
         raise b.wrong_type(origin, t.sql_name(ts.type))
     size, start = b.constant(bucket_size), b.constant(origin)
     if size is not None and size <= 0:
         raise b.mismatch("the size of a bucket must be above zero", "VALUE_OUT_OF_RANGE")
     in_months = isinstance(bucket_size.type, t.YearMonthIntervalType)
-    result = _bucket(b.mode.zone, size, in_months, b.cast(ts, to), typed_literal(start, to)) if size else null(to)
-    return result.but(text=f"time_bucket({bucket_size.text}, {ts.text}, {origin.text})")
+    result = _bucket(b.conf.zone, size, in_months, b.cast(ts, to), typed_literal(start, to)) if size else null(to)
+    return result.replace(text=f"time_bucket({bucket_size.text}, {ts.text}, {origin.text})")
 
 
 def _constant_days(b: Binder, text: Expr) -> Expr:
     """Outside ANSI mode, text counts days only if it is a constant, which is then read strictly."""
     if text.references:
         raise b.wrong_type(text, "its days as INT")
-    days = b.constant(cast(text, t.INT, b.mode._replace(tries=True)))
+    days = b.constant(cast(text, t.INT, b.conf._replace(tries=True)))
     if days is None and b.constant(text) is not None:
         raise AnalysisException(f"[SECOND_FUNCTION_ARGUMENT_NOT_INTEGER] {b.where} needs a whole number of days")
     return typed_literal(days, t.INT, text.text)

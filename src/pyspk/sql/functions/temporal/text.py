@@ -37,7 +37,7 @@ def _known_parts(b: Binder, pattern: Expr, for_reading: bool) -> list[patterns.P
     if pattern.kind != "literal" or pattern.detail is None:
         return None
     try:
-        return patterns.parts_of(pattern.detail, for_reading, b.mode.time_parser == "LEGACY")
+        return patterns.parts_of(pattern.detail, for_reading, b.conf.time_parser == "LEGACY")
     except NotSupportedError:
         raise
     except PySparkException:
@@ -47,13 +47,13 @@ def _known_parts(b: Binder, pattern: Expr, for_reading: bool) -> list[patterns.P
 def _parsed(b: Binder, text: Expr, pattern: Expr, to: t.DataType) -> Expr:
     pattern = b.expect(pattern, t.STRING)
     if isinstance(text.type, t.DatetimeType):  # with a pattern, Spark relabels a timestamp and applies no zone
-        return call("{0}", to, cast(text, t.TIMESTAMP, b.mode) if text.type == t.DATE else text)
+        return call("{0}", to, cast(text, t.TIMESTAMP, b.conf) if text.type == t.DATE else text)
     text = b.expect(text, t.STRING)
     _known_parts(b, pattern, for_reading=True)
-    read = functools.partial(datetime_arrays.parse_array, to=to, zone=b.mode.zone, policy=b.mode.time_parser)
+    read = functools.partial(datetime_arrays.parse_array, to=to, zone=b.conf.zone, policy=b.conf.time_parser)
     parsed = by_key(functools.partial(_with_pattern, read), to, text, pattern)
-    if not b.ansi or b.mode.tries:
-        return parsed.but(nullable=True)
+    if not b.ansi or b.conf.tries:
+        return parsed.replace(nullable=True)
     advice = "'. try_to_timestamp and try_to_date give null instead."
     error = failure("CANNOT_PARSE_TIMESTAMP", to, "'", text, "' does not match '", pattern, advice)
     template = "coalesce({0}, CASE WHEN {1} IS NOT NULL AND {2} IS NOT NULL THEN {3} END)"
@@ -65,16 +65,16 @@ def _converted(b: Binder, col: Expr, pattern: Expr | None, to: t.DataType) -> Ex
     if not isinstance(col.type, t.DatetimeType) and not takes_numbers:
         col = b.expect(col, t.STRING)
     moment = col if pattern is None else _parsed(b, col, pattern, t.TIMESTAMP if to == t.DATE else to)
-    return call("{0}", to, cast(moment, to, b.mode))
+    return call("{0}", to, cast(moment, to, b.conf))
 
 
 def _trying(b: Binder) -> Binder:
-    return Binder(b.mode._replace(tries=True), b.where)
+    return Binder(b.conf._replace(tries=True), b.where)
 
 
 @function("to_timestamp")
 def to_timestamp(b: Binder, col: Expr, format_: Expr | None = None) -> Expr:
-    return _converted(b, col, format_, t.timestamp_type(b.mode))
+    return _converted(b, col, format_, t.timestamp_type(b.conf))
 
 
 @function("to_timestamp_ltz")
@@ -94,7 +94,7 @@ def to_date(b: Binder, col: Expr, format_: Expr | None = None) -> Expr:
 
 @function("try_to_timestamp")
 def try_to_timestamp(b: Binder, col: Expr, format: Expr | None = None) -> Expr:
-    return _converted(_trying(b), col, format, t.timestamp_type(b.mode))
+    return _converted(_trying(b), col, format, t.timestamp_type(b.conf))
 
 
 @function("try_to_date")
@@ -121,20 +121,20 @@ def unix_timestamp(b: Binder, timestamp: Expr | None = None, format_: Expr | Non
 
 @function("from_unixtime")
 def from_unixtime(b: Binder, timestamp: Expr, format_: Any = DEFAULT_PATTERN) -> Expr:
-    return date_format(b, b.call("timestamp_seconds", b.expect(timestamp, t.LONG)), format_).but(nullable=True)
+    return date_format(b, b.call("timestamp_seconds", b.expect(timestamp, t.LONG)), format_).replace(nullable=True)
 
 
 @function("date_format")
 def date_format(b: Binder, date: Expr, format_: Expr) -> Expr:
     """DuckDB writes the common fields of the common years."""
     moment, pattern = b.expect(date, t.TIMESTAMP), b.expect(format_, t.STRING)
-    write = functools.partial(datetime_arrays.format_array, zone=b.mode.zone, policy=b.mode.time_parser)
+    write = functools.partial(datetime_arrays.format_array, zone=b.conf.zone, policy=b.conf.time_parser)
     general = by_key(functools.partial(_with_pattern, write), t.STRING, moment, pattern)
     parts = _known_parts(b, pattern, for_reading=False)
     fields = {letter * width for letter, width in parts or () if width}
     if not parts or not fields or not fields <= STRFTIME_CODES.keys():
         return general
     codes = "".join(STRFTIME_CODES[text * width] if width else text.replace("%", "%%") for text, width in parts)
-    clock = clocks.clock_of(date if date.type == t.DATE and fields <= DAY_CODES.keys() else moment, b.mode.zone)
+    clock = clocks.clock_of(date if date.type == t.DATE and fields <= DAY_CODES.keys() else moment, b.conf.zone)
     template = f"CASE WHEN {IN_COMMON_YEARS} THEN strftime({{0}}, {{1}}) WHEN {{0}} IS NOT NULL THEN {{2}} END"
     return call(template, t.STRING, clock, literal(codes), general)

@@ -83,7 +83,7 @@ def session_window(b: Binder, timeColumn: Expr, gapDuration_: Expr) -> Expr:
     if gapDuration_.type not in (t.STRING, t.CALENDAR):
         raise b.wrong_type(gapDuration_, "its gap as text or as a calendar interval")
     gap = clocks.calendar_parts(b.cast(gapDuration_, t.CALENDAR))
-    end = after_calendar_interval(time, b.mode.zone, *gap)
+    end = after_calendar_interval(time, b.conf.zone, *gap)
     return Expr("time_window", window_type(time.type), False, (time, end))
 
 

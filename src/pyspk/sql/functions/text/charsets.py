@@ -66,7 +66,7 @@ def _is_utf8(charset: Expr) -> bool:
 
 
 def _by_policy(b: Binder, code: Callable[..., Any]) -> Callable[..., Any]:
-    return functools.partial(code, errors="replace") if b.mode.setting(settings.CODING_REPLACES) else code
+    return functools.partial(code, errors="replace") if b.conf.setting(settings.CODING_REPLACES) else code
 
 
 @function("encode")
@@ -81,7 +81,7 @@ def encode(b: Binder, col: Expr, charset_: Expr) -> Expr:
 def decode(b: Binder, col: Expr, charset_: Expr) -> Expr:
     data, [charset] = b.expect(col, t.BINARY), b.texts(charset_)
     if _is_utf8(charset):
-        read = _mended_texts if b.mode.setting(settings.CODING_REPLACES) else _decoded_utf8
+        read = _mended_texts if b.conf.setting(settings.CODING_REPLACES) else _decoded_utf8
         return in_arrow(read, t.STRING, data, nullable=True)
     return in_python(_by_policy(b, _decoded), t.STRING, data, charset, nullable=True)
 

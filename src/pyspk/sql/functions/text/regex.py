@@ -140,7 +140,7 @@ def _plain_text(pattern: str) -> str | None:
 @function("split")
 def split(b: Binder, str: Expr, pattern_: Expr, limit: Any = -1) -> Expr:
     (text, pattern), limit = b.texts(str, pattern_), b.expect(limit, t.INT)
-    truncates = b.mode.setting(settings.EMPTY_SPLIT_TRUNCATES)
+    truncates = b.conf.setting(settings.EMPTY_SPLIT_TRUNCATES)
     exact = in_python(functools.partial(matching.split, truncates=truncates), PIECES, text, pattern, limit)
     most = _known(limit)
     if most is not None and most <= 0 and _known(pattern) == "":

@@ -27,7 +27,7 @@ def ascii_or(quick: Expr, exact: Callable[..., Any], *texts: Expr) -> Expr:
 
 def texts_or_bytes(b: Binder, *args: Expr, always_text: settings.Setting[bool] | None = None) -> list[Expr]:
     """Bytes if all are, and else text."""
-    if always_text and b.mode.setting(always_text):
+    if always_text and b.conf.setting(always_text):
         return b.texts(*args)
     return list(args) if args and all(arg.type == t.BINARY for arg in args) else b.texts(*args)
 
@@ -174,7 +174,7 @@ def _padded_bytes(on_left: bool, data: bytes, size: int, pad: bytes) -> bytes:
 def _register_pad(name: str) -> None:
     @function(name)
     def pad(b: Binder, col: Expr, len: Expr, pad_: Expr | None = None) -> Expr:
-        pads_bytes = col.type == t.BINARY and not b.mode.setting(settings.PAD_AS_STRING)
+        pads_bytes = col.type == t.BINARY and not b.conf.setting(settings.PAD_AS_STRING)
         filler = pad_ or literal(b"\0" if pads_bytes else " ")
         b.shown = f"{name}({col.text}, {len.text}, {filler.text})"
         value, filler = texts_or_bytes(b, col, filler, always_text=settings.PAD_AS_STRING)
@@ -242,7 +242,7 @@ def mask(
         raise b.mismatch("each mask has to be one character", "INPUT_SIZE_NOT_ONE")
     plain = "".join(map(chr, range(128)))
     quick = call("translate({0}, {1}, {2})", t.STRING, text, literal(plain), literal(_masked(masks, plain)))
-    return ascii_or(quick, functools.partial(_masked, masks), text).but(nullable=True)
+    return ascii_or(quick, functools.partial(_masked, masks), text).replace(nullable=True)
 
 
 def _passes_luhn(digits: str) -> bool:

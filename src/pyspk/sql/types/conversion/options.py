@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 from pyspk import settings
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.types import values
 
 
@@ -16,14 +16,14 @@ class Conversion(NamedTuple):
     has_large_types: bool
 
     @classmethod
-    def of(cls, mode: Mode) -> Self:
+    def of(cls, conf: SQLConf) -> Self:
         return cls(
-            mode.zone,
-            mode.setting(settings.SAFE_CONVERSION),
-            mode.setting(settings.COLUMNS_BY_NAME),
-            mode.setting(settings.NULLABLE_INTS),
-            mode.setting(settings.INT_TO_DECIMAL),
-            mode.setting(settings.ARROW_LARGE_TYPES),
+            conf.zone,
+            conf.setting(settings.SAFE_CONVERSION),
+            conf.setting(settings.COLUMNS_BY_NAME),
+            conf.setting(settings.NULLABLE_INTS),
+            conf.setting(settings.INT_TO_DECIMAL),
+            conf.setting(settings.ARROW_LARGE_TYPES),
         )
 
     @property

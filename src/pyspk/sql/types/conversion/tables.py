@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pyspk import settings
 from pyspk.errors import PySparkTypeError, PySparkValueError
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.types import values
 from pyspk.sql.types.conversion import arrow, nesting
@@ -17,16 +17,16 @@ from pyspk.sql.types.conversion.from_pandas import from_series, zoned
 from pyspk.sql.types.conversion.options import Conversion
 
 
-def prefers_ntz(mode: Mode) -> bool:
-    return mode.setting(settings.TIMESTAMP_TYPE) == "TIMESTAMP_NTZ"
+def prefers_ntz(conf: SQLConf) -> bool:
+    return conf.setting(settings.TIMESTAMP_TYPE) == "TIMESTAMP_NTZ"
 
 
-def of_arrow(table: Any, schema: t.StructType | None, mode: Mode) -> tuple[t.StructType, Any]:
+def of_arrow(table: Any, schema: t.StructType | None, conf: SQLConf) -> tuple[t.StructType, Any]:
     """The schema, and the rows as a batch."""
     if schema is None:
-        schema = arrow.inferred_schema(table.schema, prefers_ntz(mode))
+        schema = arrow.inferred_schema(table.schema, prefers_ntz(conf))
     arrow.require_columns(table, schema, by_name=False)
-    zone = values.time_zone(mode.zone)
+    zone = values.time_zone(conf.zone)
     arrays = [arrow.from_arrow(_localized(c, f.dataType, zone), f.dataType) for c, f in zip(table.columns, schema)]
     return schema, values.batch_of(arrays, table.num_rows)
 
@@ -53,9 +53,9 @@ def _holds(arrow_type: Any, is_wanted: Any) -> bool:
     )
 
 
-def of_pandas(frame: Any, schema: t.StructType | None, names: Sequence[str], mode: Mode) -> tuple[t.StructType, Any]:
+def of_pandas(frame: Any, schema: t.StructType | None, names: Sequence[str], conf: SQLConf) -> tuple[t.StructType, Any]:
     """Through Arrow. Columns beyond those of the schema or the names are left out, as in PySpark."""
-    conversion, columns = Conversion.of(mode)._replace(ints_become_decimals=False), [s for _, s in frame.items()]
+    conversion, columns = Conversion.of(conf)._replace(ints_become_decimals=False), [s for _, s in frame.items()]
     if schema is not None:
         if len(schema) > len(columns):
             raise PySparkValueError(
@@ -68,7 +68,7 @@ def of_pandas(frame: Any, schema: t.StructType | None, names: Sequence[str], mod
     schema, arrays = t.StructType(), []
     for name, series in zip(names, columns):
         array = pa.array(series, from_pandas=True)
-        schema.add(name, data_type := _inferred_type(array.type, mode))
+        schema.add(name, data_type := _inferred_type(array.type, conf))
         needs_work = t.holds(data_type, t.TimestampType | t.TimestampNTZType | t.DayTimeIntervalType | t.MapType)
         arrays.append(
             from_series(series, data_type, conversion, casts=False)
@@ -78,19 +78,19 @@ def of_pandas(frame: Any, schema: t.StructType | None, names: Sequence[str], mod
     return schema, values.batch_of(arrays, len(frame))
 
 
-def _inferred_type(arrow_type: Any, mode: Mode) -> t.DataType:
+def _inferred_type(arrow_type: Any, conf: SQLConf) -> t.DataType:
     if _holds(arrow_type, pa.types.is_unsigned_integer):
         raise PySparkTypeError(f"[UNSUPPORTED_DATA_TYPE_FOR_ARROW_CONVERSION] no column type holds {arrow_type}")
-    data_type = arrow.inferred_type(arrow_type, prefers_ntz(mode))
-    if isinstance(data_type, t.StructType) and mode.setting(settings.PANDAS_DICT_AS_MAP):
+    data_type = arrow.inferred_type(arrow_type, prefers_ntz(conf))
+    if isinstance(data_type, t.StructType) and conf.setting(settings.PANDAS_DICT_AS_MAP):
         return t.MapType(t.STRING, data_type[0].dataType)
     return data_type
 
 
-def rows_of_pandas(frame: Any, schema: t.StructType | None, mode: Mode) -> list[tuple[Any, ...]]:
+def rows_of_pandas(frame: Any, schema: t.StructType | None, conf: SQLConf) -> list[tuple[Any, ...]]:
     """Without Arrow. NaN stays, and only a schema puts timestamps in the session's zone instead of the machine's."""
     columns = [_python_values(series) for _, series in frame.items()]
-    rule = functools.partial(_rule, Conversion.of(mode).pandas_zone)
+    rule = functools.partial(_rule, Conversion.of(conf).pandas_zone)
     for position, field in zip(range(len(columns)), schema or ()):
         if field.dataType == t.TIMESTAMP and frame.dtypes.iloc[position].kind != "M":
             continue  # Python's own datetimes are taken as in any row

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pyspk import settings
-from pyspk.settings.sql_conf import Mode
+from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.types import values
 from pyspk.sql.types.conversion.arrow import IN_UTC, distinct_names
@@ -122,10 +122,10 @@ def _frame(columns: Sequence[Any], names: Sequence[str], rows: int) -> Any:
     return frame
 
 
-def collected_to_pandas(batch: Any, schema: t.StructType, mode: Mode) -> Any:
+def collected_to_pandas(batch: Any, schema: t.StructType, conf: SQLConf) -> Any:
     """What `toPandas` gives."""
-    by_arrow, structs = mode.setting(settings.PANDAS_BY_ARROW), mode.setting(settings.STRUCT_HANDLING)
-    zone = Conversion.of(mode).pandas_zone
+    by_arrow, structs = conf.setting(settings.PANDAS_BY_ARROW), conf.setting(settings.STRUCT_HANDLING)
+    zone = Conversion.of(conf).pandas_zone
     nesting = Nesting(zone, structs == "ROW" or (structs == "LEGACY" and not by_arrow), has_lists=not by_arrow)
     columns = [
         nesting.series(array, field.dataType, keeps_ints=False)

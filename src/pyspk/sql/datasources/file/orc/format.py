@@ -16,7 +16,7 @@ from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import calendars
 from pyspk.sql.datasources.file import columnar
 from pyspk.sql.datasources.file.columnar import ColumnPath
-from pyspk.sql.datasources.file.format import Format, Survey, Write
+from pyspk.sql.datasources.file.format import Format, SchemaSampler, Write
 from pyspk.sql.datasources.file.orc import conversions
 from pyspk.sql.datasources.file.orc.stripes import OrcFile
 from pyspk.sql.types import values
@@ -101,13 +101,13 @@ class Orc(Format):
     def holds(self, data_type: t.DataType) -> bool:
         return not any(each == t.NULL for each in t.walk(data_type))
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         return columnar.schema_of_files(self, files, _schema_of, settings.ORC_MERGE_SCHEMA)
 
     def read(self, file: IO[bytes], split: Split, schema: t.StructType, wanted: Sequence[int]) -> Iterator[Any]:
         """Stripes are shared out as if they were of one size."""
         fields = [schema.fields[position] for position in wanted]
-        url, by_case = split.file.url, self.mode.case_sensitive
+        url, by_case = split.file.url, self.conf.case_sensitive
         with naming_errors(url):
             opened = OrcFile(file)
             names, count = opened.names, opened.stripe_count

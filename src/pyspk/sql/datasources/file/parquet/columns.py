@@ -103,7 +103,7 @@ class Columns:
                 raise SparkRuntimeException(f"[FAILED_READ_FILE.NO_HINT] The columns {names} have the same field id.")
             name = names[0] if names else None
         else:
-            name = columnar.stored_name(stored.names, field.name, self._source.mode.case_sensitive)
+            name = columnar.stored_name(stored.names, field.name, self._source.conf.case_sensitive)
         if name is None:
             return t.StructField(columnar.NO_COLUMN, field.dataType)
         return t.StructField(name, self._renamed(t.storage_type(field.dataType), stored.field(name).type))
@@ -156,7 +156,7 @@ class Columns:
         array = self.rebasing.read(array, is_int96)
         if not (is_int96 and self.shifts_int96):
             return array
-        zone = values.time_zone(self._source.mode.zone)
+        zone = values.time_zone(self._source.conf.zone)
         return calendars.array_like(array, calendars.instants_of(calendars.numbers_of(array), zone))
 
 

@@ -13,7 +13,7 @@ from pyspk.files.paths import File, is_local
 from pyspk.files.splits import Split, naming_errors
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file import columnar
-from pyspk.sql.datasources.file.format import Bound, Format, Survey, Write
+from pyspk.sql.datasources.file.format import Bound, Format, SchemaSampler, Write
 from pyspk.sql.datasources.file.parquet import footers, native, writing
 from pyspk.sql.datasources.file.parquet.columns import Columns
 from pyspk.sql.types import values
@@ -33,7 +33,7 @@ class Parquet(Format):
         "parquet.encryption.uniform.key",
     )
 
-    def infer(self, files: Sequence[File], survey: Survey) -> t.StructType | None:
+    def infer(self, files: Sequence[File], survey: SchemaSampler) -> t.StructType | None:
         return columnar.schema_of_files(
             self,
             sorted(files, key=lambda file: file.url),
@@ -46,7 +46,7 @@ class Parquet(Format):
 
     def read(self, file: IO[bytes], split: Split, schema: t.StructType, wanted: Sequence[int]) -> Iterator[Any]:
         fields = [schema.fields[position] for position in wanted]
-        url, by_case = split.file.url, self.mode.case_sensitive
+        url, by_case = split.file.url, self.conf.case_sensitive
         with (
             naming_errors(url),
             pq.ParquetFile(url if is_local(url) else file, coerce_int96_timestamp_unit="us") as opened,

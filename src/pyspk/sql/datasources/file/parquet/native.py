@@ -34,7 +34,7 @@ def native_columns(source: Format, files: Sequence[File], fields: Sequence[t.Str
         return None
     found = []
     for field in fields:
-        if (name := columnar.stored_name(names, field.name, source.mode.case_sensitive)) is None:
+        if (name := columnar.stored_name(names, field.name, source.conf.case_sensitive)) is None:
             if field.name in source.defaults:
                 return None
             found.append("NULL")

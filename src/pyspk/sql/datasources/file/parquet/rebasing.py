@@ -68,7 +68,7 @@ def for_writing(source: Format) -> Rebasing:
     return Rebasing(
         settings.DATETIME_REBASE_IN_WRITE.of(source.settings),
         settings.INT96_REBASE_IN_WRITE.of(source.settings),
-        source.mode.zone,
+        source.conf.zone,
     )
 
 

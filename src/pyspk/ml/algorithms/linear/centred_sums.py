@@ -10,23 +10,23 @@ from pyspk.ml.data import arrays
 ROUNDING = 1e-13  # the share of a raw sum of squares that may be left of a constant by rounding
 
 
-class Moments(NamedTuple):
+class CentredSums(NamedTuple):
     weight: float
     squared_weight: float
     mean: Any
     squares: Any  # for each column, or a matrix for each pair
 
-    def merged(self, other: "Moments") -> "Moments":
+    def merged(self, other: "CentredSums") -> "CentredSums":
         if not (self.weight and other.weight):
             return self if self.weight else other
         weight, gap = self.weight + other.weight, other.mean - self.mean
         between = np.outer(gap, gap) if self.squares.ndim == 2 else gap * gap
         squares = self.squares + other.squares + between * (self.weight * other.weight / weight)
-        return Moments(
+        return CentredSums(
             weight, self.squared_weight + other.squared_weight, self.mean + gap * (other.weight / weight), squares
         )
 
-    def checked(self) -> "Moments":
+    def checked(self) -> "CentredSums":
         if not self.weight > 0:
             raise IllegalArgumentException("The weights of the rows add up to zero, so there is nothing to learn.")
         return self
@@ -63,14 +63,14 @@ def _of_sparse(matrix: Any, weight: Any, in_pairs: bool) -> tuple[Any, Any]:
     return mean, products * np.outer(varies, varies)
 
 
-def of(matrix: Any, label: Any, weight: Any, in_pairs: bool = False) -> Moments:
+def of(matrix: Any, label: Any, weight: Any, in_pairs: bool = False) -> CentredSums:
     """The label is the last column."""
     if not weight.any():
-        return Moments(0.0, 0.0, None, None)
+        return CentredSums(0.0, 0.0, None, None)
     if arrays.is_sparse(matrix):
         from scipy import sparse
 
         found = _of_sparse(sparse.hstack([matrix, sparse.csr_array(label[:, None])], "csr"), weight, in_pairs)
     else:
         found = _of_dense(np.column_stack([matrix, label]), weight, in_pairs)
-    return Moments(weight.sum(), weight @ weight, *found)
+    return CentredSums(weight.sum(), weight @ weight, *found)

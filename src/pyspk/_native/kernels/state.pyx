@@ -40,7 +40,7 @@ cdef int require_room(Py_ssize_t items) except -1:
 
 
 @cython.final
-cdef class Frame:
+cdef class EvalState:
     def __cinit__(self, Py_ssize_t size):
         self.size = size
         self.todo = <uint8_t*>PyMem_Calloc(2 * size + 1, 1)
@@ -345,7 +345,7 @@ cdef class Frame:
                 push_int(owners, row)
         return items if _is_everything(picks, items) else items.gather(ints(picks), picks.size), owners
 
-    def take_failures(self, Frame inner not None, Column owners not None):
+    def take_failures(self, EvalState inner not None, Column owners not None):
         cdef Py_ssize_t i
         self.slow_calls += inner.slow_calls * self.size // max(inner.size, 1)
         for i in range(inner.size if inner.failures else 0):

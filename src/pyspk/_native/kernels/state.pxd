@@ -15,7 +15,7 @@ cdef enum:
 
 
 @cython.final
-cdef class Frame:
+cdef class EvalState:
     cdef readonly Py_ssize_t size
     cdef readonly Py_ssize_t failures
     cdef readonly Py_ssize_t slow_calls
@@ -36,7 +36,7 @@ cdef class Frame:
     cdef Column _rows_marked(self, uint8_t mark)
 
 
-cdef inline void defer(Frame frame, Py_ssize_t row) noexcept:
+cdef inline void defer(EvalState frame, Py_ssize_t row) noexcept:
     frame.todo[row] = SLOW
     frame.has_slow = True
 

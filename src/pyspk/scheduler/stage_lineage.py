@@ -3,24 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pyspk.plan.node import Node, Operator, Recipe, Shuffle
+from pyspk.plan.node import LineageNode, Operator, RDDImpl, Shuffle
 from pyspk.plan.work import Computation
 from pyspk.runtime.messages import PartitionId, StoredFile
 from pyspk.runtime.storage_level import StorageLevel
-from pyspk.scheduler.catalog import Catalog, Dataset
+from pyspk.scheduler.output_tracker import Dataset, OutputTracker
 
 
-class Survey:
+class StageLineage:
     """The nodes from one back to its shuffles and its wholly cached ancestors.
 
     It is a snapshot, since other threads may persist or checkpoint a node at any time.
     """
 
-    def __init__(self, last: Node, catalog: Catalog) -> None:
+    def __init__(self, last: LineageNode, tracker: OutputTracker) -> None:
         self._last = last
-        self.recipes: dict[int, Recipe] = {}
+        self.recipes: dict[int, RDDImpl] = {}
         self.shuffles: dict[int, Shuffle] = {}
-        self.cached: dict[int, tuple[Node, StorageLevel, Dataset]] = {}
+        self.cached: dict[int, tuple[LineageNode, StorageLevel, Dataset]] = {}
         self.needs: list[Dataset] = []  # what has to be complete for the stage to run
         self.sites: dict[str, None] = {}  # the user's lines, from the last back
         seen, stack = {last.id}, [last]
@@ -28,21 +28,21 @@ class Survey:
             node = stack.pop()
             self.sites[node.site] = None
             if (level := node.level) is not None:
-                blocks = catalog.cached.setdefault(node.id, Dataset(node.num_partitions))
+                blocks = tracker.cached.setdefault(node.id, Dataset(node.num_partitions))
                 self.cached[node.id] = node, level, blocks
                 if blocks.is_complete:
                     self.needs.append(blocks)
                     continue
-            recipe = self.recipes[node.id] = node.recipe
-            for shuffle in recipe.shuffles:
+            impl = self.recipes[node.id] = node.impl
+            for shuffle in impl.shuffles:
                 self.shuffles[shuffle.id] = shuffle
-                self.needs.append(catalog.shuffles.setdefault(shuffle.id, Dataset(shuffle.parent.num_partitions)))
-            for parent in recipe.parents:
+                self.needs.append(tracker.shuffles.setdefault(shuffle.id, Dataset(shuffle.parent.num_partitions)))
+            for parent in impl.parents:
                 if parent.id not in seen:
                     seen.add(parent.id)
                     stack.append(parent)
 
-    def changed_at(self, catalog: Catalog, start: Node | None = None) -> int:
+    def changed_at(self, tracker: OutputTracker, start: LineageNode | None = None) -> int:
         """The last revision at which anything changed that the stage, or one cached node in it, is made from."""
         first = start or self._last
         latest, seen, stack = 0, {first.id}, [first]
@@ -50,22 +50,22 @@ class Survey:
             node = stack.pop()
             if node.id in self.cached and node is not start:
                 latest = max(latest, self.cached[node.id][2].changed_at)
-            if recipe := self.recipes.get(node.id):
-                latest = max([latest, *(catalog.shuffles[shuffle.id].changed_at for shuffle in recipe.shuffles)])
-                stack += [parent for parent in recipe.parents if parent.id not in seen]
-                seen.update(parent.id for parent in recipe.parents)
+            if impl := self.recipes.get(node.id):
+                latest = max([latest, *(tracker.shuffles[shuffle.id].changed_at for shuffle in impl.shuffles)])
+                stack += [parent for parent in impl.parents if parent.id not in seen]
+                seen.update(parent.id for parent in impl.parents)
         return latest
 
     def reads(self, dataset: Dataset) -> bool:
         return dataset in self.needs or any(dataset is blocks for _, _, blocks in self.cached.values())
 
     def operators(self) -> Mapping[int, Operator]:
-        return {rdd: recipe.operator() for rdd, recipe in self.recipes.items()}
+        return {rdd: impl.operator() for rdd, impl in self.recipes.items()}
 
     def nesting(self) -> int:
         depths: dict[int, int] = {}
-        for rdd, recipe in sorted(self.recipes.items()):
-            depths[rdd] = recipe.nesting + max((depths.get(parent.id, 0) for parent in recipe.parents), default=0)
+        for rdd, impl in sorted(self.recipes.items()):
+            depths[rdd] = impl.nesting + max((depths.get(parent.id, 0) for parent in impl.parents), default=0)
         return max(depths.values(), default=0)
 
     def partitions_for(self, index: int) -> dict[PartitionId, Computation | StoredFile]:

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from pyspk.compiler.functions import Compiled, compile_function, compile_record_step
 from pyspk.compiler.program import Program, Unsupported
 from pyspk.compiler.reach import Reach
+from pyspk.plan.actions import Best, Fold, Reduce, Take
 from pyspk.plan.steps import Combine, Distinct, Group, MapPartitions, RecordStep, Route, Sort, Step
-from pyspk.plan.summaries import Best, Fold, Reduce, Take
 from pyspk.settings import COMPILE
 
 BLOCKING = (Combine, Distinct, Group, Sort)  # they read all their input before they give anything
@@ -19,7 +19,7 @@ WHOLE_PARTITION = "takes a whole partition"
 COMPILING_IS_OFF = f"runs with {COMPILE.key} off"
 
 
-class Way(NamedTuple):
+class ExecutionMode(NamedTuple):
     """With neither a program nor a reason, the step has no function of the user's."""
 
     program: Program | None = None
@@ -27,7 +27,7 @@ class Way(NamedTuple):
     has_effects: bool = False  # for all that the compiler knows
 
 
-def choose_ways(steps: Sequence[Step]) -> list[Way]:
+def choose_ways(steps: Sequence[Step]) -> list[ExecutionMode]:
     compiled = [_compile(step) for step in steps]
     called = [step for step, result in zip(steps, compiled) if isinstance(result, str)]
     if called or any(part.may_change_arguments for parts in compiled if not isinstance(parts, str) for part in parts):
@@ -36,9 +36,9 @@ def choose_ways(steps: Sequence[Step]) -> list[Way]:
     else:
         conflicts = [None] * len(steps)
     ways = [
-        Way(reason=conflict or str(parts), has_effects=True)
+        ExecutionMode(reason=conflict or str(parts), has_effects=True)
         if conflict or isinstance(parts, str)
-        else Way(parts[0].program if parts else None)
+        else ExecutionMode(parts[0].program if parts else None)
         for parts, conflict in zip(compiled, conflicts)
     ]
     start = 0
@@ -46,7 +46,7 @@ def choose_ways(steps: Sequence[Step]) -> list[Way]:
         watchers = [i for i in range(start, stop) if ways[i].has_effects or isinstance(steps[i], Take)]
         for index in range(watchers[0], watchers[-1]) if watchers else ():
             if ways[index].program is not None:
-                ways[index] = Way(reason="stands between steps that go record by record")
+                ways[index] = ExecutionMode(reason="stands between steps that go record by record")
         start = stop
     return ways
 

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 
 from pyspk.runtime import events
 from pyspk.runtime.messages import Failure, Metrics, StoredFile, TaskReport
-from pyspk.scheduler.catalog import Catalog
+from pyspk.scheduler.output_tracker import OutputTracker
 from pyspk.scheduler.protocol import Abort
+from pyspk.scheduler.stage_lineage import StageLineage
 from pyspk.scheduler.state import Attempt, Stage
-from pyspk.scheduler.survey import Survey
 
 MAX_SITES = 12
 
 
-def stage_started(stage: Stage, attempt: int, catalog: Catalog) -> events.StageStarted:
-    assert stage.survey
-    writers = [catalog.shuffles[shuffle].stage_id for shuffle in stage.survey.shuffles]
+def stage_started(stage: Stage, attempt: int, tracker: OutputTracker) -> events.StageStarted:
+    assert stage.stage_lineage
+    writers = [tracker.shuffles[shuffle].stage_id for shuffle in stage.stage_lineage.shuffles]
     parents = tuple([writer for writer in writers if writer is not None])
-    sites = tuple(itertools.islice(stage.survey.sites, MAX_SITES))
+    sites = tuple(itertools.islice(stage.stage_lineage.sites, MAX_SITES))
     tasks = len(stage.partitions) - len(stage.finished)
     return events.StageStarted(stage.id, attempt, stage.node.site, tasks, stage.priority, parents, sites)
 
@@ -42,18 +42,18 @@ def _told(failure: Failure | None) -> Failure | None:
     return failure and Failure(failure.chain, None)
 
 
-def about_to_cache(survey: Survey) -> list[events.RddPersisted]:
+def about_to_cache(stage_lineage: StageLineage) -> list[events.RddPersisted]:
     return [
         events.RddPersisted(
             rdd,
-            str(node.name or node.recipe.kind),
+            str(node.name or node.impl.kind),
             node.site,
             blocks.partitions,
             str(level),
             bool(level.useMemory or level.useOffHeap),
             bool(level.useDisk),
         )
-        for rdd, (node, level, blocks) in survey.cached.items()
+        for rdd, (node, level, blocks) in stage_lineage.cached.items()
         if not blocks.is_complete
     ]
 

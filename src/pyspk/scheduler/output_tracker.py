@@ -37,7 +37,7 @@ class Dataset:
         return [self.outputs[index].file for index in range(self.partitions)]
 
 
-class Catalog:
+class OutputTracker:
     def __init__(self) -> None:
         self.shuffles: dict[int, Dataset] = {}
         self.cached: dict[int, Dataset] = {}
