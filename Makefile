@@ -38,5 +38,5 @@ $(VENV)/.installed: setup.py $(NATIVE) $(VENV)/.build
 	touch $@
 
 clean:
-	rm -rf build dist $(VENV)
+	rm -rf build dist src/pyspk/_vendor/sqlglot $(VENV)
 	find src -name '*.so' -delete

@@ -1,6 +1,9 @@
-"""The native extensions. Everything else about the package is in pyproject.toml."""
+"""The native extensions and the private copy of sqlglot. Everything else is in pyproject.toml."""
 
+import importlib.metadata
 import os
+import re
+import shutil
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -17,7 +20,25 @@ DIRECTIVES = {
     "auto_pickle": False,
     "binding": False,
 }
+VENDOR = Path("src/pyspk/_vendor")
+MODULE_NAME = re.compile(r'(?m)(^ *from |^ *import |"(?=sqlglot[."]))sqlglot')
+PLAIN_IMPORT = re.compile(r"(?m)^ *import pyspk\._vendor\.sqlglot[\w.]*$")  # it has to bind the name sqlglot still
 
+
+def copy_sqlglot() -> None:
+    """Our parser overrides private methods of one release, which must not decide what users may install."""
+    distribution = importlib.metadata.distribution("sqlglot")
+    shutil.rmtree(VENDOR / "sqlglot", ignore_errors=True)
+    for file in distribution.files:
+        if file.parts[0] == "sqlglot" and file.suffix == ".py":
+            source = MODULE_NAME.sub(r"\1pyspk._vendor.sqlglot", file.read_text())
+            source = PLAIN_IMPORT.sub(r"\g<0>; from pyspk._vendor import sqlglot", source)
+            (VENDOR / file).parent.mkdir(parents=True, exist_ok=True)
+            (VENDOR / file).write_text(source, encoding="utf-8")
+    (VENDOR / "sqlglot/LICENSE").write_text(distribution.read_text("licenses/LICENSE"), encoding="utf-8")
+
+
+copy_sqlglot()
 extensions = [
     Extension(
         ".".join(source.with_suffix("").parts[1:]),

@@ -1,4 +1,4 @@
-"""What the parser refuses by name, and how it gets along with a compiled sqlglot."""
+"""What the parser refuses by name, and how it gets along with a program's own sqlglot."""
 
 import importlib.machinery
 import importlib.util
@@ -62,20 +62,12 @@ def test_a_syntax_error_shows_its_place(spark):
         spark.sql("select 1,\n  f(1,)")
 
 
-def test_sql_needs_none_of_sqlglots_compiled_modules(tmp_path):
-    """These cannot even be loaded, and Python prefers them to the sources beside them."""
-    package = tmp_path / "sqlglot"
-    package.mkdir()
-    for entry in Path(importlib.util.find_spec("sqlglot").origin).parent.iterdir():
-        if not entry.name.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
-            (package / entry.name).symlink_to(entry)
-    (package / f"parser{importlib.machinery.EXTENSION_SUFFIXES[0]}").touch()
+def test_sql_does_not_use_the_programs_own_sqlglot(tmp_path):
+    (tmp_path / "sqlglot.py").write_text("raise RuntimeError('another release')")
     program = """
-import sys
-from pyspk.sql.parser.dialect import parse
-from pyspk.sql.parser.grammar import Grammar
-assert parse("with w as (from t) values 1 union table w", Grammar()).key == "union"
-assert "sqlglot" not in sys.modules
+from pyspk.sql import SparkSession
+spark = SparkSession.builder.master("local[1]").getOrCreate()
+assert spark.sql("with w as (values 2) values 1 union table w order by 1").collect() == [(1,), (2,)]
 """
     paths = os.pathsep.join([str(tmp_path), *sys.path])
     subprocess.run([sys.executable, "-c", program], env={**os.environ, "PYTHONPATH": paths}, check=True)

@@ -116,7 +116,7 @@ def test_the_statement_that_is_shown_makes_the_same_table(sql):
     [
         "update t set a = 1",
         "merge into t using t s on true when matched then delete",
-        "explain drop table t",
+        "explain update t set a = 1",
         "from t insert into t select a, p",
         "alter table t add partition (p = 2) location '/elsewhere'",
         "create table u (a int) using delta",

@@ -22,7 +22,7 @@ from pyspk.sql.codecs.regex import matching
         ("to_binary('x')", IllegalArgumentException, "CONVERSION_INVALID_INPUT"),
         ("parse_url('a b', 'HOST')", IllegalArgumentException, "INVALID_URL"),
         ("url_decode('%')", IllegalArgumentException, "CANNOT_DECODE_URL"),
-        ("validate_utf8(x'ff')", SparkRuntimeException, "INVALID_UTF8_STRING"),
+        ("validate_utf8(x'ff')", IllegalArgumentException, "INVALID_UTF8_STRING"),
         ("'a' rlike '('", SparkRuntimeException, "INVALID_PARAMETER_VALUE.PATTERN"),
         ("regexp_replace('a', 'a', '$')", SparkRuntimeException, "INVALID_REGEXP_REPLACE"),
     ],
@@ -31,7 +31,8 @@ def test_bad_data_names_its_condition(spark, expression, error, condition):
     with pytest.raises(error) as caught:
         spark.sql(f"select {expression}").collect()
     assert caught.value.getCondition() == condition
-    assert ".py" not in str(caught.value)
+    assert ".py" not in caught.value.getMessage()
+    assert [context.callSite().rpartition(":")[0] for context in caught.value.getQueryContext()] == [__file__]
 
 
 @pytest.mark.parametrize(

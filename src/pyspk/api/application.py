@@ -15,6 +15,7 @@ from pyspk.backends.base import Backend
 from pyspk.backends.choice import is_cluster, start_backend
 from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.errors import JobError
+from pyspk.errors.query_context import CallSite
 from pyspk.files import stores
 from pyspk.monitor.progress import Progress
 from pyspk.monitor.recorder import Recorder
@@ -151,6 +152,10 @@ class Job:
             records += batch.tolist()
         return records
 
+    def records_so_far(self) -> list[Any]:
+        """Those of the tasks that have finished. It cancels the others."""
+        return self.records(self._cancel("because its caller stopped waiting"))
+
 
 def _names_in(folder: str) -> list[str]:
     try:
@@ -170,10 +175,16 @@ def _job_error(abort: Abort) -> JobError:
     return error
 
 
-def call_site() -> str:
-    """The method of ours that the user's code called, and where: `reduceByKey at job.py:12`."""
+def user_line() -> CallSite:
+    """The function of ours that the user's code called, and where."""
     frame = sys._getframe()
     while frame.f_back is not None and failures.is_ours(frame.f_back.f_code.co_filename):
         frame = frame.f_back
     caller = frame.f_back or frame
-    return f"{frame.f_code.co_name} at {os.path.basename(caller.f_code.co_filename)}:{caller.f_lineno}"
+    return CallSite(frame.f_code.co_name, caller.f_code.co_filename, caller.f_lineno)
+
+
+def call_site() -> str:
+    """As the web UI shows it: `reduceByKey at job.py:12`."""
+    site = user_line()
+    return f"{site.function} at {os.path.basename(site.file)}:{site.line}"

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from typing import IO, Any, NamedTuple, Protocol
 
 from pyspk._native.stream import Stream
-from pyspk.errors import PathError, PySparkException
+from pyspk.errors import MissingFileError, PathError, PySparkException
 from pyspk.files.codecs import codec_of_file
 from pyspk.files.paths import File, file_system, is_local, open_file
 
@@ -84,6 +84,8 @@ def naming_errors(url: str) -> Iterator[None]:
         yield
     except (PySparkException, MemoryError):
         raise
+    except FileNotFoundError as error:
+        raise MissingFileError(f"cannot read {url}: {error}") from None
     except Exception as error:  # each codec and file system has its own classes
         raise PathError(f"cannot read {url}: {error}") from None
 

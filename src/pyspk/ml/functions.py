@@ -42,7 +42,7 @@ def _bind_to_array(dtype: str, binder: Binder, column: Expr) -> Expr:
 
 def vector_to_array(col: Column | str, dtype: str = "float64") -> Column:
     if dtype not in ENTRY_TYPES:
-        raise AnalysisException(f"[INVALID_PARAMETER_VALUE.DTYPE] dtype is float64 or float32, not {dtype!r}.")
+        raise AnalysisException.of("INVALID_PARAMETER_VALUE.DTYPE", f"dtype is float64 or float32, not {dtype!r}.")
     return Column(syntax.Custom(functools.partial(_bind_to_array, dtype), [column_node(col)]))
 
 
@@ -54,9 +54,9 @@ def _as_vectors(name: str, lists: Any) -> Any:
 
 def _bind_to_vector(binder: Binder, column: Expr) -> Expr:
     if not (isinstance(column.type, t.ArrayType) and isinstance(column.type.elementType, t.NumericType)):
-        raise AnalysisException(
-            f"[DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE] array_to_vector takes arrays of numbers, and {column.text} is "
-            f"{column.type.simpleString()}."
+        raise AnalysisException.of(
+            "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
+            f"array_to_vector takes arrays of numbers, and {column.text} is {column.type.simpleString()}.",
         )
     return columns.computed(functools.partial(_as_vectors, column.text), VECTOR, column)
 

@@ -64,9 +64,9 @@ class Folder:
         return self.metadata
 
     def write_rows(self, schema: t.StructType, rows: Iterable[Sequence[Any]], name: str = "data") -> None:
-        from pyspk.sql.datasources.file.loading import format_for
+        from pyspk.sql.datasources.file.formats import format_for
 
-        rows, parquet = list(rows), format_for(session()._state, "parquet", {"compression": "snappy"})
+        rows, parquet = list(rows), format_for(session()._state.environment(), "parquet", {"compression": "snappy"})
         arrays = [values.array_of([row[at] for row in rows], field.dataType) for at, field in enumerate(schema)]
         with self._new_file(name, ".snappy.parquet") as file, parquet.writer(file, schema) as write:
             write(values.batch_of(arrays, len(rows)))

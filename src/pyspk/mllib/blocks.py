@@ -115,7 +115,7 @@ def require_classes(examples: Instances, classes: int) -> None:
     facts = examples.summary
     require(
         facts.has_whole_labels and facts.least_label >= 0 and facts.most_label < classes,
-        f"[ML_INVALID_LABEL] With {classes} classes, labels are whole numbers from 0 to {classes - 1}. "
+        f"With {classes} classes, labels are whole numbers from 0 to {classes - 1}. "
         f"These go from {facts.least_label} to {facts.most_label}.",
     )
 

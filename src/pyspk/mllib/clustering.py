@@ -220,7 +220,7 @@ class PowerIterationClusteringModel:
 
 def _edges(records: list[Any]) -> Edges:
     sources, targets, weights = (np.array(part, kind) for part, kind in zip(zip(*records), (np.int64, np.int64, float)))
-    require((weights >= 0).all(), f"[ML_NEGATIVE_WEIGHT] An edge has the similarity {weights.min()}.")
+    require((weights >= 0).all(), f"An edge has the similarity {weights.min()}.")
     return Edges(*(part[sources != targets] for part in (sources, targets, weights)))
 
 

@@ -26,9 +26,9 @@ def _scored(predicted_at: int, records: list[Any]) -> Scored:
     """A third entry of a record is its weight, and a fourth the classes' probabilities."""
     parts = list(zip(*records))
     blocks.require(len(parts) > predicted_at, "The log loss needs a prediction, a label, a weight and probabilities.")
-    blocks.require(not any(None in part for part in parts[:3]), "[ML_NULL_VALUE] A prediction or a label is None.")
+    blocks.require(not any(None in part for part in parts[:3]), "A prediction or a label is None.")
     weight = np.array(parts[2], float) if len(parts) > 2 else np.ones(len(records))
-    blocks.require((weight >= 0).all(), f"[ML_NEGATIVE_WEIGHT] A record has the weight {weight.min()}.")
+    blocks.require((weight >= 0).all(), f"A record has the weight {weight.min()}.")
     return Scored(np.array(parts[predicted_at], float), np.array(parts[1], float), weight)
 
 

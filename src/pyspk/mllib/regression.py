@@ -141,7 +141,7 @@ def _by_feature(pieces: Any) -> Any:
 
 def _isotonic_points(sign: float, records: list[Any]) -> Any:
     label, feature, weight = training.finite(np.array([as_vector(each).toArray() for each in records]), "of points").T
-    blocks.require((weight >= 0).all(), f"[ML_NEGATIVE_WEIGHT] A point has the weight {weight.min()}.")
+    blocks.require((weight >= 0).all(), f"A point has the weight {weight.min()}.")
     return _by_feature([(feature, sign * label, weight)])
 
 

@@ -97,7 +97,7 @@ class _TreesModel:
 
     def _predicted(self, matrix: Any) -> Any:
         last = self._routes.forks["column"].max()
-        require(last < matrix.shape[1], f"[ML_VECTOR_SIZE] The trees read feature {last} of only {matrix.shape[1]}.")
+        require(last < matrix.shape[1], f"The trees read feature {last} of only {matrix.shape[1]}.")
         return self._combined(routes.each_tree(self._routes, self._values, matrix))
 
     def predict(self, x: Any) -> Any:

@@ -1,6 +1,7 @@
 """Carries a task's exception to the driver, and tells it there in the user's terms."""
 
 import contextlib
+import functools
 import os
 import pickle
 import traceback
@@ -11,10 +12,11 @@ from pyspk.runtime.messages import Failure, Raised
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 MAX_CHAIN = 8
 MAX_PICKLE_BYTES = 1 << 20
+WRAPPERS = (contextlib.__file__, functools.__file__)  # whose frames lie between ours
 
 
 def is_ours(filename: str) -> bool:
-    return filename.startswith(PACKAGE) or "pyspk/_native/" in filename or filename == contextlib.__file__
+    return filename.startswith(PACKAGE) or "pyspk/_native/" in filename or filename in WRAPPERS
 
 
 def capture(error: BaseException) -> Failure:

@@ -15,7 +15,8 @@ class SQLConf(NamedTuple):
     zone: str
     case_sensitive: bool = False
     tries: bool = False  # ANSI's rules, with null for each error
-    database: str = "default"  # the current one
+    catalog: str = "spark_catalog"  # the current one, and its current database
+    database: str = "default"
     time_parser: str = "CORRECTED"
     last_key_wins: bool = False  # where a map is given a key twice
     corrupt_column: str = "_corrupt_record"

@@ -16,7 +16,7 @@ class NodePlugin(WorkerPlugin):  # type: ignore[misc]
     async def setup(self, worker: Any) -> None:
         for name, own in wire.versions().items():
             if (theirs := self.versions.get(name)) != own:
-                raise PySparkRuntimeError(f"[VERSION_MISMATCH] it has {name} {own}, and the driver {name} {theirs}")
+                raise PySparkRuntimeError.of("VERSION_MISMATCH", f"it has {name} {own}, and the driver {name} {theirs}")
         from pyspk.backends.dask.agent import Agent
 
         self._agent = Agent(worker, self.node, self.conf, self.folder, self.slots)

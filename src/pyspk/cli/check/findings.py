@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pyspk.errors import NotSupportedError
-from pyspk.sql.datasources.file.loading import format_name
+from pyspk.sql.datasources.file.formats import format_name
 
 
 class Finding(NamedTuple):
@@ -17,7 +17,7 @@ def refused_by(guard: Callable[[str], object], text: str) -> str | None:
     try:
         guard(text)
     except NotSupportedError as error:
-        return str(error.args[0])
+        return error.feature
     return None
 
 

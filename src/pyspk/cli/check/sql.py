@@ -6,9 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from pyspk.cli import scripts
 from pyspk.cli.check.findings import Finding, lacking_source
+from pyspk.errors import NotSupportedError, PySparkException
+from pyspk.settings.sql_conf import SQLConf
+from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.api import unsupported_functions
+from pyspk.sql.execution.driver import evaluate_constants
 from pyspk.sql.parser.reader import HANDLERS
-from pyspk.sql.parser.statements import OTHER_STATEMENTS
+from pyspk.sql.parser.statements import OTHER_STATEMENTS, parse_statement
 
 UNKNOWN = "\0"  # stands for a part of a text that is known only when the program runs
 TEMPLATE_MARKS = {UNKNOWN, "{", "$", "%"}
@@ -19,15 +23,31 @@ PATH_SOURCE = re.compile(r"(?:from|join|into|table) (\w+) \. `[^`]*/")
 
 
 def in_script(script: str) -> Iterator[Finding]:
-    for is_end, group in itertools.groupby(scripts.pieces(script), lambda piece: piece.text == ";"):
-        if not is_end:
-            pieces = list(group)
-            words = [piece.text.lower() for piece in pieces]
-            if opening := _lacking_opening(words):
-                yield Finding(pieces[0].line, f"the statement {opening}")
-            else:
-                yield from _sources(pieces, words)
-                yield from _functions(pieces, words)
+    for statement in scripts.statements(script):
+        for line, feature in _in_words(statement.text) or _in_syntax(statement.text):
+            yield Finding(statement.line + line - 1, feature)
+
+
+def _in_words(statement: str) -> list[Finding]:
+    """This works also where parts of the text are missing, and gives each finding its own line."""
+    pieces = list(scripts.pieces(statement))
+    words = [piece.text.lower() for piece in pieces]
+    if opening := _lacking_opening(words):
+        return [Finding(pieces[0].line, f"the statement {opening}")]
+    return [*_sources(pieces, words), *_functions(pieces, words)]
+
+
+def _in_syntax(statement: str) -> list[Finding]:
+    """What the parser refuses."""
+    if TEMPLATE_MARKS & {piece.text for piece in scripts.pieces(statement)}:
+        return []
+    try:
+        parse_statement(Context(SQLConf(ansi=True, zone="UTC"), evaluate_constants, {}), statement, {}, {})
+    except NotSupportedError as error:
+        return [Finding(1, error.feature)]
+    except PySparkException:  # Spark would refuse it too, or it needs its parameters
+        pass
+    return []
 
 
 def in_expression(text: str) -> Iterator[Finding]:

@@ -23,9 +23,9 @@ class Tables(NamedTuple):
 def _checked(kind: str, column: str, matrix: Any) -> Any:
     entries = matrix.data if arrays.is_sparse(matrix) else matrix
     if kind == "bernoulli" and not ((entries == 0) | (entries == 1)).all():
-        raise BadRowError(f"[ML_INVALID_FEATURE] Bernoulli naive Bayes takes only 0 and 1 in {column}.")
+        raise BadRowError.of("ML_INVALID_FEATURE", f"Bernoulli naive Bayes takes only 0 and 1 in {column}.")
     if kind != "gaussian" and not (entries >= 0).all():
-        raise BadRowError(f"[ML_INVALID_FEATURE] {kind} naive Bayes takes no negative number in {column}.")
+        raise BadRowError.of("ML_INVALID_FEATURE", f"{kind} naive Bayes takes no negative number in {column}.")
     return matrix
 
 

@@ -32,7 +32,7 @@ def sparse_matrix(data: Any, indices: Any, starts: Any, width: int) -> Any:
 
 def require_present(array: Any, column: str) -> None:
     if array.null_count:
-        raise BadRowError(f"[ML_NULL_VALUE] The column {column} holds a null. Drop or fill those rows first.")
+        raise BadRowError.of("ML_NULL_VALUE", f"The column {column} holds a null. Drop or fill those rows first.")
 
 
 def numbers(array: Any, column: str) -> Any:
@@ -80,9 +80,9 @@ def entries_of(array: Any, column: str, width: int | None = None) -> Entries:
     sizes = np.where(are_sparse, array.field(1).fill_null(0).to_numpy(), counts) if are_sparse.any() else counts
     width = width if width is not None else int(sizes[0]) if len(sizes) else 0
     if (sizes != width).any():
-        raise BadRowError(
-            f"[ML_VECTOR_SIZE] The column {column} has a vector of size {sizes[sizes != width][0]} "
-            f"where {width} is needed."
+        raise BadRowError.of(
+            "ML_VECTOR_SIZE",
+            f"The column {column} has a vector of size {sizes[sizes != width][0]} where {width} is needed.",
         )
     if not are_sparse.any():
         return Entries(data, None, starts, width)
@@ -93,7 +93,7 @@ def entries_of(array: Any, column: str, width: int | None = None) -> Entries:
     )
     indices = stored
     if len(stored) != counts[are_sparse].sum() or (len(stored) and not 0 <= stored.min() <= stored.max() < width):
-        raise BadRowError(f"[ML_VECTOR_SIZE] The column {column} has a sparse vector with wrong indices.")
+        raise BadRowError.of("ML_VECTOR_SIZE", f"The column {column} has a sparse vector with wrong indices.")
     if not are_sparse.all():
         indices = (np.arange(len(data)) - np.repeat(starts[:-1], counts)).astype(np.int32)
         indices[np.repeat(are_sparse, counts)] = stored

@@ -123,6 +123,6 @@ def _summary(block: Block) -> Summary:
 
 def _merged_summaries(name: str, a: Summary, b: Summary) -> Summary:
     if a.width != b.width:
-        raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has vectors of sizes {a.width} and {b.width}.")
+        raise BadRowError.of("ML_VECTOR_SIZE", f"The column {name} has vectors of sizes {a.width} and {b.width}.")
     bounds = min(a.least_label, b.least_label), max(a.most_label, b.most_label)
     return Summary(a.rows + b.rows, a.width, a.weight + b.weight, *bounds, a.has_whole_labels and b.has_whole_labels)

@@ -12,10 +12,12 @@ from pyspk.ml.data import arrays, attributes
 from pyspk.ml.data.arrays import VECTOR
 from pyspk.sql import logical
 from pyspk.sql import types as t
+from pyspk.sql.analysis.columns import named
+from pyspk.sql.analysis.resolver import AMBIGUITIES
 from pyspk.sql.api.column import Column
 from pyspk.sql.execution.batches import appended
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, attribute, attribute_for
+from pyspk.sql.logical.expressions import Attribute, Expr, UserCall, attribute
 from pyspk.sql.types import values
 
 if TYPE_CHECKING:
@@ -24,15 +26,15 @@ if TYPE_CHECKING:
 
 def find(frame: "DataFrame", name: str) -> Attribute | Expr:
     """By its exact name, or as a query would resolve it."""
-    if len(found := [a for a in frame._plan.output if a.name == name]) == 1:
+    if len(found := [a for a in frame._plan.columns.named(name) if a.name == name]) == 1:
         return found[0]
     try:
         return frame._resolver().resolve(syntax.parse_name(name)).replace(text=name)
     except AnalysisException as error:
-        if "AMBIGUOUS" in str(error):
+        if error.has_condition(*AMBIGUITIES):
             raise
-        raise IllegalArgumentException(
-            f"[FIELD_NOT_FOUND] {name} does not exist. Available: {', '.join(frame.columns)}"
+        raise IllegalArgumentException.of(
+            "FIELD_NOT_FOUND", f"{name} does not exist. Available: {', '.join(frame.columns)}"
         ) from None
 
 
@@ -64,8 +66,7 @@ def as_column(value: Expr) -> Column:
 
 
 def selected(frame: "DataFrame", columns: Sequence[Expr]) -> "DataFrame":
-    made = [attribute_for(column) for column in columns]
-    return frame._of(logical.project(frame._plan, made, {a.id: column for a, column in zip(made, columns)}))
+    return frame._of(logical.select(frame._plan, columns))
 
 
 def vector_size(frame: "DataFrame", column: Expr) -> int:
@@ -89,7 +90,7 @@ class _OverBatches:
         result = self._function(*inputs) if rows else pa.array([], self._type)
         return values.retyped(result if isinstance(result, pa.Array) else pa.array(result), self._type)
 
-    def appended(self, positions: Sequence[int], takes: object, zone: str, batches: Iterable[Any]) -> Iterator[Any]:
+    def appended(self, positions: Sequence[int], takes: object, conf: object, batches: Iterable[Any]) -> Iterator[Any]:
         return appended(self._make, positions, batches)
 
 
@@ -99,7 +100,7 @@ def computed(function: Callable[..., Any], data_type: t.DataType, *inputs: Expr,
     It is pickled, so it should hold the numbers that it needs and not the stage.
     """
     text = f"UDF({', '.join(column.text for column in inputs)})"
-    return Expr("udf", data_type, nullable, inputs, _OverBatches(function, data_type), text)
+    return UserCall(data_type, nullable, inputs, text, function=_OverBatches(function, data_type))
 
 
 def _of_matrix(function: Callable[[Any], Any], name: str, width: int | None, gives_vectors: bool, array: Any) -> Any:
@@ -127,9 +128,10 @@ def added(frame: "DataFrame", name: str, value: Expr, metadata: attributes.Metad
     if name in frame.columns:
         raise IllegalArgumentException(f"Output column {name} already exists.")
     made = attribute(name, value.type, value.nullable, metadata)
-    kept = [a for a in frame._plan.output if not frame._context.same(a.name, name)]
+    replaced = logical.ids(named(frame._context, frame._plan, name))
+    kept = [a for a in frame._plan.output if a.id not in replaced]
     return frame._of(logical.project(frame._plan, [*kept, made], {made.id: value}))
 
 
 def filtered(frame: "DataFrame", condition: Expr) -> "DataFrame":
-    return frame._of(logical.Filter(children=(frame._plan,), defined={0: condition}))
+    return frame._of(logical.Filter(frame._plan, condition))

@@ -13,8 +13,8 @@ TABLE_ENTRIES_FOR_EACH = 8  # ids that lie this close together are looked up in 
 def as_ints(array: Any, column: str) -> Any:
     found = arrays.numbers(array, column)
     if not (are_ints := (found == np.floor(found)) & (found >= -(2**31)) & (found < 2**31)).all():
-        raise BadRowError(
-            f"[ML_INVALID_ID] The column {column} holds {found[~are_ints][0]}, and ids have to be 32-bit integers."
+        raise BadRowError.of(
+            "ML_INVALID_ID", f"The column {column} holds {found[~are_ints][0]}, and ids have to be 32-bit integers."
         )
     return found.astype(np.int32)
 

@@ -39,7 +39,7 @@ class Parsed(NamedTuple):
 
 
 def _malformed(where: str, why: str) -> BadRowError:
-    return BadRowError(f"[ML_MALFORMED_LIBSVM] {where} is not in the libsvm format: {why}.")
+    return BadRowError.of("ML_MALFORMED_LIBSVM", f"{where} is not in the libsvm format: {why}.")
 
 
 def parse(texts: Any, where: str) -> Parsed:
@@ -83,9 +83,9 @@ class LibSvm(Format):
 
     def check(self, schema: t.StructType) -> None:
         if [field.dataType for field in schema] != [t.DOUBLE, VECTOR]:
-            raise AnalysisException(
-                "[UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE] libsvm has a column of doubles and then one of vectors, "
-                f"not {schema.simpleString()}."
+            raise AnalysisException.of(
+                "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+                f"libsvm has a column of doubles and then one of vectors, not {schema.simpleString()}.",
             )
 
     @functools.cached_property
@@ -110,7 +110,7 @@ class LibSvm(Format):
 
     def read(self, file: IO[bytes], split: Split, schema: t.StructType, wanted: Sequence[int]) -> Iterator[Any]:
         if (width := schema[1].metadata.get(SIZE, int(self.options.number(SIZE, 0)))) <= 0:
-            raise IllegalArgumentException(f"[ML_VECTOR_SIZE] With a given schema, libsvm needs the option {SIZE}.")
+            raise IllegalArgumentException.of("ML_VECTOR_SIZE", f"With a given schema, libsvm needs the option {SIZE}.")
         for parsed in self._parsed(file, split):
             if parsed.width > width:
                 raise _malformed(split.file.url, f"it has the index {parsed.width}, and {SIZE} is {width}")
@@ -127,7 +127,7 @@ class LibSvm(Format):
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         label, vectors = columns
         entries = computed(functools.partial(_entries, vectors.text), t.ArrayType(t.DOUBLE), vectors)
-        parts = cast(label, t.STRING, self.conf), vectors, cast(entries, TEXTS, self.mode)
+        parts = cast(label, t.STRING, self.conf), vectors, cast(entries, TEXTS, self.conf)
         return [computed(functools.partial(_lines, label.text), t.STRING, *parts)]
 
     def writer(self, file: IO[bytes], schema: t.StructType) -> contextlib.AbstractContextManager[Write]:

@@ -30,13 +30,13 @@ def _batches(schema: t.StructType, pieces: Iterable[Sequence[Any]]) -> Iterator[
 def local_frame(beside: "DataFrame", schema: t.StructType, *parts: Any) -> "DataFrame":
     """Of an array for each column, in the session of `beside`."""
     batch = _batch(schema, parts)
-    return beside._of(logical.LocalRelation(made=attributes_of(schema), batch=batch, bounds=[0, batch.num_rows]))
+    return beside._of(logical.LocalRelation(output=attributes_of(schema), batch=batch, bounds=[0, batch.num_rows]))
 
 
 def spread_frame(beside: "DataFrame", schema: t.StructType, pieces: RDD[Any]) -> "DataFrame":
     """Each piece is an array for each column."""
     batches = pieces.mapPartitions(functools.partial(_batches, schema))
-    return beside._of(logical.ExistingRDD(made=attributes_of(schema), batches=batches._node))
+    return beside._of(logical.ExistingRDD(output=attributes_of(schema), batches=batches._node))
 
 
 def even_lists(items: Any, count: int) -> Any:

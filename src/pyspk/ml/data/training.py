@@ -40,7 +40,7 @@ def _regrouped(batches: Iterable[Any]) -> Iterator[Any]:
 
 def raw_batches(frame: "DataFrame", *wanted: Expr) -> RDD[Any]:
     """Arrow batches of some columns, of any size and perhaps empty."""
-    rdd = frame._state.planner().batches(columns.selected(frame, wanted)._plan)
+    rdd = frame._state.execution(columns.selected(frame, wanted)._plan).batches()
     if rdd.getNumPartitions() > (most := PARTITIONS_FOR_EACH_SLOT * frame._state.parallelism):
         rdd = rdd.coalesce(most)
     return rdd
@@ -53,15 +53,15 @@ def batches(frame: "DataFrame", *wanted: Expr) -> BlockRDD[Any]:
 
 def finite(numbers: Any, column: str) -> Any:
     if not np.isfinite(numbers.data if arrays.is_sparse(numbers) else numbers).all():
-        raise BadRowError(
-            f"[ML_NOT_FINITE] The column {column} holds NaN or an infinity. Drop or fill those rows first."
+        raise BadRowError.of(
+            "ML_NOT_FINITE", f"The column {column} holds NaN or an infinity. Drop or fill those rows first."
         )
     return numbers
 
 
 def weights(array: Any, column: str) -> Any:
     if ((found := finite(arrays.numbers(array, column), column)) < 0).any():
-        raise BadRowError(f"[ML_NEGATIVE_WEIGHT] The column {column} holds the weight {found.min()}.")
+        raise BadRowError.of("ML_NEGATIVE_WEIGHT", f"The column {column} holds the weight {found.min()}.")
     return found
 
 

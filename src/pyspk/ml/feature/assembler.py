@@ -68,9 +68,10 @@ def _assembled(names: Sequence[str], widths: Sequence[int], keeps: bool, *inputs
 
 def _part(array: Any, name: str, width: int, keeps: bool) -> Any:
     if not keeps and array.is_null(nan_is_null=True).true_count:
-        raise BadRowError(
-            f"[ML_NULL_VALUE] The column {name} holds a null or NaN. Drop or fill those rows, or set handleInvalid to "
-            '"keep" or "skip".'
+        raise BadRowError.of(
+            "ML_NULL_VALUE",
+            f"The column {name} holds a null or NaN. Drop or fill those rows, or set handleInvalid to "
+            '"keep" or "skip".',
         )
     if not pa.types.is_struct(array.type):
         return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)[:, None]

@@ -91,13 +91,14 @@ def _in_java_order(numbers: Any) -> Any:
 def _buckets(splits: Any, keeps: bool, name: str, array: Any) -> Any:
     numbers = _doubles(array)
     if not keeps and np.isnan(numbers).sum() > array.null_count:
-        raise IllegalArgumentException(
-            f'[ML_NOT_FINITE] The column {name} holds NaN. Set handleInvalid to "keep" or "skip" for such rows.'
+        raise IllegalArgumentException.of(
+            "ML_NOT_FINITE", f'The column {name} holds NaN. Set handleInvalid to "keep" or "skip" for such rows.'
         )
     if (is_outside := (_in_java_order(numbers) < _in_java_order(splits)[0]) | (numbers > splits[-1])).any():
-        raise BadRowError(
-            f"[ML_OUT_OF_BOUNDS] The column {name} holds {numbers[is_outside][0]}, and the splits go from {splits[0]} "
-            f"to {splits[-1]}. They may start and end with infinities."
+        raise BadRowError.of(
+            "ML_OUT_OF_BOUNDS",
+            f"The column {name} holds {numbers[is_outside][0]}, and the splits go from {splits[0]} "
+            f"to {splits[-1]}. They may start and end with infinities.",
         )
     found = np.searchsorted(_in_java_order(splits), _in_java_order(numbers), "right") - 1.0
     found[numbers == splits[-1]] = len(splits) - 2

@@ -22,7 +22,6 @@ from pyspk.ml.persistence import Folder
 from pyspk.ml.pipeline import Pipeline, PipelineModel
 from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.functions.registry import Binder
 
 if TYPE_CHECKING:
     from pyspk.sql.api.dataframe import DataFrame
@@ -96,7 +95,7 @@ class RFormulaModel(TransformerStage, Model, _RFormulaParams):
         if output in dataset.columns or self._formula.label not in dataset.columns:
             return dataset
         label = columns.typed(dataset, self._formula.label, "numeric, boolean or text", _is_plain_label)
-        return columns.added(dataset, output, Binder(dataset._context.conf).cast(label, t.DOUBLE))
+        return columns.added(dataset, output, dataset._context.binder().cast(label, t.DOUBLE))
 
     def _save(self, folder: Folder) -> None:
         label, terms, has_intercept = self._formula

@@ -19,7 +19,6 @@ from pyspk.ml.param.shared import HasInputCol, HasInputCols, HasNumFeatures, Has
 from pyspk.ml.persistence import Folder
 from pyspk.ml.stage.declared import TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.types import values
 
 if TYPE_CHECKING:
@@ -89,7 +88,7 @@ class FeatureHasher(TransformerStage, HasInputCols, HasOutputCol, HasNumFeatures
     categoricalCols = texts("Numeric columns to treat as categories, as text and booleans are.")
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
-        names, width, binder = self._required("inputCols"), self._values.numFeatures, Binder(dataset._context.conf)
+        names, width, binder = self._required("inputCols"), self._values.numFeatures, dataset._context.binder()
         inputs = []
         for name in names:
             column = columns.typed(dataset, name, "numeric, text or boolean", _can_hash)

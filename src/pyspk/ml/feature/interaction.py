@@ -86,8 +86,8 @@ def _one_hot(matrix: Any, name: str, sizes: Any) -> tuple[Any, Any]:
     """The value and the place of each entry."""
     categories = np.where(sizes > 1, matrix, 0)
     if not (are_valid := (categories >= 0) & (categories < sizes) & (categories == np.floor(categories))).all():
-        raise BadRowError(
-            f"[ML_BAD_CATEGORY] The column {name} holds {categories[~are_valid][0]}, which is none of its categories."
+        raise BadRowError.of(
+            "ML_BAD_CATEGORY", f"The column {name} holds {categories[~are_valid][0]}, which is none of its categories."
         )
     return np.where(sizes > 1, 1.0, matrix).ravel(), (np.cumsum(sizes) - sizes + categories.astype(np.int64)).ravel()
 

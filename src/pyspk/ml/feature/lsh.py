@@ -154,7 +154,7 @@ class MinHashLSHModel(_LSHModel):
 def _least_hashes(name: str, coefficients: Any, matrix: Any) -> Any:
     members = _members(matrix)
     if not np.diff(members.indptr).all():
-        raise BadRowError(f"[ML_EMPTY_VECTOR] The column {name} has a vector of zeros, which has no MinHash.")
+        raise BadRowError.of("ML_EMPTY_VECTOR", f"The column {name} has a vector of zeros, which has no MinHash.")
     places, starts = members.indices.astype(np.int64) + 1, members.indptr[:-1]
     return np.column_stack([np.minimum.reduceat((places * a + b) % PRIME, starts) for a, b in coefficients]) * 1.0
 
@@ -202,8 +202,8 @@ class BucketedRandomProjectionLSHModel(_LSHModel, _ProjectionParams):
 
 def _projected(name: str, directions: Any, length: float, matrix: Any) -> Any:
     if matrix.shape[1] != directions.shape[1]:
-        raise BadRowError(
-            f"[ML_VECTOR_SIZE] A vector for {name} has size {matrix.shape[1]} where {directions.shape[1]} is needed."
+        raise BadRowError.of(
+            "ML_VECTOR_SIZE", f"A vector for {name} has size {matrix.shape[1]} where {directions.shape[1]} is needed."
         )
     return np.floor(matrix @ directions.T / length)
 

@@ -88,9 +88,10 @@ def _encoded(name: str, size: int, width: int, keeps: bool, array: Any) -> Any:
     numbers = arrays.numbers(array, name)
     are_valid = (numbers >= 0) & (numbers < size)
     if not (keeps or are_valid.all()):
-        raise BadRowError(
-            f"[ML_UNSEEN_VALUE] The column {name} holds {numbers[~are_valid][0]}, which is not one of its {size} "
-            'categories. Set handleInvalid to "keep".'
+        raise BadRowError.of(
+            "ML_UNSEEN_VALUE",
+            f"The column {name} holds {numbers[~are_valid][0]}, which is not one of its {size} "
+            'categories. Set handleInvalid to "keep".',
         )
     places = np.where(are_valid, numbers, size).astype(np.int32)
     starts = np.append(0, np.cumsum(places < width))
@@ -115,7 +116,7 @@ def _sizes(names: Sequence[str], batch: Any) -> Any:
 def category_numbers(array: Any, name: str) -> Any:
     numbers = arrays.numbers(array, name)
     if not (are_valid := (numbers >= 0) & (numbers < MOST_CATEGORIES) & (numbers == np.floor(numbers))).all():
-        raise BadRowError(
-            f"[ML_BAD_CATEGORY] The column {name} holds {numbers[~are_valid][0]}. Categories are numbered 0, 1, 2…"
+        raise BadRowError.of(
+            "ML_BAD_CATEGORY", f"The column {name} holds {numbers[~are_valid][0]}. Categories are numbered 0, 1, 2…"
         )
     return numbers

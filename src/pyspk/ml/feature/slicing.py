@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 def _picked(indices: Any, name: str, matrix: Any) -> Any:
     if indices.max(initial=-1) >= matrix.shape[1]:
-        raise BadRowError(
-            f"[ML_VECTOR_SIZE] The column {name} has {matrix.shape[1]} features, and none at {indices.max()}."
+        raise BadRowError.of(
+            "ML_VECTOR_SIZE", f"The column {name} has {matrix.shape[1]} features, and none at {indices.max()}."
         )
     return matrix[:, indices]
 
@@ -67,7 +67,7 @@ def _have_size(size: int, vectors: Any) -> Any:
 def _checked(size: int, name: str, vectors: Any) -> Any:
     arrays.require_present(vectors, name)
     if not _have_size(size, vectors).all():
-        raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has a vector whose size is not {size}.")
+        raise BadRowError.of("ML_VECTOR_SIZE", f"The column {name} has a vector whose size is not {size}.")
     return vectors
 
 

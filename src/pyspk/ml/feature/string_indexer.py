@@ -23,8 +23,8 @@ from pyspk.ml.param.shared import (
 from pyspk.ml.persistence import Folder
 from pyspk.ml.stage.declared import EstimatorStage, TransformerStage
 from pyspk.sql import types as t
-from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr, null
+from pyspk.sql.logical.builders import null
+from pyspk.sql.logical.expressions import Expr
 
 if TYPE_CHECKING:
     from pyspk.sql.api.dataframe import DataFrame
@@ -46,7 +46,7 @@ def _label_column(dataset: "DataFrame", name: str, is_nan_null: bool = False) ->
     column = columns.typed(
         dataset, name, "text or numeric", lambda found: isinstance(found, t.StringType | t.NumericType)
     )
-    binder = Binder(dataset._context.conf)
+    binder = dataset._context.binder()
     if is_nan_null and column.type in (t.DOUBLE, t.FLOAT):
         column = binder.call("nanvl", column, null(column.type))
     return binder.cast(column, t.STRING).replace(text=name)
@@ -131,8 +131,10 @@ def _numbers(name: str, known: Any, keeps: bool, labels: Any) -> Any:
     numbers = pc.index_in(labels, known)
     if numbers.null_count and not keeps:
         label = labels.filter(numbers.is_null())[0].as_py()
-        problem = "[ML_NULL_VALUE] Null" if label is None else f"[ML_UNSEEN_VALUE] Unseen label: {label}"
-        raise BadRowError(f'{problem}, in the column {name}. Set handleInvalid to "keep" or "skip".')
+        condition, problem = (
+            ("ML_NULL_VALUE", "Null") if label is None else ("ML_UNSEEN_VALUE", f"Unseen label: {label}")
+        )
+        raise BadRowError.of(condition, f'{problem}, in the column {name}. Set handleInvalid to "keep" or "skip".')
     return numbers.fill_null(len(known)).cast(pa.float64())
 
 
@@ -170,14 +172,14 @@ class IndexToString(TransformerStage, HasInputCol, HasOutputCol):
         if labels is None:
             raise IllegalArgumentException(f"The column {name} has no labels in its metadata. Set `labels`.")
         label = functools.partial(_labels_at, name, pa.array(labels, pa.string()))
-        places = Binder(dataset._context.conf).cast(column, t.INT)
+        places = dataset._context.binder().cast(column, t.INT)
         return columns.added(dataset, self._values.outputCol, columns.computed(label, t.STRING, places))
 
 
 def _labels_at(name: str, labels: Any, places: Any) -> Any:
     arrays.require_present(places, name)
     if len(outside := places.filter(pc.or_(pc.less(places, 0), pc.greater_equal(places, len(labels))))):
-        raise BadRowError(
-            f"[ML_UNSEEN_VALUE] The column {name} holds the index {outside[0]}, and there are {len(labels)} labels."
+        raise BadRowError.of(
+            "ML_UNSEEN_VALUE", f"The column {name} holds the index {outside[0]}, and there are {len(labels)} labels."
         )
     return labels.take(places)

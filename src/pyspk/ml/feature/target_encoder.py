@@ -92,9 +92,9 @@ def _encoded(name: str, categories: Any, codes: Any, keeps: bool, array: Any) ->
     places = np.minimum(np.searchsorted(categories, found), len(categories) - 1)
     are_known = (categories[places] == found) & ((found != NULL) | array.is_null().to_numpy(zero_copy_only=False))
     if not (keeps or are_known.all()):
-        raise BadRowError(
-            f"[ML_UNSEEN_VALUE] The column {name} holds the unseen value {array[int(are_known.argmin())]}. Set "
-            'handleInvalid to "keep".'
+        raise BadRowError.of(
+            "ML_UNSEEN_VALUE",
+            f'The column {name} holds the unseen value {array[int(are_known.argmin())]}. Set handleInvalid to "keep".',
         )
     return np.where(are_known, codes[places], codes[-1])
 
@@ -114,8 +114,8 @@ def _tallies(names: Sequence[str], is_binary: bool, batch: Any) -> list[_Tally]:
     batch = batch.filter(pc.invert(batch.column(0).is_null(nan_is_null=True)))
     labels = arrays.numbers(batch.column(0), names[0])
     if is_binary and len(others := labels[(labels != 0) & (labels != 1)]):
-        raise BadRowError(
-            f"[ML_BAD_LABEL] The column {names[0]} holds {others[0]}. For a binary targetType, labels are 0 or 1."
+        raise BadRowError.of(
+            "ML_BAD_LABEL", f"The column {names[0]} holds {others[0]}. For a binary targetType, labels are 0 or 1."
         )
     tallies = []
     for array, name in zip(batch.columns[1:], names[1:]):

@@ -68,9 +68,10 @@ class _Numbering:
     def indexed(self, keeps: bool, vectors: Any) -> Any:
         entries, data, unseen = self._numbered(vectors)
         if len(unseen) and not keeps:
-            raise BadRowError(
-                f"[ML_UNSEEN_VALUE] Feature {entries.places[unseen[0]]} of the column {self._name} has the unseen "
-                f'value {entries.data[unseen[0]]}. Set handleInvalid to "keep" or "skip".'
+            raise BadRowError.of(
+                "ML_UNSEEN_VALUE",
+                f"Feature {entries.places[unseen[0]]} of the column {self._name} has the unseen "
+                f'value {entries.data[unseen[0]]}. Set handleInvalid to "keep" or "skip".',
             )
         return arrays.with_values(vectors, entries.starts, data)
 

@@ -66,7 +66,7 @@ class DCT(Vectorwise):
 def _term_count(width: int, degree: int) -> int:
     """Without the constant."""
     if (count := math.comb(width + degree, degree) - 1) > MAX_SIZE:
-        raise IllegalArgumentException(f"[ML_VECTOR_SIZE] {width} features have too many terms of degree {degree}.")
+        raise IllegalArgumentException.of("ML_VECTOR_SIZE", f"{width} features have too many terms of degree {degree}.")
     return count
 
 

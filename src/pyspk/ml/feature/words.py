@@ -19,7 +19,6 @@ from pyspk.ml.param.shared import HasInputCol, HasOutputCol
 from pyspk.ml.stage.declared import TransformerStage
 from pyspk.sql import types as t
 from pyspk.sql.codecs.regex.parsing import parse
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types import values
 
@@ -93,7 +92,7 @@ class RegexTokenizer(TransformerStage, HasInputCol, HasOutputCol):
     toLowercase = flag("Whether the text is lowered first.", True)
 
     def _apply(self, dataset: "DataFrame") -> "DataFrame":
-        given, binder = self._values, Binder(dataset._context.conf)
+        given, binder = self._values, dataset._context.binder()
         parse(given.pattern)  # refuses a bad one now
         column = _text_column(dataset, name := self._required("inputCol"))
         column = binder.call("lower", column) if given.toLowercase else column

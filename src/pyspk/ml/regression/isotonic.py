@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def _entries(index: int, name: str, vectors: Any) -> Any:
     if index >= (matrix := arrays.to_matrix(vectors, name)).shape[1]:
-        raise BadRowError(f"[ML_VECTOR_SIZE] The vectors in {name} have no entry {index}.")
+        raise BadRowError.of("ML_VECTOR_SIZE", f"The vectors in {name} have no entry {index}.")
     return arrays.densified(matrix[:, [index]])[:, 0]
 
 

@@ -72,7 +72,7 @@ class AFTSurvivalRegression(_SurvivalParams, Regressor[AFTSurvivalRegressionMode
             if examples.summary.least_label <= 0:
                 raise refuse_labels(examples, "times above 0")
             if examples.sum(_bad_censors):
-                raise BadRowError(f"[ML_INVALID_LABEL] The column {values.censorCol} may hold only 0 and 1.")
+                raise BadRowError.of("ML_INVALID_LABEL", f"The column {values.censorCol} may hold only 0 and 1.")
             found = margins.survey(examples)
             problem = margins.Problem(examples, found, losses.weibull, margins.Penalty(), values.fitIntercept)
             fitted = problem.solve(problem.packed(further=[0.0]), self._stopping())

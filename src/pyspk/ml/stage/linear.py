@@ -43,9 +43,10 @@ class Standardized(Penalized, shared.HasStandardization, shared.HasAggregationDe
 
 def refuse_labels(examples: Instances, wanted: str) -> BadRowError:
     assert examples.label is not None
-    return BadRowError(
-        f"[ML_INVALID_LABEL] The labels in the column {examples.label.text} have to be {wanted}, and they go from "
-        f"{examples.summary.least_label} to {examples.summary.most_label}."
+    return BadRowError.of(
+        "ML_INVALID_LABEL",
+        f"The labels in the column {examples.label.text} have to be {wanted}, and they go from "
+        f"{examples.summary.least_label} to {examples.summary.most_label}.",
     )
 
 

@@ -46,9 +46,10 @@ class Classifier(Supervised[M], HasRawPredictionCol):
         count = (marked and marked.categories) or int(facts.most_label) + 1
         if not facts.has_whole_labels or facts.least_label < 0 or facts.most_label >= min(count, most):
             limit = min(count, most) if marked else most
-            raise BadRowError(
-                f"[ML_INVALID_LABEL] The labels in the column {examples.label.text} have to be whole numbers from 0 to "
-                f"{limit - 1}, and they go from {facts.least_label} to {facts.most_label}. StringIndexer makes them."
+            raise BadRowError.of(
+                "ML_INVALID_LABEL",
+                f"The labels in the column {examples.label.text} have to be whole numbers from 0 to "
+                f"{limit - 1}, and they go from {facts.least_label} to {facts.most_label}. StringIndexer makes them.",
             )
         return count
 

@@ -17,7 +17,7 @@ from pyspk.sql import types as t
 from pyspk.sql.api.column import Column, column_node, literal_node
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.expressions import Expr, Literal
 
 MOST_STREAMED = 256  # entries, each of which gets aggregates of its own; otherwise a group's rows are gathered
 METRICS: dict[str, Callable[[Moments], Any]] = {
@@ -36,7 +36,7 @@ METRICS: dict[str, Callable[[Moments], Any]] = {
 
 def _require_rows(metrics: Sequence[str], all_have_rows: bool) -> None:
     if not all_have_rows and set(metrics) != {"count"}:
-        raise BadRowError("[ML_NO_ROWS] A group that has no rows with weight has only a count.")
+        raise BadRowError.of("ML_NO_ROWS", "A group that has no rows with weight has only a count.")
 
 
 def _together(metrics: Sequence[str], is_single: bool, parts: Sequence[Any]) -> Any:
@@ -95,13 +95,14 @@ def _streamed(metrics: Sequence[str], binder: Binder, features: Expr, size: int)
 
 def _bind(metrics: Sequence[str], is_single: bool, binder: Binder, features: Expr, weight: Expr) -> Expr:
     if features.type != VECTOR or not isinstance(weight.type, t.NumericType):
-        raise AnalysisException(
-            "[DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE] Summarizer takes vectors and numeric weights, not "
-            f"{features.type.simpleString()} and {weight.type.simpleString()}."
+        raise AnalysisException.of(
+            "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE",
+            "Summarizer takes vectors and numeric weights, not "
+            f"{features.type.simpleString()} and {weight.type.simpleString()}.",
         )
     fields = [t.StructField(name, t.LONG if name == "count" else VECTOR, False) for name in metrics]
     size = attributes.size_of(columns.metadata_of(features))
-    if size and size <= MOST_STREAMED and weight.kind == "literal" and weight.detail == 1:
+    if size and size <= MOST_STREAMED and isinstance(weight, Literal) and weight.value == 1:
         summarise, inputs = functools.partial(_gathered, metrics, is_single), _streamed(metrics, binder, features, size)
     else:
         summarise = functools.partial(_summaries, metrics, is_single, (features.text, weight.text))

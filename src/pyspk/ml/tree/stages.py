@@ -36,9 +36,10 @@ def check_boosted_labels(examples: Instances, loss: str) -> None:
     facts = examples.summary
     if loss == "logistic" and not (facts.has_whole_labels and 0 <= facts.least_label <= facts.most_label <= 1):
         assert examples.label is not None
-        raise BadRowError(
-            f"[ML_INVALID_LABEL] Boosted trees tell two classes apart, so the labels in the column "
-            f"{examples.label.text} have to be 0 or 1. They go from {facts.least_label} to {facts.most_label}."
+        raise BadRowError.of(
+            "ML_INVALID_LABEL",
+            f"Boosted trees tell two classes apart, so the labels in the column "
+            f"{examples.label.text} have to be 0 or 1. They go from {facts.least_label} to {facts.most_label}.",
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyspk.errors import AnalysisException
 from pyspk.sql.functions.registry import Entry
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import literal
+from pyspk.sql.logical.builders import literal
 
 GENERATOR_NAMES = {"explode": "collection", "posexplode": "collection", "inline": "input"}  # of their one argument
 
@@ -20,5 +20,7 @@ def by_position(entry: Entry, nodes: Sequence[syntax.Node]) -> list[syntax.Node]
             break
         placed.append(named.pop(name) if name in named else syntax.Resolved(literal(parameter.default)))
     if named:
-        raise AnalysisException(f"[UNRECOGNIZED_PARAMETER_NAME] `{entry.name}` cannot take {', '.join(named)} here.")
+        raise AnalysisException.of(
+            "UNRECOGNIZED_PARAMETER_NAME", f"`{entry.name}` cannot take {', '.join(named)} here."
+        )
     return placed

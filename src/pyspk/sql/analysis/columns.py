@@ -5,22 +5,22 @@ from collections.abc import Mapping, Sequence
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
-from pyspk.sql.analysis.resolver import Context, Item, Resolver
+from pyspk.sql.analysis.resolver import AMBIGUITIES, Context, Item, Resolver
 from pyspk.sql.functions.casts import cast, each_item, field_of, struct_of, unless_null
 from pyspk.sql.logical import Plan, syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, call, null
+from pyspk.sql.logical.builders import call, null
+from pyspk.sql.logical.expressions import Attribute, Expr
 
 
 def named(context: Context, plan: Plan, name: str) -> list[Attribute]:
-    wanted = name.lower()
-    return [a for a in plan.output if a.text.lower() == wanted and context.same(a.text, name)]
+    return [a for a in plan.columns.named(name) if context.same(a.text, name)]
 
 
 def required(context: Context, plan: Plan, name: str) -> list[Attribute]:
     if not (found := named(context, plan, name)):
-        raise AnalysisException(
-            f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{name}" '
-            f"among ({', '.join(a.name for a in plan.output)})."
+        raise AnalysisException.of(
+            "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES",
+            f'Cannot resolve column name "{name}" among ({", ".join(a.name for a in plan.output)}).',
         )
     return found
 
@@ -29,9 +29,10 @@ def assigned(context: Context, plan: Plan, columns: Mapping[str, syntax.Node]) -
     """A column takes the place of those with its name, or else comes last."""
     aliases = [syntax.Alias(node, [name]) for name, node in columns.items()]
     made = Resolver(context, plan).items(aliases, lend_aliases=True)
-    replaced = {a.detail: item for name, item in zip(columns, made) for a in named(context, plan, name)}
-    added = [item for item in made if not any(item is each for each in replaced.values())]
-    return selection.build(context, plan, [*(replaced.get(a.detail) or Item(a) for a in plan.output), *added])
+    replaced = {a.id: item for name, item in zip(columns, made) for a in named(context, plan, name)}
+    placed = {id(item) for item in replaced.values()}
+    added = [item for item in made if id(item) not in placed]
+    return selection.build(context, plan, [*(replaced.get(a.id) or Item(a) for a in plan.output), *added])
 
 
 def renamed(context: Context, plan: Plan, changes: Mapping[str, str]) -> Plan:
@@ -51,7 +52,7 @@ def dropped(context: Context, plan: Plan, columns: Sequence[str | syntax.Node]) 
         try:
             unwanted.add(resolver.resolve(column).key)
         except AnalysisException as error:  # a column that is not there is no mistake
-            if "AMBIGUOUS" in (error.getCondition() or ""):
+            if error.has_condition(*AMBIGUITIES):
                 raise
     return selection.build(context, plan, [Item(a) for a in plan.output if a.key not in unwanted])
 
@@ -71,9 +72,11 @@ def _picked(context: Context, parts: Sequence[tuple[str, Expr]], schema: t.Struc
     for field in schema:
         found = [part for name, part in parts if context.same(name, field.name)]
         if len(found) > 1:
-            raise AnalysisException(f"[AMBIGUOUS_COLUMN_OR_FIELD] several columns or fields are named `{field.name}`")
+            raise AnalysisException.of(
+                "AMBIGUOUS_COLUMN_OR_FIELD", f"several columns or fields are named `{field.name}`"
+            )
         if not field.nullable and (not found or found[0].nullable):
-            raise AnalysisException(f"[NULLABLE_COLUMN_OR_FIELD] `{field.name}` is missing, or may be null")
+            raise AnalysisException.of("NULLABLE_COLUMN_OR_FIELD", f"`{field.name}` is missing, or may be null")
         picked.append(_converted(context, found[0], field.dataType, field.name) if found else null(field.dataType))
     return picked
 
@@ -95,7 +98,7 @@ def _converted(context: Context, value: Expr, to: t.DataType, name: str) -> Expr
         return call("map({0}, {1})", to, keys, items)
     is_alike = any(isinstance(source, kind) and isinstance(to, kind) for kind in (t.NumericType, t.DatetimeType))
     if not (is_alike or source == t.NULL or (to == t.STRING and isinstance(source, t.AtomicType))):
-        raise AnalysisException(
-            f"[INVALID_COLUMN_OR_FIELD_DATA_TYPE] `{name}` is {t.sql_name(source)}, and cannot be {t.sql_name(to)}"
+        raise AnalysisException.of(
+            "INVALID_COLUMN_OR_FIELD_DATA_TYPE", f"`{name}` is {t.sql_name(source)}, and cannot be {t.sql_name(to)}"
         )
     return cast(value, to, context.conf._replace(ansi=True))

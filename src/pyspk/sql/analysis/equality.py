@@ -3,12 +3,15 @@
 import dataclasses
 import functools
 from collections.abc import Collection
+from typing import Any
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.expressions import Attribute, Expr, Fingerprint
+from pyspk.sql.logical.expressions import Attribute, Expr, Fingerprint, Lambda, Subquery
 from pyspk.sql.logical.recursion_limit import deep_recursion
+
+NOT_COMPARED = ("hides", "renames", "is_opaque", "positions", "table")  # they matter to names, or are compared apart
 
 
 def canonical_form(plan: Plan) -> object:
@@ -19,40 +22,43 @@ def canonical_form(plan: Plan) -> object:
     def of_expression(part: Expr) -> object:
         if isinstance(part, Attribute):
             return numbers.setdefault(part.id, len(numbers))
-        return Fingerprint.of(*part.key.parts[:3], *map(of_expression, part.args))
+        parameters = [*map(of_expression, part.parameters)] if isinstance(part, Lambda) else []
+        own = (part.form, of_plan(part.plan)) if isinstance(part, Subquery) else part.signature
+        return Fingerprint.of(own, part.type.simpleString(), *parameters, *map(of_expression, part.args))
 
+    @functools.cache
     def of_plan(node: Plan) -> object:
-        places = {key: place for place, key in enumerate(node.defined)}
-        return (
-            type(node),
-            tuple(places.get(a.id) for a in node.made),
-            *map(of_plan, node.children),
-            *_details(node),
-            *map(of_expression, [*node.defined.values(), *node.output]),
-        )
+        children, expressions = [*map(of_plan, node.children)], [*map(of_expression, node.expressions)]
+        defined = [*node.definitions] if isinstance(node, logical.HasDefinitions) else []
+        made = [numbers.setdefault(each, len(numbers)) for each in (*defined, *(a.id for a in node.output))]
+        return Fingerprint.of(type(node), (*children,), (*expressions,), (*made,), (*_details(node),))
 
     with deep_recursion():
         return of_plan(plan)
 
 
-def _details(node: Plan) -> list[object]:
+def _details(node: Any) -> list[object]:
     """What a node has besides its children, columns and expressions."""
-    if isinstance(node, logical.FileRelation):
-        return [node.source.meaning, tuple(node.positions[a.id] for a in node.made)]
-    own = dataclasses.fields(node)[len(dataclasses.fields(Plan)) :]
-    others = [getattr(node, field.name) for field in own if field.name != "hides"]  # which matters only to names
+    if isinstance(node, logical.Relation):
+        return [node.table.identity, *(node.positions[a.id] for a in node.output)]
     return [
-        each if isinstance(each, int | str | range) else id(each)
-        for each in others
-        if each or not isinstance(each, dict | tuple)
+        _compared(getattr(node, field.name)) for field in dataclasses.fields(node) if field.name not in NOT_COMPARED
     ]
+
+
+def _compared(value: object) -> object:
+    if isinstance(value, int | str | range | None):
+        return value
+    if isinstance(value, list | tuple):
+        return tuple(map(_compared, value))
+    return None if isinstance(value, Plan | Expr | dict) else id(value)
 
 
 def find_equal(plan: Plan, others: Collection[Plan]) -> Plan | None:
     """Most plans differ at a glance, so it is cheap to ask this of each node of a query."""
 
     def glance(node: Plan) -> object:
-        return type(node), len(node.output), [each.text for each in node.defined.values()]
+        return len(node.output), node.kinds, [each.type for each in node.expressions]
 
     if plan in others:
         return plan
@@ -62,13 +68,19 @@ def find_equal(plan: Plan, others: Collection[Plan]) -> Plan | None:
 
 def side_by_side(left: Plan, right: Plan) -> Plan:
     """The columns of two chains of projections over one plan."""
-    chains: list[list[Plan]] = [[left], [right]]
-    for chain in chains:
-        while isinstance(chain[-1], logical.Project):
-            chain.append(chain[-1].child)
-    if (plan := chains[0].pop()) is not chains[1].pop():
-        raise AnalysisException("[ZIP_PLANS_NOT_MERGEABLE] zip needs two frames that select from the same frame")
-    for step in (*reversed(chains[0]), *reversed(chains[1])):
-        added = [a for a in step.made if a.id not in logical.ids(plan.output)]
-        plan = logical.project(plan, [*plan.output, *added], {a.id: step.defined[a.id] for a in added})
+    (plan, left_steps), (other, right_steps) = _projections(left), _projections(right)
+    if plan is not other:
+        raise AnalysisException.of("ZIP_PLANS_NOT_MERGEABLE", "zip needs two frames that select from the same frame")
+    for step in (*left_steps, *right_steps):
+        added = [a for a in step.output if a.id not in plan.columns.by_id]
+        plan = logical.project(plan, [*plan.output, *added], {a.id: step.definitions[a.id] for a in added})
     return logical.project(plan, [*left.output, *right.output])
+
+
+def _projections(plan: Plan) -> tuple[Plan, list[logical.Project]]:
+    """What is below those at the top of a plan, and those from the bottom up."""
+    steps = []
+    while isinstance(plan, logical.Project):
+        steps.append(plan)
+        plan = plan.child
+    return plan, steps[::-1]

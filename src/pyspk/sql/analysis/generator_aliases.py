@@ -7,6 +7,7 @@ from pyspk.sql import logical
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.expressions import AggregateCall, WindowCall
 
 GENERATORS = ("explode", "posexplode", "inline", "stack", "json_tuple")
 
@@ -20,7 +21,7 @@ def select_list(resolver: Resolver, nodes: Sequence[syntax.Node]) -> tuple[Plan,
     try:
         return resolver.plan, resolver.items(nodes, lend_aliases=True)
     except AnalysisException as error:
-        if not (error.getCondition() or "").startswith("UNRESOLVED_COLUMN"):
+        if not error.has_condition("UNRESOLVED_COLUMN"):
             raise
         unresolved = error
     plan, beside = resolver.plan, Resolver(resolver.context, resolver.plan)
@@ -30,19 +31,23 @@ def select_list(resolver: Resolver, nodes: Sequence[syntax.Node]) -> tuple[Plan,
             rest.append(node)
             continue
         [item] = beside.items([node])
-        if "aggregate" in item.expression.kinds:
+        if item.expression.contains(AggregateCall):
             raise unresolved
         plan = selection.generate(plan, item.expression, item.names)
-        beside.aliases |= {column.name.lower(): column for column in plan.made}
-        rest += map(syntax.Resolved, plan.made)
+        beside.aliases |= {column.name.lower(): column for column in plan.added}
+        rest += map(syntax.Resolved, plan.added)
     if plan is resolver.plan:
         raise unresolved
     items = beside.items(rest, lend_aliases=True)
     generated = logical.ids(plan.output) - logical.ids(resolver.plan.output)
-    if any(part.kind == "window" and part.references & generated for item in items for part in item.expression.walk()):
-        raise AnalysisException(
-            "[UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_WINDOW] A window cannot take a column that a generator of "
-            "the same select list makes."
+    if any(
+        isinstance(part, WindowCall) and part.references & generated
+        for item in items
+        for part in item.expression.walk()
+    ):
+        raise AnalysisException.of(
+            "UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_WINDOW",
+            "A window cannot take a column that a generator of the same select list makes.",
         )
     return plan, items
 

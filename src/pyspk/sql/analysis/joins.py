@@ -14,7 +14,8 @@ from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_nul
 from pyspk.sql.functions.normal_form import has_forms, normalized
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan, ids, project, syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, attribute_for, literal, null, schema_of, sort_key
+from pyspk.sql.logical.builders import literal, null, sort_key
+from pyspk.sql.logical.expressions import Attribute, Expr, Nondeterministic, UserCall, attribute_for, schema_of
 from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.types.coercion import wider_type
 
@@ -28,7 +29,7 @@ KINDS = {
 
 def kind_of(how: str) -> str:
     if (kind := KINDS.get(how.lower().replace("_", ""))) is None:
-        raise AnalysisException(f"[UNSUPPORTED_JOIN_TYPE] {how!r} is not one of {', '.join(KINDS)}")
+        raise AnalysisException.of("UNSUPPORTED_JOIN_TYPE", f"{how!r} is not one of {', '.join(KINDS)}")
     return kind
 
 
@@ -43,23 +44,19 @@ def apart_from(left: Plan, right: Plan) -> Plan:
     return project(right, made, defined, renames={old: new.id for old, new in renewed.items()}, is_opaque=True)
 
 
-def _joined(left: Plan, right: Plan, how: str, condition: Expr) -> Plan:
-    return logical.Join(children=(left, right), how=how, defined={0: condition})
-
-
 @deep_recursion()
 def join_on(context: Context, left: Plan, right: Plan, how: str, node: syntax.Node | None) -> Plan:
-    product = _joined(left, apart_from(left, right), "inner", literal(True))
+    product = logical.Join(left, apart_from(left, right), "inner", literal(True))
     condition = literal(True) if node is None else _condition(Resolver(context, product), node)
     wider, [condition] = selection.widen(context, product, [condition])
     sides, condition = _with_python_below(wider.children, condition)
-    if not condition.kinds & {"udf", "positional"}:
-        joined = _joined(sides[0], sides[1], kind_of(how), condition)
+    if not condition.contains(UserCall, Nondeterministic):
+        joined: Plan = logical.Join(sides[0], sides[1], kind_of(how), condition)
     elif kind_of(how) == "inner":
-        joined = selection.filtered(wider.replace(children=tuple(sides)), condition)
-    elif "udf" in condition.kinds:
-        raise AnalysisException(
-            "[UNSUPPORTED_FEATURE.PYTHON_UDF_IN_ON_CLAUSE] Only an inner join can call a UDF on both sides' columns."
+        joined = selection.filtered(wider.with_children(*sides), condition)
+    elif condition.contains(UserCall):
+        raise AnalysisException.of(
+            "UNSUPPORTED_FEATURE.PYTHON_UDF_IN_ON_CLAUSE", "Only an inner join can call a UDF on both sides' columns."
         )
     else:
         raise NotSupportedError("a random draw in the condition of an outer, semi or anti join")
@@ -75,9 +72,9 @@ def _condition(resolver: Resolver, node: syntax.Node) -> Expr:
 
 def require_boolean(context: Context, condition: Expr) -> None:
     if condition.type != t.BOOLEAN and not context.is_lenient:
-        raise AnalysisException(
-            f"[JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE] A join's condition is a BOOLEAN, and {condition.text} is "
-            f"{t.sql_name(condition.type)}."
+        raise AnalysisException.of(
+            "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE",
+            f"A join's condition is a BOOLEAN, and {condition.text} is {t.sql_name(condition.type)}.",
         )
 
 
@@ -87,20 +84,20 @@ def _with_python_below(sides: Sequence[Plan], condition: Expr) -> tuple[list[Pla
 
     def lowered(part: Expr) -> Expr | None:
         for index, side in enumerate(wider):
-            if part.kind == "udf" and part.references <= ids(side.output):
+            if isinstance(part, UserCall) and part.references <= ids(side.output):
                 column = attribute_for(part)
                 wider[index] = project(side, [*side.output, column], {column.id: part})
                 return column
         return None
 
-    return wider, condition.rewrite(lowered) if "udf" in condition.kinds else condition
+    return wider, condition.rewrite(lowered) if condition.contains(UserCall) else condition
 
 
 def join_using(context: Context, left: Plan, right: Plan, how: str, names: Sequence[str]) -> Plan:
     """The keys come first, once. Each side's own key stays within reach."""
-    binder, right, kind = Binder(context.conf, f"USING ({', '.join(names)})"), apart_from(left, right), kind_of(how)
+    binder, right, kind = context.binder(f"USING ({', '.join(names)})"), apart_from(left, right), kind_of(how)
     pairs = [(_key(context, left, name, "left"), _key(context, right, name, "right")) for name in names]
-    joined = _joined(left, right, kind, _all_of(binder, [binder.call("=", *pair) for pair in pairs]))
+    joined = logical.Join(left, right, kind, _all_of(binder, [binder.call("=", *pair) for pair in pairs]))
     final = {a.id: a for a in joined.output}
     keys, defined = [], {}
     for ours, theirs in pairs:
@@ -116,13 +113,11 @@ def join_using(context: Context, left: Plan, right: Plan, how: str, names: Seque
 
 def require_deterministic_lateral(context: Context, left: Plan, right: Plan, on: syntax.Node | None) -> None:
     """Spark computes a lateral subquery once for equal rows, which a draw would show."""
-    if (
-        on is not None
-        and "positional" in Resolver(context, join_on(context, left, right, "inner", None)).resolve(on).kinds
-    ):
-        raise AnalysisException(
-            "[UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.LATERAL_JOIN_CONDITION_NON_DETERMINISTIC] The condition of a "
-            "lateral join cannot draw random numbers."
+    product = Resolver(context, join_on(context, left, right, "inner", None))
+    if on is not None and product.resolve(on).contains(Nondeterministic):
+        raise AnalysisException.of(
+            "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.LATERAL_JOIN_CONDITION_NON_DETERMINISTIC",
+            "The condition of a lateral join cannot draw random numbers.",
         )
     while isinstance(left, logical.Project | logical.Filter):
         left = left.child
@@ -130,17 +125,13 @@ def require_deterministic_lateral(context: Context, left: Plan, right: Plan, on:
         (isinstance(left, logical.LocalRelation) and left.batch.num_rows <= 1)
         or (isinstance(left, logical.Range) and not left.numbers[1:])
         or (isinstance(left, logical.Limit) and left.count in (0, 1))
-        or (isinstance(left, logical.Aggregate) and not left.groups)
+        or (isinstance(left, logical.Aggregate) and not left.keys)
     )
-    if not is_one_row and _draws(right):
-        raise AnalysisException(
-            "[UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.NON_DETERMINISTIC_LATERAL_SUBQUERIES] A lateral subquery "
-            "beside several rows cannot draw random numbers."
+    if not is_one_row and right.contains(Nondeterministic):
+        raise AnalysisException.of(
+            "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.NON_DETERMINISTIC_LATERAL_SUBQUERIES",
+            "A lateral subquery beside several rows cannot draw random numbers.",
         )
-
-
-def _draws(plan: Plan) -> bool:
-    return any("positional" in each.kinds for each in plan.defined.values()) or any(map(_draws, plan.children))
 
 
 def shared_names(context: Context, left: Plan, right: Plan) -> list[str]:
@@ -154,12 +145,12 @@ def shared_names(context: Context, left: Plan, right: Plan) -> list[str]:
 
 
 def _key(context: Context, side: Plan, name: str, which: str) -> Attribute:
-    for attribute in side.output:
+    for attribute in side.columns.named(name):
         if context.same(attribute.name, name):
             return attribute
     columns = ", ".join(f"`{a.name}`" for a in side.output)
-    raise AnalysisException(
-        f"[UNRESOLVED_USING_COLUMN_FOR_JOIN] The {which} side has no column `{name}`. It has [{columns}]."
+    raise AnalysisException.of(
+        "UNRESOLVED_USING_COLUMN_FOR_JOIN", f"The {which} side has no column `{name}`. It has [{columns}]."
     )
 
 
@@ -172,18 +163,18 @@ def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Pl
     """The plans, with each column cast to the type that they all meet in."""
     widths = [len(plan.output) for plan in plans]
     if len(set(widths)) > 1:
-        raise AnalysisException(
-            f"[NUM_COLUMNS_MISMATCH] {operation} needs equal numbers of columns, not {widths[0]} and {widths[-1]}."
+        raise AnalysisException.of(
+            "NUM_COLUMNS_MISMATCH", f"{operation} needs equal numbers of columns, not {widths[0]} and {widths[-1]}."
         )
     common = []
     for position, column in enumerate(zip(*(plan.output for plan in plans)), 1):
         if (to := wider_type(column[0].type, column[1].type, context.conf.ansi)) is None:
             found = " and ".join(t.sql_name(each.type) for each in column)
-            raise AnalysisException(
-                f"[INCOMPATIBLE_COLUMN_TYPE] {operation} cannot put together {found} in column {position}."
+            raise AnalysisException.of(
+                "INCOMPATIBLE_COLUMN_TYPE", f"{operation} cannot put together {found} in column {position}."
             )
         common.append(to)
-    binder = Binder(context.conf)
+    binder = context.binder()
     return [
         plan
         if [a.type for a in plan.output] == common and len(ids(plan.output)) == len(common)
@@ -202,16 +193,24 @@ def _aligned(context: Context, plans: Sequence[Plan], operation: str) -> list[Pl
 def union(context: Context, left: Plan, right: Plan) -> Plan:
     left, right = _aligned(context, [left, right], "UNION")
     made = tuple(a.replace(nullable=a.nullable or b.nullable) for a, b in zip(left.output, right.output))
-    return logical.Union(children=(left, right), made=made)
+    return logical.Union((left, right), made)
 
 
 def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool) -> Plan:
+    known: dict[int, tuple[t.StructType, dict[str, int]]] = {}
+
+    def places(schema: t.StructType) -> dict[str, int]:
+        if id(schema) not in known:
+            names = schema.names if context.conf.case_sensitive else [name.lower() for name in schema.names]
+            known[id(schema)] = schema, {name: place for place, name in reversed([*enumerate(names)])}
+        return known[id(schema)][1]
+
     def find(name: str, schema: t.StructType) -> int | None:
-        index = next((index for index, each in enumerate(schema.names) if context.same(each, name)), None)
+        index = places(schema).get(name if context.conf.case_sensitive else name.lower())
         if index is None and not allow_missing:
-            raise AnalysisException(
-                f'[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name "{name}" among '
-                f"({', '.join(schema.names)})."
+            raise AnalysisException.of(
+                "UNRESOLVED_COLUMN_AMONG_FIELD_NAMES",
+                f'Cannot resolve column name "{name}" among ({", ".join(schema.names)}).',
             )
         return index
 
@@ -229,8 +228,8 @@ def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool
         return t.StructType([*shared, *(field for field in theirs if find(field.name, ours) is None)])
 
     def picked(parts: Sequence[Expr], own: t.StructType, model: t.StructType) -> list[Expr]:
-        places = [(find(field.name, own), field.dataType) for field in model]
-        return [null(to) if at is None else arranged(to, parts[at]) for at, to in places]
+        found = [(find(field.name, own), field.dataType) for field in model]
+        return [null(to) if at is None else arranged(to, parts[at]) for at, to in found]
 
     def arranged(model: t.DataType, value: Expr) -> Expr:
         if isinstance(model, t.ArrayType) and isinstance(value.type, t.ArrayType) and t.holds(model, t.StructType):
@@ -259,13 +258,13 @@ def union_by_name(context: Context, left: Plan, right: Plan, allow_missing: bool
 def intersect_or_except(context: Context, left: Plan, right: Plan, intersects: bool, keeps_copies: bool) -> Plan:
     """A semi or anti join. With copies kept, each row also has to match on which copy of itself it is."""
     left, right = _aligned(context, [left, right], "INTERSECT" if intersects else "EXCEPT")
-    binder, columns = Binder(context.conf), left.output
+    binder, columns = context.binder(), left.output
     selection.refuse_maps(columns)
     if keeps_copies:
         left, right = (_with_copy_number(context, side) for side in (left, right))
     right = apart_from(left, right)
     condition = _all_of(binder, [binder.call("<=>", *pair) for pair in zip(left.output, right.output)])
-    kept = project(_joined(left, right, "semi" if intersects else "anti", condition), columns, is_opaque=True)
+    kept = project(logical.Join(left, right, "semi" if intersects else "anti", condition), columns, is_opaque=True)
     return _in_normal_form(kept) if keeps_copies else selection.distinct(context, kept)
 
 
@@ -280,6 +279,6 @@ def _in_normal_form(plan: Plan) -> Plan:
 
 
 def _with_copy_number(context: Context, plan: Plan) -> Plan:
-    binder = Binder(context.conf)
+    binder = context.binder()
     number = over(binder, binder.call("row_number"), plan.output, [sort_key(plan.output[0])], None, [])
     return selection.build(context, plan, [*map(Item, plan.output), Item(number, ["copy"])])

@@ -1,4 +1,4 @@
-"""The leaves of plans: rows from the driver, and ranges."""
+"""The leaves of plans: rows from the driver, ranges and tables."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,9 +8,9 @@ import pyarrow as pa
 from pyspk.errors import AnalysisException, IllegalArgumentException
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.expressions import attribute, attributes_of
+from pyspk.sql.logical.expressions import AggregateCall, Literal, Nondeterministic, UserCall, attribute, attributes_of
+from pyspk.sql.logical.providers import TableProvider
 from pyspk.sql.types import values
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def local(schema: t.StructType, batch: Any, bounds: Sequence[int] | None = None, is_sized: bool = True) -> Plan:
     return logical.LocalRelation(
-        made=attributes_of(schema), batch=batch, bounds=bounds or [0, batch.num_rows], is_sized=is_sized
+        output=attributes_of(schema), batch=batch, bounds=bounds or [0, batch.num_rows], is_sized=is_sized
     )
 
 
@@ -35,24 +35,30 @@ def text_rows(columns: Mapping[str, Sequence[str | None]]) -> Plan:
 def number_range(numbers: range, partitions: int) -> Plan:
     if partitions < 1:
         raise IllegalArgumentException(f"the number of partitions must be positive, not {partitions}")
-    return logical.Range(made=(attribute("id", t.LONG, False),), numbers=numbers, partitions=partitions)
+    return logical.Range((attribute("id", t.LONG, False),), numbers, partitions)
+
+
+def table_relation(table: TableProvider) -> Plan:
+    """Its metadata is a column that only its name reaches."""
+    columns = attributes_of(table.schema)
+    hidden = () if table.metadata_type is None else (attribute("_metadata", table.metadata_type, False),)
+    relation = logical.Relation(columns + hidden, table, {a.id: place for place, a in enumerate(columns + hidden)})
+    return logical.project(relation, columns, hides=hidden)
 
 
 def inline_table(context: "Context", rows: Sequence[Sequence["Item"]]) -> Plan:
-    from pyspk.sql.execution.planner import evaluate_constants
-
     if len({len(row) for row in rows}) > 1:
-        raise AnalysisException("[INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH] the rows of VALUES differ in length")
-    binder, schema, arrays = Binder(context.conf, "VALUES"), t.StructType(), []
+        raise AnalysisException.of("INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", "the rows of VALUES differ in length")
+    binder, schema, arrays = context.binder("VALUES"), t.StructType(), []
     for position, items in enumerate(zip(*rows), 1):
         cells = binder.unify([item.expression for item in items], with_strings=False)
-        if any(cell.references or cell.kinds & {"udf", "positional", "aggregate"} for cell in cells):
-            raise AnalysisException(
-                "[INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE] VALUES takes constants"
+        if any(cell.references or cell.contains(UserCall, Nondeterministic, AggregateCall) for cell in cells):
+            raise AnalysisException.of(
+                "INVALID_INLINE_TABLE.CANNOT_EVALUATE_EXPRESSION_IN_INLINE_TABLE", "VALUES takes constants"
             )
         schema.add(f"col{position}", cells[0].type, any(cell.nullable for cell in cells))
-        if all(cell.kind == "literal" for cell in cells):
-            arrays.append(pa.array([cell.detail for cell in cells], values.arrow_type(cells[0].type)))
+        if len(stored := [cell.value for cell in cells if isinstance(cell, Literal)]) == len(cells):
+            arrays.append(pa.array(stored, values.arrow_type(cells[0].type)))
         else:
-            arrays.append(pa.concat_arrays(evaluate_constants(cells).columns))
+            arrays.append(pa.concat_arrays(context.evaluate(cells).columns))
     return local(schema, values.batch_of(arrays, len(rows)))

@@ -1,20 +1,24 @@
 """The plans of Python functions that take groups of rows, or make tables."""
 
-import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
 from pyspk.sql import logical
 from pyspk.sql.analysis import joins, local_relations, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
-from pyspk.sql.execution.planner import evaluate_constants
-from pyspk.sql.execution.python.group_functions import GroupCall
-from pyspk.sql.execution.python.table_functions import TableCall, TableFunction
 from pyspk.sql.logical import SMALL_BYTES, Plan, project, syntax
-from pyspk.sql.logical.expressions import Expr, attributes_of, literal, null, schema_of
-from pyspk.sql.logical.python_functions import AnalyzeArgument, AnalyzeResult
+from pyspk.sql.logical.builders import literal, null
+from pyspk.sql.logical.expressions import (
+    Attribute,
+    Expr,
+    Nondeterministic,
+    Subquery,
+    UserCall,
+    attributes_of,
+    schema_of,
+)
+from pyspk.sql.logical.python_functions import AnalyzeArgument, AnalyzeResult, GroupFunction, TableFunction
 from pyspk.sql.types import values
 
 
@@ -28,12 +32,12 @@ def _clustered(context: Context, plan: Plan, keys: int, partitions: int, order: 
     if keys and plan.size > SMALL_BYTES:
         plan = reshape.repartition(context, plan, "hash", partitions, nodes)
     else:  # Spark too merges small partitions, so that the groups come in the order of their keys
-        plan = reshape.repartition(context, plan, "deal", 1)
+        plan = reshape.repartition(context, plan, "round_robin", 1)
     return selection.sort(context, plan, [*nodes, *order], is_global=False) if nodes or order else plan
 
 
 def for_each_group(
-    context: Context, sides: Sequence[tuple[Plan, Sequence[syntax.Node]]], call: GroupCall, partitions: int
+    context: Context, sides: Sequence[tuple[Plan, Sequence[syntax.Node]]], call: GroupFunction, partitions: int
 ) -> Plan:
     """Each side is a plan and its keys. They become one plan: the keys, the side's number, and each side's columns."""
     padded = []
@@ -48,10 +52,10 @@ def for_each_group(
     takes = [schema_of(plan.output) for plan, _ in sides]
     keys_schema = schema_of(whole.output[: len(whole.output) - 1 - sum(map(len, takes))])
     return logical.MapBatches(
-        children=(_clustered(context, whole, len(keys_schema), partitions),),
-        made=attributes_of(call.gives),
+        child=_clustered(context, whole, len(keys_schema), partitions),
+        output=attributes_of(call.gives),
         function=functools.partial(call.run, keys_schema, takes),
-        name="applyInArrow" if call.in_arrow else "applyInPandas",
+        name=call.name,
     )
 
 
@@ -66,7 +70,9 @@ def table_call(
     nodes, keywords = syntax.split_keywords(nodes)
     tables = [node for node in nodes if isinstance(node, syntax.TableArgument)]
     if len(tables) > 1:
-        raise AnalysisException("[TABLE_VALUED_FUNCTION_TOO_MANY_TABLE_ARGUMENTS] A function takes one table at most.")
+        raise AnalysisException.of(
+            "TABLE_VALUED_FUNCTION_TOO_MANY_TABLE_ARGUMENTS", "A function takes one table at most."
+        )
     plan = tables[0].build(context._replace(outer=None)) if tables else local_relations.one_row()
     rows, constants = Resolver(context, plan), Resolver(context, local_relations.one_row())
 
@@ -74,7 +80,7 @@ def table_call(
         is_table = isinstance(node, syntax.TableArgument)
         return rows.resolve(syntax.Call("struct", columns or [syntax.Star()])) if is_table else constants.resolve(node)
 
-    facts = (_facts(argument(node), node in tables) for node in nodes)
+    facts = (_facts(context, argument(node), node in tables) for node in nodes)
     result = function.analyzed(facts, keywords)
     selected = [syntax.Alias(parse(c.name), [c.alias]) if c.alias else parse(c.name) for c in result.select]
     arguments = [argument(node, selected) for node in nodes]
@@ -84,19 +90,16 @@ def table_call(
     inputs = _computed(context, plan, [*keys, *arguments, *(key.args[0] for key in order)])
     if keys or layout.is_single:
         columns = inputs.output[len(keys) + len(arguments) :]
-        ordered = [syntax.Ordered(syntax.Resolved(a), *key.detail) for a, key in zip(columns, order)]
+        ordered = [syntax.Ordered(syntax.Resolved(a), key.ascending, key.nulls_first) for a, key in zip(columns, order)]
         inputs = _clustered(context, inputs, len(keys), partitions, ordered)
-    call = TableCall(
-        function.maker(result), function.coerces, result.schema, [a.type for a in arguments], keywords, len(keys)
-    )
+    call = function.call(result, [a.type for a in arguments], keywords, len(keys))
     made = tuple(a.replace(nullable=True) for a in attributes_of(result.schema))
-    return logical.MapBatches(children=(inputs,), made=made, function=call, name=function.name)
+    return logical.MapTableFunction(inputs, made, call, function.name)
 
 
-def _facts(value: Expr, is_table: bool) -> AnalyzeArgument:
-
-    is_constant = not is_table and not value.kinds & {"attribute", "udf", "positional", "subquery"}
-    constant = values.python_values(evaluate_constants([value]).column(0), value.type)[0] if is_constant else None
+def _facts(context: Context, value: Expr, is_table: bool) -> AnalyzeArgument:
+    is_constant = not is_table and not value.contains(Attribute, UserCall, Nondeterministic, Subquery)
+    constant = values.python_values(context.evaluate([value]).column(0), value.type)[0] if is_constant else None
     return AnalyzeArgument(value.type, constant, is_table, is_constant)
 
 
@@ -108,9 +111,9 @@ def _layout(
     if not result.partitionBy and not result.withSinglePartition:
         return given
     if not tables or given.partition or given.is_single:
-        raise AnalysisException(
-            "[TABLE_VALUED_FUNCTION_REQUIRED_METADATA_INCOMPATIBLE_WITH_CALL] The function partitions its table "
-            "itself, so it needs one that is not partitioned."
+        raise AnalysisException.of(
+            "TABLE_VALUED_FUNCTION_REQUIRED_METADATA_INCOMPATIBLE_WITH_CALL",
+            "The function partitions its table itself, so it needs one that is not partitioned.",
         )
     order = [
         syntax.Ordered(
@@ -128,21 +131,19 @@ def lateral_join(context: Context, left: Plan, right: Plan, how: str, node: synt
     while isinstance(bottom, logical.Project | logical.Filter):
         steps.append(bottom)
         bottom = bottom.child
-    call: Any = getattr(bottom, "function", None)
-    if not isinstance(call, TableCall) or not bottom.outer_references or call.keys or _reads_table(bottom.child):
+    if not isinstance(bottom, logical.MapTableFunction) or not bottom.outer_references or bottom.function.keys:
+        return joins.join_on(context, left, right, how, node)
+    if not isinstance(arguments := bottom.child, logical.Project) or arguments.child.output:  # it reads a table
         return joins.join_on(context, left, right, how, node)
     keeps_all = joins.kind_of(how) == "left"
-    is_always = node is None or (isinstance(node, syntax.Resolved) and node.expression.detail is True)
-    only_renames = all(each.kind == "attribute" for step in steps for each in step.defined.values())
+    is_always = node is None or (isinstance(node, syntax.Resolved) and node.expression.key == literal(True).key)
+    only_renames = all(isinstance(each, Attribute) for step in steps for each in step.expressions)
     if joins.kind_of(how) != "inner" and not (keeps_all and is_always and only_renames):
         raise NotSupportedError("an outer join with a Python table function, other than a left one with no condition")
-    inputs = project(left, [*left.output, *bottom.child.output], bottom.child.defined)
-    call = dataclasses.replace(call, kept=len(left.output), keeps_all=keeps_all)
-    plan = bottom.replace(children=(inputs,), made=left.output + bottom.made, function=call)
+    inputs = project(left, [*left.output, *arguments.output], arguments.definitions)
+    call = bottom.function.beside(len(left.output), keeps_all)
+    plan: Plan = bottom.replace(child=inputs, output=left.output + bottom.output, function=call)
     for step in reversed(steps):
-        plan = step.replace(children=(plan,), made=left.output + step.made if isinstance(step, logical.Project) else ())
+        is_project = isinstance(step, logical.Project)
+        plan = step.replace(child=plan, output=left.output + step.output) if is_project else step.with_children(plan)
     return plan if node is None else selection.where(context, plan, node, reaches_down=False)
-
-
-def _reads_table(inputs: Plan) -> bool:
-    return not isinstance(inputs, logical.Project) or bool(inputs.child.output)

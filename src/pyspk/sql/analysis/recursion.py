@@ -7,46 +7,44 @@ from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import joins, selection
 from pyspk.sql.analysis.resolver import Context, Item
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.expressions import Nondeterministic, UserCall
 
 REPEATABLE_SIDES = {"inner": (0, 1), "left": (0,), "semi": (0,), "anti": (0,), "right": (1,), "full": ()}
 
 
 def recursion(context: Context, anchor: Plan, build_step: Callable[[Plan], Plan], levels: int) -> Plan:
     """`build_step` makes a level's rows from those of the level before."""
-    previous = logical.PreviousLevel(made=tuple(a.renewed(nullable=True) for a in anchor.output))
+    previous = logical.PreviousLevel(tuple(a.renewed(nullable=True) for a in anchor.output))
     step = build_step(previous)
     united = joins.union(context, anchor, step)
     if not _reads(step, previous):
         return united
     for first, common in zip(anchor.output, united.output):
         if first.type.toNullable() != common.type.toNullable():
-            raise SparkRuntimeException(
-                f"[CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE] The column {first.name} starts as {t.sql_name(first.type)} "
-                f"and recurs as {t.sql_name(common.type)}. Cast it in the first query."
+            raise SparkRuntimeException.of(
+                "CANNOT_MERGE_INCOMPATIBLE_DATA_TYPE",
+                f"The column {first.name} starts as {t.sql_name(first.type)} "
+                f"and recurs as {t.sql_name(common.type)}. Cast it in the first query.",
             )
-    binder = Binder(context.conf)
+    binder = context.binder()
     columns = [Item(binder.cast(a, to.type), [to.name]) for a, to in zip(step.output, united.output)]
-    children = anchor, selection.build(context, step, columns)
-    return logical.Recursion(children=children, made=united.output, name=previous.name, levels=levels)
+    return logical.Recursion(anchor, selection.build(context, step, columns), united.output, previous.name, levels)
 
 
 def _reads(plan: Plan, previous: Plan, is_distinct: bool = False) -> bool:
     """Whether a plan reads the level before. It refuses a place where that cannot be done level by level."""
     if plan is previous:
         return True
-    nested = [part.detail.plan for each in plan.defined.values() for part in each.walk() if part.kind == "subquery"]
+    nested = [each.plan for each in plan.subqueries]
     sides = [_reads(child, previous, getattr(plan, "is_opaque", False)) for child in (*plan.children, *nested)]
     if not any(sides):
         return False
-    if isinstance(plan, logical.MapBatches) or any(
-        each.kinds & {"udf", "positional"} for each in plan.defined.values()
-    ):
+    if isinstance(plan, logical.MapBatches) or plan.computes(UserCall, Nondeterministic):
         raise NotSupportedError("a Python function or a random draw in the recursive part of a query")
     is_outer = isinstance(plan, logical.Join) and any(sides[n] and n not in REPEATABLE_SIDES[plan.how] for n in (0, 1))
     if is_outer or (isinstance(plan, logical.Aggregate) and not is_distinct):
-        raise AnalysisException(
-            "[INVALID_RECURSIVE_REFERENCE.PLACE] A query cannot aggregate itself, or be its own join's optional side."
+        raise AnalysisException.of(
+            "INVALID_RECURSIVE_REFERENCE.PLACE", "A query cannot aggregate itself, or be its own join's optional side."
         )
     return True

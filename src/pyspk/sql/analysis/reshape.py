@@ -12,9 +12,11 @@ from pyspk.sql.analysis.resolver import Context, Item, Resolver, restricted
 from pyspk.sql.analysis.windows import over
 from pyspk.sql.functions.aggregates.basic import aggregate
 from pyspk.sql.functions.nondeterministic import poisson
+from pyspk.sql.functions.nondeterministic.generators import sample_copies
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan, project, syntax
-from pyspk.sql.logical.expressions import Expr, Generating, Positional, call, literal
+from pyspk.sql.logical.builders import call, literal
+from pyspk.sql.logical.expressions import AggregateCall, Expr, Generator, Literal, Nondeterministic, references_of
 
 PICKS = ("first", "last", "min", "max")  # which give null for no rows
 
@@ -28,23 +30,23 @@ def pivot(
     measures: Sequence[Item],
 ) -> Plan:
     """One column for each value and measure. With no `keys`, it groups by the columns that nothing else uses."""
-    binder = Binder(context.conf, column.text)
+    binder = context.binder(column.text)
     if keys is None:
         used = column.references.union(*(measure.expression.references for measure in measures))
         keys = [Item(attribute) for attribute in plan.output if attribute.id not in used]
-    if not all("aggregate" in measure.expression.kinds for measure in measures):
-        raise AnalysisException("[INVALID_PIVOT_AGGREGATE] each measure of a pivot needs an aggregate function")
+    if not all(measure.expression.contains(AggregateCall) for measure in measures):
+        raise AnalysisException.of("INVALID_PIVOT_AGGREGATE", "each measure of a pivot needs an aggregate function")
     cells, titles = [], []
     for value in values:
         title = value.names[0] if value.names else binder.constant(binder.cast(value.expression, t.STRING))
-        suffixes = [f"_{names[0] if names else each.text}" * (len(measures) > 1) for each, names, _ in measures]
+        suffixes = [f"_{names[0] if names else each.text}" if measures[1:] else "" for each, names, _ in measures]
         titles += [f"{'null' if title is None else title}{suffix}" for suffix in suffixes]
     # With only numbers to show, Spark leaves a missing combination null, even for a count. Otherwise it skips nulls.
     are_numbers = all(isinstance(measure.expression.type, t.NumericType | t.BooleanType) for measure in measures)
     results = [
         measure.expression if are_numbers else measure.expression.rewrite(_skipping_nulls) for measure in measures
     ]
-    in_two_steps = are_numbers or all(each.kind == "aggregate" and each.detail.function in PICKS for each in results)
+    in_two_steps = are_numbers or all(isinstance(each, AggregateCall) and each.function in PICKS for each in results)
     if in_two_steps:  # DuckDB's cost for filtered aggregates grows with the square of their number
         groups = [*(key.expression for key in keys), column]
         plan = selection.build(context, plan, [*keys, *(Item(each, ["pivot"]) for each in (column, *results))], groups)
@@ -62,8 +64,8 @@ def pivot(
 
 
 def _skipping_nulls(part: Expr) -> Expr | None:
-    is_positional = part.kind == "aggregate" and part.detail.function in ("first", "last")
-    return part.replace(detail=part.detail._replace(ignore_nulls=True)) if is_positional else None
+    is_positional = isinstance(part, AggregateCall) and part.function in ("first", "last")
+    return part.replace(ignore_nulls=True) if is_positional else None
 
 
 class Melted(NamedTuple):
@@ -89,17 +91,17 @@ def unpivot(
     """`names` are those of the titles' column and of the cells' columns."""
 
     def others(expressions: Iterable[Expr]) -> list[Item]:
-        used = frozenset[int]().union(*(each.references for each in expressions))
+        used = references_of(expressions)
         return [Item(attribute) for attribute in plan.output if attribute.id not in used]
 
     if rows is None:
         rows = [melted([item]) for item in others(key.expression for key in keys or ())]
     keys = others(cell for row in rows for cell in row.cells) if keys is None else keys
     if not rows:
-        raise AnalysisException("[UNPIVOT_REQUIRES_VALUE_COLUMNS] there is no column to unpivot")
+        raise AnalysisException.of("UNPIVOT_REQUIRES_VALUE_COLUMNS", "there is no column to unpivot")
     if any(len(row.cells) != len(names) - 1 for row in rows):
-        raise AnalysisException(f"[UNPIVOT_VALUE_SIZE_MISMATCH] each set of columns has to have {len(names) - 1}")
-    binder = Binder(context.conf, "UNPIVOT")
+        raise AnalysisException.of("UNPIVOT_VALUE_SIZE_MISMATCH", f"each set of columns has to have {len(names) - 1}")
+    binder = context.binder("UNPIVOT")
     columns = [binder.unify(cells, with_strings=False) for cells in zip(*(row.cells for row in rows))]
     structs = [_struct(binder, [literal(row.title), *cells]) for row, cells in zip(rows, zip(*columns))]
     long = selection.build(context, plan, [*keys, Item(binder.call("inline", binder.call("array", *structs)), names)])
@@ -119,7 +121,7 @@ def sample(context: Context, plan: Plan, low: float, high: float, seed: int | No
         raise IllegalArgumentException(
             f"the fraction of a sample without replacement must be from 0 to 1, not {high - low}"
         )
-    binder = Binder(context.conf)
+    binder = context.binder()
     draw = binder.call("rand", *([] if seed is None else [seed]))
     band = call("({0} >= {1} AND {0} < {2})", t.BOOLEAN, draw, literal(float(low)), literal(float(high)))
     return selection.filtered(plan, band.replace(text=f"sample({low}, {high})"))
@@ -130,20 +132,19 @@ def sample_with_replacement(plan: Plan, mean: float, seed: int) -> Plan:
         raise IllegalArgumentException(f"the fraction of a sample cannot be negative, as {mean} is")
     if mean >= poisson.MAX_MEAN:
         raise NotSupportedError(f"a frame's sample with a fraction of {poisson.MAX_MEAN} or more")
-    copies = call("range({0})", t.ArrayType(t.LONG), Expr("positional", t.INT, False, (), Positional(mean, seed)))
-    spec = Generating((("copy", t.LONG, False),), spreads=False, with_position=False, outer=False)
-    return project(
-        selection.generate(plan, Expr("generator", t.NULL, False, (copies,), spec, f"sample({mean})"), ()), plan.output
-    )
+    draw = Nondeterministic(t.INT, False, name="sample", start=functools.partial(sample_copies, mean), seed=seed)
+    copies = call("range({0})", t.ArrayType(t.LONG), draw)
+    generator = Generator(t.NULL, False, (copies,), f"sample({mean})", columns=(("copy", t.LONG, False),))
+    return project(selection.generate(plan, generator, ()), plan.output)
 
 
 def repartition(context: Context, plan: Plan, how: str, partitions: int, nodes: Sequence[syntax.Node] = ()) -> Plan:
-    """`how` is "coalesce", "deal", "hash", "range" or "id"."""
+    """`how` is "coalesce", "round_robin", "hash", "range" or "id"."""
     if partitions < 1:
         raise IllegalArgumentException(f"the number of partitions must be positive, not {partitions}")
-    if how in ("coalesce", "deal"):
-        return logical.Repartition(children=(plan,), how=how, partitions=partitions)
-    binder, resolver = Binder(context.conf, "repartition"), Resolver(context, plan, reaches_down=True)
+    if how in ("coalesce", "round_robin"):
+        return logical.Repartition(plan, "coalesce" if how == "coalesce" else "round_robin", partitions)
+    binder, resolver = context.binder("repartition"), Resolver(context, plan, reaches_down=True)
     wider, keys = selection.widen(context, plan, resolver.sort_keys(nodes))
     if how == "range":  # equal keys have one rank, and so one partition
         ranks = (
@@ -159,13 +160,9 @@ def repartition(context: Context, plan: Plan, how: str, partitions: int, nodes: 
             else binder.call("coalesce", binder.expect(values[0], t.INT), 0)
         )
         target = binder.call("pmod", number, partitions)
-    placed = selection.build(
-        context, wider, [*map(Item, plan.output), Item(target, [f"{how}({', '.join(key.text for key in keys)})"])]
-    )
-    return project(
-        logical.Repartition(children=(placed,), how="by", partitions=partitions, defined={0: placed.output[-1]}),
-        plan.output,
-    )
+    label = f"{how}partitioning({', '.join(key.text if how == 'range' else key.args[0].text for key in keys)})"
+    placed = selection.build(context, wider, [*map(Item, plan.output), Item(target, [label])])
+    return project(logical.Repartition(placed, "by_column", partitions, placed.output[-1]), plan.output)
 
 
 def hinted(context: Context, plan: Plan, name: str, arguments: Sequence[syntax.Node], default_partitions: int) -> Plan:
@@ -174,6 +171,5 @@ def hinted(context: Context, plan: Plan, name: str, arguments: Sequence[syntax.N
     if how is None:
         return plan
     first = arguments[0].expression if arguments and isinstance(arguments[0], syntax.Resolved) else None
-    has_count = first is not None and first.kind == "literal"
-    partitions, keys = first.detail if first and has_count else default_partitions, arguments[has_count:]
-    return repartition(context, plan, "deal" if how == "hash" and not keys else how, partitions, keys)
+    partitions, keys = (first.value, arguments[1:]) if isinstance(first, Literal) else (default_partitions, arguments)
+    return repartition(context, plan, "round_robin" if how == "hash" and not keys else how, partitions, keys)

@@ -3,13 +3,16 @@
 import contextlib
 import dataclasses
 import difflib
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from pyspk import settings
+from pyspk.api.application import user_line
 from pyspk.errors import AnalysisException
+from pyspk.errors.query_context import CallSite
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
@@ -17,12 +20,28 @@ from pyspk.sql.analysis import arguments, leniency, self_joins, short_circuit, s
 from pyspk.sql.analysis.windows import over
 from pyspk.sql.functions import padding, registry
 from pyspk.sql.functions.casts import cast, field_of
-from pyspk.sql.functions.registry import Binder
+from pyspk.sql.functions.registry import Binder, Evaluate
 from pyspk.sql.logical import Plan, syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, call, literal, sort_key
+from pyspk.sql.logical.builders import literal, operation, sort_key
+from pyspk.sql.logical.expressions import (
+    AggregateCall,
+    Attribute,
+    Expr,
+    Generator,
+    Literal,
+    Nondeterministic,
+    Operator,
+    Origin,
+    SortKey,
+    Subquery,
+    UserCall,
+)
+from pyspk.sql.logical.plans import Columns
 from pyspk.sql.logical.recursion_limit import deep_recursion
 
 MAX_DEPTH = 1200
+MAX_NAME_LENGTH = 1 << 20  # a name spells out each use of a shared part, and so may double at each level
+AMBIGUITIES = ("AMBIGUOUS_REFERENCE", "AMBIGUOUS_REFERENCE_TO_FIELDS", "AMBIGUOUS_LATERAL_COLUMN_ALIAS")
 WITHOUT_BRACKETS = ("current_date", "current_timestamp", "current_user", "session_user", "user")
 SELF_NAMED = ("[]", "sql.literal", "+", "-", "*", "/", "time_bucket")  # their texts depend on their arguments' types
 TAKE_AN_ORDER = {"listagg", "string_agg", "mode", "percentile_cont", "percentile_disc"}
@@ -48,6 +67,7 @@ class Tables(Protocol):
 
 class Context(NamedTuple):
     conf: SQLConf
+    evaluate: Evaluate
     functions: Mapping[str, Any]  # that users registered
     outer: "Resolver | None" = None  # of the query around a subquery
     refuses_ambiguity: bool = True  # of a frame's column after a self-join
@@ -55,6 +75,9 @@ class Context(NamedTuple):
     recursion_levels: int = 100
     tables: Tables | None = None  # the session's, for the subqueries of an expression that was parsed by itself
     is_lenient: bool = False  # for text that was stored before pyspk made some of Spark's checks
+
+    def binder(self, where: str = "") -> Binder:
+        return Binder(self.conf, self.evaluate, where)
 
     def same(self, first: str, second: str) -> bool:
         return first == second or (not self.conf.case_sensitive and first.lower() == second.lower())
@@ -75,17 +98,20 @@ class _Body:
 
     def bind(self, *parameters: Expr) -> Expr:
         resolver, shown = self._resolver, "namedlambdavariable()"
-        outer = resolver.variables
+        outer, resolved = resolver.variables, resolver._resolved
         if len({name.lower() for name in self._node.parameters}) < self.arity:
-            raise AnalysisException("[INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES] Two parameters have one name.")
+            raise AnalysisException.of(
+                "INVALID_LAMBDA_FUNCTION_CALL.DUPLICATE_ARG_NAMES", "Two parameters have one name."
+            )
         resolver.variables = {
             **outer,
             **{n.lower(): p.replace(text=shown) for n, p in zip(self._node.parameters, parameters)},
         }
+        resolver._resolved = {}
         try:
             body = resolver.resolve(self._node.body)
         finally:
-            resolver.variables = outer
+            resolver.variables, resolver._resolved = outer, resolved
         self.text = f"lambdafunction({', '.join([body.text, *[shown] * self.arity])})"
         return body
 
@@ -97,12 +123,16 @@ class Resolver:
         self.context, self.plan, self._reaches_down = context, plan, reaches_down
         self.aliases: dict[str, Expr] = {}  # of a select list, for the clauses that may use them
         self._earlier_items: dict[str, list[Expr]] = {}  # by their aliases, while a select list is resolved
-        self.leading_aliases: Mapping[
-            str, Expr
-        ] = {}  # outside aggregates and windows, these hide columns of their names
+        self.leading_aliases: Mapping[str, Expr] = {}  # outside aggregates and windows, these hide columns
         self.variables: Mapping[str, Expr] = {}
         self.names_through_casts = True  # in SQL, only a single cast keeps a column's name
         self._is_in_aggregate, self._is_in_window, self._depth = False, False, 0
+        self._resolved: dict[tuple[Any, ...], Expr] = {}  # a program may use one column object many times over
+
+    @functools.cached_property
+    def _site(self) -> CallSite:
+        """For what has no line of its own, as SQL text has not."""
+        return user_line()
 
     def preferring(self, aliases: Mapping[str, Expr]) -> "Resolver":
         """One for a later clause, in which these aliases hide columns."""
@@ -112,18 +142,19 @@ class Resolver:
 
     # Columns
 
-    def _levels(self) -> Iterator[Sequence[Attribute]]:
+    def _levels(self) -> Iterator[Columns]:
+        """The sets of columns that a name is looked for in, in turn."""
         plans = list(self._lower_plans()) if self._is_in_aggregate else []
         if len(plans) > 1 and isinstance(plans[-2], logical.Aggregate):
-            yield plans[-1].output
-        yield self.plan.output
-        yield self.plan.hidden
-        yield from (plan.output for plan in self._lower_plans())
+            yield plans[-1].columns
+        yield self.plan.columns
+        yield self.plan.hidden_columns
+        yield from (plan.columns for plan in self._lower_plans())
 
     def _lower_plans(self) -> Iterator[Plan]:
         plan = self.plan
         yield plan
-        while self._reaches_down and isinstance(plan, logical.Passing | logical.Project | logical.Aggregate):
+        while self._reaches_down and isinstance(plan, logical.PassThrough | logical.Project | logical.Aggregate):
             if getattr(plan, "is_opaque", False):
                 return
             yield plan.child
@@ -148,18 +179,18 @@ class Resolver:
             return self.leading_aliases[parts[0].lower()], ()
         for level in self._levels():
             for cut in reversed(range(min(len(parts), 4))):
-                wanted = parts[cut].lower()
-                named = [a for a in level if a.text.lower() == wanted and self.context.same(a.text, parts[cut])]
+                named = [a for a in level.named(parts[cut]) if self.context.same(a.text, parts[cut])]
                 found = {a.id: a for a in named if self._is_qualified_by(a, parts[:cut])}
                 if len(found) > 1:
                     options = ", ".join(sorted(_shown((*a.qualifier, a.name)) for a in found.values()))
-                    raise AnalysisException(
-                        f"[AMBIGUOUS_REFERENCE] Reference {_shown(parts)} is ambiguous, could be: [{options}]."
+                    raise AnalysisException.of(
+                        "AMBIGUOUS_REFERENCE",
+                        f"Reference {_shown(parts)} is ambiguous, could be: [{options}].",
+                        name=_shown(parts),
+                        referenceNames=f"[{options}]",
                     )
                 for attribute in found.values():
-                    return attribute if attribute.text == parts[cut] else attribute.replace(text=parts[cut]), parts[
-                        cut + 1 :
-                    ]
+                    return _spelled(attribute, parts[cut]), parts[cut + 1 :]
         if earlier := self._earlier_items.get(parts[0].lower()):
             return self._lateral_alias(parts[0], earlier), parts[1:]
         return (self.aliases[parts[0].lower()], parts[1:]) if parts[0].lower() in self.aliases else None
@@ -168,12 +199,12 @@ class Resolver:
         if self.context.is_lenient:
             return values[0]
         if len(values) > 1:
-            raise AnalysisException(f"[AMBIGUOUS_LATERAL_COLUMN_ALIAS] Several items are named `{name}`.")
+            raise AnalysisException.of("AMBIGUOUS_LATERAL_COLUMN_ALIAS", f"Several items are named `{name}`.")
         if self._is_in_window or self._is_in_aggregate:
             place = "WINDOW" if self._is_in_window else "AGGREGATE_FUNC"
-            raise AnalysisException(
-                f"[UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_{place}] An aggregate or a window cannot take `{name}`, "
-                "an alias from the same select list."
+            raise AnalysisException.of(
+                f"UNSUPPORTED_FEATURE.LATERAL_COLUMN_ALIAS_IN_{place}",
+                f"An aggregate or a window cannot take `{name}`, an alias from the same select list.",
             )
         return values[0]
 
@@ -186,7 +217,7 @@ class Resolver:
             raise self._unknown(parts)
         expression, fields = found
         for field in fields:
-            expression = Binder(self.context.conf).call("[]", expression, field)
+            expression = self.context.binder().call("[]", expression, field)
         return expression
 
     def _unknown(self, parts: Sequence[str]) -> AnalysisException:
@@ -196,10 +227,13 @@ class Resolver:
         options = dict.fromkeys((*a.qualifier[-1:], a.name) if parts[1:] else (a.name,) for a in self.plan.output)
         problem = f"A column, variable, or function parameter with name {_shown(parts)} cannot be resolved."
         if not options:
-            return AnalysisException(f"[UNRESOLVED_COLUMN.WITHOUT_SUGGESTION] {problem}")
+            return AnalysisException.of("UNRESOLVED_COLUMN.WITHOUT_SUGGESTION", problem, objectName=_shown(parts))
         nearest = ", ".join(map(_shown, sorted(options, key=distance)[:5]))
-        return AnalysisException(
-            f"[UNRESOLVED_COLUMN.WITH_SUGGESTION] {problem} Did you mean one of the following? [{nearest}]."
+        return AnalysisException.of(
+            "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+            f"{problem} Did you mean one of the following? [{nearest}].",
+            objectName=_shown(parts),
+            proposal=nearest,
         )
 
     @contextlib.contextmanager
@@ -214,36 +248,50 @@ class Resolver:
     def _own_column(self, attribute: Attribute, source: Plan) -> Expr:
         """A column taken from a frame."""
         renamed = self_joins.renamed_uses(self.plan, source, attribute)
-        found = next((each for level in self._levels() for each in level if each.detail == attribute.detail), None)
+        found = next(filter(None, (level.by_id.get(attribute.id) for level in self._levels())), None)
         if found is None and renamed and self.context.outer is not None:  # a subquery over the outer query's frame
             found = renamed[0]
         elif renamed and self.context.refuses_ambiguity:
             raise self_joins.ambiguity(attribute)
         if found is not None:
-            return found if found.text == attribute.text else found.replace(text=attribute.text)
+            return _spelled(found, attribute.text)
         if self.context.outer is not None:
             return self.context.outer._own_column(attribute, source)
         columns = ", ".join(f'"{each.name}"' for each in self.plan.output)
-        raise AnalysisException(
-            f'[MISSING_ATTRIBUTES] The column "{attribute.name}" belongs to another frame than this '
-            f"one, which has {columns}."
+        raise AnalysisException.of(
+            "MISSING_ATTRIBUTES",
+            f'The column "{attribute.name}" belongs to another frame than this one, which has {columns}.',
         )
 
     # Expressions
 
     def resolve(self, node: syntax.Node) -> Expr:
         if self._depth >= MAX_DEPTH:
-            raise AnalysisException(
-                f"[EXPRESSION_TOO_DEEP] An expression may nest {MAX_DEPTH} deep. Make its parts columns first."
+            raise AnalysisException.of(
+                "EXPRESSION_TOO_DEEP", f"An expression may nest {MAX_DEPTH} deep. Make its parts columns first."
             )
+        use = node, self._is_in_aggregate, self._is_in_window, self._reaches_down, self.context.refuses_ambiguity
+        if use in self._resolved:
+            return self._resolved[use]
         self._depth += 1
         try:
             with deep_recursion() if self._depth == 1 else contextlib.nullcontext():
                 result = self._resolve(node)
-                _ = result.kinds, result.references  # now, so that neither recurses later
+                _ = result.references  # now, so that it does not recurse later
+                if not result.contains(Nondeterministic, Subquery):  # each use has a seed, or a plan, of its own
+                    self._resolved[use] = result
                 return result
         finally:
             self._depth -= 1
+            if not self._depth:  # the aliases in reach may change before the next
+                self._resolved.clear()
+
+    def _named(self, expression: Expr, text: str, function: str, node: syntax.Node) -> Expr:
+        """An attribute's text is its name, so one that a function passes on is wrapped."""
+        if isinstance(expression, Attribute):
+            expression = operation(Operator.IDENTITY, expression.type, expression)
+        origin = expression.origin or Origin(function, node.site or self._site)
+        return expression.replace(text=text if len(text) <= MAX_NAME_LENGTH else f"{text[:100]}…", origin=origin)
 
     def _parsed(self, node: syntax.Node) -> syntax.Node:
         return syntax.parsed(node, self.context.conf)
@@ -255,7 +303,7 @@ class Resolver:
             case syntax.Name(parts):
                 return self._name(parts)
             case syntax.Resolved(Expr() as expression, source):
-                if expression.kind == "literal":
+                if isinstance(expression, Literal):
                     return expression
                 return expression.rewrite(
                     lambda part: self._own_column(part, source) if isinstance(part, Attribute) and source else None
@@ -264,11 +312,11 @@ class Resolver:
                 return self._call(node)
             case syntax.Cast(child, to, tries):
                 value = self.resolve(child)
-                text = f"{'TRY_' * tries}CAST({value.text} AS {t.sql_name(to)})"
+                text = f"{'TRY_CAST' if tries else 'CAST'}({value.text} AS {t.sql_name(to)})"
                 text = value.text if isinstance(to, t.ArrayType | t.MapType | t.StructType) else text
-                return _named(cast(value, to, self.context.conf._replace(tries=tries)), text)
+                return self._named(cast(value, to, self.context.conf._replace(tries=tries)), text, "cast", node)
             case syntax.Alias(child, [name]):
-                return _named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}")
+                return self._named(value := self.resolve(child), f"{value.text} AS {t.quoted(name)}", "alias", node)
             case syntax.Over(child, partition, order, frame):
                 was_in_window, self._is_in_window = self._is_in_window, True
                 try:
@@ -277,16 +325,16 @@ class Resolver:
                     self._is_in_window = was_in_window
             case syntax.Outer(child):
                 if self.context.outer is None:
-                    raise OuterReference("[UNRESOLVED_COLUMN] outer() works only in a subquery's filter or select")
+                    raise OuterReference.of("UNRESOLVED_COLUMN", "outer() works only in a subquery's filter or select")
                 return self.resolve(child)
             case syntax.Subquery():
                 return self._subquery(node)
             case syntax.Custom(bind, args):
-                bound: Expr = bind(Binder(self.context.conf, ""), *map(self.resolve, args))
+                bound: Expr = bind(self.context.binder(""), *map(self.resolve, args))
                 return bound
             case syntax.UserCall(function, args):
                 return self._user_call(function, *syntax.split_keywords(args))
-        raise AnalysisException(f"[INVALID_USAGE] a {type(node).__name__.lower()} cannot stand here")
+        raise AnalysisException.of("INVALID_USAGE", f"a {type(node).__name__.lower()} cannot stand here")
 
     def _over(
         self,
@@ -302,17 +350,17 @@ class Resolver:
         self._reaches_down = reaches_down
         with self._allowing_ambiguity():
             sort_keys = self.sort_keys(order)
-        return over(Binder(self.context.conf, function.text), function, keys, sort_keys, frame, bounds, child)
+        return over(self.context.binder(function.text), function, keys, sort_keys, frame, bounds, child)
 
     def _user_call(self, function: Any, args: Sequence[syntax.Node], keywords: Sequence[str]) -> Expr:
         values = self._arguments(args)
         labels = [""] * (len(values) - len(keywords)) + [f"{name} => " for name in keywords]
         text = f"{function.name}({', '.join(label + value.text for label, value in zip(labels, values))})"
         if function.aggregates:
-            binder = Binder(self.context.conf, text)
+            binder = self.context.binder(text)
             fields = [part for n, each in enumerate(values) for part in (f"_{n}", each)]
             values = [binder.call("collect_list", binder.call("named_struct", *fields))]
-        return Expr("udf", function.return_type, True, tuple(values), function.taking(keywords), text)
+        return UserCall(function.return_type, True, tuple(values), text, function=function.taking(keywords))
 
     def _arguments(self, nodes: Sequence[syntax.Node]) -> list[Any]:
         found: list[Any] = []
@@ -323,7 +371,8 @@ class Resolver:
                 found.append(_Body(self, node) if isinstance(node, syntax.Lambda) else self.resolve(node))
         return found
 
-    def _call(self, node: syntax.Call) -> Expr:
+    def _call(self, written: syntax.Call) -> Expr:
+        node = written
         if any(isinstance(arg, syntax.Text) for arg in node.args):
             node = dataclasses.replace(node, args=[*map(self._parsed, node.args)])
         name = node.name.lower()
@@ -331,9 +380,9 @@ class Resolver:
             return self.resolve(syntax.UserCall(self.context.functions[name], node.args))
         name = name.removeprefix("builtin.")
         if name in self.context.table_functions and name not in registry.entries():
-            raise AnalysisException(f"[NOT_A_SCALAR_FUNCTION] {name} makes a table, so its place is after FROM.")
+            raise AnalysisException.of("NOT_A_SCALAR_FUNCTION", f"{name} makes a table, so its place is after FROM.")
         if name in ("struct", "row constructor"):
-            return self._struct(node.args, shows_names=name != "struct")
+            return self._struct(node, shows_names=name != "struct")
         if name == "not" and node.args and isinstance(tested := node.args[0], syntax.Subquery) and tested.kind == "in":
             node = syntax.Call(name, [dataclasses.replace(tested, kind="not in")])
         if name in ("=", "<=>"):
@@ -349,28 +398,29 @@ class Resolver:
             condition, within = node.where and self.resolve(node.where), self.sort_keys(node.within)
         finally:
             self._is_in_aggregate = was_in_aggregate
-        binder = Binder(
-            self.context.conf, registry.display(entry, [arg.text for arg in given]), node.distinct, node.ignore_nulls
-        )
+        where = registry.display(entry, [arg.text for arg in given])
+        binder = Binder(self.context.conf, self.context.evaluate, where, node.distinct, node.ignore_nulls)
         binder.written, binder.within = node, within
         _check_usage(entry, node)
         given = padding.for_comparison(given) if name in padding.COMPARISONS else given
         if self.context.is_lenient and not any(isinstance(arg, _Body) for arg in given):
             given = leniency.accepted_arguments(binder, name.removeprefix("sql."), given)
         result = entry.bind(binder, *short_circuit.guarded_arguments(name.removeprefix("sql."), given))
-        if result.kind == "generator" and any("generator" in arg.kinds for arg in result.args):
-            raise AnalysisException(f"[UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS] {name} cannot take a generator")
+        if isinstance(result, Generator) and any(arg.contains(Generator) for arg in result.args):
+            raise AnalysisException.of("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", f"{name} cannot take a generator")
         text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)
-        if (condition or node.distinct) and "aggregate" not in result.kinds:
-            raise AnalysisException(
-                f"[INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX] {name} takes no DISTINCT or FILTER"
+        if (condition or node.distinct) and not result.contains(AggregateCall):
+            raise AnalysisException.of(
+                "INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", f"{name} takes no DISTINCT or FILTER"
             )
         if condition:
             result, text = (
                 restricted(binder, result, binder.expect(condition, t.BOOLEAN)),
                 f"{text} FILTER (WHERE {condition.text})",
             )
-        return _named(result, (result.text or text) if name in SELF_NAMED else text)
+        return self._named(
+            result, (result.text or text) if name in SELF_NAMED else text, name.removeprefix("sql."), written
+        )
 
     def _counts_rows(self, count: syntax.Call) -> bool:
         if len(count.args) != 1 or not isinstance(star := count.args[0], syntax.Star):
@@ -379,36 +429,37 @@ class Resolver:
         if is_of_table and self.context.is_lenient and not count.distinct:
             return True
         if is_of_table and not self.context.is_lenient and not self.context.conf.setting(settings.COUNT_TABLE_STAR):
-            raise AnalysisException(
-                f"[INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT] Write count(*) for count({star.of[0]}.*), "
-                "or list the columns."
+            raise AnalysisException.of(
+                "INVALID_USAGE_OF_STAR_WITH_TABLE_IDENTIFIER_IN_COUNT",
+                f"Write count(*) for count({star.of[0]}.*), or list the columns.",
             )
         return not (count.distinct or star.of or star.without or star.pattern)
 
-    def _struct(self, args: Sequence[syntax.Node], shows_names: bool) -> Expr:
+    def _struct(self, node: syntax.Call, shows_names: bool) -> Expr:
         fields: list[Any] = []
         texts = []
-        for position, item in enumerate(self.items(args), 1):
+        for position, item in enumerate(self.items(node.args), 1):
             value = item.expression
-            name = value.text if value.kind == "attribute" else f"col{position}"
+            name = value.text if isinstance(value, Attribute) else f"col{position}"
             fields += [item.names[0] if item.names else name, value]
             is_aliased = item.metadata is not None
             texts += fields[-2:-1] if shows_names else []
             texts.append(f"{value.text} AS {t.quoted(item.names[0])}" if is_aliased else value.text)
         text = f"{'named_struct' if shows_names else 'struct'}({', '.join(texts)})"
-        return _named(Binder(self.context.conf).call("named_struct", *fields), text)
+        return self._named(self.context.binder().call("named_struct", *fields), text, "struct", node)
 
     def _subquery(self, node: syntax.Subquery) -> Expr:
-        earlier = self._earlier_items
+        earlier, resolved = self._earlier_items, self._resolved
+        self._resolved = {}
         self._earlier_items = earlier if self.context.is_lenient else {}  # a subquery does not see them
         try:
             plan = node.build(self.context._replace(outer=self))
         finally:
-            self._earlier_items = earlier
+            self._earlier_items, self._resolved = earlier, resolved
         tested = [self.resolve(value) for value in node.values]
-        return subqueries.subquery(Binder(self.context.conf, "IN (subquery)"), node.kind, plan, tested)
+        return subqueries.subquery(self.context.binder("IN (subquery)"), node.kind, plan, tested)
 
-    def sort_keys(self, nodes: Sequence[syntax.Node]) -> list[Expr]:
+    def sort_keys(self, nodes: Sequence[syntax.Node]) -> list[SortKey]:
         ordered = [node if isinstance(node, syntax.Ordered) else syntax.Ordered(node, True, True) for node in nodes]
         return [sort_key(self.resolve(node.child), node.ascending, node.nulls_first) for node in ordered]
 
@@ -420,10 +471,10 @@ class Resolver:
         aliases: dict[str, Expr] = {}
         for node in map(self._parsed, nodes):
             items += self._star(node) if isinstance(node, syntax.Star) else [self._item(node)]
-            if items and "subquery" in items[-1].expression.kinds:
+            if items and items[-1].expression.contains(Subquery):
                 items[-1] = items[-1]._replace(expression=items[-1].expression.rewrite(subqueries.never_null))
             is_named = isinstance(node, syntax.Alias | syntax.Name) and items[-1].names
-            if lend_aliases and is_named and items[-1].expression.kind != "generator":
+            if lend_aliases and is_named and not isinstance(items[-1].expression, Generator):
                 value, name = items[-1].expression, items[-1].names[0]
                 lent = value if isinstance(value, Attribute) else value.replace(text=f"lateralAliasReference({name})")
                 lent = short_circuit.settled(lent)
@@ -456,8 +507,8 @@ class Resolver:
         if isinstance(inner, syntax.Name) and not value.text.endswith("()"):
             if inner is not node and not self.names_through_casts and (self.find(inner.parts) or (None, ()))[1]:
                 return Item(value)  # a cast of a field
-            return Item(value, () if value.kind == "attribute" else inner.parts[-1:])
-        if inner is not node and isinstance(inner, syntax.Resolved) and inner.expression.kind == "attribute":
+            return Item(value, () if isinstance(value, Attribute) else inner.parts[-1:])
+        if inner is not node and isinstance(inner, syntax.Resolved) and isinstance(inner.expression, Attribute):
             return Item(value, [inner.expression.text])
         return Item(value)
 
@@ -477,7 +528,9 @@ class Resolver:
         else:
             struct = self._name(star.of)
             if not isinstance(struct.type, t.StructType):
-                raise AnalysisException(f"[CANNOT_RESOLVE_STAR_EXPAND] {_shown(star.of)} is not a table or a struct")
+                raise AnalysisException.of(
+                    "CANNOT_RESOLVE_STAR_EXPAND", f"{_shown(star.of)} is not a table or a struct"
+                )
             items = [Item(field_of(struct, at).replace(text=name), [name]) for at, name in enumerate(struct.type.names)]
             paths = [stars.path_in(struct.type, _parts(node), self.context.same) for node in star.without]
         for new in self.items(star.replaced):
@@ -498,37 +551,34 @@ class Resolver:
 
 def _parts(node: syntax.Node) -> Sequence[str]:
     if not isinstance(node, syntax.Name):
-        raise AnalysisException("[PARSE_SYNTAX_ERROR] * EXCEPT takes names")
+        raise AnalysisException.of("PARSE_SYNTAX_ERROR", "* EXCEPT takes names")
     return node.parts
 
 
 def _check_usage(entry: registry.Entry, node: syntax.Call) -> None:
     name = entry.name.removeprefix("sql.")
     if any(isinstance(arg, syntax.Lambda) for arg in node.args) and entry.kind != registry.Kind.HIGHER_ORDER:
-        raise AnalysisException(f"[INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION] {name} takes no lambda")
+        raise AnalysisException.of("INVALID_LAMBDA_FUNCTION_CALL.NON_HIGHER_ORDER_FUNCTION", f"{name} takes no lambda")
     if (node.within and name not in TAKE_AN_ORDER) or (node.ignore_nulls and name not in CAN_IGNORE_NULLS):
         clause = "WITHIN GROUP" if node.within else "IGNORE NULLS"
-        raise AnalysisException(f"[INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX] {name} takes no {clause}")
+        raise AnalysisException.of("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", f"{name} takes no {clause}")
 
 
 def _shown(parts: Sequence[str]) -> str:
     return ".".join(f"`{part}`" for part in parts)
 
 
-def _named(expression: Expr, text: str) -> Expr:
-    """An attribute's text is its name, so one that a function passes on is wrapped."""
-    if isinstance(expression, Attribute):
-        expression = call("{0}", expression.type, expression)
-    return expression.replace(text=text)
+def _spelled(attribute: Attribute, name: str) -> Attribute:
+    return attribute if attribute.text == name else attribute.replace(text=name)
 
 
 def restricted(binder: Binder, expression: Expr, condition: Expr) -> Expr:
     def restrict(part: Expr) -> Expr | None:
-        if part.kind != "aggregate":
+        if not isinstance(part, AggregateCall):
             return None
-        arity, is_filtered = part.detail.arity, part.detail.is_filtered
+        arity, is_filtered = part.arity, part.is_filtered
         both = binder.call("and", part.args[arity], condition) if is_filtered else condition
         args = (*part.args[:arity], both, *part.args[arity + is_filtered :])
-        return part.replace(args=args, detail=part.detail._replace(is_filtered=True))
+        return part.replace(args=args, is_filtered=True)
 
     return expression.rewrite(restrict)

@@ -9,15 +9,28 @@ from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.analysis.short_circuit import as_filter
 from pyspk.sql.analysis.time_windows import with_time_window
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan, ids, project, syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, attribute, attribute_for
+from pyspk.sql.logical.expressions import (
+    AggregateCall,
+    Attribute,
+    Expr,
+    Generator,
+    Literal,
+    Operator,
+    SortKey,
+    WindowCall,
+    attribute,
+    attribute_for,
+    is_operation,
+    references_of,
+    sort_keys_among,
+)
 from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.types.coercion import is_orderable
 
 Sets = Sequence[Sequence[int]]
 MAX_CUBE_KEYS = 12
-COMMUTATIVE = {f"({{0}} {sign} {{1}})" for sign in ("+", "*", "=", "AND", "OR")}
+COMMUTATIVE = (Operator.ADD, Operator.MULTIPLY, Operator.EQUAL, Operator.AND, Operator.OR)
 
 
 @deep_recursion()
@@ -31,7 +44,7 @@ def build(
 ) -> Plan:
     """A select list over a plan, with the aggregation, windows and generators that it calls for."""
     expressions = [item.expression for item in items] + ([having] if having else [])
-    plan, timed = with_time_window(Binder(context.conf), plan, expressions, groups or ())
+    plan, timed = with_time_window(context.binder(), plan, expressions, groups or ())
     if timed:
         expressions, groups = (
             [each.substitute(timed) for each in expressions],
@@ -41,10 +54,10 @@ def build(
             item._replace(metadata=timed[item.expression.key].metadata) if item.expression.key in timed else item
             for item in items
         ]
-    if groups is not None or any("aggregate" in each.kinds for each in expressions):
+    if groups is not None or any(each.contains(AggregateCall) for each in expressions):
         plan, keys = widen(context, plan, groups or [])
         if plan.hidden:
-            used = frozenset[int]().union(*(each.references for each in expressions))
+            used = references_of(expressions)
             plan = widen(context, plan, [column for column in plan.hidden if column.id in used])[0]
         plan = _grouped(plan, keys, sets)
     plan, expressions = widen(context, plan, expressions)
@@ -54,18 +67,18 @@ def build(
     output: list[Attribute] = []
     defined = {}
     for item, expression in zip(items, expressions):
-        if expression.kind == "generator":
+        if isinstance(expression, Generator):
             plan = generate(plan, expression, item.names)
-            output += plan.made
-        elif "generator" in expression.kinds or len(item.names) > 1:
-            raise AnalysisException(
-                "[UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS] only a generator by itself gives "
-                f"several rows or columns: {expression.text}"
+            output += plan.added
+        elif expression.contains(Generator) or len(item.names) > 1:
+            raise AnalysisException.of(
+                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+                f"only a generator by itself gives several rows or columns: {expression.text}",
             )
         elif (
             isinstance(expression, Attribute)
             and not item.names
-            and (context.outer is None or expression.id in ids(plan.output))
+            and (context.outer is None or expression.id in plan.columns.by_id)
         ):
             output.append(expression)
         else:
@@ -83,15 +96,15 @@ def build(
 
 def _grouped(plan: Plan, keys: Sequence[Expr], sets: Sets | None) -> logical.Aggregate:
     for key in keys:
-        if key.kinds & {"aggregate", "window", "generator"}:
-            raise AnalysisException(f"[GROUP_BY_AGGREGATE] cannot group by {key.text}")
+        if key.contains(AggregateCall, WindowCall, Generator):
+            raise AnalysisException.of("GROUP_BY_AGGREGATE", f"cannot group by {key.text}")
     unique = {key.key: key for key in keys}
     made = [key if isinstance(key, Attribute) else attribute_for(key) for key in unique.values()]
     if sets is not None:
         made = [each.replace(nullable=True) for each in made]
         sets = [list(dict.fromkeys(list(unique).index(keys[index].key) for index in chosen)) for chosen in sets]
     defined = {each.id: key for each, key in zip(made, unique.values())}
-    return logical.Aggregate(children=(plan,), made=tuple(made), defined=defined, groups=len(made), sets=sets)
+    return logical.Aggregate(plan, tuple(made), (), defined, sets)
 
 
 def rollup(count: int) -> Sets:
@@ -100,7 +113,7 @@ def rollup(count: int) -> Sets:
 
 def cube(count: int) -> Sets:
     if count > MAX_CUBE_KEYS:
-        raise AnalysisException(f"[GROUPING_SIZE_LIMIT_EXCEEDED] a cube may have at most {MAX_CUBE_KEYS} keys")
+        raise AnalysisException.of("GROUPING_SIZE_LIMIT_EXCEEDED", f"a cube may have at most {MAX_CUBE_KEYS} keys")
     return [list(itertools.compress(range(count), chosen)) for chosen in itertools.product((1, 0), repeat=count)]
 
 
@@ -117,91 +130,92 @@ def widen(context: Context, plan: Plan, expressions: Sequence[Expr]) -> tuple[Pl
 
 def _widen(plan: Plan, expressions: list[Expr], known: frozenset[int]) -> tuple[Plan, list[Expr]]:
     visible = known | ids(plan.output)
-    if all(each.references <= visible and "aggregate" not in each.kinds for each in expressions):
+    if all(each.references <= visible and not each.contains(AggregateCall) for each in expressions):
         return plan, expressions
     if isinstance(plan, logical.Aggregate):
         return _from_aggregate(plan, expressions, visible)
     if isinstance(plan, logical.Join):
-        needed = [part for each in expressions for part in each.walk() if isinstance(part, Attribute)]
-        sides = [_widen(side, [a for a in needed if a.id in ids(side.hidden)], known)[0] for side in plan.children]
-        if not any("aggregate" in each.kinds for each in expressions):
-            return plan.replace(children=tuple(sides)), expressions
-    if not isinstance(plan, logical.Passing | logical.Project) or getattr(plan, "is_opaque", False):
-        misplaced = next((each for each in expressions if "aggregate" in each.kinds), expressions[0])
-        raise AnalysisException(f'[INVALID_WHERE_CONDITION] "{misplaced.text}" needs an aggregation below it.')
+        needed = [part for each in expressions for part in each.find_all(Attribute)]
+        sides = [
+            _widen(side, [a for a in needed if a.id in side.hidden_columns.by_id], known)[0] for side in plan.children
+        ]
+        if not any(each.contains(AggregateCall) for each in expressions):
+            return plan.with_children(*sides), expressions
+    if not isinstance(plan, logical.PassThrough | logical.Project) or getattr(plan, "is_opaque", False):
+        misplaced = next((each for each in expressions if each.contains(AggregateCall)), expressions[0])
+        raise AnalysisException.of("INVALID_WHERE_CONDITION", f'"{misplaced.text}" needs an aggregation below it.')
     child, expressions = _widen(
-        plan.child, expressions, visible if isinstance(plan, logical.Project) else known | ids(plan.made)
+        plan.child, expressions, visible if isinstance(plan, logical.Project) else known | ids(plan.added)
     )
-    if isinstance(plan, logical.Passing):
-        return plan.replace(children=(child,)), expressions
-    missing = frozenset[int]().union(*(each.references for each in expressions)) - visible
+    if isinstance(plan, logical.PassThrough):
+        return plan.replace(child=child), expressions
+    missing = references_of(expressions) - visible
     return plan.replace(
-        children=(child,), made=plan.made + tuple(a for a in child.output if a.id in missing)
+        child=child, output=plan.output + tuple(a for a in child.output if a.id in missing)
     ), expressions
 
 
 def _from_aggregate(
     plan: logical.Aggregate, expressions: list[Expr], visible: frozenset[int]
 ) -> tuple[Plan, list[Expr]]:
-    made, defined = list(plan.made), dict(plan.defined)
+    made, defined = list(plan.output), dict(plan.definitions)
     by_key = {defined[each.id].key: each for each in made}
     own = ids((*plan.child.output, *plan.child.hidden, *made))
 
     def column_for(part: Expr) -> Expr | None:
-        if part.kind == "aggregate" and part.detail.function == "grouping":
-            keys = tuple(by_key.get(arg.key) for arg in part.args) or plan.made[: plan.groups]
+        if isinstance(part, AggregateCall) and part.function == "grouping":
+            keys = tuple(by_key.get(arg.key) for arg in part.args) or plan.keys
             if plan.sets is None or None in keys:
-                raise AnalysisException(
-                    "[UNSUPPORTED_GROUPING_EXPRESSION] grouping goes with the keys of a rollup, a cube or grouping sets"
+                raise AnalysisException.of(
+                    "UNSUPPORTED_GROUPING_EXPRESSION",
+                    "grouping goes with the keys of a rollup, a cube or grouping sets",
                 )
-            part = part.replace(args=keys, detail=part.detail._replace(arity=len(keys)))
-        if part.kind == "aggregate" and part.key not in by_key:
-            if part.detail.needs_window:
-                raise AnalysisException(f"[WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE] {part.detail.function} needs a window.")
+            part = part.replace(args=keys, arity=len(keys))
+        if isinstance(part, AggregateCall) and part.key not in by_key:
+            if part.needs_window:
+                raise AnalysisException.of("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", f"{part.function} needs a window.")
             if part.references and part.references.isdisjoint(own):
                 raise NotSupportedError("an aggregate of only the outer query's columns inside a subquery")
-            if any(arg.kinds & {"aggregate", "window"} for arg in part.args):
-                raise AnalysisException(
-                    "[NESTED_AGGREGATE_FUNCTION] An aggregate cannot take another, or a window function."
+            if any(arg.contains(AggregateCall, WindowCall) for arg in part.args):
+                raise AnalysisException.of(
+                    "NESTED_AGGREGATE_FUNCTION", "An aggregate cannot take another, or a window function."
                 )
-            made.append(by_key.setdefault(part.key, attribute_for(part, part.text or part.detail.function)))
+            made.append(by_key.setdefault(part.key, attribute_for(part, part.text or part.function)))
             defined[made[-1].id] = part
-        if part.key in by_key and part.kind != "literal":
+        if part.key in by_key and not isinstance(part, Literal):
             return by_key[part.key].replace(text=part.text)
-        if (
-            part.kind == "call"
-            and part.detail in COMMUTATIVE
-            and (swapped := part.replace(args=part.args[::-1])).key in by_key
-        ):
+        if is_operation(part, *COMMUTATIVE) and (swapped := part.replace(args=part.args[::-1])).key in by_key:
             return by_key[swapped.key].replace(text=part.text)
-        if isinstance(part, Attribute) and part.id not in visible and part.id in ids(plan.child.output):
-            condition = "MISSING_AGGREGATION" if plan.groups else "MISSING_GROUP_BY"
-            raise AnalysisException(
-                f'[{condition}] "{part.name}" is neither grouped by nor inside an aggregate function.'
+        if isinstance(part, Attribute) and part.id not in visible and part.id in plan.child.columns.by_id:
+            condition = "MISSING_AGGREGATION" if plan.keys else "MISSING_GROUP_BY"
+            raise AnalysisException.of(
+                condition, f'"{part.name}" is neither grouped by nor inside an aggregate function.'
             )
         return None
 
     rewritten = [each.rewrite(column_for) for each in expressions]
-    return plan.replace(made=tuple(made), defined=defined), rewritten
+    return plan.replace(measures=tuple(made[len(plan.keys) :]), definitions=defined), rewritten
 
 
 def _with_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]]:
     """One node for each partitioning and order, the innermost first."""
-    while ready := {p.key: p for e in expressions if "window" in e.kinds for p in e.walk() if _is_innermost_window(p)}:
+    while ready := {
+        window.key: window for each in expressions for window in each.find_all(WindowCall) if _is_innermost(window)
+    }:
         first = next(iter(ready.values()))
         made = {
             key: attribute_for(window) for key, window in ready.items() if _arrangement(window) == _arrangement(first)
         }
         plan, keys = _with_key_columns(plan, first)
         defined = {each.id: ready[key].substitute(keys) for key, each in made.items()}
-        plan = logical.Window(children=(plan,), made=tuple(made.values()), defined=defined)
+        plan = logical.Window(plan, tuple(made.values()), defined)
         expressions = [each.substitute(made) for each in expressions]
     return plan, expressions
 
 
 def _with_key_columns(plan: Plan, window: Expr) -> tuple[Plan, dict[object, Attribute]]:
     """DuckDB takes no key of a window that can raise, as a cast can, so such keys become columns first."""
-    keys = [arg.args[0] if arg.kind == "sort" else arg for arg in window.args[1:]]
+    keys = [arg.args[0] if isinstance(arg, SortKey) else arg for arg in window.args[1:]]
     raising = {key.key: key for key in keys if key.may_raise}
     made = {identity: attribute_for(key) for identity, key in raising.items()}
     if made:
@@ -211,41 +225,41 @@ def _with_key_columns(plan: Plan, window: Expr) -> tuple[Plan, dict[object, Attr
     return plan, made
 
 
-def _is_innermost_window(part: Expr) -> bool:
-    return part.kind == "window" and not any("window" in arg.kinds for arg in part.args)
+def _is_innermost(window: WindowCall) -> bool:
+    return not any(arg.contains(WindowCall) for arg in window.args)
 
 
-def _arrangement(window: Expr) -> object:
-    return window.detail[:2], [key.key for key in window.args[1 : 1 + window.detail.partitions + window.detail.orders]]
+def _arrangement(window: WindowCall) -> object:
+    return [key.key for key in window.partition_keys], [key.key for key in window.order_keys]
 
 
-def generate(plan: Plan, generator: Expr, names: Sequence[str], qualifier: tuple[str, ...] = ()) -> Plan:
-    if generator.kind != "generator":
-        raise AnalysisException(f"[UNSUPPORTED_GENERATOR.NOT_GENERATOR] {generator.text} does not generate rows")
-    columns = generator.detail.columns
+def generate(plan: Plan, generator: Expr, names: Sequence[str], qualifier: tuple[str, ...] = ()) -> logical.Generate:
+    if not isinstance(generator, Generator):
+        raise AnalysisException.of("UNSUPPORTED_GENERATOR.NOT_GENERATOR", f"{generator.text} does not generate rows")
+    columns = generator.columns
     if names and len(names) != len(columns):
-        raise AnalysisException(
-            f"[UDTF_ALIAS_NUMBER_MISMATCH] {generator.text} gives {len(columns)} columns, not {len(names)}"
+        raise AnalysisException.of(
+            "UDTF_ALIAS_NUMBER_MISMATCH", f"{generator.text} gives {len(columns)} columns, not {len(names)}"
         )
     titles = names or [name for name, _, _ in columns]
     made = tuple(attribute(title, *column[1:]).replace(qualifier=qualifier) for title, column in zip(titles, columns))
-    return logical.Generate(children=(plan,), made=made, defined={0: generator})
+    return logical.Generate(plan, made, generator)
 
 
 def condition_of(resolver: Resolver, node: syntax.Node) -> Expr:
     condition = resolver.resolve(node)
-    binder = Binder(resolver.context.conf, condition.text)
+    binder = resolver.context.binder(condition.text)
     if condition.type != t.BOOLEAN and not (condition.type == t.NULL and resolver.context.is_lenient):
         raise binder.mismatch(f"a condition must be BOOLEAN, not {t.sql_name(condition.type)}", "FILTER_NOT_BOOLEAN")
-    if condition.kinds & {"window", "generator"}:
-        raise AnalysisException(
-            f'[INVALID_WHERE_CONDITION] "{condition.text}" uses a window or a generator; select it as a column first.'
+    if condition.contains(WindowCall, Generator):
+        raise AnalysisException.of(
+            "INVALID_WHERE_CONDITION", f'"{condition.text}" uses a window or a generator; select it as a column first.'
         )
     return as_filter(binder.cast(condition, t.BOOLEAN))
 
 
 def filtered(plan: Plan, condition: Expr) -> Plan:
-    return logical.Filter(children=(plan,), defined={0: condition})
+    return logical.Filter(plan, condition)
 
 
 def _narrowed_again(plan: Plan, original: Plan) -> Plan:
@@ -255,7 +269,7 @@ def _narrowed_again(plan: Plan, original: Plan) -> Plan:
 @deep_recursion()
 def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = True) -> Plan:
     condition = condition_of(Resolver(context, plan, reaches_down), node)
-    wider, timed = with_time_window(Binder(context.conf), plan, [condition])
+    wider, timed = with_time_window(context.binder(), plan, [condition])
     wider, [condition] = widen(context, wider, [condition.substitute(timed) if timed else condition])
     return _narrowed_again(filtered(wider, condition), plan)
 
@@ -263,28 +277,28 @@ def where(context: Context, plan: Plan, node: syntax.Node, reaches_down: bool = 
 @deep_recursion()
 def sort(context: Context, plan: Plan, nodes: Sequence[syntax.Node], is_global: bool = True) -> Plan:
     wider, keys = widen(context, plan, Resolver(context, plan, reaches_down=True).sort_keys(nodes))
-    wider, timed = with_time_window(Binder(context.conf), wider, keys)
+    wider, timed = with_time_window(context.binder(), wider, keys)
     wider, keys = _with_windows(wider, [key.substitute(timed) for key in keys] if timed else keys)
     for key in keys:
         if not is_orderable(key.type):
-            raise Binder(context.conf, key.text).mismatch(
-                f"{t.sql_name(key.type)} has no order", "INVALID_ORDERING_TYPE"
-            )
-    return _narrowed_again(logical.Sort(children=(wider,), defined=dict(enumerate(keys)), is_global=is_global), plan)
+            raise context.binder(key.text).mismatch(f"{t.sql_name(key.type)} has no order", "INVALID_ORDERING_TYPE")
+    return _narrowed_again(logical.Sort(wider, sort_keys_among(keys), is_global), plan)
 
 
 def limit(plan: Plan, count: int | None, offset: int = 0) -> Plan:
     if (count or 0) < 0 or offset < 0:
-        raise AnalysisException("[INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE] a limit or an offset cannot be negative")
-    return logical.Limit(children=(plan,), count=count, offset=offset)
+        raise AnalysisException.of(
+            "INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE", "a limit or an offset cannot be negative"
+        )
+    return logical.Limit(plan, count, offset)
 
 
 def refuse_maps(columns: Sequence[Attribute]) -> None:
     for column in columns:
         if t.holds(column.type, t.MapType):
-            raise AnalysisException(
-                f"[UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE] Rows cannot be compared by `{column.name}`, "
-                "which holds a map."
+            raise AnalysisException.of(
+                "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
+                f"Rows cannot be compared by `{column.name}`, which holds a map.",
             )
 
 
@@ -293,17 +307,17 @@ def distinct(context: Context, plan: Plan, keys: Sequence[Attribute] | None = No
     keys = plan.output if keys is None else keys
     refuse_maps(keys)
     grouped = _grouped(plan, keys, None)
-    others = [a for a in {a.id: a for a in plan.output}.values() if a.id not in grouped.defined]
-    firsts = {a.id: Binder(context.conf).call("first", a) for a in others}
-    result = grouped.replace(made=grouped.made + tuple(others), defined={**grouped.defined, **firsts})
-    return project(result if grouped.groups else limit(plan, 1), plan.output, is_opaque=True)
+    others = [a for a in {a.id: a for a in plan.output}.values() if a.id not in grouped.definitions]
+    firsts = {a.id: context.binder().call("first", a) for a in others}
+    result = grouped.replace(measures=tuple(others), definitions={**grouped.definitions, **firsts})
+    return project(result if grouped.keys else limit(plan, 1), plan.output, is_opaque=True)
 
 
 def aliased(plan: Plan, qualifier: Sequence[str], names: Sequence[str] = (), renews: bool = False) -> Plan:
     """A plan under a table's name, and perhaps with other names for its columns."""
     if names and len(names) != len(plan.output):
-        raise AnalysisException(
-            f"[ASSIGNMENT_ARITY_MISMATCH] {len(names)} names were given for {len(plan.output)} columns"
+        raise AnalysisException.of(
+            "ASSIGNMENT_ARITY_MISMATCH", f"{len(names)} names were given for {len(plan.output)} columns"
         )
     if not names and not renews:
         return project(plan, [a.replace(qualifier=tuple(qualifier)) for a in plan.output], is_opaque=True)

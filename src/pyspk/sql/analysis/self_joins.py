@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
 from pyspk.sql.logical import Plan, syntax
-from pyspk.sql.logical.expressions import Attribute
+from pyspk.sql.logical.expressions import Attribute, Literal
 
 
 def renamed_uses(plan: Plan, source: Plan, attribute: Attribute) -> list[Attribute]:
@@ -18,7 +18,8 @@ def renamed_uses(plan: Plan, source: Plan, attribute: Attribute) -> list[Attribu
             seen[node] = {renames.get(old, old) for child in node.children for old in ids_at(child)}
         return seen[node]
 
-    return [a for a in plan.output if a.id != attribute.id and a.id in ids_at(plan)] if plan.has_renames else []
+    others = ids_at(plan) - {attribute.id} if plan.has_renames else ()
+    return [plan.columns.by_id[each] for each in sorted(others) if each in plan.columns.by_id]
 
 
 def ambiguity(attribute: Attribute) -> AnalysisException:
@@ -38,6 +39,11 @@ def compared_sides(plan: Plan, args: Sequence[syntax.Node]) -> Sequence[syntax.N
     if given[0].key == given[1].key and given[0].key in renames:
         sides = {a.id: a for a in plan.output if a.id in (given[0].key, renames[given[0].key])}
         return [syntax.Resolved(side) for side in sides.values()]
-    if renames and right.child is left and any(each.kind == "literal" for each in given):  # either side will do
+    if (
+        isinstance(right, logical.Project)
+        and renames
+        and right.child is left
+        and any(isinstance(each, Literal) for each in given)
+    ):  # either side will do
         return [syntax.Resolved(each) for each in given]
     return args

@@ -9,14 +9,22 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk.sql import types as t
-from pyspk.sql.logical.expressions import Expr, Positional, call
+from pyspk.sql.logical.builders import literal, operation
+from pyspk.sql.logical.expressions import (
+    ORDERINGS,
+    Aggregation,
+    Expr,
+    Generator,
+    Nondeterministic,
+    Operator,
+    Subquery,
+    UserCall,
+    WindowCall,
+    is_operation,
+)
 
-NOT_FALSE, NOT_TRUE, IS_TRUE = "({0} IS NOT FALSE)", "({0} IS NOT TRUE)", "({0} IS TRUE)"
-IS_NULL, NOT_NULL = "({0} IS NULL)", "({0} IS NOT NULL)"
-UNLESS_NULL = "CASE WHEN ({0} IS NOT NULL) THEN {1} END"
 MAX_REPEATED_PARTS = 100  # a guard computes the earlier operand again, which a long chain would double at each step
 COMPARISONS = {"=", "!=", "<", "<=", ">", ">="}
-BARE_COMPARISONS = {f"({{0}} {sign} {{1}})" for sign in ("=", "<", "<=", ">", ">=")}
 # These take their arguments from left to right, and give null at the first that is null.
 STOP_AT_NULL = COMPARISONS | {
     *("+", "-", "*", "&", "|", "^", "<<", ">>", ">>>", "[]", "pow", "power", "atan2", "hypot", "log", "shiftleft"),
@@ -26,7 +34,7 @@ STOP_AT_NULL = COMPARISONS | {
     *("element_at", "array_contains", "array_position", "slice"),
 }
 DIVISOR_FIRST = {"/", "%", "div", "mod", "pmod"}
-COMPUTED_BELOW = {"aggregate", "windowed", "window", "udf", "subquery"}  # for every row, whatever is around them
+COMPUTED_BELOW = Aggregation | WindowCall | UserCall | Subquery  # for every row, whatever is around them
 
 
 def guarded_arguments(name: str, args: Sequence[Any]) -> list[Any]:
@@ -34,9 +42,9 @@ def guarded_arguments(name: str, args: Sequence[Any]) -> list[Any]:
     if len(args) < 2 or not all(isinstance(arg, Expr) for arg in args):
         return list(args)
     guarded = list(args)
-    if any("positional" in arg.kinds for arg in args):
+    if any(arg.contains(Nondeterministic) for arg in args):
         for position in reversed(range(len(args))) if name in DIVISOR_FIRST else range(len(args)):
-            if "positional" in args[position].kinds and (conditions := _conditions(name, guarded, position)):
+            if args[position].contains(Nondeterministic) and (conditions := _conditions(name, guarded, position)):
                 guarded[position] = _drawn_where(_in_turn(conditions), args[position])
     if name in STOP_AT_NULL:
         for position, arg in enumerate(guarded):
@@ -49,42 +57,41 @@ def _conditions(name: str, args: Sequence[Expr], position: int) -> list[Expr]:
     """What has to hold, in turn, for a row to reach an argument."""
     earlier = args[:position]
     if name in ("case", "if"):
-        tests = [_test(NOT_TRUE, each) for each in earlier[: position - position % 2 : 2]]
-        return [*tests, _test(IS_TRUE, earlier[-1])] if position % 2 else tests
+        tests = [_test(Operator.IS_NOT_TRUE, each) for each in earlier[: position - position % 2 : 2]]
+        return [*tests, _test(Operator.IS_TRUE, earlier[-1])] if position % 2 else tests
     if name in ("and", "or"):
-        return [_test(NOT_FALSE if name == "and" else NOT_TRUE, each) for each in earlier]
+        return [_test(Operator.IS_NOT_FALSE if name == "and" else Operator.IS_NOT_TRUE, each) for each in earlier]
     if name in ("coalesce", "nvl", "ifnull"):
-        return [_test(IS_NULL, each) for each in earlier]
+        return [_test(Operator.IS_NULL, each) for each in earlier]
     if name == "nvl2" and position:
-        return [_test(NOT_NULL if position == 1 else IS_NULL, args[0])]
+        return [_test(Operator.IS_NOT_NULL if position == 1 else Operator.IS_NULL, args[0])]
     if name in DIVISOR_FIRST or name in STOP_AT_NULL:
         before = args[position + 1 :] if name in DIVISOR_FIRST else earlier
-        return [_test(NOT_NULL, each) for each in before if each.nullable]
+        return [_test(Operator.IS_NOT_NULL, each) for each in before if each.nullable]
     return []
 
 
-def _test(template: str, value: Expr) -> Expr:
-    return call(template, t.BOOLEAN, value, nullable=False)
+def _test(operator: Operator, value: Expr) -> Expr:
+    return operation(operator, t.BOOLEAN, value, nullable=False)
 
 
 def _in_turn(conditions: Sequence[Expr]) -> Expr:
     """Whether all hold. None is computed after one that does not, since it might raise."""
-    stops = " ".join(f"WHEN NOT {{{index}}} THEN false" for index in range(len(conditions)))
-    return call(f"CASE {stops} ELSE true END", t.BOOLEAN, *conditions, nullable=False)
+    stops = [part for each in conditions for part in (_test(Operator.NOT, each), literal(False))]
+    return operation(Operator.CASE, t.BOOLEAN, *stops, literal(True), nullable=False)
 
 
 def _drawn_where(condition: Expr, value: Expr) -> Expr:
     @functools.cache
     def masked(part: Expr) -> Expr | None:
-        if part.kind in COMPUTED_BELOW or "positional" not in part.kinds:
+        if isinstance(part, COMPUTED_BELOW) or not part.contains(Nondeterministic):
             return part
-        if part.kind != "positional":
+        if not isinstance(part, Nondeterministic):
             return None
-        draw: Positional = part.detail
-        if draw.is_settled or draw.how == "spark_partition_id":
+        if part.is_settled or not part.varies_by_row:
             return part
-        if not draw.is_masked:
-            return part.replace(args=(*part.args, condition), detail=draw._replace(is_masked=True))
+        if not part.is_masked:
+            return part.replace(args=(*part.args, condition), is_masked=True)
         inner = part.args[-1].rewrite(masked)  # the earlier draws that it tests are masked alike
         return part.replace(args=(*part.args[:-1], _in_turn([condition, inner])))
 
@@ -95,42 +102,40 @@ def settled(value: Expr) -> Expr:
     """A column of a select list, for use by its alias. Its draws are made for every row, wherever it is used."""
 
     def settle(part: Expr) -> Expr | None:
-        if part.kind in COMPUTED_BELOW or "positional" not in part.kinds:
+        if isinstance(part, COMPUTED_BELOW) or not part.contains(Nondeterministic):
             return part
-        return part.replace(detail=part.detail._replace(is_settled=True)) if part.kind == "positional" else None
+        return part.replace(is_settled=True) if isinstance(part, Nondeterministic) else None
 
     return value.rewrite(settle)
 
 
 def _unless_null(earlier: Expr, value: Expr) -> Expr:
-    is_repeatable = earlier.size <= MAX_REPEATED_PARTS and not earlier.kinds & {"positional", "subquery"}
-    if not earlier.nullable or not is_repeatable or value.kind == "generator":
+    is_repeatable = earlier.size <= MAX_REPEATED_PARTS and not earlier.contains(Nondeterministic, Subquery)
+    if not earlier.nullable or not is_repeatable or isinstance(value, Generator):
         return value
-    return call(UNLESS_NULL, value.type, earlier, value, nullable=value.nullable).replace(text=value.text)
+    return operation(Operator.UNLESS_NULL, value.type, earlier, value, nullable=value.nullable).replace(text=value.text)
 
 
 def as_filter(condition: Expr) -> Expr:
     """A filter drops a row at a null as at a false. Its comparisons stay bare, for joins and scans to use."""
-    if condition.kind != "call":
-        return condition
-    if condition.detail == "({0} AND {1})":
+    if is_operation(condition, Operator.AND):
         left, right = condition.args
 
         def passed(part: Expr) -> Expr | None:
-            is_mask = part.kind == "call" and part.detail == NOT_FALSE and part.args[0].key == left.key
-            return _test(IS_TRUE, part.args[0]) if is_mask else None
+            is_mask = is_operation(part, Operator.IS_NOT_FALSE) and part.args[0].key == left.key
+            return _test(Operator.IS_TRUE, part.args[0]) if is_mask else None
 
-        right = right.rewrite(passed) if "positional" in right.kinds else right
+        right = right.rewrite(passed) if right.contains(Nondeterministic) else right
         return condition.replace(args=(as_filter(left), as_filter(right)))
-    if condition.detail == "({0} OR {1})":
+    if is_operation(condition, Operator.OR):
         return condition.replace(args=tuple(map(as_filter, condition.args)))
-    if condition.detail == "(NOT {0})" and condition.args[0].detail == "({0} <> {1})":
-        return as_filter(condition.args[0].replace(detail="({0} = {1})", text=condition.text))
-    if condition.detail in BARE_COMPARISONS and condition.args[1].may_raise:
+    if is_operation(condition, Operator.NOT) and is_operation(condition.args[0], Operator.NOT_EQUAL):
+        return as_filter(condition.args[0].replace(operator=Operator.EQUAL, text=condition.text))
+    if is_operation(condition, Operator.EQUAL, *ORDERINGS) and condition.args[1].may_raise:
         left, right = condition.args
 
         def bare(part: Expr) -> Expr | None:
-            is_guard = part.kind == "call" and part.detail == UNLESS_NULL and part.args[0].references == left.references
+            is_guard = is_operation(part, Operator.UNLESS_NULL) and part.args[0].references == left.references
             return part.args[1] if is_guard else None
 
         return condition.replace(args=(left, right.rewrite(bare)))

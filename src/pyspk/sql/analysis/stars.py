@@ -15,7 +15,7 @@ def path_in(data_type: t.DataType, names: Sequence[str], same: Callable[[str, st
     for name in names:
         fields = data_type.fields if isinstance(data_type, t.StructType) else []
         if (at := next((at for at, field in enumerate(fields) if same(field.name, name)), None)) is None:
-            raise AnalysisException(f"[FIELD_NOT_FOUND] {t.sql_name(data_type)} has no field `{name}`")
+            raise AnalysisException.of("FIELD_NOT_FOUND", f"{t.sql_name(data_type)} has no field `{name}`")
         path.append(at)
         data_type = fields[at].dataType
     return tuple(path)
@@ -27,7 +27,7 @@ def without(columns: Sequence[Expr], paths: Sequence[Path]) -> dict[int, Expr]:
     for at, column in enumerate(columns):
         within = [path[1:] for path in paths if path[0] == at]
         if () in within and len(within) > 1:
-            raise AnalysisException("[EXCEPT_OVERLAPPING_COLUMNS] a column or a field is left out twice")
+            raise AnalysisException.of("EXCEPT_OVERLAPPING_COLUMNS", "a column or a field is left out twice")
         if () not in within:
             kept[at] = _rebuilt(column, within) if within else column
     return kept

@@ -8,13 +8,14 @@ from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.expressions import Attribute, Expr, Nested, call
+from pyspk.sql.logical.builders import call, literal, operation
+from pyspk.sql.logical.expressions import Attribute, Expr, Operator, Subquery
 
 
 def subquery(binder: Binder, kind: str, plan: Plan, tested: Sequence[Expr]) -> Expr:
     if kind != "exists" and len(plan.output) != (len(tested) or 1):
-        raise AnalysisException(
-            f"[INVALID_SUBQUERY_EXPRESSION] the subquery has {len(plan.output)} columns, not {len(tested) or 1}"
+        raise AnalysisException.of(
+            "INVALID_SUBQUERY_EXPRESSION", f"the subquery has {len(plan.output)} columns, not {len(tested) or 1}"
         )
     if not tested:
         return _nested(kind, plan)
@@ -32,9 +33,9 @@ def subquery(binder: Binder, kind: str, plan: Plan, tested: Sequence[Expr]) -> E
 
 
 def _nested(kind: str, plan: Plan, tested: Sequence[Expr] = ()) -> Expr:
-    outer = [Attribute("attribute", t.NULL, True, (), reference) for reference in sorted(plan.outer_references)]
+    outer = [Attribute(t.NULL, True, id=reference) for reference in sorted(plan.outer_references)]
     to, text = (plan.output[0].type, "scalarsubquery()") if kind == "scalar" else (t.BOOLEAN, "exists()")
-    return Expr("subquery", to, kind != "exists", (*tested, *outer), Nested(kind, plan, len(tested)), text)
+    return Subquery(to, kind != "exists", (*tested, *outer), text, form=kind, plan=plan, tested_count=len(tested))
 
 
 def _all_equal(binder: Binder, plan: Plan, tested: Sequence[Expr]) -> Expr:
@@ -43,7 +44,7 @@ def _all_equal(binder: Binder, plan: Plan, tested: Sequence[Expr]) -> Expr:
 
 
 def _exists_where(plan: Plan, condition: Expr) -> Expr:
-    return _nested("exists", logical.Filter(children=(plan,), defined={0: condition}))
+    return _nested("exists", logical.Filter(plan, condition))
 
 
 def _among_rows_with_nulls(binder: Binder, plan: Plan, tested: Sequence[Expr]) -> Expr:
@@ -55,7 +56,6 @@ def _among_rows_with_nulls(binder: Binder, plan: Plan, tested: Sequence[Expr]) -
 
 def never_null(part: Expr) -> Expr | None:
     """In Spark's select lists, IN and NOT IN over a query are false where they would be null."""
-    if part.kind != "subquery" or not part.detail.values:
+    if not isinstance(part, Subquery) or not part.tested_count:
         return None
-    template = "coalesce({0}, true)" if part.detail.kind == "not in" else "coalesce({0}, false)"
-    return call(template, t.BOOLEAN, part).replace(text=part.text)
+    return operation(Operator.COALESCE, t.BOOLEAN, part, literal(part.form == "not in")).replace(text=part.text)

@@ -10,47 +10,41 @@ from pyspk.sql.functions.casts import field_of
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.functions.temporal.windows import MARKS, Sliding, covering, window_of
 from pyspk.sql.logical import Plan, syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, Generating, attribute, attribute_for, call, literal, sort_key
+from pyspk.sql.logical.builders import call, literal, operation, sort_key
+from pyspk.sql.logical.expressions import Attribute, Expr, Generator, Operator, TimeWindow, attribute, attribute_for
 
 
 def with_time_window(
     b: Binder, plan: Plan, expressions: Sequence[Expr], groups: Sequence[Expr] = ()
 ) -> tuple[Plan, dict[object, Attribute]]:
     """The plan with a column for the window that the expressions use, and that column by the window's key."""
-    using = [each for each in (*expressions, *groups) if "time_window" in each.kinds]
-    found = {part.key: part for each in using for part in each.walk() if part.kind == "time_window"}
+    found = {part.key: part for each in (*expressions, *groups) for part in each.find_all(TimeWindow)}
     if not found:
         return plan, {}
     if len(found) > 1:
-        raise AnalysisException("[UNSUPPORTED_FEATURE] One step of a query can use only one window of time.")
+        raise AnalysisException.of("UNSUPPORTED_FEATURE", "One step of a query can use only one window of time.")
     [(key, window)] = found.items()
-    if window.detail:
-        name, (plan, value) = "window", _sliding(plan, window.args[0], window.detail)
+    if window.shape:
+        name, (plan, value) = "window", _sliding(plan, window.args[0], window.shape)
     else:
         is_grouped = any(key == part.key for each in groups for part in each.walk())
-        others = [each for each in groups if "time_window" not in each.kinds]
+        others = [each for each in groups if not each.contains(TimeWindow)]
         name, (plan, value) = "session_window", _session(b, plan, window.args, others if is_grouped else None)
-    is_nullable = name == "window" and window.detail.slide < window.detail.length  # as Spark declares it
+    is_nullable = name == "window" and window.shape.slide < window.shape.length  # as Spark declares it
     column = attribute(name, window.type, is_nullable, {MARKS[name]: True})
     return logical.project(plan, [*plan.output, column], {column.id: value}), {key: column}
 
 
-def _where(plan: Plan, condition: Expr) -> Plan:
-    return logical.Filter(children=(plan,), defined={0: condition})
-
-
 def _sliding(plan: Plan, time: Expr, shape: Sliding) -> tuple[Plan, Expr]:
-    plan = _where(plan, call("({0} IS NOT NULL)", t.BOOLEAN, time))
+    plan = logical.Filter(plan, operation(Operator.IS_NOT_NULL, t.BOOLEAN, time))
     if shape.slide == shape.length:
         return plan, covering(time, shape, literal(0))
     numbers = call(f"range({-(-shape.length // shape.slide):d})", t.ArrayType(t.LONG, False))
     back = attribute("back", t.LONG, False)
-    generator = Expr(
-        "generator", numbers.type, True, (numbers,), Generating((("back", t.LONG, False),), False, False, False)
-    )
-    plan, window = logical.Generate(children=(plan,), made=(back,), defined={0: generator}), covering(time, shape, back)
+    generator = Generator(numbers.type, True, (numbers,), columns=(("back", t.LONG, False),))
+    plan, window = logical.Generate(plan, (back,), generator), covering(time, shape, back)
     if shape.length % shape.slide:
-        plan = _where(plan, call("({0} < {1})", t.BOOLEAN, time, field_of(window, 1)))
+        plan = logical.Filter(plan, operation(Operator.LESS, t.BOOLEAN, time, field_of(window, 1)))
     return plan, window
 
 
@@ -62,7 +56,7 @@ def _latest(
     bounds = [] if last_row is None else [None, literal(last_row)]
     window = over(b, b.call("max", value), keys, [sort_key(each) for each in order], frame, bounds)
     column = attribute_for(window)
-    return logical.Window(children=(plan,), made=(column,), defined={column.id: window}), column
+    return logical.Window(plan, (column,), {column.id: window}), column
 
 
 def _merged(b: Binder, plan: Plan, start: Expr, end: Expr, keys: Sequence[Expr]) -> tuple[Plan, Expr]:
@@ -78,5 +72,5 @@ def _session(b: Binder, plan: Plan, bounds: Sequence[Expr], keys: Sequence[Expr]
     """Sessions that touch become one only in a grouping, which may have other keys."""
     start, end = map(attribute_for, bounds)
     plan = logical.project(plan, [*plan.output, start, end], {start.id: bounds[0], end.id: bounds[1]})
-    plan = _where(plan, call("({0} < {1})", t.BOOLEAN, start, end))
+    plan = logical.Filter(plan, operation(Operator.LESS, t.BOOLEAN, start, end))
     return (plan, window_of(start, end)) if keys is None else _merged(b, plan, start, end, keys)

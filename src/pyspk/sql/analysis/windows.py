@@ -10,7 +10,8 @@ from pyspk.sql.functions.aggregates.moments import MOMENTS, growing_moment
 from pyspk.sql.functions.collections.nested import require_order
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Expr, Windowing, call, literal
+from pyspk.sql.logical.builders import call, literal
+from pyspk.sql.logical.expressions import AggregateCall, Expr, Literal, WindowCall
 
 RANKS = ("rank", "dense_rank", "percent_rank")
 NEIGHBOURS = ("lag", "lead")
@@ -26,14 +27,16 @@ def over(
     bounds: Sequence[Expr | None],
     written: syntax.Node | None = None,
 ) -> Expr:
-    first = next((part for part in function.walk() if part.kind == "aggregate"), None)
+    first = next((part for part in function.walk() if isinstance(part, AggregateCall)), None)
     if first is None:
-        raise AnalysisException(
-            f'[UNSUPPORTED_EXPR_FOR_WINDOW] Expression "{function.text}" cannot be used over a window.'
+        raise AnalysisException.of(
+            "UNSUPPORTED_EXPR_FOR_WINDOW", f'Expression "{function.text}" cannot be used over a window.'
         )
-    name, needs_window = first.detail.function, first.detail.needs_window
+    name, needs_window = first.function, first.needs_window
     if needs_window and not order:
-        raise AnalysisException(f"[WINDOW_FUNCTION_FRAME_NOT_ORDERED] {function.text} needs a window with an order.")
+        raise AnalysisException.of(
+            "WINDOW_FUNCTION_FRAME_NOT_ORDERED", f"{function.text} needs a window with an order."
+        )
     for key in order:
         require_order(binder, key.type)
     by_rows = not order or (needs_window and name not in ("cume_dist", "nth_value"))
@@ -58,17 +61,27 @@ def over(
             start = over(binder, binder.call("first", first.args[0], True), partition, order, None, ())
             function = growing_moment(binder, written.name.lower(), first, start).replace(text=function.text)
     offsets: list[Expr] = []
-    templates = _templates(bounds, distances, order, offsets)
-    windowing = Windowing(len(partition), len(order), by_rows, *templates)
+    start_template, end_template = _templates(bounds, distances, order, offsets)
 
     def apply(part: Expr) -> Expr | None:
-        if part.kind != "aggregate":
+        if not isinstance(part, AggregateCall):
             return None
-        args = (part.replace(kind="windowed"), *partition, *order, *offsets)
-        return Expr("window", part.type, part.nullable, args, windowing, function.text)
+        return WindowCall(
+            part.type,
+            part.nullable,
+            (part.over_window(), *partition, *order, *offsets),
+            function.text,
+            partition_count=len(partition),
+            order_count=len(order),
+            by_rows=by_rows,
+            start=start_template,
+            end=end_template,
+            is_unbounded=distances == [None, None],
+        )
 
-    if name in NEIGHBOURS and function.kind == "aggregate":
-        texts = [f"{first.args[1].detail * (-1 if name == 'lag' else 1)} FOLLOWING"] * 2
+    if name in NEIGHBOURS and isinstance(function, AggregateCall):
+        rows = binder.constant(first.args[1])
+        texts = [f"{-rows if name == 'lag' else rows} FOLLOWING"] * 2
     clauses = [
         f"{clause} BY {', '.join(key.text for key in keys)}"
         for clause, keys in (("PARTITION", partition), ("ORDER", order))
@@ -93,7 +106,7 @@ def _constant(binder: Binder, bound: Expr | None) -> Any:
     if bound is None:
         return None
     if bound.references or (value := binder.constant(bound)) is None:
-        raise ParseException(f"[INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND] {bound.text} has to be a constant.")
+        raise ParseException.of("INVALID_SQL_SYNTAX.INVALID_WINDOW_FRAME_BOUND", f"{bound.text} has to be a constant.")
     return value
 
 
@@ -109,11 +122,11 @@ def _distance(binder: Binder, bound: Expr | None) -> Any:
 
 def _check_function(written: syntax.Call, function: Expr, is_whole: bool) -> None:
     if written.distinct:
-        raise AnalysisException(f"[DISTINCT_WINDOW_FUNCTION_UNSUPPORTED] {function.text} cannot be over a window.")
+        raise AnalysisException.of("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", f"{function.text} cannot be over a window.")
     name = written.name.lower()
     if not is_whole and (name == "median" or (written.within and name != "sql.mode")):
-        raise AnalysisException(
-            f"[INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC] The window of {function.text} can have no order or frame."
+        raise AnalysisException.of(
+            "INVALID_WINDOW_SPEC_FOR_AGGREGATION_FUNC", f"The window of {function.text} can have no order or frame."
         )
 
 
@@ -166,7 +179,7 @@ def _templates(
 
 
 def _offset(bound: Expr, distance: Any, order: Sequence[Expr], offsets: list[Expr]) -> str:
-    offset = bound.replace(kind="literal", args=(), detail=abs(distance))
+    offset: Expr = Literal(bound.type, False, text=bound.text, value=abs(distance))
     key = order[0].type if order else t.NULL
     if isinstance(bound.type, t.AnsiIntervalType) and isinstance(key, t.DatetimeType):
         unit = "months" if isinstance(bound.type, t.YearMonthIntervalType) else "microseconds"

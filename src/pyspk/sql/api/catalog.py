@@ -8,9 +8,8 @@ from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import types as t
 from pyspk.sql.api.dataframe import DataFrame
 from pyspk.sql.catalog import columns, records
-from pyspk.sql.catalog.records import CATALOG, VIEW, matches
+from pyspk.sql.catalog.records import VIEW, matches
 from pyspk.sql.commands import databases, definition, describing, partitions
-from pyspk.sql.datasources.file import saving
 from pyspk.sql.functions import registry
 from pyspk.sql.logical import Plan
 from pyspk.sql.logical.expressions import schema_of
@@ -70,13 +69,13 @@ class TablePartition(NamedTuple):
 
 
 def _database(record: records.Database) -> Database:
-    return Database(record.name, CATALOG, record.comment, qualified(record.location))
+    return Database(record.name, record.catalog, record.comment, qualified(record.location))
 
 
 def _table(database: str, name: str, record: records.Table | None) -> Table:
     if record is None:
         return Table(name, None, [database] if database else [], None, "TEMPORARY", True)
-    return Table(name, CATALOG, [database], record.comment, record.kind, False)
+    return Table(name, record.catalog, [database], record.comment, record.kind, False)
 
 
 def _parts(name: str | None, database: str | None = None) -> list[str]:
@@ -93,28 +92,32 @@ class Catalog:
     # Catalogs and databases
 
     def currentCatalog(self) -> str:
-        return CATALOG
+        return self._names.current.catalog
 
     def setCurrentCatalog(self, catalogName: str) -> None:
-        self._names.require_catalog(catalogName)
+        self._names.use_catalog(catalogName)
 
     def listCatalogs(self, pattern: str | None = None) -> list[CatalogMetadata]:
-        return [CatalogMetadata(CATALOG, None)] if matches(CATALOG, pattern) else []
+        return [CatalogMetadata(name, None) for name in self._names.shared.catalog_names() if matches(name, pattern)]
 
     def currentDatabase(self) -> str:
-        return self._names.current
+        return self._names.current.database
 
     def setCurrentDatabase(self, dbName: str) -> None:
-        self._names.current = self._names.database(_parts(dbName)).name
+        self._names.use_database(_parts(dbName))
 
     def listDatabases(self, pattern: str | None = None) -> list[Database]:
-        return [_database(each) for each in self._names.store.databases() if matches(each.name, pattern)]
+        return [
+            _database(each)
+            for each in self._names.catalog(self.currentCatalog()).databases()
+            if matches(each.name, pattern)
+        ]
 
     def getDatabase(self, dbName: str) -> Database:
         return _database(self._names.database(_parts(dbName)))
 
     def databaseExists(self, dbName: str) -> bool:
-        return self._names.store.database(self._names.database_name(_parts(dbName))) is not None
+        return self._names.find_database(_parts(dbName)) is not None
 
     def createDatabase(
         self, dbName: str, ifNotExists: bool = False, properties: Mapping[str, str] | None = None
@@ -244,16 +247,16 @@ class Catalog:
         self._state.cache(self._plan(tableName), storageLevel or StorageLevel.MEMORY_AND_DISK_DESER)
 
     def uncacheTable(self, tableName: str) -> None:
-        self._state.uncache(self._plan(tableName))
+        self._state.cache_manager.uncache(self._plan(tableName))
 
     def isCached(self, tableName: str) -> bool:
-        return self._state.storage_level(self._plan(tableName)) != StorageLevel.NONE
+        return self._state.cache_manager.storage_level(self._plan(tableName)) != StorageLevel.NONE
 
     def clearCache(self) -> None:
-        self._state.clear_cache()
+        self._state.cache_manager.clear()
 
     def refreshTable(self, tableName: str) -> None:
         self._state.refresh(self._plan(tableName))
 
     def refreshByPath(self, path: str) -> None:
-        saving.refresh(self._state, path)
+        self._state.refresh_path(path)

@@ -4,10 +4,12 @@ import enum
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from pyspk.api.application import user_line
 from pyspk.errors import IllegalArgumentException, PySparkTypeError, PySparkValueError
 from pyspk.sql import types as t
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Expr, literal
+from pyspk.sql.logical.builders import literal
+from pyspk.sql.logical.expressions import Literal
 from pyspk.sql.logical.syntax import name_parts
 from pyspk.sql.types.ddl import as_type
 
@@ -29,8 +31,8 @@ def column_node(value: Any) -> syntax.Node:
     if isinstance(value, str):
         return syntax.parse_name(value)
     if not isinstance(value, Column):
-        raise PySparkTypeError(
-            f"[NOT_EXPECTED_TYPE] expected a Column or a column's name, not a {type(value).__name__}"
+        raise PySparkTypeError.of(
+            "NOT_EXPECTED_TYPE", f"expected a Column or a column's name, not a {type(value).__name__}"
         )
     return value._jc
 
@@ -65,6 +67,8 @@ def _ordering(ascending: bool, nulls_first: bool) -> Callable[["Column"], "Colum
 class Column:
     def __init__(self, jc: syntax.Node) -> None:
         self._jc = jc
+        if isinstance(jc, syntax.Call | syntax.Cast | syntax.Text) and jc.site is None:
+            jc.note_site(user_line())
 
     __add__, __radd__ = _operator("+"), _operator("+")
     __sub__, __rsub__ = _operator("-"), _operator("-", reverse=True)
@@ -92,7 +96,7 @@ class Column:
         if not isinstance(key, slice):
             return Column(syntax.Call("[]", [self._jc, literal_node(key)]))
         if key.step is not None:
-            raise PySparkValueError("[SLICE_WITH_STEP] a slice of a column cannot have a step")
+            raise PySparkValueError.of("SLICE_WITH_STEP", "a slice of a column cannot have a step")
         return self.substr(key.start, key.stop)
 
     def __getattr__(self, name: str) -> "Column":
@@ -102,7 +106,7 @@ class Column:
 
     def substr(self, startPos: "int | Column", length: "int | Column") -> "Column":
         if type(startPos) is not type(length):
-            raise PySparkTypeError("[NOT_SAME_TYPE] startPos and length must both be ints or both be Columns")
+            raise PySparkTypeError.of("NOT_SAME_TYPE", "startPos and length must both be ints or both be Columns")
         return Column(syntax.Call("substr", [self._jc, literal_node(startPos), literal_node(length)]))
 
     def isin(self, *cols: Any) -> "Column":
@@ -125,9 +129,9 @@ class Column:
 
     def alias(self, *alias: str, metadata: Mapping[str, Any] | None = None) -> "Column":
         if not all(isinstance(name, str) for name in alias):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] an alias is text, not {alias!r}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"an alias is text, not {alias!r}")
         if metadata and len(alias) != 1:
-            raise PySparkValueError("[ONLY_ALLOWED_FOR_SINGLE_COLUMN] metadata goes with one name")
+            raise PySparkValueError.of("ONLY_ALLOWED_FOR_SINGLE_COLUMN", "metadata goes with one name")
         return Column(syntax.Alias(self._jc, alias, metadata))
 
     name = alias
@@ -147,8 +151,8 @@ class Column:
 
     def when(self, condition: "Column", value: Any) -> "Column":
         if not isinstance(condition, Column):
-            raise PySparkTypeError(
-                f"[NOT_EXPECTED_TYPE] the condition must be a Column, not a {type(condition).__name__}"
+            raise PySparkTypeError.of(
+                "NOT_EXPECTED_TYPE", f"the condition must be a Column, not a {type(condition).__name__}"
             )
         return Column(syntax.Call("case", [*self._branches("when"), condition._jc, literal_node(value)]))
 
@@ -157,7 +161,7 @@ class Column:
 
     def over(self, window: "WindowSpec") -> "Column":
         if not hasattr(type(window), "_frame"):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a WindowSpec, not {window!r}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"expected a WindowSpec, not {window!r}")
         return Column(syntax.Over(self._jc, window._partition, window._order, window._frame))
 
     def outer(self) -> "Column":
@@ -167,21 +171,22 @@ class Column:
         return f(self)
 
     def __bool__(self) -> NoReturn:
-        raise PySparkValueError(
-            "[CANNOT_CONVERT_COLUMN_INTO_BOOL] Cannot convert column into bool: use & for and, | for or, and ~ for not."
+        raise PySparkValueError.of(
+            "CANNOT_CONVERT_COLUMN_INTO_BOOL",
+            "Cannot convert column into bool: use & for and, | for or, and ~ for not.",
         )
 
     def __contains__(self, item: object) -> NoReturn:
-        raise PySparkValueError(
-            "[CANNOT_APPLY_IN_FOR_COLUMN] `in` does not work on a column: use contains or array_contains."
+        raise PySparkValueError.of(
+            "CANNOT_APPLY_IN_FOR_COLUMN", "`in` does not work on a column: use contains or array_contains."
         )
 
     def __iter__(self) -> NoReturn:
-        raise PySparkTypeError("[NOT_ITERABLE] Column is not iterable.")
+        raise PySparkTypeError.of("NOT_ITERABLE", "Column is not iterable.")
 
     def __repr__(self) -> str:
         return f"Column<'{self._jc.toString()}'>"
 
 
 def _path(name: str) -> syntax.Node:
-    return syntax.Resolved(Expr("literal", t.ArrayType(t.STRING), False, (), list(name_parts(name)), name))
+    return syntax.Resolved(Literal(t.ArrayType(t.STRING), False, text=name, value=list(name_parts(name))))

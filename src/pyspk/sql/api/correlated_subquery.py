@@ -43,8 +43,8 @@ class CorrelatedFrame(Subqueries):
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ACTIONS:
-            raise AnalysisException(
-                "[UNRESOLVED_COLUMN] A frame that uses outer() works only as a subquery, or in lateralJoin."
+            raise AnalysisException.of(
+                "UNRESOLVED_COLUMN", "A frame that uses outer() works only as a subquery, or in lateralJoin."
             )
         return lambda *args, **kwargs: CorrelatedFrame(lambda outer: getattr(self._build(outer), name)(*args, **kwargs))
 

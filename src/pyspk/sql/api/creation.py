@@ -28,8 +28,8 @@ SAMPLE_ROWS, PICKLE_BATCH = 100, 1024
 def create(state: SessionState, data: Any, schema: Any, ratio: float | None, verifies: bool) -> Plan:
     schema = parse_type(schema, t.timestamp_type(state.sql_conf)) if isinstance(schema, str) else schema
     if schema is not None and not isinstance(schema, t.DataType | list | tuple):
-        raise PySparkTypeError(
-            f"[NOT_EXPECTED_TYPE] a schema is a type, its DDL or a list of names, not a {type(schema).__name__}"
+        raise PySparkTypeError.of(
+            "NOT_EXPECTED_TYPE", f"a schema is a type, its DDL or a list of names, not a {type(schema).__name__}"
         )
     names = list(schema) if isinstance(schema, list | tuple) else []
     typed = schema if isinstance(schema, t.DataType) else None
@@ -65,7 +65,7 @@ def _is_columnar(data: Any) -> bool:
 
 def _table_of_array(array: Any) -> Any:
     if array.ndim not in (1, 2):
-        raise PySparkValueError("[INVALID_NDARRAY_DIMENSION] an array needs one or two dimensions")
+        raise PySparkValueError.of("INVALID_NDARRAY_DIMENSION", "an array needs one or two dimensions")
     columns = [array] if array.ndim == 1 else list(array.T)
     return pa.table(columns, ["value"] if len(columns) == 1 else [f"_{n + 1}" for n in range(len(columns))])
 
@@ -73,7 +73,7 @@ def _table_of_array(array: Any) -> Any:
 def _renamed(plan: Plan, names: Sequence[str]) -> Plan:
     own = [a.name for a in plan.output]
     if len(names) > len(own):
-        raise PySparkValueError(f"[AXIS_LENGTH_MISMATCH] {len(names)} names were given for {len(own)} columns")
+        raise PySparkValueError.of("AXIS_LENGTH_MISMATCH", f"{len(names)} names were given for {len(own)} columns")
     names = [*names, *own[len(names) :]]
     return plan if names == own else selection.aliased(plan, [], names)
 
@@ -139,7 +139,7 @@ def _from_rdd(
     assert schema is not None
     batches = rdd.mapPartitions(functools.partial(_batches, schema, verifies))
     batches.getNumPartitions()  # its functions are captured now, as in PySpark
-    return logical.ExistingRDD(made=attributes_of(schema), batches=batches._node)
+    return logical.ExistingRDD(output=attributes_of(schema), batches=batches._node)
 
 
 def _batches(schema: t.StructType, verifies: bool, rows: Iterable[Any]) -> Iterator[Any]:

@@ -36,17 +36,17 @@ from pyspk.sql.api.na_functions import NO_VALUE, DataFrameNaFunctions, Subset
 from pyspk.sql.api.observation import Observation, plan_of_metrics
 from pyspk.sql.api.stat_functions import DataFrameStatFunctions
 from pyspk.sql.api.udtf import TableArg
-from pyspk.sql.datasources.file.scan import encoded_url
 from pyspk.sql.execution import batches
+from pyspk.sql.execution.batches import one_batch
 from pyspk.sql.execution.errors import unwrapping_errors
-from pyspk.sql.execution.planner import one_batch
 from pyspk.sql.execution.python import user_functions
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.logical.expressions import Attribute, attributes_of, schema_of
+from pyspk.sql.logical.providers import UNKNOWN_SIZE
 from pyspk.sql.logical.syntax import name_parts
-from pyspk.sql.logical.traversal import scans_of
-from pyspk.sql.optimizer.stabilize_order import Seen
-from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.optimizer.goal import Seen
+from pyspk.sql.parser.expressions import parse_expression
+from pyspk.sql.session.cache import tables_of
 from pyspk.sql.types import conversion, values
 from pyspk.sql.types.coercion import is_orderable
 
@@ -127,14 +127,13 @@ class DataFrame(Subqueries):
         mode = extended if isinstance(extended, str) else mode or ("extended" if extended else "simple")
         if mode not in ("simple", "extended", "codegen", "cost", "formatted"):
             raise IllegalArgumentException(f"Unknown explain mode: {mode}")
-        print(self._state.planner().explain(self._plan, mode))
+        print(self._state.execution(self._plan).explain(mode))
 
     def isLocal(self) -> bool:
         return isinstance(self._plan, logical.LocalRelation) and self._plan.is_sized
 
     def inputFiles(self) -> list[str]:
-        files = (file for scan in scans_of(self._plan) for file in scan.source.index.current().files)
-        return list(dict.fromkeys(encoded_url(file).replace("file:/", "file:///", 1) for file in files))
+        return [*dict.fromkeys(file for table in tables_of(self._plan) for file in table.input_files())]
 
     def __repr__(self) -> str:
         if self._state.setting(settings.EAGER_EVAL):
@@ -173,16 +172,16 @@ class DataFrame(Subqueries):
         if isinstance(item, int):
             return self._column(self._plan.output[item])
         if not isinstance(item, Column | list | tuple):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a frame cannot be indexed by a {type(item).__name__}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"a frame cannot be indexed by a {type(item).__name__}")
         return self.filter(item) if isinstance(item, Column) else self.select(*item)
 
     def __getattr__(self, name: str) -> Any:
-        if name != "_plan" and name in self.columns:
+        if name != "_plan" and any(a.name == name for a in self._plan.columns.named(name)):
             return self[f"`{name.replace('`', '``')}`"]
         if name in UNSUPPORTED:
             raise NotSupportedError(f"DataFrame.{name}")
-        raise PySparkAttributeError(
-            f"[ATTRIBUTE_NOT_SUPPORTED] A DataFrame has no attribute `{name}`, and this one no such column."
+        raise PySparkAttributeError.of(
+            "ATTRIBUTE_NOT_SUPPORTED", f"A DataFrame has no attribute `{name}`, and this one no such column."
         )
 
     def __dir__(self) -> list[str]:
@@ -211,9 +210,9 @@ class DataFrame(Subqueries):
     def withColumns(self, colsMap: Mapping[str, Column]) -> "DataFrame":
         for name, col in colsMap.items():
             if not isinstance(col, Column) or not isinstance(name, str):
-                raise PySparkTypeError(
-                    f"[NOT_EXPECTED_TYPE] expected a name and a Column, not {name!r} and a "
-                    f"{type(col).__name__}; lit() makes one"
+                raise PySparkTypeError.of(
+                    "NOT_EXPECTED_TYPE",
+                    f"expected a name and a Column, not {name!r} and a {type(col).__name__}; lit() makes one",
                 )
         return self._of(columns.assigned(self._context, self._plan, {name: col._jc for name, col in colsMap.items()}))
 
@@ -263,7 +262,7 @@ class DataFrame(Subqueries):
     def _by_position(self, cols: Sequence[Any]) -> list[syntax.Node]:
         """Numbers count columns from one. To sort by, a negative one is descending."""
         if any(isinstance(col, int) and not 0 < abs(col) <= len(self._plan.output) for col in spread(cols)):
-            raise PySparkIndexError(f"[INDEX_OUT_OF_RANGE] positions go from 1 to {len(self._plan.output)}")
+            raise PySparkIndexError.of("INDEX_OUT_OF_RANGE", f"positions go from 1 to {len(self._plan.output)}")
         return [
             (self[col - 1] if col > 0 else self[-col - 1].desc())._jc if isinstance(col, int) else column_node(col)
             for col in spread(cols)
@@ -271,7 +270,7 @@ class DataFrame(Subqueries):
 
     def _sorted(self, cols: Sequence[Any], ascending: Any, is_global: bool) -> "DataFrame":
         if not (keys := self._by_position(cols)):
-            raise PySparkValueError("[CANNOT_BE_EMPTY] At least one column must be specified.")
+            raise PySparkValueError.of("CANNOT_BE_EMPTY", "At least one column must be specified.")
         directions = ascending if isinstance(ascending, list | tuple) else itertools.repeat(ascending)
         keys = [key if direction else Column(key).desc()._jc for key, direction in zip(keys, directions)]
         return self._of(selection.sort(self._context, self._plan, keys, is_global))
@@ -295,7 +294,7 @@ class DataFrame(Subqueries):
 
     def dropDuplicates(self, subset: Sequence[str] | None = None) -> "DataFrame":
         if isinstance(subset, str):
-            raise PySparkTypeError("[NOT_EXPECTED_TYPE] subset is a list of names")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", "subset is a list of names")
         keys = (
             None
             if subset is None
@@ -309,14 +308,14 @@ class DataFrame(Subqueries):
         if isinstance(withReplacement, float):
             withReplacement, fraction, seed = False, withReplacement, seed if fraction is None else fraction
         if not isinstance(fraction, float):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] the fraction of a sample is a float, not {fraction!r}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"the fraction of a sample is a float, not {fraction!r}")
         if not withReplacement:
             return self._of(reshape.sample(self._context, self._plan, 0, fraction, seed))
         return self._of(reshape.sample_with_replacement(self._plan, fraction, seed_or_random(seed)))
 
     def randomSplit(self, weights: Sequence[float], seed: int | None = None) -> list["DataFrame"]:
         if any(weight < 0 for weight in weights) or not sum(weights):
-            raise PySparkValueError(f"[VALUE_NOT_POSITIVE] weights must be positive, not {weights}")
+            raise PySparkValueError.of("VALUE_NOT_POSITIVE", f"weights must be positive, not {weights}")
         keys = [self._column(a) for a in self._plan.output if is_orderable(a.type)]
         plan, seed = (
             (self.sortWithinPartitions(*keys) if keys else self)._plan,
@@ -391,7 +390,9 @@ class DataFrame(Subqueries):
         positions = {resolve(key).key: index for index, key in enumerate(keys)}
         sets = [[resolve(node).key for node in column_nodes(chosen)] for chosen in groupingSets]
         if not all(key in positions for chosen in sets for key in chosen):
-            raise AnalysisException("[GROUPING_COLUMN_MISMATCH] each column of a grouping set has to be among the keys")
+            raise AnalysisException.of(
+                "GROUPING_COLUMN_MISMATCH", "each column of a grouping set has to be among the keys"
+            )
         return GroupedData(self, keys, [[positions[key] for key in chosen] for chosen in sets])
 
     @may_correlate
@@ -460,8 +461,8 @@ class DataFrame(Subqueries):
             else (self._state.shuffle_partitions, column_nodes([first, *cols]))
         )
         if not keys and how != "hash":
-            raise PySparkValueError("[CANNOT_BE_EMPTY] At least one column must be specified.")
-        return self._of(reshape.repartition(self._context, self._plan, how if keys else "deal", count, keys))
+            raise PySparkValueError.of("CANNOT_BE_EMPTY", "At least one column must be specified.")
+        return self._of(reshape.repartition(self._context, self._plan, how if keys else "round_robin", count, keys))
 
     def repartition(self, numPartitions: Any, *cols: Any) -> "DataFrame":
         return self._repartitioned("hash", numPartitions, cols)
@@ -488,22 +489,20 @@ class DataFrame(Subqueries):
         return self.persist()
 
     def unpersist(self, blocking: bool = False) -> Self:
-        self._state.uncache(self._plan, blocking)
+        self._state.cache_manager.uncache(self._plan, blocking)
         self.is_cached = False
         return self
 
     @property
     def storageLevel(self) -> StorageLevel:
-        return self._state.storage_level(self._plan)
+        return self._state.cache_manager.storage_level(self._plan)
 
     def _checkpointed(self, mark: Callable[[RDD[Any]], None], eager: bool) -> "DataFrame":
-        stored = self._state.planner().batches(self._plan, Seen.NOTHING)  # stored rows keep their places
+        stored = self._state.execution(self._plan).batches(Seen.NOTHING)  # stored rows keep their places
         mark(stored)
         with unwrapping_errors():
-            size = stored.map(lambda batch: batch.nbytes).sum() if eager else logical.UNKNOWN_SIZE
-        return self._of(
-            logical.ExistingRDD(made=self._plan.output, batches=stored._node, is_stored=eager, known_size=size)
-        )
+            size = stored.map(lambda batch: batch.nbytes).sum() if eager else UNKNOWN_SIZE
+        return self._of(logical.ExistingRDD(self._plan.output, stored._node, size, is_stored=eager))
 
     def checkpoint(self, eager: bool = True) -> "DataFrame":
         return self._checkpointed(RDD.checkpoint, eager)
@@ -517,8 +516,8 @@ class DataFrame(Subqueries):
 
     def _view(self, name: str, is_global: bool, replace: bool) -> None:
         if len(parts := name_parts(name)) > 1:
-            raise AnalysisException(
-                f"[TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS] a temporary view's name has no dots, and {name} has"
+            raise AnalysisException.of(
+                "TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS", f"a temporary view's name has no dots, and {name} has"
             )
         self._state.add_view(parts[0], self._plan, is_global, replace)
 
@@ -536,9 +535,7 @@ class DataFrame(Subqueries):
             raise NotSupportedError("barrier stages")
         gives = struct_schema(schema)
         function = functools.partial(run, Snapshot(func), schema_of(self._plan.output), gives, self._state.sql_conf)
-        return self._of(
-            logical.MapBatches(children=(self._plan,), made=attributes_of(gives), function=function, name=run.__name__)
-        )
+        return self._of(logical.MapBatches(self._plan, attributes_of(gives), function, run.__name__))
 
     def mapInPandas(self, func: Callable[..., Any], schema: t.StructType | str, barrier: bool = False) -> "DataFrame":
         return self._mapped(user_functions.map_in_pandas, func, schema, barrier)
@@ -549,8 +546,8 @@ class DataFrame(Subqueries):
     @functools.cached_property
     def rdd(self) -> RDD[t.Row]:
         return (
-            self._state.planner()
-            .batches(self._plan)
+            self._state.execution(self._plan)
+            .batches()
             .mapPartitions(functools.partial(batches.to_rows, schema_of(self._plan.output)))
         )
 
@@ -573,11 +570,11 @@ class DataFrame(Subqueries):
         return DataFrameWriter(self)
 
     def _batch(self) -> Any:
-        return one_batch(self._state.planner().collect(self._plan), self._plan)
+        return one_batch(self._state.execution(self._plan).collect(), self._plan.output)
 
     def collect(self) -> list[t.Row]:
         schema = schema_of(self._plan.output)
-        return [row for batch in self._state.planner().collect(self._plan) for row in values.rows_of(batch, schema)]
+        return [row for batch in self._state.execution(self._plan).collect() for row in values.rows_of(batch, schema)]
 
     def count(self) -> int:
         return int(self.groupBy().count().collect()[0][0])
@@ -596,10 +593,10 @@ class DataFrame(Subqueries):
 
     def tail(self, num: int) -> list[t.Row]:
         if num < 0:
-            raise AnalysisException(f"[INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE] a tail cannot have {num} rows")
+            raise AnalysisException.of("INVALID_LIMIT_LIKE_EXPRESSION.IS_NEGATIVE", f"a tail cannot have {num} rows")
         last = functools.partial(batches.last_rows, num)
         with unwrapping_errors():
-            parts = last(self._state.planner().batches(self._plan).mapPartitions(last).collect())
+            parts = last(self._state.execution(self._plan).batches().mapPartitions(last).collect())
         return list(batches.to_rows(schema_of(self._plan.output), parts))
 
     def toLocalIterator(self, prefetchPartitions: bool = False) -> Iterator[t.Row]:
@@ -613,7 +610,9 @@ class DataFrame(Subqueries):
 
     def _show_string(self, n: int = 20, truncate: bool | int = True, vertical: bool = False) -> str:
         if type(n) is not int or not isinstance(vertical, bool):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] n is an int and vertical a bool, not {n!r} and {vertical!r}")
+            raise PySparkTypeError.of(
+                "NOT_EXPECTED_TYPE", f"n is an int and vertical a bool, not {n!r} and {vertical!r}"
+            )
         count, limit = max(n, 0), 20 if truncate is True else int(truncate)
         batch = self.limit(count + 1)._batch()
         return display.drawn(batch, schema_of(self._plan.output), self._state.sql_conf, count, limit, vertical)
@@ -622,10 +621,10 @@ class DataFrame(Subqueries):
         print(self._show_string(n, truncate, vertical))
 
     def toArrow(self) -> Any:
-        schema, parts = schema_of(self._plan.output), self._state.planner().collect(self._plan)
+        schema, parts = schema_of(self._plan.output), self._state.execution(self._plan).collect()
         form = conversion.ArrowForm(has_large_types=self._state.setting(settings.ARROW_LARGE_TYPES))
         return pa.Table.from_batches(
-            [conversion.to_arrow(batch, schema, form) for batch in parts or [one_batch([], self._plan)]]
+            [conversion.to_arrow(batch, schema, form) for batch in parts or [one_batch([], self._plan.output)]]
         )
 
     def toPandas(self) -> Any:

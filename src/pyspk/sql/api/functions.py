@@ -23,7 +23,7 @@ from pyspk.sql.api.udtf import (
 )
 from pyspk.sql.functions import registry
 from pyspk.sql.logical import syntax
-from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.parser.expressions import parse_expression
 from pyspk.sql.types import ArrayType, DataType, MapType, StringType, StructType
 
 # SQL has these, and `import *` must not hide Python's own with them.
@@ -34,7 +34,7 @@ _variables = itertools.count()
 
 def col(col: str) -> Column:
     if not isinstance(col, str):
-        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a column's name is text, not a {type(col).__name__}")
+        raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"a column's name is text, not a {type(col).__name__}")
     return Column(syntax.parse_name(col))
 
 
@@ -71,7 +71,7 @@ def window(
 ) -> Column:
     durations = [windowDuration, slideDuration or windowDuration, startTime or "0 seconds"]
     if not all(each and isinstance(each, str) for each in durations):
-        raise PySparkTypeError("[NOT_EXPECTED_TYPE] a window's durations are text, such as '10 minutes'")
+        raise PySparkTypeError.of("NOT_EXPECTED_TYPE", "a window's durations are text, such as '10 minutes'")
     return call_function("sql.window", timeColumn, *map(lit, durations))
 
 
@@ -92,7 +92,7 @@ def instr(str: Any, substr: Any, start: Any = None, occurrence: Any = None) -> C
 
 def sha2(col: Any, numBits: int) -> Column:
     if numBits not in (0, 224, 256, 384, 512):
-        raise PySparkValueError(f"[VALUE_NOT_ALLOWED] numBits is 0, 224, 256, 384 or 512, not {numBits!r}")
+        raise PySparkValueError.of("VALUE_NOT_ALLOWED", f"numBits is 0, 224, 256, 384 or 512, not {numBits!r}")
     return call_function("sha2", col, lit(numBits))
 
 

@@ -15,7 +15,8 @@ from pyspk.sql.execution.python.batch_limits import BatchLimits
 from pyspk.sql.execution.python.group_functions import GroupCall
 from pyspk.sql.functions.map_order import in_jvm_order
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import typed_literal
+from pyspk.sql.logical.builders import typed_literal
+from pyspk.sql.logical.expressions import TimeWindow
 from pyspk.sql.types.conversion.options import Conversion
 from pyspk.sql.types.ddl import as_type
 
@@ -55,7 +56,7 @@ class GroupedData:
         frame, resolver = self._df, self._df._resolver()
         keys = resolver.items(self._keys)
         resolver.aliases.update(
-            (key.expression.text, key.expression) for key in keys if key.expression.kind == "time_window"
+            (key.expression.text, key.expression) for key in keys if isinstance(key.expression, TimeWindow)
         )
         measures = resolver.items(nodes, lend_aliases=True)
         shown = [*keys, *measures] if frame._state.setting(settings.RETAIN_GROUP_COLUMNS) else measures
@@ -77,7 +78,7 @@ class GroupedData:
                 [syntax.Call(synonyms.get(name.lower()) or name, [column_node(col)]) for col, name in pairs]
             )
         if not exprs or not all(isinstance(each, Column) for each in exprs):
-            raise PySparkTypeError("[NOT_EXPECTED_TYPE] agg takes one or more Columns, or a dict")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", "agg takes one or more Columns, or a dict")
         return self._aggregated([each._jc for each in exprs])
 
     def count(self) -> "DataFrame":
@@ -157,5 +158,7 @@ def _applied(
 
 def struct_schema(schema: t.StructType | str) -> t.StructType:
     if not isinstance(parsed := as_type(schema), t.StructType):
-        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a schema names its columns, and {parsed.simpleString()} does not")
+        raise PySparkTypeError.of(
+            "NOT_EXPECTED_TYPE", f"a schema names its columns, and {parsed.simpleString()} does not"
+        )
     return parsed

@@ -21,7 +21,7 @@ Subset = str | Sequence[str] | None
 def _family(value: Any) -> type[t.DataType]:
     """The types of column that a value applies to."""
     if not isinstance(value, bool | int | float | str):
-        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a bool, a number or text, not {value!r}")
+        raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"expected a bool, a number or text, not {value!r}")
     return t.BooleanType if isinstance(value, bool) else t.StringType if isinstance(value, str) else t.NumericType
 
 
@@ -53,7 +53,7 @@ class DataFrameNaFunctions:
 
     def drop(self, how: str = "any", thresh: int | None = None, subset: Subset = None) -> "DataFrame":
         if how not in ("any", "all"):
-            raise PySparkValueError(f"[VALUE_NOT_ANY_OR_ALL] how is 'any' or 'all', not {how!r}")
+            raise PySparkValueError.of("VALUE_NOT_ANY_OR_ALL", f"how is 'any' or 'all', not {how!r}")
         present = [
             Column(_nan_as_null(syntax.Resolved(each), each.type)).isNotNull().cast(t.INT)
             for each in self._chosen(subset)
@@ -84,15 +84,15 @@ class DataFrameNaFunctions:
     def replace(self, to_replace: Any, value: Any = NO_VALUE, subset: Subset = None) -> "DataFrame":
         if not isinstance(table := to_replace, dict):
             if value is NO_VALUE:
-                raise PySparkTypeError("[ARGUMENT_REQUIRED] value is needed unless to_replace is a dict")
+                raise PySparkTypeError.of("ARGUMENT_REQUIRED", "value is needed unless to_replace is a dict")
             olds = to_replace if isinstance(to_replace, list | tuple) else [to_replace]
             news = value if isinstance(value, list | tuple) else [value] * len(olds)
             if len(olds) != len(news):
-                raise PySparkValueError("[LENGTH_SHOULD_BE_THE_SAME] to_replace and value differ in length")
+                raise PySparkValueError.of("LENGTH_SHOULD_BE_THE_SAME", "to_replace and value differ in length")
             table = dict(zip(olds, news))
         families = {_family(each) for each in (*table, *(new for new in table.values() if new is not None))}
         if len(families) > 1:
-            raise PySparkValueError("[MIXED_TYPE_REPLACEMENT] Mixed type replacements are not supported.")
+            raise PySparkValueError.of("MIXED_TYPE_REPLACEMENT", "Mixed type replacements are not supported.")
         changed = {}
         for each in self._chosen(subset):
             if isinstance(each, Attribute) and isinstance(each.type, tuple(families)):

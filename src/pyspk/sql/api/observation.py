@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from pyspk.errors import AnalysisException, PySparkRuntimeError, PySparkTypeError, PySparkValueError
 from pyspk.sql import logical
 from pyspk.sql.api.column import Column
-from pyspk.sql.execution.observing import Metrics
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.python_functions import ObservedMetrics
 
 if TYPE_CHECKING:
     from pyspk.sql.api.dataframe import DataFrame
@@ -20,42 +20,47 @@ class Observation:
 
     def __init__(self, name: str | None = None) -> None:
         if name is not None and not isinstance(name, str):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] an observation's name is text, not a {type(name).__name__}")
+            raise PySparkTypeError.of(
+                "NOT_EXPECTED_TYPE", f"an observation's name is text, not a {type(name).__name__}"
+            )
         if name == "":
-            raise PySparkValueError("[VALUE_NOT_NON_EMPTY_STR] an observation's name cannot be empty")
-        self._observed: tuple[DataFrame, Metrics] | None = None
+            raise PySparkValueError.of("VALUE_NOT_NON_EMPTY_STR", "an observation's name cannot be empty")
+        self._observed: tuple[DataFrame, ObservedMetrics] | None = None
         self._result: dict[str, Any] | None = None
 
-    def _observe(self, frame: "DataFrame", measured: Plan) -> Plan:
-        """The frame's plan, with the aggregates of `measured` taken of its rows."""
+    def _observe(self, frame: "DataFrame", metrics: ObservedMetrics) -> Plan:
+        """The frame's plan, with the metrics taken of its rows."""
         if self._observed is not None:
-            raise PySparkRuntimeError("[REUSE_OBSERVATION] An Observation can be used with one frame only.")
-        metrics = Metrics(measured)
+            raise PySparkRuntimeError.of("REUSE_OBSERVATION", "An Observation can be used with one frame only.")
         self._observed = frame, metrics
-        return logical.Observe(children=(frame._plan,), defined=measured.child.defined, metrics=metrics)
+        return logical.Observe(frame._plan, metrics.aggregate.definitions, metrics)
 
     @property
     def get(self) -> dict[str, Any]:
         """Where PySpark would wait for an action, this runs a query of its own."""
         if self._observed is None:
-            raise PySparkRuntimeError("[NO_OBSERVE_BEFORE_GET] Pass the Observation to DataFrame.observe first.")
+            raise PySparkRuntimeError.of("NO_OBSERVE_BEFORE_GET", "Pass the Observation to DataFrame.observe first.")
         if self._result is None:
             frame, metrics = self._observed
-            self._result = frame._of(metrics.combined() or metrics.plan).collect()[0].asDict()
+            self._result = frame._of(metrics.combine() if metrics.combine else metrics.projection).collect()[0].asDict()
         return dict(self._result)
 
 
-def plan_of_metrics(frame: "DataFrame", metrics: Sequence[Column]) -> Plan:
+def plan_of_metrics(frame: "DataFrame", metrics: Sequence[Column]) -> ObservedMetrics:
     """One aggregate under a projection, since each metric has to come from one pass over the rows."""
     try:
         measured = frame.agg(*metrics)._plan
     except AnalysisException as error:
-        if error.getCondition() != "MISSING_GROUP_BY":
+        if not error.has_condition("MISSING_GROUP_BY"):
             raise
-        raise AnalysisException(f"[{INVALID}.NON_AGGREGATE_FUNC_ARG_IS_ATTRIBUTE] A metric is an aggregate.") from error
+        raise AnalysisException.of(
+            f"{INVALID}.NON_AGGREGATE_FUNC_ARG_IS_ATTRIBUTE", "A metric is an aggregate."
+        ) from error
     if not isinstance(measured, logical.Project) or not isinstance(measured.child, logical.Aggregate):
-        raise AnalysisException(f"[{INVALID}.WINDOW_EXPRESSIONS_UNSUPPORTED] A metric takes no window or generator.")
-    for measure in measured.child.defined.values():
-        if measure.detail.distinct and "DISTINCT" in measure.text:
-            raise AnalysisException(f"[{INVALID}.AGGREGATE_EXPRESSION_WITH_DISTINCT_UNSUPPORTED] {measure.text}")
-    return measured
+        raise AnalysisException.of(
+            f"{INVALID}.WINDOW_EXPRESSIONS_UNSUPPORTED", "A metric takes no window or generator."
+        )
+    for measure in measured.child.aggregates:
+        if measure.distinct and "DISTINCT" in measure.text:
+            raise AnalysisException.of(f"{INVALID}.AGGREGATE_EXPRESSION_WITH_DISTINCT_UNSUPPORTED", f"{measure.text}")
+    return ObservedMetrics(measured.child, measured)

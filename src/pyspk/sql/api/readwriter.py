@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from pyspk import settings
 from pyspk.api.rdd import RDD
-from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError, PySparkTypeError
+from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
 from pyspk.sql import types as t
 from pyspk.sql.api.column import column_node, spread
 from pyspk.sql.api.dataframe import DataFrame
 from pyspk.sql.api.group import struct_schema
-from pyspk.sql.commands import definition, writers
+from pyspk.sql.commands import definition, writers, writing
 from pyspk.sql.commands.writers import no_replacing
-from pyspk.sql.datasources.file import loading, saving
+from pyspk.sql.datasources.file.source import load_lines
 from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import Attribute
+from pyspk.sql.logical.providers import WriteRequest
 from pyspk.sql.logical.syntax import name_parts
-from pyspk.sql.optimizer.stabilize_order import Seen
 from pyspk.sql.session.conf import setting_text
 
 if TYPE_CHECKING:
@@ -91,7 +92,7 @@ class DataFrameReader(_Configured):
     ) -> DataFrame:
         self._configure(format, schema, options)
         paths = self._paths(path)
-        return DataFrame(loading.load(self._state, self._source, paths, self._options, self._schema), self._spark)
+        return DataFrame(self._state.load(self._source, paths, self._options, self._schema), self._spark)
 
     def _configure(self, source: str | None, schema: Schema, options: Mapping[str, Any]) -> None:
         self._format = source or self._format
@@ -102,12 +103,12 @@ class DataFrameReader(_Configured):
         """From files, or from an RDD or a frame of text."""
         if isinstance(path, DataFrame):
             if [data_type for _, data_type in path.dtypes] != ["string"]:
-                raise AnalysisException(f"[DATAFRAME_INPUT_NOT_STRING_TYPE] {path} is not one column of text.")
+                raise AnalysisException.of("DATAFRAME_INPUT_NOT_STRING_TYPE", f"{path} is not one column of text.")
             path = path.dropna().rdd.map(lambda row: row[0])
         if not isinstance(path, RDD):
             return self.load(path, source, schema, **options)
         self._configure(source, schema, options)
-        return DataFrame(loading.load_lines(self._state, source, path, self._options, self._schema), self._spark)
+        return DataFrame(load_lines(self._state.environment(), source, path, self._options, self._schema), self._spark)
 
     def csv(self, path: Any, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
         return self._parse("csv", path, schema, _named(READ_CSV, by_position) | options)
@@ -143,7 +144,7 @@ class DataFrameWriter(_Configured):
         self._cluster_by: list[str] = []
 
     def mode(self, saveMode: str | None) -> Self:
-        self._mode = self._mode if saveMode is None else saving.save_mode(saveMode)
+        self._mode = self._mode if saveMode is None else writing.save_mode(saveMode)
         return self
 
     def partitionBy(self, *cols: Any) -> Self:
@@ -152,7 +153,7 @@ class DataFrameWriter(_Configured):
 
     def bucketBy(self, numBuckets: int, col: Any, *cols: Any) -> Self:
         if not isinstance(numBuckets, int):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] numBuckets is an int, not {numBuckets!r}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"numBuckets is an int, not {numBuckets!r}")
         self._buckets = numBuckets, list(spread([col, *cols]))
         return self
 
@@ -181,13 +182,8 @@ class DataFrameWriter(_Configured):
         self._configure(format, mode, partitionBy, options)
         if self._buckets or self._sort_by:
             raise AnalysisException("bucketBy and sortBy work with saveAsTable, not with a path alone.")
-        if self._source.lower() == "noop":
-            self._state.planner().batches(self._df._plan, Seen.NOTHING).count()
-            return
-        loading.format_name(self._source)
-        if not (paths := self._paths(path)):
-            raise IllegalArgumentException("There is no path to write to.")
-        saving.save(self._state, self._df._plan, self._source, paths[0], self._mode, self._options, self._partition_by)
+        request = WriteRequest(self._df._plan.output, self._mode, self._partition_by)
+        writing.save(self._state, self._df._plan, self._source, self._paths(path), self._options, request)
 
     def saveAsTable(
         self, name: str, format: str | None = None, mode: str | None = None, partitionBy: Any = None, **options: Any
@@ -202,8 +198,8 @@ class DataFrameWriter(_Configured):
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         if self._partition_by or self._buckets:
-            raise AnalysisException(
-                "[PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO] The table has its own partitions and buckets."
+            raise AnalysisException.of(
+                "PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO", "The table has its own partitions and buckets."
             )
         replaces = self._mode == "overwrite" if overwrite is None else overwrite
         writers.insert_into(self._state, self._df._plan, tableName, replaces)
@@ -290,6 +286,6 @@ class DataFrameWriterV2:
 def _column_name(node: syntax.Node) -> str:
     if isinstance(node, syntax.Name) and len(node.parts) == 1:
         return node.parts[0]
-    if isinstance(node, syntax.Resolved) and node.expression.kind == "attribute":
+    if isinstance(node, syntax.Resolved) and isinstance(node.expression, Attribute):
         return str(node.expression.name)
     raise NotSupportedError("partitioning a table by anything but its columns")

@@ -22,9 +22,10 @@ from pyspk.sql.api.stat_functions import DataFrameStatFunctions
 from pyspk.sql.api.tvf import TableValuedFunction
 from pyspk.sql.api.udf import UDFRegistration
 from pyspk.sql.api.udtf import UDTFRegistration
+from pyspk.sql.commands import statements
 from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.expressions import Attribute
 from pyspk.sql.logical.syntax import name_parts
-from pyspk.sql.parser import statements
 from pyspk.sql.session.conf import STATIC, RuntimeConfig, check_settings, setting_text
 from pyspk.sql.session.state import SessionState
 
@@ -76,7 +77,7 @@ class Builder:
 
     def getOrCreate(self) -> "SparkSession":
         with self._lock:
-            if (session := SparkSession.getActiveSession()) is None:
+            if (session := SparkSession._default()) is None:
                 return self.create()
             for key in self._options.keys() - STATIC:
                 session.conf.set(key, self._options[key])
@@ -108,11 +109,11 @@ class _Formatter(string.Formatter):
             return name
         if isinstance(value, Column):
             parts = value._jc.parts if isinstance(value._jc, syntax.Name) else None
-            if isinstance(value._jc, syntax.Resolved) and value._jc.expression.kind == "attribute":
+            if isinstance(value._jc, syntax.Resolved) and isinstance(value._jc.expression, Attribute):
                 parts = [value._jc.expression.name]
             if parts is None:
-                raise PySparkTypeError(
-                    f"[VALUE_NOT_PLAIN_COLUMN_REFERENCE] only a plain column can go into a query, not {value!r}"
+                raise PySparkTypeError.of(
+                    "VALUE_NOT_PLAIN_COLUMN_REFERENCE", f"only a plain column can go into a query, not {value!r}"
                 )
             return ".".join(f"`{part.replace('`', '``')}`" for part in parts)
         if isinstance(value, str):
@@ -123,7 +124,8 @@ class _Formatter(string.Formatter):
 class SparkSession:
     Builder = Builder
     builder = _FreshBuilder()
-    _instantiatedSession: ClassVar["SparkSession | None"] = None
+    _instantiatedSession: ClassVar["SparkSession | None"] = None  # the default: the first that is still running
+    _of_thread = threading.local()
 
     def __init__(
         self,
@@ -131,7 +133,7 @@ class SparkSession:
         jsparkSession: SessionState | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> None:
-        self._sc, running = sparkContext, SparkSession.getActiveSession()
+        self._sc, running = sparkContext, SparkSession._default()
         initial = {
             **dict(sparkContext.getConf().getAll()),
             **{key: setting_text(value) for key, value in (options or {}).items()},
@@ -144,17 +146,25 @@ class SparkSession:
         )
         if running is None:
             SparkSession._instantiatedSession = self
+            self._activate()
+
+    def _activate(self) -> None:
+        SparkSession._of_thread.session = self
+
+    @staticmethod
+    def _default() -> "SparkSession | None":
+        return _if_running(SparkSession._instantiatedSession)
 
     @classmethod
     def getActiveSession(cls) -> "SparkSession | None":
-        session = SparkSession._instantiatedSession
-        return session if session is not None and session._sc._jsc is not None else None
+        """As in PySpark: the one that this thread started, or last called `createDataFrame` of."""
+        return _if_running(getattr(SparkSession._of_thread, "session", None))
 
     @classmethod
     def active(cls) -> "SparkSession":
-        if (session := cls.getActiveSession()) is None:
-            raise PySparkRuntimeError(
-                "[NO_ACTIVE_OR_DEFAULT_SESSION] No session is running. SparkSession.builder.getOrCreate() starts one."
+        if (session := _active_or_default()) is None:
+            raise PySparkRuntimeError.of(
+                "NO_ACTIVE_OR_DEFAULT_SESSION", "No session is running. SparkSession.builder.getOrCreate() starts one."
             )
         return session
 
@@ -208,8 +218,9 @@ class SparkSession:
     def createDataFrame(
         self, data: Any, schema: Any = None, samplingRatio: float | None = None, verifySchema: bool = True
     ) -> DataFrame:
+        self._activate()
         if isinstance(data, DataFrame):
-            raise PySparkTypeError("[INVALID_TYPE] the data is a DataFrame already")
+            raise PySparkTypeError.of("INVALID_TYPE", "the data is a DataFrame already")
         return DataFrame(creation.create(self._state, data, schema, samplingRatio, verifySchema), self)
 
     def emptyDataFrame(self, schema: t.StructType | str) -> DataFrame:
@@ -251,6 +262,14 @@ class SparkSession:
         raise AttributeError(f"'SparkSession' object has no attribute {name!r}")
 
 
+def _if_running(session: SparkSession | None) -> SparkSession | None:
+    return session if session is not None and session._sc._jsc is not None else None
+
+
+def _active_or_default() -> SparkSession | None:
+    return SparkSession.getActiveSession() or SparkSession._default()
+
+
 # Libraries tell Spark's objects from others by their class's module. These classes are never pickled.
 for _module, _classes in {
     "session": (SparkSession, Builder),
@@ -261,4 +280,4 @@ for _module, _classes in {
     for _class in _classes:
         _class.__module__ = f"pyspark.sql.{_module}"
 
-sql_conf.find_active = lambda: active._state.sql_conf if (active := SparkSession.getActiveSession()) else None
+sql_conf.find_active = lambda: active._state.sql_conf if (active := _active_or_default()) else None

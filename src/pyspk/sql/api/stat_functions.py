@@ -58,7 +58,9 @@ def transposed(frame: "DataFrame", index: Column) -> "DataFrame":
     cells = _call("array", *(others[position] for position in range(len(others.columns))))
     table = frame.filter(index.isNotNull()).sort(index).select(index.cast(t.STRING), cells)
     if len(rows := table.take(MAX_TRANSPOSED_ROWS + 1)) > MAX_TRANSPOSED_ROWS:
-        raise AnalysisException(f"[TRANSPOSE_EXCEED_ROW_LIMIT] at most {MAX_TRANSPOSED_ROWS} rows can become columns")
+        raise AnalysisException.of(
+            "TRANSPOSE_EXCEED_ROW_LIMIT", f"at most {MAX_TRANSPOSED_ROWS} rows can become columns"
+        )
     common = table.schema[1].dataType.elementType
     schema = t.StructType([t.StructField("key", t.STRING, False), *(t.StructField(row[0], common) for row in rows)])
     return frame.sparkSession.createDataFrame(list(zip(others.columns, *(row[1] for row in rows))), schema)
@@ -81,7 +83,7 @@ class DataFrameStatFunctions:
         if relativeError < 0 or not all(0 <= each <= 1 for each in probabilities):
             raise PySparkValueError("probabilities must be from 0 to 1, and relativeError at least 0")
         names = [col] if isinstance(col, str) else col
-        batches = self.df._state.planner().batches(self.df.select(*map(self._number, names))._plan)
+        batches = self.df._state.execution(self.df.select(*map(self._number, names))._plan).batches()
         found = quantiles(batches, number_columns, len(names), probabilities, relativeError)
         return found[0] if isinstance(col, str) else found
 
@@ -92,7 +94,7 @@ class DataFrameStatFunctions:
 
     def corr(self, col1: str, col2: str, method: str | None = None) -> float:
         if method not in (None, "pearson"):
-            raise PySparkValueError(f"[VALUE_NOT_PEARSON] the only method is pearson, not {method!r}")
+            raise PySparkValueError.of("VALUE_NOT_PEARSON", f"the only method is pearson, not {method!r}")
         return self._of_pair("corr", col1, col2, float("nan"))
 
     def cov(self, col1: str, col2: str) -> float:
@@ -111,7 +113,7 @@ class DataFrameStatFunctions:
             raise IllegalArgumentException(f"support must be from {LEAST_SUPPORT} to 1, not {support}")
         chosen, room = self.df.select(*cols), int(1 / support)
         types = [field.dataType for field in chosen.schema]
-        batches = self.df._state.planner().batches(chosen._plan)
+        batches = self.df._state.execution(chosen._plan).batches()
         with unwrapping_errors():
             parts = batches.mapPartitions(functools.partial(counted_in, types, room)).collect()
         found = [

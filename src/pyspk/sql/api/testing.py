@@ -47,7 +47,7 @@ def assertSchemaEqual(
     __tracebackhide__ = True
     for schema in (actual, expected):
         if not isinstance(schema, t.StructType):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a schema is a StructType, not a {type(schema).__name__}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"a schema is a StructType, not a {type(schema).__name__}")
     sides = [
         sorted(side, key=lambda field: field.name) if ignoreColumnOrder else [*side] for side in (actual, expected)
     ]
@@ -56,7 +56,9 @@ def assertSchemaEqual(
     ours, theirs = map(t.StructType, sides)
     if (_outline(ours) != _outline(theirs)) if ignoreNullable else (ours != theirs):
         first, second = ([f"{field!r} {field.metadata or ''}".rstrip() for field in side] for side in sides)
-        raise PySparkAssertionError("DIFFERENT_SCHEMA", _report("Schemas do not match.", difflib.ndiff(first, second)))
+        raise PySparkAssertionError.of(
+            "DIFFERENT_SCHEMA", _report("Schemas do not match.", difflib.ndiff(first, second))
+        )
 
 
 def _outline(data_type: t.DataType) -> object:
@@ -92,7 +94,7 @@ def assertDataFrameEqual(
     for name, side in (("actual", actual), ("expected", expected)):
         if not isinstance(side, DataFrame | list):
             problem = f"`{name}` is a {type(side).__name__}. Give DataFrames or lists of rows, or two pandas frames."
-            raise PySparkAssertionError("INVALID_TYPE_DF_EQUALITY_ARG", problem)
+            raise PySparkAssertionError.of("INVALID_TYPE_DF_EQUALITY_ARG", problem)
     sides = [_relaxed(side, ignoreColumnOrder, ignoreColumnName, ignoreColumnType) for side in (actual, expected)]
     if all(isinstance(side, DataFrame) for side in sides):
         assertSchemaEqual(sides[0].schema, sides[1].schema, ignoreNullable)
@@ -103,15 +105,17 @@ def assertDataFrameEqual(
         title = f"Results do not match: ( {100 * len(wrong) / len(pairs):.5f} % )"
         shown = wrong[:maxErrors] if maxErrors else wrong
         message = _report(title, _row_lines(pairs[: shown[-1] + 1] if maxErrors else pairs, set(shown), showOnlyDiff))
-        raise PySparkAssertionError("DIFFERENT_ROWS", message, [pairs[at] for at in shown] if includeDiffRows else None)
+        error = PySparkAssertionError.of("DIFFERENT_ROWS", message, error_msg=message)
+        error.data = [pairs[at] for at in shown] if includeDiffRows else None
+        raise error
     return None
 
 
 def _relaxed(side: Any, sorts_columns: bool, numbers_columns: bool, as_text: bool) -> Any:
     if not isinstance(side, DataFrame):
         if sorts_columns or numbers_columns or as_text:
-            raise PySparkTypeError(
-                "[NOT_EXPECTED_TYPE] a list of rows has no columns whose order, names or types to ignore"
+            raise PySparkTypeError.of(
+                "NOT_EXPECTED_TYPE", "a list of rows has no columns whose order, names or types to ignore"
             )
         return side
     if sorts_columns:
@@ -168,4 +172,4 @@ def _assert_pandas_equal(actual: Any, expected: Any, tolerance: _Tolerance) -> N
     try:
         assert_frame_equal(actual, expected, rtol=tolerance.relative, atol=tolerance.absolute, **relaxed)
     except AssertionError as error:
-        raise PySparkAssertionError("DIFFERENT_PANDAS_DATAFRAME", str(error)) from None
+        raise PySparkAssertionError.of("DIFFERENT_PANDAS_DATAFRAME", str(error)) from None

@@ -40,7 +40,7 @@ class UserDefinedFunction:
         deterministic: bool = True,
     ) -> None:
         if not callable(func):
-            raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a UDF needs a function, not a {type(func).__name__}")
+            raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"a UDF needs a function, not a {type(func).__name__}")
         functools.update_wrapper(self, func, updated=())
         self.func, self.returnType, self.evalType, self.deterministic = (
             func,
@@ -122,7 +122,7 @@ class UDFRegistration:
         if not isinstance(f, UserDefinedFunction):
             f = UserDefinedFunction(f, t.STRING if returnType is None else returnType, name)
         elif returnType is not None:
-            raise PySparkTypeError("[CANNOT_SPECIFY_RETURN_TYPE_FOR_UDF] a UDF has its return type already")
+            raise PySparkTypeError.of("CANNOT_SPECIFY_RETURN_TYPE_FOR_UDF", "a UDF has its return type already")
         self.sparkSession._state.functions[name.lower()] = UserDefinedFunction(
             f.func, f.returnType, name, f.evalType
         )._capture()

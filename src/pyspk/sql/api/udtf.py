@@ -12,7 +12,7 @@ from pyspk.sql.api.column import column_node, column_nodes
 from pyspk.sql.api.correlated_subquery import may_correlate
 from pyspk.sql.api.group import struct_schema
 from pyspk.sql.api.udf import coerces_by_default
-from pyspk.sql.execution.python.table_functions import SkipRestOfInputTableException, TableFunction
+from pyspk.sql.execution.python.table_functions import PythonTableFunction, SkipRestOfInputTableException
 from pyspk.sql.logical import syntax
 from pyspk.sql.logical.python_functions import (
     AnalyzeArgument,
@@ -20,8 +20,9 @@ from pyspk.sql.logical.python_functions import (
     OrderingColumn,
     PartitioningColumn,
     SelectedColumn,
+    TableFunction,
 )
-from pyspk.sql.parser.statements import parse_expression
+from pyspk.sql.parser.expressions import parse_expression
 from pyspk.sql.types.conversion.options import Conversion
 
 if TYPE_CHECKING:
@@ -75,19 +76,19 @@ def _called(row: "DataFrame", function: TableFunction, nodes: list[syntax.Node])
 class UserDefinedTableFunction:
     def __init__(self, func: type, returnType: t.StructType | str | None, useArrow: bool | None = None) -> None:
         if not isinstance(func, type):
-            raise PySparkTypeError(f"[INVALID_UDTF_HANDLER_TYPE] a table function is a class, not {func!r}")
+            raise PySparkTypeError.of("INVALID_UDTF_HANDLER_TYPE", f"a table function is a class, not {func!r}")
         if not hasattr(func, "eval"):
-            raise PySparkAttributeError(f"[INVALID_UDTF_NO_EVAL] {func.__name__} has no method eval")
+            raise PySparkAttributeError.of("INVALID_UDTF_NO_EVAL", f"{func.__name__} has no method eval")
         if (returnType is None) != hasattr(func, "analyze"):
-            raise PySparkAttributeError(
-                f"[INVALID_UDTF_RETURN_TYPE] {func.__name__} needs either a returnType or a static method analyze"
+            raise PySparkAttributeError.of(
+                "INVALID_UDTF_RETURN_TYPE", f"{func.__name__} needs either a returnType or a static method analyze"
             )
         self.func, self.returnType = func, None if returnType is None else struct_schema(returnType)
         self._coerces = coerces_by_default(settings.ARROW_UDTF) if useArrow is None else useArrow
 
     def _function(self, name: str, session: "SparkSession") -> TableFunction:
         conversion = Conversion.of(session._state.sql_conf) if self._coerces else None
-        return TableFunction(name, self.func, self.returnType, conversion)
+        return PythonTableFunction(name, self.func, self.returnType, conversion)
 
     def __call__(self, *args: Any, **kwargs: Any) -> "DataFrame":
         from pyspk.sql.api.dataframe import DataFrame
@@ -115,6 +116,6 @@ class UDTFRegistration:
 
     def register(self, name: str, f: UserDefinedTableFunction) -> UserDefinedTableFunction:
         if not isinstance(f, UserDefinedTableFunction):
-            raise PySparkTypeError(f"[CANNOT_REGISTER_UDTF] {name} has to be made by udtf, and is {f!r}")
+            raise PySparkTypeError.of("CANNOT_REGISTER_UDTF", f"{name} has to be made by udtf, and is {f!r}")
         self.sparkSession._state.table_functions[name.lower()] = f._function(name, self.sparkSession)
         return f

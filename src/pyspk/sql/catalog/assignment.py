@@ -3,13 +3,14 @@
 import functools
 from typing import NamedTuple
 
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, ArithmeticException, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.catalog.columns import without_lengths
 from pyspk.sql.functions import padding
 from pyspk.sql.functions.casts import cast, each_item, field_of, struct_of, unless_null
-from pyspk.sql.logical.expressions import Expr, call, failure, literal, null
+from pyspk.sql.logical.builders import call, failure, literal, null
+from pyspk.sql.logical.expressions import Expr
 
 
 class Assignment(NamedTuple):
@@ -21,8 +22,8 @@ class Assignment(NamedTuple):
     is_legacy: bool = False
 
     def _refusal(self, condition: str, problem: str) -> AnalysisException:
-        return AnalysisException(
-            f"[INCOMPATIBLE_DATA_FOR_TABLE.{condition}] Cannot write the column `{self.column}`: {problem}."
+        return AnalysisException.of(
+            f"INCOMPATIBLE_DATA_FOR_TABLE.{condition}", f"Cannot write the column `{self.column}`: {problem}."
         )
 
     def convert(self, value: Expr, to: t.DataType) -> Expr:
@@ -71,7 +72,7 @@ class Assignment(NamedTuple):
         if not isinstance(to, t.IntegralType | t.DecimalType):
             return cast(value, to, conf)
         problem = f" does not fit the column `{self.column}`, which is {t.sql_name(to)}."
-        overflow = failure("CAST_OVERFLOW_IN_TABLE_INSERT", to, "The value ", value, problem)
+        overflow = failure(ArithmeticException, "CAST_OVERFLOW_IN_TABLE_INSERT", to, "The value ", value, problem)
         is_lost = "isfinite({1})" if isinstance(to, t.DecimalType) else "{1} IS NOT NULL"  # NaN is a null decimal
         attempt = cast(value, to, conf._replace(tries=True))
         return call(f"coalesce({{0}}, CASE WHEN {is_lost} THEN {{2}} END)", to, attempt, value, overflow)
@@ -86,7 +87,14 @@ def _is_assignable(source: t.DataType, to: t.DataType) -> bool:
 
 def _within_length(text: Expr, to: t.VarcharType) -> Expr:
     """Only spaces may be cut off."""
-    too_long = failure("EXCEED_LIMIT_LENGTH", t.STRING, "The text '", text, f"' is too long for {t.sql_name(to)}.")
+    too_long = failure(
+        SparkRuntimeException,
+        "EXCEED_LIMIT_LENGTH",
+        t.STRING,
+        "The text '",
+        text,
+        f"' is too long for {t.sql_name(to)}.",
+    )
     template = "CASE WHEN length(rtrim({0}, ' ')) > {1} THEN {2} ELSE left({0}, {1}) END"
     fitted = call(template, t.STRING, text, literal(to.length), too_long)
     return padding.padded(fitted, literal(to.length)) if isinstance(to, t.CharType) else fitted

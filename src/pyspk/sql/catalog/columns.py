@@ -8,9 +8,8 @@ from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.functions.padding import DECLARED_TYPE
 from pyspk.sql.logical.expressions import Attribute
+from pyspk.sql.logical.layout import DEFAULT
 from pyspk.sql.types.ddl import parse_type
-
-DEFAULT = "CURRENT_DEFAULT"  # the key in a column's metadata, as in Spark
 
 
 def _with_texts(data_type: t.DataType, change: Callable[[t.VarcharType], t.DataType]) -> t.DataType:
@@ -75,7 +74,7 @@ def field_named(context: Context, fields: Sequence[t.StructField], name: str, co
     for field in fields:
         if context.same(field.name, name):
             return field
-    raise AnalysisException(f"[{condition}] There is no column `{name}` among [{', '.join(f.name for f in fields)}].")
+    raise AnalysisException.of(condition, f"There is no column `{name}` among [{', '.join(f.name for f in fields)}].")
 
 
 def named(context: Context, attributes: Sequence[Attribute], name: str) -> list[Attribute]:
@@ -86,5 +85,5 @@ def require_distinct(context: Context, names: Sequence[str]) -> None:
     seen = set()
     for name in names if context.conf.case_sensitive else map(str.lower, names):
         if name in seen:
-            raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] The column `{name}` is named twice.")
+            raise AnalysisException.of("COLUMN_ALREADY_EXISTS", f"The column `{name}` is named twice.")
         seen.add(name)

@@ -3,7 +3,7 @@
 from pyspk.errors import NotSupportedError
 from pyspk.sql.catalog.records import Table
 from pyspk.sql.codecs.options import Options
-from pyspk.sql.datasources.file import loading
+from pyspk.sql.datasources.file.formats import format_name
 from pyspk.sql.datasources.file.text import DECODES
 
 # The files are plain, so only a write is refused for these.
@@ -13,7 +13,7 @@ XML_PARSER = "useLegacyXMLParser"
 
 def _is_encoded_text(table: Table) -> bool:
     encoding = Options(table.options).get("encoding", "charset") or "utf-8"
-    return encoding.lower() not in ("utf-8", "utf8") and loading.format_name(table.format) == "text"
+    return encoding.lower() not in ("utf-8", "utf8") and format_name(table.format) == "text"
 
 
 def require_none(table: Table) -> None:

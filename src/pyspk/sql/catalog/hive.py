@@ -10,10 +10,11 @@ from pyspk.sql.analysis.resolver import Context, Item
 from pyspk.sql.catalog.records import Table
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.expressions import Expr, call, joined, literal
+from pyspk.sql.logical.builders import call, joined, literal
+from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.layout import DELIMITER, NULL_TEXT
 
 FORMATS = {"textfile": "text", "parquet": "parquet", "orc": "orc"}
-DELIMITER, NULL_TEXT = "field.delim", "serialization.null.format"
 # What Hive reads as a value of a type, where that is less than a cast takes.
 SPELLINGS = (
     (t.IntegralType, r"[+-]?\d+(\.\d*)?"),
@@ -27,8 +28,8 @@ SPELLINGS = (
 def stored_as(table: Table, has_hive: bool) -> Table:
     """A table that was declared `USING hive`, with the format of its files."""
     if not has_hive:
-        raise AnalysisException(
-            "[NOT_SUPPORTED_COMMAND_WITHOUT_HIVE_SUPPORT] A Hive table needs a session with enableHiveSupport()."
+        raise AnalysisException.of(
+            "NOT_SUPPORTED_COMMAND_WITHOUT_HIVE_SUPPORT", "A Hive table needs a session with enableHiveSupport()."
         )
     options = {key.lower(): value for key, value in table.options.items()}
     if (name := options.pop("fileformat", "textfile").lower()) not in FORMATS:

@@ -8,13 +8,15 @@ from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.files.paths import absolute, is_local
 from pyspk.settings.sql_conf import SQLConf
-from pyspk.sql.catalog.records import CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE, VIEW, Database, Table, matches, shown
-from pyspk.sql.catalog.sqlite import Store
+from pyspk.sql.catalog.provider import CatalogProvider
+from pyspk.sql.catalog.records import VIEW, Database, Namespace, Table, matches, shown
+from pyspk.sql.catalog.sqlite import SqliteCatalog
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.names import CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE
 
 CATALOG_FILE_NAME = "_catalog.sqlite"
 METASTORE_KEYS = ("hive.metastore.uris", "spark.hadoop.hive.metastore.uris")
-Name = tuple[str, str]  # a database and a table; a session's temporary views are in the database ""
+Name = tuple[str, str, str]  # a catalog, a database and a table; temporary views are in the database ""
 
 
 @dataclass(frozen=True)
@@ -40,59 +42,92 @@ class SharedState:
         beside = self.warehouse if is_local(self.warehouse) else folder
         self._file = absolute(settings.CATALOG_FILE.of(conf) or f"{beside}/{CATALOG_FILE_NAME}", folder)
         self._metastore = next((conf[key] for key in METASTORE_KEYS if conf.get(key)), None)
-        self._store: Store | None = None
+        self._catalogs: dict[str, CatalogProvider] = {}
         self._lock = threading.Lock()
 
     def is_like(self, other: "SharedState") -> bool:
         return (self.warehouse, self.has_hive, self._file) == (other.warehouse, other.has_hive, other._file)
 
-    @property
-    def store(self) -> Store:
-        """Opened on first use, so that a program with only temporary views leaves no file."""
+    def add_catalog(self, provider: CatalogProvider) -> None:
+        with self._lock:
+            self._catalogs[provider.name] = provider
+
+    def catalog_names(self) -> list[str]:
+        with self._lock:
+            return sorted({CATALOG, *self._catalogs})
+
+    def catalog(self, name: str) -> CatalogProvider:
+        with self._lock:
+            if name == CATALOG and name not in self._catalogs:
+                self._catalogs[name] = self._open_own()
+            return self._catalogs[name]
+
+    def _open_own(self) -> CatalogProvider:
+        """On first use, so that a program with only temporary views leaves no file."""
         if self.has_hive and self._metastore:
             raise NotSupportedError(f"a Hive metastore service ({self._metastore})")
         if self.has_hive and not is_local(self._file):
             raise NotSupportedError(f"a catalog file that is not on this machine ({self._file})")
-        with self._lock:
-            self._store = self._store or Store(self.warehouse, self._file if self.has_hive else None)
-            return self._store
+        return SqliteCatalog(CATALOG, self.warehouse, self._file if self.has_hive else None)
 
 
 class CatalogManager:
+    """A name's missing parts are those of the current namespace. A temporary view hides a table of its name."""
+
     def __init__(self, shared: SharedState, conf: Mapping[str, str]) -> None:
-        self.shared, self.current, self._conf = shared, DEFAULT_DATABASE, conf
+        self.shared, self.current, self._conf = shared, Namespace(CATALOG, DEFAULT_DATABASE), conf
         self.views: dict[str, ResolvedRelation] = {}
 
-    @property
-    def store(self) -> Store:
-        return self.shared.store
+    # Catalogs
+
+    def is_catalog(self, name: str) -> bool:
+        return name.lower() in self.shared.catalog_names()
+
+    def catalog(self, name: str) -> CatalogProvider:
+        self._require_catalog(name)
+        return self.shared.catalog(name.lower())
+
+    def use_catalog(self, name: str) -> None:
+        self._require_catalog(name)
+        if name.lower() != self.current.catalog:
+            self.current = Namespace(name.lower(), DEFAULT_DATABASE)
+
+    def _require_catalog(self, name: str) -> None:
+        if not self.is_catalog(name):
+            known = ", ".join(self.shared.catalog_names())
+            raise AnalysisException.of(
+                "CATALOG_NOT_FOUND", f"There is no catalog {name}, only {known}.", catalogName=shown([name])
+            )
 
     # Databases
 
-    def require_catalog(self, name: str) -> None:
-        if name.lower() != CATALOG:
-            raise AnalysisException(f"[CATALOG_NOT_FOUND] The only catalog is {CATALOG}, not {name}.")
-
-    def database_name(self, parts: Sequence[str]) -> str:
-        """No parts stand for the current one."""
-        names = [self.stored_name(part) for part in parts]
-        if len(names) > 1 and names[0].lower() == CATALOG:
-            del names[0]
-        if len(names) > 1:
-            raise AnalysisException(
-                f"[REQUIRES_SINGLE_PART_NAMESPACE] {shown(parts)} is not a database of {CATALOG}, the only catalog."
+    def namespace(self, parts: Sequence[str], within: Namespace | None = None) -> Namespace:
+        """Of a database's name. It need not exist."""
+        within = within or self.current
+        if len(parts) == 2 and self.is_catalog(parts[0]):
+            return Namespace(parts[0].lower(), self.stored_name(parts[1]))
+        if len(parts) > 1:
+            raise AnalysisException.of(
+                "REQUIRES_SINGLE_PART_NAMESPACE",
+                f"{shown(parts)} is not a database of {' or '.join(self.shared.catalog_names())}.",
             )
-        return names[0] if names else self.current
+        return Namespace(within.catalog, self.stored_name(parts[0])) if parts else within
+
+    def find_database(self, parts: Sequence[str]) -> Database | None:
+        catalog, name = self.namespace(parts)
+        return self.catalog(catalog).database(name)
 
     def database(self, parts: Sequence[str]) -> Database:
-        if (found := self.store.database(name := self.database_name(parts))) is None:
-            raise AnalysisException(f"[SCHEMA_NOT_FOUND] The database `{name}` cannot be found.")
+        if (found := self.find_database(parts)) is None:
+            name = shown(self.namespace(parts))
+            raise AnalysisException.of("SCHEMA_NOT_FOUND", f"The database {name} cannot be found.", schemaName=name)
         return found
 
-    # Tables and views
+    def use_database(self, parts: Sequence[str]) -> None:
+        database = self.database(parts)
+        self.current = Namespace(database.catalog, database.name)
 
-    def name(self, parts: Sequence[str]) -> Name:
-        return self.database_name(parts[:-1]), self.stored_name(parts[-1])
+    # Tables and views
 
     def stored_name(self, name: str) -> str:
         """As a database, a table or a permanent view is kept. Hive's metastore never minds case."""
@@ -109,9 +144,12 @@ class CatalogManager:
     def temporary(self, parts: Sequence[str]) -> ResolvedRelation | None:
         return self.temporary_views(parts[:-1]).get(self.temporary_name(parts[-1]))
 
-    def find(self, parts: Sequence[str]) -> Table | None:
+    def find(self, parts: Sequence[str], within: Namespace | None = None) -> Table | None:
         """A table or a permanent view."""
-        return None if tuple(parts[:-1]) == (GLOBAL_DATABASE,) else self.store.table(*self.name(parts))
+        if tuple(parts[:-1]) == (GLOBAL_DATABASE,):
+            return None
+        catalog, database = self.namespace(parts[:-1], within)
+        return self.catalog(catalog).table(database, self.stored_name(parts[-1]))
 
     def exists(self, parts: Sequence[str]) -> bool:
         return self.temporary(parts) is not None or self.find(parts) is not None
@@ -123,32 +161,36 @@ class CatalogManager:
 
     def permanent(self, parts: Sequence[str]) -> Table:
         if self.temporary(parts):
-            raise AnalysisException(f"[EXPECT_PERMANENT_VIEW_NOT_TEMP] {shown(parts)} is a temporary view.")
+            raise AnalysisException.of("EXPECT_PERMANENT_VIEW_NOT_TEMP", f"{shown(parts)} is a temporary view.")
         return self.record(parts)
 
     def table(self, parts: Sequence[str], action: str) -> Table:
         """For an action that a view does not allow."""
         found = None if self.temporary(parts) else self.record(parts)
         if found is None or found.kind == VIEW:
-            raise AnalysisException(
-                f"[EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE] {action} needs a table, and {shown(parts)} is a view."
+            raise AnalysisException.of(
+                "EXPECT_TABLE_NOT_VIEW.NO_ALTERNATIVE", f"{action} needs a table, and {shown(parts)} is a view."
             )
         return found
 
     def not_found(self, parts: Sequence[str]) -> AnalysisException:
         known = [name for _, name, _ in self.listing([], None)]
-        return AnalysisException(
-            f"[TABLE_OR_VIEW_NOT_FOUND] The table or view {shown(parts)} cannot be found. "
-            f"There are: [{', '.join(known[:20])}{', …' * (len(known) > 20)}]."
+        return AnalysisException.of(
+            "TABLE_OR_VIEW_NOT_FOUND",
+            f"The table or view {shown(parts)} cannot be found. "
+            f"There are: [{', '.join(known[:20])}{', …' if known[20:] else ''}].",
+            relationName=shown(parts),
         )
 
     def listing(self, database: Sequence[str], pattern: str | None) -> list[tuple[str, str, Table | None]]:
         """The database, name and record of each table and view. Temporary views have no record, and come last."""
         found: list[tuple[str, str, Table | None]]
-        if self.database_name(database) == GLOBAL_DATABASE:
+        catalog, name = self.namespace(database)
+        if name == GLOBAL_DATABASE:
             found = [(GLOBAL_DATABASE, name, None) for name in sorted(self.shared.global_views)]
         else:
-            name = self.database(database).name if database else self.current
-            found = [(table.database, table.name, table) for table in self.store.tables(name)]
+            if database:
+                self.database(database)  # which has to exist
+            found = [(table.database, table.name, table) for table in self.catalog(catalog).tables(name)]
         found += [("", name, None) for name in sorted(self.views)]
         return [each for each in found if matches(each[1], pattern)]

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Self
 
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
+from pyspk.sql.logical.layout import Buckets
+from pyspk.sql.logical.names import CATALOG
 
-CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE = "spark_catalog", "default", "global_temp"
 MANAGED, EXTERNAL, VIEW = "MANAGED", "EXTERNAL", "VIEW"
 VIEW_SETTING = "view.sqlConfig."  # starts the properties that hold the settings which a view was made with
 MAX_NAME_LENGTH = 250  # with ".db" it has to fit a folder's name
@@ -22,12 +23,12 @@ class Database:
     location: str
     comment: str = ""
     properties: Mapping[str, str] = field(default_factory=dict)
+    catalog: str = CATALOG
 
 
-class Buckets(NamedTuple):
-    number: int
-    columns: Sequence[str]
-    sorted_by: Sequence[str]
+class Namespace(NamedTuple):
+    catalog: str
+    database: str
 
 
 class ViewQuery(NamedTuple):
@@ -40,6 +41,10 @@ class ViewQuery(NamedTuple):
     zone: str
     case_sensitive: bool
     catalog: str = CATALOG
+
+    @property
+    def namespace(self) -> Namespace:
+        return Namespace(self.catalog, self.database)
 
 
 @dataclass(frozen=True)
@@ -61,10 +66,11 @@ class Table:
     properties: Mapping[str, str] = field(default_factory=dict)
     query: ViewQuery | None = None
     created: int = field(default_factory=lambda: int(time.time()))
+    catalog: str = CATALOG
 
     @property
     def parts(self) -> tuple[str, str, str]:
-        return CATALOG, self.database, self.name
+        return self.catalog, self.database, self.name
 
     @property
     def provider(self) -> str:
@@ -88,9 +94,9 @@ def shown(parts: Sequence[str]) -> str:
 def require_valid(name: str) -> None:
     """Names become folders, so this also keeps them inside the warehouse."""
     if not re.fullmatch(r"\w+", name, re.ASCII) or len(name) > MAX_NAME_LENGTH:
-        raise AnalysisException(
-            f"[INVALID_SCHEMA_OR_RELATION_NAME] `{name}` cannot name a table or a database. "
-            f"Use up to {MAX_NAME_LENGTH} letters, digits and underscores."
+        raise AnalysisException.of(
+            "INVALID_SCHEMA_OR_RELATION_NAME",
+            f"`{name}` cannot name a table or a database. Use up to {MAX_NAME_LENGTH} letters, digits and underscores.",
         )
 
 

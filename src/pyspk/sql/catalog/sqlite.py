@@ -10,8 +10,11 @@ from typing import Any
 
 from pyspk.errors import CorruptDataError, PySparkRuntimeError
 from pyspk.sql import types as t
-from pyspk.sql.catalog.records import DEFAULT_DATABASE, Buckets, Database, Table, ViewQuery
+from pyspk.sql.catalog.provider import CatalogProvider
+from pyspk.sql.catalog.records import Database, Table, ViewQuery
 from pyspk.sql.datasources.file import listing
+from pyspk.sql.logical.layout import Buckets
+from pyspk.sql.logical.names import DEFAULT_DATABASE
 
 FORMAT_VERSION = 2
 LAYOUT = (
@@ -22,14 +25,14 @@ LAYOUT = (
 LOCK_WAIT_SECONDS = 60
 
 
-class Store:
+class SqliteCatalog(CatalogProvider):
     """A definition is a record's fields as JSON.
 
     A location within the warehouse is stored relative to it, so that a copy of a warehouse never touches the original.
     """
 
-    def __init__(self, warehouse: str, file: str | None) -> None:
-        self.warehouse, self._file, self._lock = warehouse, file, threading.RLock()
+    def __init__(self, name: str, warehouse: str, file: str | None) -> None:
+        self.name, self.warehouse, self._file, self._lock = name, warehouse, file, threading.RLock()
         with self._naming_errors():
             if file is not None:
                 os.makedirs(os.path.dirname(file), exist_ok=True)
@@ -74,7 +77,6 @@ class Store:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """No other thread or process changes the catalog within it, and an error undoes it."""
         with self._lock:
             self._run("BEGIN IMMEDIATE")
             try:
@@ -144,13 +146,13 @@ class Store:
     # Definitions
 
     def _definition(self, record: dict[str, Any]) -> str:
-        fields = {key: value for key, value in record.items() if key not in ("database", "name")}
+        fields = {key: value for key, value in record.items() if key not in ("catalog", "database", "name")}
         if f"{fields['location']}/".startswith(f"{self.warehouse}/"):
             fields["location"] = "." + fields["location"].removeprefix(self.warehouse)
         return json.dumps(fields)
 
     def _fields(self, definition: str) -> dict[str, Any]:
-        fields: dict[str, Any] = json.loads(definition)
+        fields: dict[str, Any] = {**json.loads(definition), "catalog": self.name}
         if fields["location"].startswith("."):
             fields["location"] = self.warehouse + fields["location"][1:]
         return fields

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
+from pyspk.sql.codecs.options import CodecOptions
 from pyspk.sql.codecs.parse_warnings import ParseWarning
-from pyspk.sql.datasources.file.format import Format
 from pyspk.sql.types import values
 
 OUTCOMES = {
@@ -19,28 +19,28 @@ OUTCOMES = {
 }
 
 
-def parse_mode(source: Format) -> str:
+def parse_mode(source: CodecOptions) -> str:
     """As in Spark, a name that is not known means the default."""
     mode = source.options.text("mode", "PERMISSIVE").upper()
     return mode if mode in ("DROPMALFORMED", "FAILFAST") else "PERMISSIVE"
 
 
-def corrupt_position(source: Format, schema: t.StructType) -> int | None:
+def corrupt_position(source: CodecOptions, schema: t.StructType) -> int | None:
     if source.corrupt_column not in schema.names:
         return None
     position = schema.names.index(source.corrupt_column)
     if schema.fields[position].dataType != t.STRING:
-        raise AnalysisException(
-            f"[INVALID_CORRUPT_RECORD_TYPE] the column `{source.corrupt_column}` has to be a string"
+        raise AnalysisException.of(
+            "INVALID_CORRUPT_RECORD_TYPE", f"the column `{source.corrupt_column}` has to be a string"
         )
     return position
 
 
-def malformed_fields(source: Format, advice: str) -> t.StructType:
+def malformed_fields(source: CodecOptions, advice: str) -> t.StructType:
     """What a malformed record adds to a schema that is being inferred."""
     if (mode := parse_mode(source)) == "FAILFAST":
-        raise SparkRuntimeException(
-            f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] A record is malformed in the mode FAILFAST. {advice}"
+        raise SparkRuntimeException.of(
+            "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", f"A record is malformed in the mode FAILFAST. {advice}"
         )
     return t.StructType([t.StructField(source.corrupt_column, t.STRING)] if mode == "PERMISSIVE" else [])
 
@@ -48,7 +48,9 @@ def malformed_fields(source: Format, advice: str) -> t.StructType:
 class Malformed:
     """For one split, or with None for text that is not in a file."""
 
-    def __init__(self, source: Format, schema: t.StructType, wanted: Sequence[int], split: Split | None = None) -> None:
+    def __init__(
+        self, source: CodecOptions, schema: t.StructType, wanted: Sequence[int], split: Split | None = None
+    ) -> None:
         self._source, self._wanted, self._split = source, wanted, split
         self.mode, self._corrupt = parse_mode(source), corrupt_position(source, schema)
         self.parsed = [position for position in wanted if position != self._corrupt]  # what the parser has to give
@@ -72,9 +74,9 @@ class Malformed:
     def _report(self, rows: int, first: str, advise: Callable[[str], str]) -> None:
         if self.mode == "FAILFAST":
             where = f" of {self._split.file.url}" if self._split else ""
-            raise SparkRuntimeException(
-                f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] The record {first[:200]!r}{where} does not fit "
-                f"the schema, and the mode is FAILFAST. {advise(first)}"
+            raise SparkRuntimeException.of(
+                "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+                f"The record {first[:200]!r}{where} does not fit the schema, and the mode is FAILFAST. {advise(first)}",
             )
         if self._split and self._source.warnings:
             self._notice = self._notice or ParseWarning(

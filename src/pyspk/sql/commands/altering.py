@@ -1,27 +1,25 @@
 """Changes to what is recorded of a table or a view."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.catalog import columns, folders
-from pyspk.sql.catalog.records import MANAGED, Table, require_valid
-from pyspk.sql.commands import definition, inserting, views
-from pyspk.sql.datasources.file import saving
+from pyspk.sql.catalog.records import MANAGED, Namespace, Table, require_valid
+from pyspk.sql.commands import definition, views
+from pyspk.sql.logical.layout import DEFAULT
 from pyspk.sql.session import relations
+from pyspk.sql.session.column_defaults import default_of, with_existence_default
+from pyspk.sql.session.state import SessionState
 
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
 
-
-def change(state: "SessionState", table: Table, edit: Callable[[Table], Table]) -> None:
+def change(state: SessionState, table: Table, edit: Callable[[Table], Table]) -> None:
     """The edit gets the record afresh, since another process may have changed it."""
-    with state.names.store.transaction():
-        state.names.store.put_table(edit(state.names.record(table.parts)))
+    with state.names.catalog(table.catalog).transaction():
+        state.names.catalog(table.catalog).put_table(edit(state.names.record(table.parts)))
 
 
-def set_properties(state: "SessionState", table: Table, given: Mapping[str, str | None]) -> None:
+def set_properties(state: SessionState, table: Table, given: Mapping[str, str | None]) -> None:
     """None unsets one. The comment counts as a property."""
 
     def edit(table: Table) -> Table:
@@ -32,7 +30,7 @@ def set_properties(state: "SessionState", table: Table, given: Mapping[str, str 
     change(state, table, edit)
 
 
-def set_location(state: "SessionState", table: Table, location: str) -> None:
+def set_location(state: SessionState, table: Table, location: str) -> None:
     def edit(table: Table) -> Table:
         if table.partitions and location != table.location:
             raise NotSupportedError(
@@ -44,44 +42,44 @@ def set_location(state: "SessionState", table: Table, location: str) -> None:
     change(state, table, edit)
 
 
-def add_columns(state: "SessionState", table: Table, fields: Sequence[t.StructField]) -> None:
+def add_columns(state: SessionState, table: Table, fields: Sequence[t.StructField]) -> None:
     def edit(table: Table) -> Table:
         wider = definition.with_columns(state.context(), table, t.StructType([*table.schema, *fields]))
         relations.files_of(state, wider)  # the format may refuse a type
         return wider
 
-    fields = [inserting.with_existence_default(state, field) for field in fields]
+    fields = [with_existence_default(state, field) for field in fields]
     if table.is_hive and any(t.EXISTS_DEFAULT in field.metadata for field in fields):
         raise NotSupportedError("adding a column with a DEFAULT to a Hive table")
     change(state, table, edit)
 
 
-def edit_column(state: "SessionState", table: Table, name: str, key: str, value: str | None) -> None:
+def edit_column(state: SessionState, table: Table, name: str, key: str, value: str | None) -> None:
     """Set or unset its comment or its default."""
 
     def edit(table: Table) -> Table:
         old = columns.field_named(state.context(), table.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
         new = columns.with_metadata(old, key, value)
-        inserting.default_of(state, new, is_new=key == columns.DEFAULT)
+        default_of(state, new, is_new=key == DEFAULT)
         return table.replace(schema=t.StructType([new if field is old else field for field in table.schema]))
 
     change(state, table, edit)
 
 
-def rename(state: "SessionState", parts: Sequence[str], new_parts: Sequence[str]) -> None:
+def rename(state: SessionState, parts: Sequence[str], new_parts: Sequence[str]) -> None:
     """A managed table's files move with it."""
     if state.names.temporary(parts):
         views.rename_temporary(state, parts, new_parts)
         return
-    store, name = state.names.store, state.names.stored_name(new_parts[-1])
+    store, name = state.names.catalog(state.names.namespace(parts[:-1]).catalog), state.names.stored_name(new_parts[-1])
     require_valid(name)
     with store.transaction():
         old = state.names.record(parts)
-        if new_parts[1:] and state.names.name(new_parts)[0] != old.database:
-            raise AnalysisException(
-                f"[RENAME_TABLE_SOURCE_DESTINATION_DATABASE_MISMATCH] {old} cannot move to another database."
+        if new_parts[1:] and state.names.namespace(new_parts[:-1], Namespace(*old.parts[:-1])) != old.parts[:-1]:
+            raise AnalysisException.of(
+                "RENAME_TABLE_SOURCE_DESTINATION_DATABASE_MISMATCH", f"{old} cannot move to another database."
             )
-        usual = f"{state.names.database([old.database]).location}/{name}"
+        usual = f"{state.names.database(old.parts[:-1]).location}/{name}"
         new = old.replace(name=name, location=usual if old.kind == MANAGED else old.location)
         definition.require_free(state, new)
         store.remove_table(old)
@@ -89,7 +87,7 @@ def rename(state: "SessionState", parts: Sequence[str], new_parts: Sequence[str]
         if old.kind == MANAGED:
             folders.move(old.location, new.location)
     built = state.names.shared.built
-    if (old.database, old.name) in built:  # so that the cache passes on to the new name
-        built[new.database, new.name] = built.pop((old.database, old.name))
+    if old.parts in built:  # so that the cache passes on to the new name
+        built[new.parts] = built.pop(old.parts)
     if old.kind == MANAGED:
-        saving.refresh(state, old.location)
+        state.refresh_path(old.location)

@@ -2,62 +2,64 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from pyspk.errors import AnalysisException
 from pyspk.sql.catalog import folders
-from pyspk.sql.catalog.records import DEFAULT_DATABASE, EXTERNAL, GLOBAL_DATABASE, Database, require_valid
+from pyspk.sql.catalog.records import EXTERNAL, Database, require_valid
 from pyspk.sql.commands import definition
-
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
-
-
-def _usual_location(state: "SessionState", name: str) -> str:
-    return f"{state.names.shared.warehouse}/{name}.db"
+from pyspk.sql.logical.names import CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE
+from pyspk.sql.session.state import SessionState
 
 
-def location_for(state: "SessionState", path: str) -> str:
+def _usual_location(state: SessionState, catalog: str, name: str) -> str:
+    """Each catalog but the session's own has a folder in the warehouse, by a name that no table can have."""
+    return f"{state.names.shared.warehouse}/{'' if catalog == CATALOG else f'{catalog}.catalog/'}{name}.db"
+
+
+def location_for(state: SessionState, path: str) -> str:
     return definition.resolved(path, state.names.shared.warehouse)
 
 
-def create(state: "SessionState", parts: Sequence[str], if_not_exists: bool, properties: Mapping[str, str]) -> None:
+def create(state: SessionState, parts: Sequence[str], if_not_exists: bool, properties: Mapping[str, str]) -> None:
     """Its comment and location come among the properties."""
-    store, name, others = state.names.store, state.names.database_name(parts), dict(properties)
+    (catalog, name), others = state.names.namespace(parts), dict(properties)
+    store = state.names.catalog(catalog)
     require_valid(name)
     if name == GLOBAL_DATABASE:
-        raise AnalysisException(f"[RESERVED_DATABASE_NAME] `{name}` is the name for global temporary views.")
-    location = location_for(state, others.pop("location")) if "location" in others else _usual_location(state, name)
+        raise AnalysisException.of("RESERVED_DATABASE_NAME", f"`{name}` is the name for global temporary views.")
+    location = (
+        location_for(state, others.pop("location")) if "location" in others else _usual_location(state, catalog, name)
+    )
     with store.transaction():
         if store.database(name) is None:
-            store.put_database(Database(name, location, others.pop("comment", ""), others))
+            store.put_database(Database(name, location, others.pop("comment", ""), others, catalog))
             folders.make(location)
         elif not if_not_exists:
-            raise AnalysisException(f"[SCHEMA_ALREADY_EXISTS] The database `{name}` already exists.")
+            raise AnalysisException.of("SCHEMA_ALREADY_EXISTS", f"The database `{name}` already exists.")
 
 
-def alter(state: "SessionState", parts: Sequence[str], properties: Mapping[str, str | None]) -> None:
+def alter(state: SessionState, parts: Sequence[str], properties: Mapping[str, str | None]) -> None:
     """None unsets a property. The tables that it has stay where they are."""
-    with state.names.store.transaction():
+    with (store := state.names.catalog(state.names.namespace(parts).catalog)).transaction():
         database = state.names.database(parts)
         merged = {"comment": database.comment, "location": database.location, **database.properties, **properties}
         kept = {key: value for key, value in merged.items() if value is not None}
         location, comment = location_for(state, kept.pop("location", database.location)), kept.pop("comment", "")
-        state.names.store.put_database(replace(database, location=location, comment=comment, properties=kept))
+        store.put_database(replace(database, location=location, comment=comment, properties=kept))
 
 
-def drop(state: "SessionState", parts: Sequence[str], if_exists: bool, cascade: bool) -> None:
-    store = state.names.store
+def drop(state: SessionState, parts: Sequence[str], if_exists: bool, cascade: bool) -> None:
+    store = state.names.catalog(state.names.namespace(parts).catalog)
     with store.transaction():
-        if if_exists and store.database(state.names.database_name(parts)) is None:
+        if if_exists and state.names.find_database(parts) is None:
             return
         database = state.names.database(parts)
         tables = store.tables(database.name)
         if database.name == DEFAULT_DATABASE:
-            raise AnalysisException("[UNSUPPORTED_FEATURE.DROP_DATABASE] The default database cannot be dropped.")
+            raise AnalysisException.of("UNSUPPORTED_FEATURE.DROP_DATABASE", "The default database cannot be dropped.")
         if tables and not cascade:
-            raise AnalysisException(
-                f"[SCHEMA_NOT_EMPTY] The database `{database.name}` has tables. CASCADE drops them with it."
+            raise AnalysisException.of(
+                "SCHEMA_NOT_EMPTY", f"The database `{database.name}` has tables. CASCADE drops them with it."
             )
         store.remove_database(database.name)
     for table in tables:
@@ -65,7 +67,7 @@ def drop(state: "SessionState", parts: Sequence[str], if_exists: bool, cascade: 
     holds_external = any(
         each.kind == EXTERNAL and folders.contains(database.location, each.location) for each in tables
     )
-    if database.location == _usual_location(state, database.name) and not holds_external:
+    if database.location == _usual_location(state, database.catalog, database.name) and not holds_external:
         folders.remove(database.location)
     else:  # what else is in a folder that the user chose is the user's
         folders.remove_if_empty(database.location)

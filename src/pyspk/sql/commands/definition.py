@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, SparkRuntimeException
@@ -10,16 +9,17 @@ from pyspk.files.paths import absolute, as_pattern, is_local, qualified
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.catalog import columns, early_options, folders, hive
-from pyspk.sql.catalog.records import EXTERNAL, MANAGED, VIEW, Buckets, Table, require_valid
+from pyspk.sql.catalog.records import EXTERNAL, MANAGED, VIEW, Table, require_valid
 from pyspk.sql.commands import inserting, partitions
-from pyspk.sql.datasources.file import loading, saving
+from pyspk.sql.datasources.file.formats import format_name
+from pyspk.sql.datasources.file.source import FileSource
+from pyspk.sql.datasources.source import TableOptions
 from pyspk.sql.logical import Plan
 from pyspk.sql.logical.expressions import schema_of
-from pyspk.sql.logical.traversal import scans_of
+from pyspk.sql.logical.layout import Buckets
 from pyspk.sql.session import relations
-
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
+from pyspk.sql.session.column_defaults import with_existence_default
+from pyspk.sql.session.state import SessionState
 
 ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
 
@@ -30,7 +30,7 @@ def resolved(path: str, base: str) -> str:
     return absolute(f"{base}/{path}", "/")
 
 
-def draft(state: "SessionState", parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
+def draft(state: SessionState, parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
     """A table that is not recorded yet, and has no columns. The option `path` makes it external."""
     database, name = state.names.database(parts[:-1]), state.names.stored_name(parts[-1])
     require_valid(name)
@@ -41,11 +41,12 @@ def draft(state: "SessionState", parts: Sequence[str], source: str | None, optio
         MANAGED if path is None else EXTERNAL,
         location=f"{database.location}/{name}" if path is None else resolved(path, database.location),
         options={key: value for key, value in options.items() if key.lower() != "path"},
+        catalog=database.catalog,
     )
     source = source or str(state.setting(settings.DEFAULT_SOURCE))
     if source.lower() == "hive":
         return hive.stored_as(table, state.names.shared.has_hive)
-    loading.format_name(source)  # which refuses one that we lack
+    format_name(source)  # which refuses one that we lack
     return table.replace(format=source)
 
 
@@ -62,10 +63,14 @@ def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
     columns.require_distinct(context, schema.names)
     keys = own_names(table.partitioned_by)
     if keys and len(keys) == len(fields):
-        raise AnalysisException("[ALL_PARTITION_COLUMNS_NOT_ALLOWED] A table needs a column that is not a partition's.")
+        raise AnalysisException.of(
+            "ALL_PARTITION_COLUMNS_NOT_ALLOWED", "A table needs a column that is not a partition's."
+        )
     for key in keys:
         if not isinstance(schema[key].dataType, t.AtomicType):
-            raise AnalysisException(f"[INVALID_PARTITION_COLUMN_DATA_TYPE] The column `{key}` cannot name a folder.")
+            raise AnalysisException.of(
+                "INVALID_PARTITION_COLUMN_DATA_TYPE", f"The column `{key}` cannot name a folder."
+            )
     if buckets := table.buckets:
         buckets = Buckets(buckets.number, own_names(buckets.columns), own_names(buckets.sorted_by))
         _check_buckets(buckets, keys, context.conf.setting(settings.MAX_BUCKETS))
@@ -75,13 +80,13 @@ def with_columns(context: Context, table: Table, schema: t.StructType) -> Table:
 
 def _check_buckets(buckets: Buckets, keys: Sequence[str], most: int) -> None:
     if not 0 < buckets.number <= most:
-        raise AnalysisException(f"[INVALID_BUCKET_COUNT] A table has 1 to {most} buckets, not {buckets.number}.")
+        raise AnalysisException.of("INVALID_BUCKET_COUNT", f"A table has 1 to {most} buckets, not {buckets.number}.")
     if shared := {*buckets.columns, *buckets.sorted_by} & {*keys}:
         raise AnalysisException(f"The partition column `{shared.pop()}` cannot bucket or sort the table too.")
 
 
 def already_exists(table: Table) -> AnalysisException:
-    return AnalysisException(f"[{ALREADY_EXISTS}] The table or view {table} already exists.")
+    return AnalysisException.of(ALREADY_EXISTS, f"The table or view {table} already exists.")
 
 
 @contextlib.contextmanager
@@ -94,7 +99,7 @@ def tolerating_existing(tolerates: bool) -> Iterator[None]:
             raise
 
 
-def require_free(state: "SessionState", table: Table) -> None:
+def require_free(state: SessionState, table: Table) -> None:
     if state.names.find(table.parts):
         raise already_exists(table)
     if table.kind == MANAGED:
@@ -104,13 +109,14 @@ def require_free(state: "SessionState", table: Table) -> None:
 def _require_empty(table: Table) -> None:
     """Files that are in a managed table's place are somebody's, and dropping the table would delete them."""
     if folders.names_in(table.location):
-        raise SparkRuntimeException(
-            f"[LOCATION_ALREADY_EXISTS] Cannot make the managed table {table}: {qualified(table.location)} is not "
-            "empty. Remove it, or name it as the table's location. With enableHiveSupport(), tables outlast a program."
+        raise SparkRuntimeException.of(
+            "LOCATION_ALREADY_EXISTS",
+            f"Cannot make the managed table {table}: {qualified(table.location)} is not "
+            "empty. Remove it, or name it as the table's location. With enableHiveSupport(), tables outlast a program.",
         )
 
 
-def create(state: "SessionState", table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
+def create(state: SessionState, table: Table, schema: t.StructType | None, is_copy: bool = False) -> None:
     """Over the files that are there, if any. With no schema they give it, and the partition columns."""
     require_free(state, table)
     if not is_copy:
@@ -118,31 +124,32 @@ def create(state: "SessionState", table: Table, schema: t.StructType | None, is_
     if schema is None:
         table, schema = _inferred(state, table)
     if not is_copy:
-        schema = t.StructType([inserting.with_existence_default(state, field) for field in schema])
+        schema = t.StructType([with_existence_default(state, field) for field in schema])
     table = partitions.registering(state, with_columns(state.context(), table, schema), ())
     if hive.is_text(table):
         hive.line_schema(table)  # which refuses the types that we cannot read
-    with state.names.store.transaction():
+    with state.names.catalog(table.catalog).transaction():
         require_free(state, table)
-        state.names.store.put_table(table)
+        state.names.catalog(table.catalog).put_table(table)
         if table.kind == MANAGED:
             folders.make(table.location)
 
 
-def _inferred(state: "SessionState", table: Table) -> tuple[Table, t.StructType]:
+def _inferred(state: SessionState, table: Table) -> tuple[Table, t.StructType]:
     if table.partitioned_by or table.buckets:
-        raise AnalysisException("[SPECIFY_PARTITION_IS_NOT_ALLOWED] Partitions and buckets need the table's columns.")
+        raise AnalysisException.of(
+            "SPECIFY_PARTITION_IS_NOT_ALLOWED", "Partitions and buckets need the table's columns."
+        )
     if table.kind == MANAGED or hive.is_text(table):
-        raise AnalysisException(
-            f"[UNABLE_TO_INFER_SCHEMA] The table {table} needs columns, or files to take them from."
+        raise AnalysisException.of(
+            "UNABLE_TO_INFER_SCHEMA", f"The table {table} needs columns, or files to take them from."
         )
     pattern = as_pattern(table.location) if folders.names_in(table.location) else table.location
-    plan = loading.load(state, table.format, [pattern], table.options)
-    [files] = scans_of(plan)
-    return table.replace(partitioned_by=files.source.partitioned_by.names), schema_of(plan.output)
+    files = FileSource(table.format).open_table(state.environment(), TableOptions([pattern], table.options))
+    return table.replace(partitioned_by=files.layout.partitioned_by.names), files.schema
 
 
-def create_as(state: "SessionState", table: Table, plan: Plan, mode: str = "error") -> None:
+def create_as(state: SessionState, table: Table, plan: Plan, mode: str = "error") -> None:
     """The table is recorded once its files are whole. To overwrite, the old table stays until then."""
     early_options.require_none(table)
     old = state.names.find(table.parts) if mode == "overwrite" else None
@@ -164,32 +171,33 @@ def create_as(state: "SessionState", table: Table, plan: Plan, mode: str = "erro
     else:
         inserting.write(state, table, rows, "overwrite" if mode == "overwrite" else "append")
     table = partitions.registering(state, table, partitions.in_store(table))
-    with state.names.store.transaction():
+    with state.names.catalog(table.catalog).transaction():
         if old is None and state.names.find(table.parts):
             raise already_exists(table)
-        state.names.store.put_table(table)
+        state.names.catalog(table.catalog).put_table(table)
     if old is not None:
         is_reused = old.kind == MANAGED and folders.overlap(old.location, table.location)
         discard(state, old.replace(kind=EXTERNAL) if is_reused else old)
 
 
-def drop(state: "SessionState", parts: Sequence[str], if_exists: bool, only_view: bool = False) -> None:
+def drop(state: SessionState, parts: Sequence[str], if_exists: bool, only_view: bool = False) -> None:
     if state.names.temporary(parts):
         state.drop_view(parts[-1], is_global=len(parts) > 1)
         return
-    with state.names.store.transaction():
+    catalog = state.names.catalog(state.names.namespace(parts[:-1]).catalog)
+    with catalog.transaction():
         if if_exists and not state.names.find(parts):
             return
         table = state.names.record(parts)
         if only_view and table.kind != VIEW:
-            raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {table} is a table. DROP TABLE drops it.")
-        state.names.store.remove_table(table)
+            raise AnalysisException.of("WRONG_COMMAND_FOR_OBJECT_TYPE", f"{table} is a table. DROP TABLE drops it.")
+        catalog.remove_table(table)
     discard(state, table)
 
 
-def discard(state: "SessionState", table: Table) -> None:
+def discard(state: SessionState, table: Table) -> None:
     """What is left of a table whose record has gone. Only a managed table's files are ours to delete."""
     relations.forget(state, table)
     if table.kind == MANAGED:
         folders.remove(table.location)
-        saving.refresh(state, table.location)
+        state.refresh_path(table.location)

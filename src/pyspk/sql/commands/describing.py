@@ -7,8 +7,9 @@ from pyspk.errors import NotSupportedError
 from pyspk.files.paths import qualified
 from pyspk.sql import types as t
 from pyspk.sql.catalog import columns, hive
-from pyspk.sql.catalog.records import CATALOG, EXTERNAL, Table
+from pyspk.sql.catalog.records import EXTERNAL, Table
 from pyspk.sql.functions.map_order import SCALA_SMALL_MAP, in_jvm_order
+from pyspk.sql.logical.layout import DEFAULT
 from pyspk.sql.session.conf import RuntimeConfig
 
 Line = tuple[str, str, str | None]
@@ -27,9 +28,9 @@ def description(table: Table, conf: RuntimeConfig, is_extended: bool) -> list[Li
     if is_extended:
         lines += [BLANK, ("# Detailed Table Information", "", "")]
         lines += [(key, value, "") for key, value in details(table, conf).items()]
-    if defaults := [field for field in table.schema if columns.DEFAULT in field.metadata and not table.query]:
+    if defaults := [field for field in table.schema if DEFAULT in field.metadata and not table.query]:
         lines += [BLANK, ("# Column Default Values", "", "")]
-        lines += [(f.name, f.dataType.simpleString(), f.metadata[columns.DEFAULT]) for f in defaults]
+        lines += [(f.name, f.dataType.simpleString(), f.metadata[DEFAULT]) for f in defaults]
     return lines
 
 
@@ -42,7 +43,7 @@ def properties(table: Table, conf: RuntimeConfig) -> dict[str, str]:
 def details(table: Table, conf: RuntimeConfig) -> dict[str, str]:
     created = dt.datetime.fromtimestamp(table.created).astimezone()
     found = {
-        "Catalog": CATALOG,
+        "Catalog": table.catalog,
         "Database": table.database,
         "Table": table.name,
         "Created Time": f"{created:%a %b %d %H:%M:%S %Z %Y}",
@@ -58,7 +59,7 @@ def details(table: Table, conf: RuntimeConfig) -> dict[str, str]:
     if query := table.query:
         found["View Text"] = found["View Original Text"] = query.text
         found["View Schema Mode"] = "COMPENSATION"
-        found["View Catalog and Namespace"] = f"{CATALOG}.{query.database}"
+        found["View Catalog and Namespace"] = ".".join(query.namespace)
         found["View Query Output Columns"] = _listed(query.columns)
     found["Table Properties"] = _pairs(conf._redacted(table.users_properties), sorted)
     found["Location"] = qualified(table.location) if table.location else None
@@ -120,7 +121,7 @@ def _comment(field: t.StructField) -> str:
 
 
 def _column(field: t.StructField) -> str:
-    default = f" DEFAULT {field.metadata[columns.DEFAULT]}" if columns.DEFAULT in field.metadata else ""
+    default = f" DEFAULT {field.metadata[DEFAULT]}" if DEFAULT in field.metadata else ""
     return f"{t.quoted(field.name)} {_type(columns.declared_type(field))}{default}{_comment(field)}"
 
 

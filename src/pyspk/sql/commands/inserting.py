@@ -2,81 +2,27 @@
 
 import uuid
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, NotSupportedError, PathError, PySparkException
+from pyspk.errors import AnalysisException, NotSupportedError, PathError
 from pyspk.files.paths import list_files
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.analysis import local_relations
-from pyspk.sql.analysis.resolver import Context, Resolver
 from pyspk.sql.catalog import columns, early_options, folders, hive
 from pyspk.sql.catalog.assignment import Assignment
 from pyspk.sql.catalog.records import Table
-from pyspk.sql.commands import partitions
-from pyspk.sql.datasources.file import saving
-from pyspk.sql.datasources.file.partitions import Spec, folder_of
-from pyspk.sql.execution.planner import evaluate_constants
-from pyspk.sql.functions.registry import Binder
+from pyspk.sql.commands import partitions, writing
+from pyspk.sql.datasources.file.partitions import folder_of
+from pyspk.sql.datasources.file.write import folders_of
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.expressions import Expr, attribute, null
-from pyspk.sql.parser.dialect import parse
-from pyspk.sql.parser.grammar import grammar_of
-from pyspk.sql.parser.migration import parse_migrated
-from pyspk.sql.parser.queries import Queries
-from pyspk.sql.types.literal_sql import literal_sql
-
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
-
-
-def default_of(state: "SessionState", field: t.StructField, is_new: bool = False) -> Expr:
-    """What a column gets when an insert leaves it out. One that is not new may be from before Spark's grammar."""
-    if (text := field.metadata.get(columns.DEFAULT)) is None:
-        return null(field.dataType)
-    context, problem = state.context()._replace(is_lenient=not is_new), f"The default of `{field.name}`, {text},"
-    try:
-        value = _resolved_default(state, context, text)
-    except AnalysisException as error:
-        raise AnalysisException(f"[INVALID_DEFAULT_VALUE.UNRESOLVED_EXPRESSION] {problem} fails: {error}") from None
-    if value.kinds & {"subquery", "udf", "positional", "aggregate", "generator"}:
-        raise AnalysisException(f"[INVALID_DEFAULT_VALUE.NOT_CONSTANT] {problem} is not a constant.")
-    binder, wanted = Binder(context.conf._replace(ansi=True), text), columns.declared_type(field)
-    try:
-        is_spelled = value.type == t.STRING and field.dataType != t.STRING
-        value = Assignment(context, field.name).convert(binder.cast(value, wanted) if is_spelled else value, wanted)
-        binder.constant(value)
-    except PySparkException:
-        raise AnalysisException(f"[INVALID_DEFAULT_VALUE.DATA_TYPE] {problem} is no {t.sql_name(wanted)}.") from None
-    return value
-
-
-def existence_default(state: "SessionState", field: t.StructField) -> Any:
-    """An array of one: the column's value in the rows of a file that lacks it."""
-    as_current = columns.with_metadata(field, columns.DEFAULT, field.metadata[t.EXISTS_DEFAULT])
-    return evaluate_constants([default_of(state, as_current)]).column(0)
-
-
-def with_existence_default(state: "SessionState", field: t.StructField) -> t.StructField:
-    """A new column keeps its first default, as it is now, for rows that lack the column. It refuses a bad one."""
-    value = default_of(state, columns.stored(field), is_new=True)
-    if columns.DEFAULT not in field.metadata:
-        return field
-    stored = Binder(state.sql_conf).constant(value)
-    return columns.with_metadata(field, t.EXISTS_DEFAULT, literal_sql(stored, value.type, state.sql_conf.zone))
-
-
-def _resolved_default(state: "SessionState", context: Context, text: str) -> Expr:
-    def resolved(tree: Any) -> Expr:
-        return Resolver(context, local_relations.one_row()).resolve(Queries(state, {}, {}).scalar(tree))
-
-    try:
-        return resolved(parse(text, grammar_of(context.conf)))
-    except (AnalysisException, NotSupportedError):
-        if not context.is_lenient:
-            raise
-        return resolved(parse_migrated(text))
+from pyspk.sql.logical.expressions import (
+    Expr,
+    attribute,
+)
+from pyspk.sql.logical.layout import Spec
+from pyspk.sql.logical.providers import WriteRequest
+from pyspk.sql.session.column_defaults import default_of
+from pyspk.sql.session.state import SessionState
 
 
 def open_fields(table: Table, static: Spec) -> list[t.StructField]:
@@ -88,14 +34,15 @@ def require_arity(table: Table, names: Sequence[str], plan: Plan, static: Spec) 
     if len(names) != len(plan.output):
         which = "TOO_MANY_DATA_COLUMNS" if len(plan.output) > len(names) else "NOT_ENOUGH_DATA_COLUMNS"
         condition = "INSERT_PARTITION_COLUMN_ARITY_MISMATCH" if static else f"INSERT_COLUMN_ARITY_MISMATCH.{which}"
-        raise AnalysisException(
-            f"[{condition}] Cannot write to {table}: it takes [{', '.join(names)}], "
-            f"and the rows have [{', '.join(a.name for a in plan.output)}]."
+        raise AnalysisException.of(
+            condition,
+            f"Cannot write to {table}: it takes [{', '.join(names)}], "
+            f"and the rows have [{', '.join(a.name for a in plan.output)}].",
         )
 
 
 def conformed(
-    state: "SessionState", table: Table, plan: Plan, names: Sequence[str] | None = None, static: Spec | None = None
+    state: SessionState, table: Table, plan: Plan, names: Sequence[str] | None = None, static: Spec | None = None
 ) -> Plan:
     """The rows with the table's columns and types. They go by position, unless `names` gives each column's place."""
     context, static, policy = state.context(), static or {}, state.setting(settings.STORE_ASSIGNMENT)
@@ -121,7 +68,7 @@ def conformed(
     return logical.project(plan, made, defined)
 
 
-def insert(state: "SessionState", table: Table, rows: Plan, overwrite: bool, static: Spec) -> None:
+def insert(state: SessionState, table: Table, rows: Plan, overwrite: bool, static: Spec) -> None:
     """The rows are conformed. Hive's tables only ever replace the partitions that get rows."""
     options = {key.lower(): value for key, value in table.options.items()}
     how = options.get("partitionoverwritemode") or str(state.setting(settings.PARTITION_OVERWRITE))
@@ -135,17 +82,18 @@ def insert(state: "SessionState", table: Table, rows: Plan, overwrite: bool, sta
 
 
 def write(
-    state: "SessionState", table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
+    state: SessionState, table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
 ) -> set[str]:
     """Gives the partition folders that got rows."""
     options = {key.lower(): value for key, value in early_options.for_writing(table).items()}
     if hive.is_text(table):
         rows, options = hive.to_lines(state.context(), table, rows), {}
     options = {**options, "partitionoverwritemode": "dynamic" if is_dynamic else "static"}
-    return saving.save(state, rows, table.format, table.location, mode, options, table.partitioned_by, within)
+    request = WriteRequest(rows.output, mode, table.partitioned_by, within)
+    return folders_of(writing.save(state, rows, table.format, [table.location], options, request))
 
 
-def load_data(state: "SessionState", table: Table, path: str, is_local: bool, overwrite: bool, given: Spec) -> None:
+def load_data(state: SessionState, table: Table, path: str, is_local: bool, overwrite: bool, given: Spec) -> None:
     """Files go into a Hive table as they are. Local ones are copied, and others moved."""
     if not table.is_hive:
         raise AnalysisException(
@@ -156,7 +104,7 @@ def load_data(state: "SessionState", table: Table, path: str, is_local: bool, ov
     try:
         files = list_files(path, state.spark._application.folder)
     except PathError as error:
-        raise AnalysisException(f"[LOAD_DATA_PATH_NOT_EXISTS] {error}") from None
+        raise AnalysisException.of("LOAD_DATA_PATH_NOT_EXISTS", f"{error}") from None
     old, load = folders.names_in(target), uuid.uuid4().hex
     staging = f"{target}/_load-{load}"
     names = [f"part-{number:05}-{load}-{file.url.rpartition('/')[2]}" for number, file in enumerate(files)]
@@ -171,4 +119,4 @@ def load_data(state: "SessionState", table: Table, path: str, is_local: bool, ov
     for url in [f"{target}/{name}" for name in old if overwrite] + [file.url for file in files if not is_local]:
         folders.remove(url)
     partitions.register(state, table, added=[folder_of(spec)])
-    saving.refresh(state, table.location)
+    state.refresh_path(table.location)

@@ -2,33 +2,26 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from pyspk import settings
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
-from pyspk.sql.analysis import generator_aliases, selection
+from pyspk.sql.analysis import selection
 from pyspk.sql.catalog import columns, view_settings
-from pyspk.sql.catalog.records import GLOBAL_DATABASE, VIEW, Table, ViewQuery, require_valid, shown
+from pyspk.sql.catalog.records import VIEW, Table, ViewQuery, require_valid, shown
 from pyspk.sql.commands import definition
 from pyspk.sql.logical import Plan
-from pyspk.sql.parser.dialect import parse
-from pyspk.sql.parser.glot import exp
-from pyspk.sql.parser.grammar import grammar_of
-from pyspk.sql.parser.queries import Queries
+from pyspk.sql.logical.commands import Query, ViewColumn
+from pyspk.sql.logical.names import GLOBAL_DATABASE
 from pyspk.sql.session import relations
-
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
-
-
-class Column(NamedTuple):
-    name: str
-    comment: str | None
+from pyspk.sql.session.state import SessionState
 
 
 def _temporary_use(view: Table, name: str) -> AnalysisException:
-    return AnalysisException(f"[INVALID_TEMP_OBJ_REFERENCE] The view {view} would outlast {name}, which is temporary.")
+    return AnalysisException.of(
+        "INVALID_TEMP_OBJ_REFERENCE", f"The view {view} would outlast {name}, which is temporary."
+    )
 
 
 class _Forbidden(Mapping[str, Any]):
@@ -47,33 +40,35 @@ class _Forbidden(Mapping[str, Any]):
         return 0
 
 
-def defined(state: "SessionState", view: Table, text: str, plan: Plan, names: Sequence[Column]) -> Table:
+def defined(state: SessionState, view: Table, text: str, plan: Plan, names: Sequence[ViewColumn]) -> Table:
     """A view's record, from its query and perhaps other names for the query's columns."""
     if names and len(names) != len(plan.output):
         which = "TOO_MANY_DATA_COLUMNS" if len(plan.output) > len(names) else "NOT_ENOUGH_DATA_COLUMNS"
-        raise AnalysisException(
-            f"[CREATE_VIEW_COLUMN_ARITY_MISMATCH.{which}] The view `{view.name}` names {len(names)} columns, "
-            f"and its query gives {len(plan.output)}."
+        raise AnalysisException.of(
+            f"CREATE_VIEW_COLUMN_ARITY_MISMATCH.{which}",
+            f"The view `{view.name}` names {len(names)} columns, and its query gives {len(plan.output)}.",
         )
     fields = [t.StructField(a.name, a.type, a.nullable, dict(a.metadata)) for a in plan.output]
     for position, (name, comment) in enumerate(names):
         fields[position].name = name
         fields[position] = columns.with_metadata(fields[position], "comment", comment)
     conf, own_names = state.context().conf, [a.name for a in plan.output]
-    query = ViewQuery(text, state.names.current, own_names, conf.ansi, conf.zone, conf.case_sensitive)
+    query = ViewQuery(text, conf.database, own_names, conf.ansi, conf.zone, conf.case_sensitive, conf.catalog)
     properties = view.users_properties | view_settings.captured(conf)
     return view.replace(kind=VIEW, schema=t.StructType(fields), query=query, properties=properties)
 
 
 def create_temporary(
-    state: "SessionState", name: str, is_global: bool, text: str, names: Sequence[Column], replace: bool
+    state: SessionState, name: str, is_global: bool, query: Query, names: Sequence[ViewColumn], replace: bool
 ) -> None:
+    """With arguments, which its text would not find again, it is a view of the frame that they give now."""
     view, context = Table(GLOBAL_DATABASE if is_global else "", state.names.temporary_name(name)), state.context()
-    keeps_plan = state.setting(settings.VIEWS_KEEP_PLANS)  # so it may be made from the view that it replaces
-    lookup = relations.RelationResolver(state, None if keeps_plan else (view.database, view.name))
+    # One that keeps its plan may be made from the view that it replaces.
+    keeps_plan = query.has_arguments or state.setting(settings.VIEWS_KEEP_PLANS)
+    lookup = relations.RelationResolver(state, None if keeps_plan else view.parts)
     seen = relations.ViewNames(lookup, state.names.current, True)
-    plan = Queries(seen, {}, {}).query(parse(text, grammar_of(context.conf)), context)
-    view = defined(state, view, text, plan, names)
+    plan = query.plan(context._replace(tables=seen))
+    view = defined(state, view, query.text, plan, names)
     plan = relations.view_plan(context, view, plan)
     if keeps_plan:
         state.add_view(name, plan, is_global, replace)
@@ -81,27 +76,29 @@ def create_temporary(
         state.put_view(name, seen.built(view, plan), is_global, replace)
 
 
-def create(state: "SessionState", view: Table, text: str, names: Sequence[Column], replace: bool) -> None:
+def create(state: SessionState, view: Table, query: Query, names: Sequence[ViewColumn], replace: bool) -> None:
+    if query.has_arguments:
+        raise NotSupportedError("parameters and frames as arguments in a permanent view")
     require_valid(view.name)
     _require_place(state, view, replace)
     context = state.context()._replace(
         functions=_Forbidden(view, state.functions), table_functions=_Forbidden(view, state.table_functions)
     )
-    seen = relations.ViewNames(relations.RelationResolver(state, (view.database, view.name)), state.names.current, True)
-    plan = Queries(seen, {}, {}).query(query := parse(text, grammar_of(context.conf)), context)
+    seen = relations.ViewNames(relations.RelationResolver(state, view.parts), state.names.current, True)
+    plan = query.plan(context._replace(tables=seen))
     for parts in filter(state.names.temporary, seen.uses):
         raise _temporary_use(view, f"the view {shown(parts)}")
     if not names and not state.setting(settings.VIEWS_TAKE_GENERATED_NAMES):
         _require_aliases(view, query)
-    view = defined(state, view, text, plan, names)
+    view = defined(state, view, query.text, plan, names)
     columns.require_distinct(context, view.schema.names)
-    with state.names.store.transaction():
+    with state.names.catalog(view.catalog).transaction():
         _require_place(state, view, replace)
-        state.names.store.put_table(view)
+        state.names.catalog(view.catalog).put_table(view)
     relations.forget(state, view)
 
 
-def _require_place(state: "SessionState", view: Table, replace: bool) -> None:
+def _require_place(state: SessionState, view: Table, replace: bool) -> None:
     if (old := state.names.find(view.parts)) and not replace:
         raise definition.already_exists(view)
     if old and old.kind != VIEW:
@@ -109,29 +106,24 @@ def _require_place(state: "SessionState", view: Table, replace: bool) -> None:
 
 
 def not_a_view(table: Table) -> AnalysisException:
-    return AnalysisException(f"[EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE] {table} is a table, not a view.")
+    return AnalysisException.of("EXPECT_VIEW_NOT_TABLE.NO_ALTERNATIVE", f"{table} is a table, not a view.")
 
 
-def _require_aliases(view: Table, query: Any) -> None:
+def _require_aliases(view: Table, query: Query) -> None:
     """A name that is made from an expression's text might not be made the same way later."""
-    for item in query.selects:
-        if isinstance(item.unnest(), exp.Binary | exp.Case | exp.Anonymous) and not _names_itself(item.unnest()):
-            raise AnalysisException(
-                f"[CREATE_PERMANENT_VIEW_WITHOUT_ALIAS] In the view {view}, give {item.sql('spark')} a name with AS."
-            )
+    for text in query.unnamed_items():
+        raise AnalysisException.of(
+            "CREATE_PERMANENT_VIEW_WITHOUT_ALIAS", f"In the view {view}, give {text} a name with AS."
+        )
 
 
-def _names_itself(item: Any) -> bool:
-    return item.key == "dot" or generator_aliases.is_generator(item.name)
-
-
-def rename_temporary(state: "SessionState", parts: Sequence[str], new_parts: Sequence[str]) -> None:
+def rename_temporary(state: SessionState, parts: Sequence[str], new_parts: Sequence[str]) -> None:
     views, qualifier = state.names.temporary_views(parts[:-1]), [*parts[:-1]]
     name = state.names.temporary_name(new_parts[-1])
     if new_parts[1:] and [part.lower() for part in new_parts[:-1]] != [part.lower() for part in qualifier]:
         raise AnalysisException(f"A temporary view is in no database, so it cannot be named {shown(new_parts)}.")
     if name in views:
-        raise AnalysisException(f"[TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
+        raise AnalysisException.of("TABLE_OR_VIEW_ALREADY_EXISTS", f"The view `{name}` already exists.")
     old = views.pop(state.names.temporary_name(parts[-1]))
     plan = selection.aliased(old.plan, [*qualifier, name])
     views[name] = dataclasses.replace(old, plan=plan, record=old.record and old.record.replace(name=name))

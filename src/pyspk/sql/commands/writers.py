@@ -1,26 +1,24 @@
 """A frame's ways into a table: `saveAsTable`, `insertInto` and `writeTo`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from pyspk.errors import AnalysisException
-from pyspk.sql.catalog.records import Buckets, Table
+from pyspk.sql.catalog.records import Table
 from pyspk.sql.commands import definition, inserting
-from pyspk.sql.datasources.file import loading
+from pyspk.sql.datasources.file.formats import format_name
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.layout import Buckets
 from pyspk.sql.logical.syntax import name_parts
-
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
+from pyspk.sql.session.state import SessionState
 
 
 def buckets_of(bucket_by: tuple[int, Sequence[str]] | None, sort_by: Sequence[str]) -> Buckets | None:
     if sort_by and not bucket_by:
-        raise AnalysisException("[SORT_BY_WITHOUT_BUCKETING] sortBy needs bucketBy.")
+        raise AnalysisException.of("SORT_BY_WITHOUT_BUCKETING", "sortBy needs bucketBy.")
     return Buckets(*bucket_by, sort_by) if bucket_by else None
 
 
-def save_as_table(state: "SessionState", plan: Plan, table: Table, mode: str) -> None:
+def save_as_table(state: SessionState, plan: Plan, table: Table, mode: str) -> None:
     """`table` is a draft. A temporary view of the same name is no obstacle."""
     if mode != "append" or state.names.find(table.parts) is None:
         with definition.tolerating_existing(mode == "ignore"):
@@ -37,7 +35,7 @@ def _require_alike(existing: Table, asked: Table, plan: Plan) -> None:
         return [name.lower() for name in names]
 
     def format_of(table: Table) -> str:
-        return "hive" if table.is_hive else loading.format_name(table.format)
+        return "hive" if table.is_hive else format_name(table.format)
 
     def layout(buckets: Buckets | None) -> object:
         return buckets and (buckets.number, lowered(buckets.columns), lowered(buckets.sorted_by))
@@ -53,14 +51,15 @@ def _require_alike(existing: Table, asked: Table, plan: Plan) -> None:
             raise AnalysisException(f"Cannot append to {existing}: it has the {aspect} {has}, and the write {wanted}.")
 
 
-def insert_into(state: "SessionState", plan: Plan, name: str, overwrite: bool) -> None:
+def insert_into(state: SessionState, plan: Plan, name: str, overwrite: bool) -> None:
     """By position. As in Spark, the writer's options do not apply."""
     table = state.names.table(name_parts(name), "An insert")
     inserting.insert(state, table, inserting.conformed(state, table, plan), overwrite, {})
 
 
 def no_replacing(name: str) -> AnalysisException:
-    return AnalysisException(
-        f"[UNSUPPORTED_FEATURE.TABLE_OPERATION] A table of files, such as {name}, cannot be replaced in one step. "
-        'Drop it first, or use write.mode("overwrite").saveAsTable.'
+    return AnalysisException.of(
+        "UNSUPPORTED_FEATURE.TABLE_OPERATION",
+        f"A table of files, such as {name}, cannot be replaced in one step. "
+        'Drop it first, or use write.mode("overwrite").saveAsTable.',
     )

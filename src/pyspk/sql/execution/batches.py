@@ -1,23 +1,18 @@
 """The work that executors do on Arrow batches between fragments."""
 
 import collections
-import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
-from pyspk._native.java_random import XorShift
-from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
-from pyspk.sql.functions.nondeterministic import poisson
-from pyspk.sql.functions.nondeterministic.array_shuffle import Shuffler
-from pyspk.sql.logical.expressions import Positional
+from pyspk.sql.functions.nondeterministic import generators
+from pyspk.sql.logical.expressions import Attribute
 from pyspk.sql.types import values
 
 ROWS = 10_000  # in a batch that is made in Python
-PARTITION_SHIFT = 33  # of `monotonically_increasing_id`
 
 
 def chunks(records: Iterable[Any]) -> Iterator[list[Any]]:
@@ -72,11 +67,11 @@ def to_one(batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
 
 
 def numbered(width: int, index: int, batches: Iterable[Any]) -> Iterator[Any]:
-    draw = _positional("monotonically_increasing_id", 0, index)
+    draw = generators.increasing_ids(0, index)
     return (values.batch_of([*batch.columns[:width], draw((), batch.num_rows)], batch.num_rows) for batch in batches)
 
 
-def dealt(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+def round_robin(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple[int, Any]]:
     import numpy as np
 
     turn = index
@@ -86,7 +81,7 @@ def dealt(partitions: int, index: int, batches: Iterable[Any]) -> Iterator[tuple
         turn += batch.num_rows
 
 
-def routed(column: int, batches: Iterable[Any], width: int | None = None) -> Iterator[tuple[int, Any]]:
+def partition_by(column: int, batches: Iterable[Any], width: int | None = None) -> Iterator[tuple[int, Any]]:
     """By the partition that a column gives each row. With a width, only so many columns go on."""
     import numpy as np
 
@@ -99,27 +94,6 @@ def routed(column: int, batches: Iterable[Any], width: int | None = None) -> Ite
                 yield target, kept.take(rows)
 
 
-class Computed(NamedTuple):
-    """A column to add: a user's function of the columns at some positions, or a kind of positional value and a seed."""
-
-    how: Any
-    positions: Sequence[int]
-    takes: Sequence[t.DataType]
-
-
-def evaluate(
-    columns: Sequence[Computed], width: int, conf: SQLConf, index: int, batches: Iterable[Any]
-) -> Iterator[Any]:
-    for each in columns:
-        if isinstance(each.how, Positional):
-            how, seed, is_masked, _ = each.how
-            draw = _positional(how, seed, index)
-            batches = appended(functools.partial(_where_reached, draw) if is_masked else draw, each.positions, batches)
-        else:
-            batches = each.how.appended(each.positions, each.takes, conf, batches)
-    return (values.batch_of([*b.columns[:width], *b.columns[-len(columns) :]], b.num_rows) for b in batches)
-
-
 def appended(
     make: Callable[[Sequence[Any], int], Any], positions: Sequence[int], batches: Iterable[Any]
 ) -> Iterator[Any]:
@@ -128,31 +102,5 @@ def appended(
         yield batch.append_column("made", make([batch.column(at) for at in positions], batch.num_rows))
 
 
-def _where_reached(draw: Callable[[Sequence[Any], int], Any], columns: Sequence[Any], rows: int) -> Any:
-    """Draws for the rows whose last column is true, and gives the others null."""
-    import numpy as np
-
-    *arguments, mask = columns
-    reached = mask.to_numpy(zero_copy_only=False)
-    drawn = draw([each.filter(mask) for each in arguments], int(reached.sum()))
-    return drawn.take(pa.array(np.cumsum(reached) - 1, mask=~reached))
-
-
-def _positional(name: Any, seed: int, partition: int) -> Callable[[Sequence[Any], int], Any]:
-    """A number for a name is the mean of a sample's copies. A function takes a seed, and gives one that draws rows."""
-    if callable(name):
-        draw = name(seed + partition)
-        return lambda _, rows: draw(rows)
-    if not isinstance(name, str):
-        counts = poisson.copies(name, seed, partition)
-        return lambda _, rows: pa.array(itertools.islice(counts, rows), pa.int32())
-    if name == "shuffle":
-        places = Shuffler(seed + partition).places
-        return lambda columns, _: pa.array(map(places, columns[0].to_pylist()), values.arrow_type(t.ArrayType(t.INT)))
-    generator, numbering = XorShift(seed + partition), itertools.count(partition << PARTITION_SHIFT)
-    return {
-        "rand": lambda _, rows: pa.array(generator.uniforms(rows), pa.float64()),
-        "randn": lambda _, rows: pa.array(generator.normals(rows), pa.float64()),
-        "monotonically_increasing_id": lambda _, rows: pa.array(itertools.islice(numbering, rows), pa.int64()),
-        "spark_partition_id": lambda _, rows: pa.repeat(pa.scalar(partition, pa.int32()), rows),
-    }[name]
+def one_batch(parts: Sequence[Any], columns: Sequence[Attribute]) -> Any:
+    return pa.concat_batches(parts) if parts else values.empty_batch([a.type for a in columns])

@@ -1,9 +1,11 @@
 """The bits of whole numbers, and bitmaps."""
 
+from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import wrapped
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, call, failure
+from pyspk.sql.logical.builders import call, failure
+from pyspk.sql.logical.expressions import Expr
 
 BITMAP_BITS = 32768
 
@@ -48,7 +50,13 @@ def bit_count(b: Binder, col: Expr) -> Expr:
 @function("bit_get", "getbit")
 def bit_get(b: Binder, col: Expr, pos: Expr) -> Expr:
     (col, of), pos = whole_number(b, col), b.expect(pos, t.INT)
-    error = failure("INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE", t.BYTE, f"{t.sql_name(of)} has no bit ", pos)
+    error = failure(
+        IllegalArgumentException,
+        "INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE",
+        t.BYTE,
+        f"{t.sql_name(of)} has no bit ",
+        pos,
+    )
     sql = (
         f"CASE WHEN {{0}} IS NOT NULL AND {{1}} NOT BETWEEN 0 AND {of._bits - 1} THEN {{2}} "
         "ELSE CAST((CAST({0} AS BIGINT) >> {1}) & 1 AS TINYINT) END"

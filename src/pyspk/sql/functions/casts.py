@@ -6,15 +6,20 @@ from collections.abc import Callable
 from typing import Any
 
 from pyspk import settings
-from pyspk.errors import AnalysisException
+from pyspk.errors import (
+    AnalysisException,
+    ArithmeticException,
+    DateTimeException,
+    NotSupportedError,
+    NumberFormatException,
+    PySparkException,
+    SparkRuntimeException,
+)
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.codecs.number_text import REAL, WHOLE
 from pyspk.sql.functions.temporal import casting
-from pyspk.sql.logical.expressions import (
-    Expr,
-    OverArrays,
-    attribute,
+from pyspk.sql.logical.builders import (
     call,
     convert,
     failure,
@@ -24,16 +29,18 @@ from pyspk.sql.logical.expressions import (
     literal,
     name_token,
     null,
+    operation,
     type_token,
     typed_literal,
 )
+from pyspk.sql.logical.expressions import Expr, Kernel, Lambda, Literal, Operator, attribute, is_operation
 from pyspk.sql.types import values
 from pyspk.sql.types.coercion import as_decimal
 
 JAVA_BLANKS = "".join(map(chr, range(33)))  # around a number that may have a fraction
 BLANKS = JAVA_BLANKS + "\x7f"
 HEX_REAL = r"(?i)[+-]?0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]+[df]?"
-REFUSING_HEX = "error('[NOT_SUPPORTED] a cast of a hexadecimal float such as 0x1p3')"
+HEX_REFUSAL = "a cast of a hexadecimal float such as 0x1p3"
 
 
 def cast(value: Expr, to: t.DataType, conf: SQLConf) -> Expr:
@@ -44,33 +51,33 @@ def cast(value: Expr, to: t.DataType, conf: SQLConf) -> Expr:
     if source == t.NULL:
         return null_after(value, to)
     if to == t.BINARY and (data := bytes_behind(value)):
-        return call("{0}", to, data)
-    if value.kind == "literal" and (folded := _fold(value, to)) is not None:
+        return operation(Operator.IDENTITY, to, data)
+    if isinstance(value, Literal) and (folded := _fold(value, to)) is not None:
         return folded
     converted = _Caster(value, to, conf).build()
     if converted is None:
         problem = f'Cannot cast {value.text} from "{t.sql_name(source)}" to "{t.sql_name(to)}"'
-        raise AnalysisException(f"[DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION] {problem}")
+        raise AnalysisException.of("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", f"{problem}")
     return converted.replace(type=to, nullable=value.nullable or conf.tries or _may_become_null(source, to))
 
 
 def null_after(value: Expr, to: t.DataType) -> Expr:
     """Null, whatever the value. That is evaluated all the same, since it may raise."""
-    if value.kind == "literal":
+    if isinstance(value, Literal):
         return null(to)
     return call("CAST(CASE WHEN {0} IS NULL THEN NULL END AS {1})", to, value, type_token(to), nullable=True)
 
 
 def bytes_behind(text: Expr) -> Expr | None:
     """The bytes that a text was cast from. Spark keeps those that are not UTF-8, where our text has replaced them."""
-    while text.kind == "call" and text.detail == "{0}":
+    while is_operation(text, Operator.IDENTITY):
         text = text.args[0]
-    return text.args[0] if text.kind == "python" and text.detail == OverArrays(values.binary_texts) else None
+    return text.args[0] if isinstance(text, Kernel) and text.function is values.binary_texts else None
 
 
-def _fold(value: Expr, to: t.DataType) -> Expr | None:
+def _fold(value: Literal, to: t.DataType) -> Expr | None:
     """Numbers that plainly fit stay literals, for the functions that need to read them."""
-    number = value.detail
+    number = value.value
     if number is None or not isinstance(value.type, t.IntegralType | t.DecimalType):
         return None
     if isinstance(to, t.IntegralType) and isinstance(number, int) and abs(number) < 2 ** (to._bits - 1):
@@ -109,7 +116,7 @@ def wrapped(wide: Expr, to: t.IntegralType) -> Expr:
 def each_item(items: Expr, item_type: t.DataType, body: Callable[[Expr], Expr]) -> Expr:
     item = attribute("item", item_type)
     result = body(item)
-    function = Expr("lambda", result.type, result.nullable, (result,), (item,))
+    function = Lambda(result.type, result.nullable, (result,), parameters=(item,))
     return call("list_transform({0}, {1})", t.ArrayType(result.type), items, function, nullable=items.nullable)
 
 
@@ -117,7 +124,7 @@ def field_of(struct: Expr, index: int) -> Expr:
     assert isinstance(struct.type, t.StructType)
     field = struct.type.fields[index]
     nullable = struct.nullable or field.nullable
-    return call(f"struct_extract_at({{0}}, {index + 1})", field.dataType, struct, nullable=nullable)
+    return operation(Operator.FIELD, field.dataType, struct, literal(index + 1), nullable=nullable)
 
 
 def struct_of(struct_type: t.StructType, fields: list[Expr]) -> Expr:
@@ -167,8 +174,15 @@ class _Caster:
             f"' of the type {t.sql_name(self.source)} cannot be cast to {t.sql_name(self.to)}. try_cast "
             "gives null instead."
         )
-        error = failure(condition, self.to, "The value '", self.value, what)
+        error = failure(self._error_class(condition), condition, self.to, "The value '", self.value, what)
         return call("coalesce({0}, CASE WHEN {1} IS NOT NULL THEN {2} END)", self.to, attempt, self.value, error)
+
+    def _error_class(self, condition: str) -> type[PySparkException]:
+        if condition != "CAST_INVALID_INPUT":
+            return ArithmeticException
+        if isinstance(self.to, t.DatetimeType):
+            return DateTimeException
+        return SparkRuntimeException if self.to == t.BOOLEAN else NumberFormatException
 
     def _sql(self, template: str, *others: Expr) -> Expr:
         return call(template, self.to, self.value, type_token(self.to), *others)
@@ -233,7 +247,7 @@ class _Caster:
             return call("TRY_CAST({0} AS {1})", to, found, type_token(to))
 
         if to == t.BINARY:
-            return self._sql("encode({0})")
+            return operation(Operator.UTF8_BYTES, self.to, self.value)
         if isinstance(to, t.IntegralType):
             attempt = matching(f"({WHOLE})" if self.is_strict else rf"({WHOLE})(?:\.[0-9]*)?")
             if not self.is_strict:
@@ -244,12 +258,13 @@ class _Caster:
             attempt = matching(f"({REAL})")
         elif isinstance(to, t.FractionalType):
             attempt = call(
-                f"coalesce({{0}}, {{1}}, CASE WHEN regexp_full_match({{2}}, {{3}}) THEN {REFUSING_HEX} END)",
+                "coalesce({0}, {1}, CASE WHEN regexp_full_match({2}, {3}) THEN {4} END)",
                 to,
                 matching(f"({REAL})[dDfF]?"),
                 matching("([+-]NaN|(?i:[+-]?inf|[+-]?infinity|nan))"),
                 trimmed,
                 literal(HEX_REAL),
+                failure(NotSupportedError, None, to, HEX_REFUSAL),
             )
         elif to == t.BOOLEAN:
             words = (
@@ -263,7 +278,7 @@ class _Caster:
             return casting.interval_from_text(self.value, to, self.conf.tries)
         else:
             return None
-        if attempt.kind == "literal" and attempt.detail is not None:
+        if isinstance(attempt, Literal) and attempt.value is not None:
             return attempt
         return self._checked(convert(attempt, to), "CAST_INVALID_INPUT")
 

@@ -1,12 +1,17 @@
 """Nulls, choices, conversions by name, and what depends on a row's place."""
 
+from collections.abc import Callable
+
 from pyspk.api.sampling import seed_or_random
+from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.functions.collections.nested import require_order
+from pyspk.sql.functions.nondeterministic import generators
 from pyspk.sql.functions.ordering import is_nested
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, Positional, call, failure, joined, literal, null
+from pyspk.sql.logical.builders import call, failure, joined, literal, null, operation
+from pyspk.sql.logical.expressions import Draw, Expr, Literal, Nondeterministic, Operator
 from pyspk.sql.types.ddl import SIMPLE
 
 
@@ -23,12 +28,10 @@ def case(b: Binder, *parts: Expr) -> Expr:
         if test.type not in (t.BOOLEAN, t.NULL):
             raise b.wrong_type(test, "a condition")
     *results, otherwise = b.unify([*parts[1::2], parts[-1] if len(parts) % 2 else null(t.NULL)])
-    branches = [
-        call("WHEN {0} THEN {1}", t.NULL, b.cast(test, t.BOOLEAN), result) for test, result in zip(tests, results)
-    ]
-    certain = next((n for n, test in enumerate(tests) if test.kind == "literal" and test.detail), len(tests))
+    branches = [part for test, result in zip(tests, results) for part in (b.cast(test, t.BOOLEAN), result)]
+    certain = next((n for n, test in enumerate(tests) if isinstance(test, Literal) and test.value), len(tests))
     nullable = any(result.nullable for result in [*results, otherwise][: certain + 1])
-    return call("CASE {0} ELSE {1} END", otherwise.type, joined(" ", branches), otherwise, nullable=nullable)
+    return operation(Operator.CASE, otherwise.type, *branches, otherwise, nullable=nullable)
 
 
 @function("if", shown="(IF({0}, {1}, {2}))")
@@ -39,9 +42,7 @@ def choose(b: Binder, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
 @function("coalesce")
 def coalesce(b: Binder, col: Expr, *cols: Expr) -> Expr:
     options = b.unify([col, *cols])
-    return call(
-        "coalesce({0})", options[0].type, joined(", ", options), nullable=all(each.nullable for each in options)
-    )
+    return operation(Operator.COALESCE, options[0].type, *options, nullable=all(each.nullable for each in options))
 
 
 @function("nvl", "ifnull")
@@ -71,12 +72,12 @@ def zeroifnull(b: Binder, col: Expr) -> Expr:
 
 @function("isnull", shown="({0} IS NULL)")
 def is_null(b: Binder, col: Expr) -> Expr:
-    return call("({0} IS NULL)", t.BOOLEAN, col, nullable=False)
+    return operation(Operator.IS_NULL, t.BOOLEAN, col, nullable=False)
 
 
 @function("isnotnull", shown="({0} IS NOT NULL)")
 def is_not_null(b: Binder, col: Expr) -> Expr:
-    return call("({0} IS NOT NULL)", t.BOOLEAN, col, nullable=False)
+    return operation(Operator.IS_NOT_NULL, t.BOOLEAN, col, nullable=False)
 
 
 @function("nanvl")
@@ -100,12 +101,17 @@ def _register_extreme(name: str) -> None:
 def _register_conversion(name: str, to: t.DataType) -> None:
     @function(f"sql.{name}", shown="{0}")
     def conversion(b: Binder, col: Expr) -> Expr:
-        return call("{0}", to, cast(col, to, b.conf))
+        return operation(Operator.IDENTITY, to, cast(col, to, b.conf))
 
 
 @function("raise_error", shown="raise_error(USER_RAISED_EXCEPTION, map(errorMessage, {0}))")
 def raise_error(b: Binder, errMsg_: Expr) -> Expr:
-    return call("{0}", t.NULL, failure("USER_RAISED_EXCEPTION", t.NULL, b.expect(errMsg_, t.STRING)), nullable=True)
+    return operation(
+        Operator.IDENTITY,
+        t.NULL,
+        failure(SparkRuntimeException, "USER_RAISED_EXCEPTION", t.NULL, b.expect(errMsg_, t.STRING)),
+        nullable=True,
+    )
 
 
 @function("assert_true")
@@ -120,25 +126,43 @@ def type_name(b: Binder, col: Expr) -> Expr:
     return literal(col.type.simpleString())
 
 
-def _register_positional(name: str, to: t.DataType) -> None:
-    def positional(b: Binder) -> Expr:
-        return Expr("positional", to, False, (), Positional(name, 0))
+@function("monotonically_increasing_id")
+def increasing_id(b: Binder) -> Expr:
+    return Nondeterministic(t.LONG, False, name="monotonically_increasing_id", start=generators.increasing_ids)
 
-    def drawn(b: Binder, seed: Expr | None = None) -> Expr:
-        if seed is not None and not isinstance(seed.type, t.IntegralType | t.NullType):
-            raise b.wrong_type(seed, "a whole number")
-        number = seed_or_random(None if seed is None else b.constant(seed, t.LONG) or 0)
-        return Expr("positional", to, False, (), Positional("randn" if name == "randn" else "rand", number))
 
-    function(name, shown={"spark_partition_id": name.upper(), "random": "rand"}.get(name))(
-        drawn if to == t.DOUBLE else positional
+@function("spark_partition_id", shown="SPARK_PARTITION_ID")
+def partition_id(b: Binder) -> Expr:
+    return Nondeterministic(
+        t.INT, False, name="spark_partition_id", start=generators.partition_ids, varies_by_row=False
     )
 
 
+def _register_draw(name: str, shown: str, start: Callable[[int, int], Draw]) -> None:
+    @function(name, shown=shown)
+    def draw(b: Binder, seed: Expr | None = None) -> Expr:
+        if seed is not None and not isinstance(seed.type, t.IntegralType | t.NullType):
+            raise b.wrong_type(seed, "a whole number")
+        number = seed_or_random(None if seed is None else b.constant(seed, t.LONG) or 0)
+        return Nondeterministic(t.DOUBLE, False, name=shown, start=start, seed=number)
+
+
+@function("and", shown="({0} AND {1})")
+def both(b: Binder, col: Expr, col2: Expr) -> Expr:
+    return operation(Operator.AND, t.BOOLEAN, b.expect(col, t.BOOLEAN), b.expect(col2, t.BOOLEAN))
+
+
+@function("or", shown="({0} OR {1})")
+def either(b: Binder, col: Expr, col2: Expr) -> Expr:
+    return operation(Operator.OR, t.BOOLEAN, b.expect(col, t.BOOLEAN), b.expect(col2, t.BOOLEAN))
+
+
+@function("not", shown="(NOT {0})")
+def negation(b: Binder, col: Expr) -> Expr:
+    return operation(Operator.NOT, t.BOOLEAN, b.expect(col, t.BOOLEAN))
+
+
 def _register_all() -> None:
-    template("and", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} AND {1})", shown="({0} AND {1})")
-    template("or", [t.BOOLEAN] * 2, t.BOOLEAN, "({0} OR {1})", shown="({0} OR {1})")
-    template("not", [t.BOOLEAN], t.BOOLEAN, "(NOT {0})", shown="(NOT {0})")
     template("isnan", [t.DOUBLE], t.BOOLEAN, "coalesce(isnan({0}), false)", nullable=False)
     for name in ("greatest", "least"):
         _register_extreme(name)
@@ -157,10 +181,9 @@ def _register_all() -> None:
     ):
         _register_conversion(name, SIMPLE[name])
     _register_conversion("decimal", t.DecimalType())
-    for name in ("rand", "random", "randn"):
-        _register_positional(name, t.DOUBLE)
-    _register_positional("monotonically_increasing_id", t.LONG)
-    _register_positional("spark_partition_id", t.INT)
+    _register_draw("rand", "rand", generators.uniforms)
+    _register_draw("random", "rand", generators.uniforms)
+    _register_draw("randn", "randn", generators.normals)
 
 
 _register_all()

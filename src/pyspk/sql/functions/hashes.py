@@ -16,7 +16,8 @@ from pyspk.errors import NotSupportedError, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, call, in_arrow, in_python
+from pyspk.sql.logical.builders import call, in_arrow, in_python
+from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types import values
 
 HASH_SEED = 42
@@ -61,11 +62,11 @@ def sha2(b: Binder, col: Expr, numBits: Expr) -> Expr:
 def _hmac(key: bytes, message: bytes, algorithm: str) -> bytes:
     name = algorithm.upper()
     if name not in HMAC_DIGESTS and name.replace("SHA", "SHA-") not in HMAC_DIGESTS:
-        raise SparkRuntimeException(
-            f"[INVALID_PARAMETER_VALUE.HMAC_ALGORITHM] hmac takes one of {', '.join(HMAC_DIGESTS)}, not {algorithm!r}"
+        raise SparkRuntimeException.of(
+            "INVALID_PARAMETER_VALUE.HMAC_ALGORITHM", f"hmac takes one of {', '.join(HMAC_DIGESTS)}, not {algorithm!r}"
         )
     if not key:
-        raise SparkRuntimeException("[INVALID_PARAMETER_VALUE.HMAC_CRYPTO_ERROR] the key of hmac is empty")
+        raise SparkRuntimeException.of("INVALID_PARAMETER_VALUE.HMAC_CRYPTO_ERROR", "the key of hmac is empty")
     return hmac.digest(key, message, name.replace("-", "").lower())
 
 

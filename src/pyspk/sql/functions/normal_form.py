@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_null
 from pyspk.sql.functions.ordering import sorted_items
-from pyspk.sql.logical.expressions import Expr, call, type_token
+from pyspk.sql.logical.builders import call, operation, type_token
+from pyspk.sql.logical.expressions import Expr, Operator
 
 FLOATS = t.FloatType | t.DoubleType
 
@@ -29,7 +30,7 @@ def with_floats_changed(
     if not has_forms(shape):
         return value
     shape, own = t.storage_type(shape), t.storage_type(value.type)
-    value = value if own == value.type else call("{0}", own, value)
+    value = value if own == value.type else operation(Operator.IDENTITY, own, value)
     if isinstance(shape, t.ArrayType) and isinstance(own, t.ArrayType):
         return each_item(
             value, own.elementType, lambda item: with_floats_changed(item, shape.elementType, change, sorts_maps)

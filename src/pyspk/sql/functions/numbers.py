@@ -9,7 +9,8 @@ import pyarrow as pa
 from pyspk.sql import types as t
 from pyspk.sql.functions.operators import change_sign
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, call, in_arrow, literal, null
+from pyspk.sql.logical.builders import call, in_arrow, literal, null, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 from pyspk.sql.types.coercion import NUMBERS
 
 LIKE_DUCKDB = "sqrt cbrt exp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh degrees radians"
@@ -107,7 +108,7 @@ def uniform(b: Binder, min_: Expr, max_: Expr, seed: Expr | None = None) -> Expr
     draw = b.call("rand") if seed is None else b.call("rand", seed)
     if None in (low, high):
         to = t.DOUBLE if t.NULL in (min_.type, max_.type) else _drawn_type(min_.type, max_.type)
-        return call("{0}", to, null(to), nullable=False)
+        return operation(Operator.IDENTITY, to, null(to), nullable=False)
     spread = call("({0} + {1} * {2})", t.DOUBLE, literal(low), literal(high - low), draw)
     return b.cast(spread, _drawn_type(min_.type, max_.type)).replace(nullable=False)
 

@@ -3,6 +3,7 @@
 import decimal
 import functools
 import math
+from typing import TypeGuard
 
 from pyspk import settings
 from pyspk.errors import ArithmeticException
@@ -10,21 +11,23 @@ from pyspk.sql import types as t
 from pyspk.sql.functions.casts import wrapped
 from pyspk.sql.functions.ordering import rank_of
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import (
-    Expr,
+from pyspk.sql.logical.builders import (
     call,
     convert,
     failure,
     in_python,
-    joined,
     literal,
+    operation,
     type_token,
     typed_literal,
 )
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
 from pyspk.sql.types.coercion import MAX_PRECISION, as_decimal, fitted_decimal, is_orderable, wider_type
 
 EXACT_OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
+COMMUTATIVE = {"+": Operator.ADD, "*": Operator.MULTIPLY}
+ORDERINGS = {"<": Operator.LESS, "<=": Operator.LESS_OR_EQUAL, ">": Operator.GREATER, ">=": Operator.GREATER_OR_EQUAL}
 
 
 def _operands(b: Binder, left: Expr, right: Expr) -> tuple[Expr, Expr]:
@@ -50,14 +53,14 @@ def _to_decimal(b: Binder, value: Expr) -> Expr:
         and value.type in (t.SHORT, t.INT, t.LONG)
         and b.conf.setting(settings.LITERAL_MINIMUM_PRECISION)
     ):
-        narrowed = literal(decimal.Decimal(value.detail))
+        narrowed = literal(decimal.Decimal(value.value))
         return narrowed.replace(nullable=narrowed.type != as_decimal(value.type))  # as any cast to fewer digits is
     return b.cast(value, as_decimal(value.type))
 
 
-def _is_bare(number: Expr) -> bool:
-    """Whether it was written as a literal. One that has been cast or named is still a literal here, by another name."""
-    return number.kind == "literal" and number.text == literal(number.detail).text and number.detail is not None
+def _is_bare(number: Expr) -> TypeGuard[Literal]:
+    """Whether it was written as a literal. One that a cast or a function gives is not narrowed as those are."""
+    return isinstance(number, Literal) and number.origin is None and number.value is not None
 
 
 def decimal_result(symbol: str, a: t.DecimalType, b: t.DecimalType) -> tuple[int, int]:
@@ -86,7 +89,7 @@ def _exactly(
     if result.adjusted() < to.precision - to.scale or not result:
         return result
     if ansi:
-        raise ArithmeticException(f"[NUMERIC_VALUE_OUT_OF_RANGE] {result} does not fit {t.sql_name(to)}")
+        raise ArithmeticException.of("NUMERIC_VALUE_OUT_OF_RANGE", f"{result} does not fit {t.sql_name(to)}")
     return None
 
 
@@ -135,14 +138,20 @@ def _plain(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
     if isinstance(left.type, t.IntegralType) and not b.ansi:
         wide = "HUGEINT" if left.type == t.LONG else "BIGINT"
         return wrapped(call(f"(CAST({{0}} AS {wide}) {symbol} {{1}})", left.type, left, right), left.type)
+    if symbol in COMMUTATIVE:
+        return operation(COMMUTATIVE[symbol], left.type, left, right)
     return call(f"({{0}} {symbol} {{1}})", left.type, left, right)
 
 
 def _unless_zero(b: Binder, dividend: Expr, divisor: Expr, result: Expr, condition: str = "DIVIDE_BY_ZERO") -> Expr:
-    if divisor.kind == "literal" and divisor.detail:
+    if isinstance(divisor, Literal) and divisor.value:
         return result.replace(nullable=True)
-    error = b.or_fail(failure(condition, result.type, "Division by zero. try_divide and try_mod give null instead."))
-    return call(
+    error = b.or_fail(
+        failure(
+            ArithmeticException, condition, result.type, "Division by zero. try_divide and try_mod give null instead."
+        )
+    )
+    checked = call(
         "CASE WHEN {1} <> 0 THEN {2} WHEN {1} = 0 AND {0} IS NOT NULL THEN {3} END",
         result.type,
         dividend,
@@ -151,6 +160,9 @@ def _unless_zero(b: Binder, dividend: Expr, divisor: Expr, result: Expr, conditi
         error,
         nullable=True,
     )
+    if divisor.nullable and dividend.may_raise:  # Spark looks at the divisor first
+        return operation(Operator.UNLESS_NULL, result.type, divisor, checked, nullable=True)
+    return checked
 
 
 def _is_temporal(*operands: Expr) -> bool:
@@ -190,7 +202,7 @@ def whole_quotient(b: Binder, left: Expr, right: Expr) -> Expr:
         left, right = (convert(side, t.LONG) for side in b.unify([left, right]))
     left, right = _operands(b, left, right)
     if isinstance(left.type, t.DecimalType):
-        plain = Binder(b.conf._replace(settings=()), b.where)  # no setting changes these steps
+        plain = b.with_conf(b.conf._replace(settings=()))  # no setting changes these steps
         whole = divide(plain, subtract(plain, left, remainder(plain, left, right)), right)
         return wrapped(whole, t.LONG)  # in ANSI mode too
     if not isinstance(left.type, t.IntegralType):
@@ -211,7 +223,7 @@ def remainder(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
 @function("pmod")
 def pmod(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
     rest = remainder(b, dividend, divisor)
-    raised = call("({0} + {1})", rest.type, rest, divisor := _operands(b, dividend, divisor)[1])
+    raised = operation(Operator.ADD, rest.type, rest, divisor := _operands(b, dividend, divisor)[1])
     if isinstance(rest.type, t.IntegralType):  # in ANSI mode too, Spark lets this sum wrap around
         wide = call("(CAST({0} AS HUGEINT) + {1})", rest.type, rest, divisor)
         raised = wrapped(wide, t.LONG if rest.type == t.LONG else t.INT)
@@ -242,8 +254,8 @@ def _register_attempt(name: str, symbol: str) -> None:
     @function(name)
     def attempt(b: Binder, left: Expr, right: Expr) -> Expr:
         if _is_temporal(left, right):
-            return Binder(b.conf._replace(tries=True), b.where).call(symbol, left, right).replace(nullable=True)
-        left, right = _operands(Binder(b.conf._replace(tries=b.ansi), b.where), left, right)
+            return b.with_conf(b.conf._replace(tries=True)).call(symbol, left, right).replace(nullable=True)
+        left, right = _operands(b.with_conf(b.conf._replace(tries=b.ansi)), left, right)
         if isinstance(left.type, t.IntegralType) and symbol in "+-*":
             return call(
                 f"TRY_CAST(CAST({{0}} AS HUGEINT) {symbol} {{1}} AS {{2}})",
@@ -253,7 +265,7 @@ def _register_attempt(name: str, symbol: str) -> None:
                 type_token(left.type),
                 nullable=True,
             )
-        return Binder(b.conf._replace(ansi=False), b.where).call(symbol, left, right).replace(nullable=True)
+        return b.with_conf(b.conf._replace(ansi=False)).call(symbol, left, right).replace(nullable=True)
 
 
 def _compared_with_text(b: Binder, other: t.DataType, is_equality: bool) -> t.DataType:
@@ -296,25 +308,25 @@ def _against_bound(b: Binder, sign: str, sides: list[Expr]) -> Expr | None:
         is_beside_whole = isinstance(sides[1 - place].type, t.IntegralType)
         if is_beside_whole and isinstance(bound.type, t.DecimalType) and _is_bare(bound):
             is_upper = sign.startswith("<") == bool(place)
-            if -(2**63) <= bound.detail <= 2**63 - 1:
-                rounded = (math.floor if is_upper == sign.endswith("=") else math.ceil)(bound.detail)
+            if -(2**63) <= bound.value <= 2**63 - 1:
+                rounded = (math.floor if is_upper == sign.endswith("=") else math.ceil)(bound.value)
                 sides[place] = typed_literal(rounded, t.LONG)
                 result = b.call(sign, *sides).replace(text=f"({sides[0].text} {sign} {sides[1].text})")
             else:
-                result = literal(bool(bound.detail > 0) == is_upper)
+                result = literal(bool(bound.value > 0) == is_upper)
             b.shown = result.text
             return result
     return None
 
 
-def _register_comparison(names: tuple[str, ...], sql: str, shown: str) -> None:
-    @function(*names, shown=shown)
+def _register_comparison(name: str, operator: Operator, shown: str) -> None:
+    @function(name, shown=shown)
     def compare(b: Binder, col1: Expr, col2: Expr) -> Expr:
-        is_equality = sql not in ("<", "<=", ">", ">=")
-        if not is_equality and (bounded := _against_bound(b, sql, [col1, col2])) is not None:
+        is_equality = name not in ORDERINGS
+        if not is_equality and (bounded := _against_bound(b, name, [col1, col2])) is not None:
             return bounded
         sides = [side if is_equality else rank_of(side) for side in comparable(b, col1, col2, is_equality)]
-        return call(f"({{0}} {sql} {{1}})", t.BOOLEAN, *sides, nullable=False if "DISTINCT" in sql else None)
+        return operation(operator, t.BOOLEAN, *sides, nullable=False if operator == Operator.NULL_SAFE_EQUAL else None)
 
 
 @function("in", shown=lambda value, *options: f"({value} IN ({', '.join(options)}))")
@@ -323,21 +335,8 @@ def is_in(b: Binder, value: Expr, *options: Expr) -> Expr:
         keeps_null = b.conf.setting(settings.NULL_IN_EMPTY_LIST)
         if keeps_null or (keeps_null is None and not b.ansi):
             return call("CASE WHEN {0} IS NOT NULL THEN false END", t.BOOLEAN, value)
-        return call("{0}", t.BOOLEAN, literal(False), nullable=value.nullable)
-    value, *rest = b.unify([value, *options])
-    if len(rest) > 5 and all(
-        option.kind == "literal" for option in rest
-    ):  # a long IN would become a join, and reorder rows
-        known = [option for option in rest if option.detail is not None] or rest
-        missed = "NULL" if len(known) < len(rest) else "false"
-        return call(
-            f"(list_contains([{{1}}], {{0}}) OR {missed})",
-            t.BOOLEAN,
-            value,
-            joined(", ", known),
-            nullable=value.nullable or missed == "NULL",
-        )
-    return call("({0} IN ({1}))", t.BOOLEAN, value, joined(", ", rest))
+        return operation(Operator.IDENTITY, t.BOOLEAN, literal(False), nullable=value.nullable)
+    return operation(Operator.IN, t.BOOLEAN, *b.unify([value, *options]))
 
 
 @function("between")
@@ -348,11 +347,11 @@ def between(b: Binder, value: Expr, low: Expr, high: Expr) -> Expr:
 def _register_all() -> None:
     for name, symbol in {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "mod": "%"}.items():
         _register_attempt(f"try_{name}", symbol)
-    for symbol in ("=", "<", "<=", ">", ">="):
-        _register_comparison((symbol,), symbol, f"({{0}} {symbol} {{1}})")
-    _register_comparison(("!=",), "<>", "(NOT ({0} = {1}))")
-    _register_comparison(("<=>",), "IS NOT DISTINCT FROM", "({0} <=> {1})")
-    _register_comparison(("equal_null",), "IS NOT DISTINCT FROM", "equal_null")
+    for symbol, operator in {"=": Operator.EQUAL, **ORDERINGS}.items():
+        _register_comparison(symbol, operator, f"({{0}} {symbol} {{1}})")
+    _register_comparison("!=", Operator.NOT_EQUAL, "(NOT ({0} = {1}))")
+    _register_comparison("<=>", Operator.NULL_SAFE_EQUAL, "({0} <=> {1})")
+    _register_comparison("equal_null", Operator.NULL_SAFE_EQUAL, "equal_null")
 
 
 _register_all()

@@ -2,7 +2,8 @@
 
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_null
-from pyspk.sql.logical.expressions import Expr, call
+from pyspk.sql.logical.builders import call, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 
 
 def is_nested(value: Expr) -> bool:
@@ -21,7 +22,7 @@ def _flagged(value: Expr, nulls_first: bool = True) -> Expr:
 def rank_of(value: Expr) -> Expr:
     """Something that DuckDB orders as Spark does the value."""
     if isinstance(value.type, t.UserDefinedType):
-        return rank_of(call("{0}", value.type.sqlType(), value))
+        return rank_of(operation(Operator.IDENTITY, value.type.sqlType(), value))
     if isinstance(value.type, t.StructType):
         return unless_null(value, packed(*(_flagged(field_of(value, n)) for n in range(len(value.type)))))
     if isinstance(value.type, t.ArrayType):

@@ -3,7 +3,8 @@
 import re
 
 from pyspk.sql import types as t
-from pyspk.sql.logical.expressions import Attribute, Expr, call, joined, literal
+from pyspk.sql.logical.builders import call, joined, literal
+from pyspk.sql.logical.expressions import Attribute, Expr
 
 DECLARED_TYPE = "__CHAR_VARCHAR_TYPE_STRING"  # the key in a column's metadata, as in Spark
 COMPARISONS = frozenset(("=", "==", "!=", "<>", "<=>", "<", "<=", ">", ">=", "in", "between"))

@@ -14,11 +14,13 @@ from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Expr, call, literal
+from pyspk.sql.logical.builders import call, literal
+from pyspk.sql.logical.expressions import AggregateCall, Expr, Literal, Nondeterministic, SortKey, Subquery, UserCall
 from pyspk.sql.types.coercion import casts_implicitly, wider_type
 from pyspk.sql.types.values import stored_values
 
 Definition = TypeVar("Definition", bound=Callable[..., Expr])
+Evaluate = Callable[[Sequence[Expr]], Any]  # computes expressions that read no column, into a batch of one row
 Shown = str | Callable[..., str]
 
 
@@ -106,8 +108,8 @@ def with_defaults(entry: Entry, args: Sequence[Any], make_literal: Callable[[Any
     required = sum(parameter.default is parameter.empty for parameter in fixed)
     if len(args) < required or (len(args) > len(fixed) and len(fixed) == len(entry.parameters)):
         expected = f"{required}" if required == len(entry.parameters) else f"{required} or more"
-        raise AnalysisException(
-            f"[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] `{entry.name}` takes {expected} arguments, not {len(args)}"
+        raise AnalysisException.of(
+            "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", f"`{entry.name}` takes {expected} arguments, not {len(args)}"
         )
     return [*args, *(make_literal(p.default) for p in fixed[len(args) :] if p.default is not None)]
 
@@ -117,17 +119,27 @@ def display(entry: Entry, texts: Sequence[str], distinct: bool = False) -> str:
         return entry.shown(*texts)
     if entry.shown and "{" in entry.shown:
         return entry.shown.format(*texts)
-    return f"{entry.shown or entry.name}({'DISTINCT ' * distinct}{', '.join(texts)})"
+    return f"{entry.shown or entry.name}({'DISTINCT ' if distinct else ''}{', '.join(texts)})"
 
 
 class Binder:
     """Binds one call. `where` is its text, for errors. An entry sets `shown` if its name depends on types."""
 
-    def __init__(self, conf: SQLConf, where: str = "", distinct: bool = False, ignore_nulls: bool = False) -> None:
-        self.conf, self.where, self.distinct, self.ignore_nulls = conf, where, distinct, ignore_nulls
+    def __init__(
+        self, conf: SQLConf, evaluate: Evaluate, where: str = "", distinct: bool = False, ignore_nulls: bool = False
+    ) -> None:
+        self.conf, self._evaluate, self.where = conf, evaluate, where
+        self.distinct, self.ignore_nulls = distinct, ignore_nulls
         self.ansi, self.shown = conf.ansi, ""
         self.written: syntax.Call | None = None
-        self.within: Sequence[Expr] = ()  # the sort keys of WITHIN GROUP
+        self.within: Sequence[SortKey] = ()  # of WITHIN GROUP
+
+    def with_conf(self, conf: SQLConf) -> "Binder":
+        return Binder(conf, self._evaluate, self.where)
+
+    def with_distinct(self, distinct: bool) -> "Binder":
+        """For another aggregate, which takes none of this one's clauses."""
+        return Binder(self.conf, self._evaluate, self.where, distinct)
 
     def call(self, name: str, *args: Any) -> Expr:
         """Another function, on expressions or on Python values as literals."""
@@ -138,7 +150,7 @@ class Binder:
         return result
 
     def mismatch(self, problem: str, condition: str = "UNEXPECTED_INPUT_TYPE") -> AnalysisException:
-        return AnalysisException(f'[DATATYPE_MISMATCH.{condition}] Cannot resolve "{self.where}": {problem}')
+        return AnalysisException.of(f"DATATYPE_MISMATCH.{condition}", f'Cannot resolve "{self.where}": {problem}')
 
     def wrong_type(self, value: Expr, wanted: str) -> AnalysisException:
         return self.mismatch(f"it needs {wanted}, and {value.text} is {t.sql_name(value.type)}")
@@ -174,13 +186,12 @@ class Binder:
     def constant(self, value: Expr, to: t.DataType | None = None) -> Any:
         """The stored value of an argument that has to be the same for every row."""
         value = value if to is None else self.expect(value, to)
-        if value.kind == "literal":
-            return value.detail
-        if value.references or value.kinds & {"udf", "positional", "aggregate", "subquery"}:
+        if isinstance(value, Literal):
+            return value.value
+        if value.references or value.contains(UserCall, Nondeterministic, AggregateCall, Subquery):
             raise self.mismatch(f"{value.text} has to be a constant", "NON_FOLDABLE_INPUT")
-        row = importlib.import_module("pyspk.sql.execution.planner").evaluate_constants([value])
-        return stored_values(row.column(0))[0]
+        return stored_values(self._evaluate([value]).column(0))[0]
 
     def or_fail(self, error: Expr) -> Expr:
         """An error in ANSI mode, and otherwise null."""
-        return error if self.ansi else Expr("literal", error.type, True)
+        return error if self.ansi else Literal(error.type, True)

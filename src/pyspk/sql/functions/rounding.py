@@ -8,7 +8,8 @@ from typing import Any
 from pyspk.errors import AnalysisException, ArithmeticException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, call, convert, failure, in_python, literal, null
+from pyspk.sql.logical.builders import call, convert, failure, in_python, literal, null, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 from pyspk.sql.types import values
 from pyspk.sql.types.coercion import MAX_PRECISION, as_decimal
 
@@ -30,7 +31,9 @@ def _round_double(mode: str, places: int, number: float) -> float:
 def _round_decimal(mode: str, places: int, to: t.DecimalType, number: decimal.Decimal) -> decimal.Decimal:
     rounded = values.rescaled(_quantized(mode, places, number), to.scale)
     if rounded and rounded.adjusted() >= to.precision - to.scale:
-        raise ArithmeticException(f"[NUMERIC_VALUE_OUT_OF_RANGE] {number} does not fit {t.sql_name(to)} once rounded")
+        raise ArithmeticException.of(
+            "NUMERIC_VALUE_OUT_OF_RANGE", f"{number} does not fit {t.sql_name(to)} once rounded"
+        )
     return rounded
 
 
@@ -68,7 +71,7 @@ def _double_to_places(col: Expr, places: int, mode: str) -> Expr:
 
 def _whole_to_places(b: Binder, col: Expr, places: int, mode: str) -> Expr:
     if places >= 0:
-        return call("{0}", col.type, col, nullable=True)
+        return operation(Operator.IDENTITY, col.type, col, nullable=True)
     rounded = _decimal_to_places(convert(col, as_decimal(col.type)), places, mode)
     return convert(call("CAST({0} AS HUGEINT)", t.NULL, rounded), col.type) if b.ansi else b.cast(rounded, col.type)
 
@@ -93,10 +96,10 @@ def _to_whole(b: Binder, sql: str, col: Expr) -> Expr:
     if isinstance(col.type, t.IntegralType):
         return convert(col, t.LONG, nullable=True)
     whole = call(f"{sql}({{0}})", t.DOUBLE, b.cast(col, t.DOUBLE))
-    saturated = Binder(b.conf._replace(ansi=False)).cast(whole, t.LONG)
+    saturated = b.with_conf(b.conf._replace(ansi=False)).cast(whole, t.LONG)
     if not b.ansi:
         return saturated
-    error = failure("ARITHMETIC_OVERFLOW", t.LONG, "The value ", col, " does not fit BIGINT.")
+    error = failure(ArithmeticException, "ARITHMETIC_OVERFLOW", t.LONG, "The value ", col, " does not fit BIGINT.")
     return call(
         f"CASE WHEN abs({{0}}) > {2**63}e0 AND NOT isnan({{0}}) THEN {{1}} ELSE {{2}} END",
         t.LONG,
@@ -115,7 +118,7 @@ def _register_directed(name: str, sql: str, mode: str) -> None:
         if scale is None:
             return _to_whole(b, sql, b.number(col))
         if scale.type != t.INT or scale.references or (places := b.constant(scale)) is None:
-            raise AnalysisException(f"[NON_FOLDABLE_ARGUMENT] The scale of {name} has to be a constant INT.")
+            raise AnalysisException.of("NON_FOLDABLE_ARGUMENT", f"The scale of {name} has to be a constant INT.")
         is_exact = isinstance(col.type, t.IntegralType | t.DecimalType)
         exact = as_decimal(col.type) if is_exact else IMPLICIT_DECIMALS.get(col.type, t.DecimalType(MAX_PRECISION, 18))
         return _decimal_to_places(b.expect(col, exact), places, mode)

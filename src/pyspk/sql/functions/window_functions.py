@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.aggregates.basic import aggregate
 from pyspk.sql.functions.casts import field_of, unless_null
 from pyspk.sql.functions.ordering import packed
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, convert, failure, literal, null
+from pyspk.sql.logical.builders import call, convert, failure, literal, null
+from pyspk.sql.logical.expressions import Expr
 
 
 def _register_rank(name: str, to: t.DataType) -> None:
@@ -58,8 +60,12 @@ def counter_diff(b: Binder, value: Expr, startTime: Expr | None = None) -> Expr:
     own = aggregate(b, "lag", reading.type, reading, literal(0), needs_window=True)
     earlier = aggregate(b, "lag", reading.type, reading, needs_window=True, ignore_nulls=True)
     value, start = field_of(own, 0), field_of(own, 1)
-    negative = failure("COUNTER_DIFF_NEGATIVE_COUNTER_VALUE", value.type, "A counter cannot be ", value)
-    backwards = failure("COUNTER_DIFF_START_TIME_DECREASED", value.type, "A counter's start went back to ", start)
+    negative = failure(
+        SparkRuntimeException, "COUNTER_DIFF_NEGATIVE_COUNTER_VALUE", value.type, "A counter cannot be ", value
+    )
+    backwards = failure(
+        SparkRuntimeException, "COUNTER_DIFF_START_TIME_DECREASED", value.type, "A counter's start went back to ", start
+    )
     sql = (
         "CASE WHEN {0} IS NULL THEN NULL WHEN {0} < 0 THEN {4} WHEN {1} < {3} THEN {5} "
         "WHEN {0} < {2} OR {1} > {3} THEN NULL ELSE {0} - {2} END"

@@ -1,12 +1,12 @@
-"""Resolved expressions: typed trees whose leaves are attributes and literals.
+"""Resolved expressions: typed graphs whose leaves are attributes and literals.
 
-A `call` holds a template of DuckDB's SQL with a numbered hole for each child. Templates are constants
-of the function library. Whatever a user wrote is a child, and is quoted when the tree is written out.
+A part may have several parents, so each walk here visits it once. Rules read classes and operators. They never read a
+`Call`'s template, which is DuckDB's SQL, nor `text`, which is for people.
 """
 
+import builtins
 import dataclasses
-import datetime as dt
-import decimal
+import enum
 import functools
 import itertools
 import pickle
@@ -14,13 +14,17 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeGuard, TypeVar
 
-import pyarrow as pa
-
-from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
+from pyspk.errors import CallSite, PySparkException
 from pyspk.sql import types as t
-from pyspk.sql.types import local_time, values
+
+if TYPE_CHECKING:
+    from pyspk.sql.logical.plans import Plan
+    from pyspk.sql.logical.python_functions import ScalarFunction
+
+E = TypeVar("E", bound="Expr")
+Draw = Callable[[Sequence[Any], int], Any]  # an array for a batch, from its arguments' arrays and its number of rows
 
 _ids = itertools.count(1)
 
@@ -28,62 +32,57 @@ _ids = itertools.count(1)
 class Fingerprint:
     """There is one for all expressions that compute the same, so that comparing two takes no walk."""
 
-    __slots__ = ("__weakref__", "parts")
+    __slots__ = ("__weakref__",)
     _known: ClassVar["weakref.WeakValueDictionary[tuple[Any, ...], Fingerprint]"] = weakref.WeakValueDictionary()
     _lock = threading.Lock()
-
-    def __init__(self, parts: tuple[Any, ...]) -> None:
-        self.parts = parts
 
     @classmethod
     def of(cls, *parts: Any) -> "Fingerprint":
         with cls._lock:
-            return cls._known.setdefault(parts, cls(parts))
+            return cls._known.setdefault(parts, cls())
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Origin:
+    """The function of Spark's that an expression is a call of, and the line that wrote the call."""
+
+    function: str
+    site: CallSite
+
+
+@dataclass(eq=False)
 class Expr:
-    """The kinds, and their `detail`:
+    """Never changed once it is made. `replace` gives a changed copy."""
 
-    attribute: its id. literal: its stored value. call: its template. token: SQL that needs no more quoting.
-    python: a function of stored values, run inside DuckDB. udf: a user's function, run between fragments.
-    aggregate, windowed: an `Aggregation`. window: a `Windowing`. sort: whether ascending, and whether nulls lead.
-    lambda: its parameters. subquery: a `Nested`. generator: a `Generating`.
-    positional, a value that depends on a row's place in its partition: a `Positional`.
-    now: nothing.
-    file: a function of the metadata of a row's file; its argument is the value where there is none.
-    """
-
-    kind: str
     type: t.DataType
     nullable: bool
     args: tuple["Expr", ...] = ()
-    detail: Any = None
     text: str = ""  # as Spark names a column of it
+    origin: Origin | None = None  # None for the parts that a function is lowered into
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        """What it computes, apart from its type and its arguments."""
+        own = dataclasses.fields(self)[len(dataclasses.fields(Expr)) :]
+        return type(self), *(getattr(self, each.name) for each in own)
 
     @functools.cached_property
     def key(self) -> Any:
         """Equal for expressions that compute the same."""
-        if self.kind == "attribute":
-            return self.detail
-        if self.kind == "lambda":  # its parameters go by position, and by how many lambdas it holds
-            depth = sum(part.kind == "lambda" for part in self.walk())
-            places = {each.id: Expr("token", t.NULL, False, (), (depth, n)) for n, each in enumerate(self.detail)}
-            return Fingerprint.of(self.kind, self.args[0].substitute(places).key)
-        detail = repr(self.detail) if self.kind == "literal" else self.detail
-        detail = pickle.dumps(detail) if self.kind == "python" else detail  # partial functions are never equal
-        return Fingerprint.of(self.kind, detail, self.type.simpleString(), *[arg.key for arg in self.args])
+        return Fingerprint.of(self.signature, self.type.simpleString(), *[arg.key for arg in self.args])
 
     @functools.cached_property
-    def kinds(self) -> frozenset[str]:
-        return frozenset([self.kind]).union(*(arg.kinds for arg in self.args))
+    def kinds(self) -> "Kinds":
+        """The classes of all its parts."""
+        return frozenset([type(self)]).union(*[arg.kinds for arg in self.args])
+
+    def contains(self, *kinds: "Kind") -> bool:
+        return not self.kinds.isdisjoint(kinds)
 
     @functools.cached_property
     def references(self) -> frozenset[int]:
-        if self.kind == "attribute":
-            return frozenset([self.detail])
-        used = frozenset[int]().union(*(arg.references for arg in self.args))
-        return used - {parameter.id for parameter in self.detail} if self.kind == "lambda" else used
+        """The ids of the attributes that it reads."""
+        return frozenset[int]().union(*[arg.references for arg in self.args])
 
     @functools.cached_property
     def size(self) -> int:
@@ -93,10 +92,16 @@ class Expr:
     @functools.cached_property
     def may_raise(self) -> bool:
         """By a check of ours. DuckDB's own arithmetic may overflow besides."""
-        if self.kind in ("aggregate", "window", "udf", "positional"):  # these are columns by the time it is computed
+        if isinstance(self, AggregateCall | WindowCall | UserCall | Nondeterministic):  # columns, by the time it runs
             return False
-        raises = self.kind == "python" or (self.kind == "call" and "error(" in self.detail)
-        return raises or any(arg.may_raise for arg in self.args)
+        return isinstance(self, Kernel | Failure) or any(arg.may_raise for arg in self.args)
+
+    @functools.cached_property
+    def is_infallible(self) -> bool:
+        """Whether it only tests columns and constants. Even plain arithmetic can overflow."""
+        if is_operation(self, *TESTS):
+            return all(arg.is_infallible for arg in self.args)
+        return not isinstance(self, Operation | Call | Kernel | Failure)
 
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
@@ -110,6 +115,9 @@ class Expr:
                 seen.add(part)
                 yield part
                 stack += reversed(part.args)
+
+    def find_all(self, kind: "builtins.type[E]") -> list[E]:
+        return [part for part in self.walk() if isinstance(part, kind)] if self.contains(kind) else []
 
     def substitute(self, replacements: Mapping[Any, "Expr"]) -> "Expr":
         """Replace the parts that have these keys, and keep their texts."""
@@ -132,27 +140,199 @@ class Expr:
         return visit(self)
 
 
-@dataclass(frozen=True, eq=False)
+Kind = type[Expr]
+Kinds = frozenset[Kind]
+
+
+# Leaves
+
+
+@dataclass(eq=False, kw_only=True)
 class Attribute(Expr):
     """A column. Its id stays the same through the plan, whatever its name."""
 
+    id: int
     qualifier: tuple[str, ...] = ()
     metadata: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def id(self) -> int:
-        return int(self.detail)
 
     @property
     def name(self) -> str:
         return self.text
 
+    @functools.cached_property
+    def key(self) -> Any:
+        return self.id
+
+    @functools.cached_property
+    def references(self) -> frozenset[int]:
+        return frozenset([self.id])
+
     def renewed(self, **changes: Any) -> "Attribute":
-        return dataclasses.replace(self, detail=next(_ids), **changes)
+        return dataclasses.replace(self, id=next(_ids), **changes)
 
 
-class Aggregation(NamedTuple):
-    """The arguments are the function's `arity`, then a filter if it has one, then sort keys."""
+@dataclass(eq=False, kw_only=True)
+class Literal(Expr):
+    value: Any = None  # as Arrow takes it
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        return Literal, repr(self.value)
+
+
+@dataclass(eq=False, kw_only=True)
+class Token(Expr):
+    """A type or a name for a hole of a template, in DuckDB's SQL that needs no more quoting."""
+
+    sql: str
+
+
+class CurrentTimestamp(Expr):
+    """When the query started."""
+
+
+# Scalar functions
+
+
+class Operator(enum.Enum):
+    """The functions that rules and data sources can read. They are lowered only as a fragment is written."""
+
+    AND = enum.auto()
+    OR = enum.auto()
+    NOT = enum.auto()
+    EQUAL = enum.auto()
+    NOT_EQUAL = enum.auto()
+    NULL_SAFE_EQUAL = enum.auto()
+    LESS = enum.auto()
+    LESS_OR_EQUAL = enum.auto()
+    GREATER = enum.auto()
+    GREATER_OR_EQUAL = enum.auto()
+    IN = enum.auto()  # a value, and then its options
+    IS_NULL = enum.auto()
+    IS_NOT_NULL = enum.auto()
+    IS_TRUE = enum.auto()
+    IS_NOT_TRUE = enum.auto()
+    IS_NOT_FALSE = enum.auto()
+    STARTS_WITH = enum.auto()
+    ENDS_WITH = enum.auto()
+    CONTAINS = enum.auto()
+    ADD = enum.auto()
+    MULTIPLY = enum.auto()
+    CASE = enum.auto()  # conditions and results by turns, and a last result for the rest
+    COALESCE = enum.auto()
+    UNLESS_NULL = enum.auto()  # its second argument, which is computed only where the first is not null
+    IDENTITY = enum.auto()  # its argument, under another name or type
+    CAST = enum.auto()  # DuckDB's own: a value, and the token of a type
+    FIELD = enum.auto()  # a struct, and a literal position that counts from 1
+    UTF8_BYTES = enum.auto()
+    BYTE_LENGTH = enum.auto()
+    HEX = enum.auto()
+
+
+ORDERINGS = (Operator.LESS, Operator.LESS_OR_EQUAL, Operator.GREATER, Operator.GREATER_OR_EQUAL)
+EQUALITIES = (Operator.EQUAL, Operator.NULL_SAFE_EQUAL)
+TESTS = (
+    *(Operator.AND, Operator.OR, Operator.NOT, Operator.IS_NULL, Operator.IS_NOT_NULL, Operator.NOT_EQUAL),
+    *(*EQUALITIES, *ORDERINGS),
+)
+
+
+@dataclass(eq=False, kw_only=True)
+class Operation(Expr):
+    operator: Operator
+
+
+@dataclass(eq=False, kw_only=True)
+class Call(Expr):
+    """Any other step that DuckDB computes: its SQL, with a numbered hole for each argument.
+
+    Templates are constants of the function library. Whatever a user wrote is an argument, and is quoted as it is
+    written out.
+    """
+
+    template: str
+
+
+@dataclass(eq=False, kw_only=True)
+class Kernel(Expr):
+    """A function of ours that DuckDB calls: on whole Arrow arrays, or else on each row that has no null argument."""
+
+    function: Callable[..., Any]
+    takes_arrays: bool
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        return Kernel, pickle.dumps(self.function), self.takes_arrays  # partial functions are never equal
+
+
+@dataclass(eq=False, kw_only=True)
+class Failure(Expr):
+    """Raises where it is evaluated. Its arguments are the parts of the message."""
+
+    error_class: "builtins.type[PySparkException]"
+    condition: str | None
+
+
+@dataclass(eq=False, kw_only=True)
+class Lambda(Expr):
+    """Its one argument is its body."""
+
+    parameters: tuple[Attribute, ...]
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        return (Lambda,)
+
+    @functools.cached_property
+    def key(self) -> Any:
+        """Its parameters go by position, and by how many lambdas it holds."""
+        depth = len(self.find_all(Lambda))
+        places = {each.id: Token(t.NULL, False, sql=f"{depth}.{n}") for n, each in enumerate(self.parameters)}
+        return Fingerprint.of(Lambda, self.args[0].substitute(places).key)
+
+    @functools.cached_property
+    def references(self) -> frozenset[int]:
+        return self.args[0].references - {parameter.id for parameter in self.parameters}
+
+
+# What runs between fragments
+
+
+@dataclass(eq=False, kw_only=True)
+class UserCall(Expr):
+    """A call of a user's Python function."""
+
+    function: "ScalarFunction"
+
+
+@dataclass(eq=False, kw_only=True)
+class Nondeterministic(Expr):
+    """A value that depends on a row's place in its partition, such as a random draw."""
+
+    name: str
+    start: Callable[[int, int], Draw]  # given the seed and a partition's number
+    seed: int = 0
+    is_masked: bool = False  # its last argument says which rows get a value
+    is_settled: bool = False  # no branch around it can mask it
+    varies_by_row: bool = True
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        return Nondeterministic, pickle.dumps(self.start), self.seed, self.is_masked, self.is_settled
+
+
+# Across rows
+
+
+@dataclass(eq=False, kw_only=True)
+class SortKey(Expr):
+    ascending: bool
+    nulls_first: bool
+
+
+@dataclass(eq=False, kw_only=True)
+class Aggregation(Expr):
+    """One of DuckDB's functions over many rows. It has `arity` arguments, then a filter if any, then sort keys."""
 
     function: str
     arity: int
@@ -163,46 +343,106 @@ class Aggregation(NamedTuple):
     ignore_nulls: bool = False
 
 
-class Windowing(NamedTuple):
-    """The arguments are the function, the partition's keys, the sort keys, and the bounds that are offsets."""
+class AggregateCall(Aggregation):
+    """Over a group."""
 
-    partitions: int
-    orders: int
+    def over_window(self) -> "WindowFunction":
+        return WindowFunction(**{each.name: getattr(self, each.name) for each in dataclasses.fields(self)})
+
+
+class WindowFunction(Aggregation):
+    """Over a window's frame."""
+
+
+@dataclass(eq=False, kw_only=True)
+class WindowCall(Expr):
+    """Its arguments are the function, the partition's keys, the sort keys, and the bounds that are offsets."""
+
+    partition_count: int
+    order_count: int
     by_rows: bool
     start: str  # each a template for one bound
     end: str
+    is_unbounded: bool  # on both sides
+
+    @property
+    def function(self) -> WindowFunction:
+        assert isinstance(self.args[0], WindowFunction)
+        return self.args[0]
+
+    @property
+    def partition_keys(self) -> Sequence[Expr]:
+        return self.args[1 : 1 + self.partition_count]
+
+    @property
+    def order_keys(self) -> Sequence[SortKey]:
+        return sort_keys_among(self.args[1 + self.partition_count :])
+
+    @property
+    def offsets(self) -> Sequence[Expr]:
+        return self.args[1 + self.partition_count + self.order_count :]
+
+    @property
+    def breaks_ties(self) -> bool:
+        """Whether its result depends on the order of rows with equal keys."""
+        function = self.function
+        if function.function in ("rank", "dense_rank", "percent_rank", "cume_dist"):
+            return False
+        return function.follows_order or function.needs_window or (self.by_rows and not self.is_unbounded)
 
 
-class Positional(NamedTuple):
-    """`how` is a function's name, the mean of a sample's copies, or what makes a generator from a seed."""
+@dataclass(eq=False, kw_only=True)
+class Subquery(Expr):
+    """Its arguments are the values that `in` tests, and then the outer attributes that its plan uses."""
 
-    how: Any
-    seed: int
-    is_masked: bool = False  # its last argument says which rows get a value
-    is_settled: bool = False  # no branch around it can mask it
-
-
-class Nested(NamedTuple):
-    """The arguments are the values tested by `in`, then the outer attributes that the plan uses."""
-
-    kind: str
-    plan: Any
-    values: int
+    form: str  # "scalar", "exists", "in" or "not in"
+    plan: "Plan"
+    tested_count: int
 
 
-class Generating(NamedTuple):
+@dataclass(eq=False, kw_only=True)
+class Generator(Expr):
     """Its argument is an array. Each item makes a row: of itself, or with `spreads` of its fields."""
 
-    columns: tuple[tuple[str, t.DataType, bool], ...]
-    spreads: bool
-    with_position: bool
-    outer: bool
+    columns: tuple[tuple[str, t.DataType, bool], ...]  # each a name, a type, and whether it is nullable
+    spreads: bool = False
+    with_position: bool = False
+    outer: bool = False
+
+
+# What analysis or a rule turns into something else
+
+
+@dataclass(eq=False, kw_only=True)
+class TimeWindow(Expr):
+    """`window` of a time, or with no shape `session_window` of a start and an end."""
+
+    shape: Any = None
+
+
+@dataclass(eq=False, kw_only=True)
+class FileMetadata(Expr):
+    """Something of the file that a row was read from. Its argument is the value where there is no file."""
+
+    extract: Callable[[Expr], Expr]  # from the scan's column of metadata
+
+
+def is_operation(expression: Expr, *operators: Operator) -> TypeGuard[Operation]:
+    return isinstance(expression, Operation) and expression.operator in operators
+
+
+def sort_keys_among(expressions: Iterable[Expr]) -> list[SortKey]:
+    return [each for each in expressions if isinstance(each, SortKey)]
+
+
+def references_of(expressions: Iterable[Expr]) -> frozenset[int]:
+    return frozenset[int]().union(*[each.references for each in expressions])
 
 
 def attribute(
     name: str, data_type: t.DataType, nullable: bool = True, metadata: Mapping[str, Any] | None = None
 ) -> Attribute:
-    return Attribute("attribute", data_type, nullable, (), next(_ids), name, (), metadata or {})
+    return Attribute(data_type, nullable, text=name, id=next(_ids), metadata=metadata or {})
 
 
 def attribute_for(expression: Expr, name: str | None = None) -> Attribute:
@@ -216,102 +456,3 @@ def attributes_of(schema: t.StructType) -> tuple[Attribute, ...]:
 
 def schema_of(attributes: Iterable[Attribute]) -> t.StructType:
     return t.StructType([t.StructField(a.name, a.type, a.nullable, dict(a.metadata)) for a in attributes])
-
-
-def call(template: str, data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
-    """By default it can be null if an argument can."""
-    return Expr("call", data_type, any(arg.nullable for arg in args) if nullable is None else nullable, args, template)
-
-
-def joined(separator: str, args: Sequence[Expr]) -> Expr:
-    """Arguments for one hole of a template."""
-    return call(separator.join(f"{{{index}}}" for index in range(len(args))), t.NULL, *args)
-
-
-def in_python(function: Callable[..., Any], data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
-    """A function of ours, called for each row that has no null argument."""
-    return call("", data_type, *args, nullable=nullable).replace(kind="python", detail=function)
-
-
-class OverArrays(NamedTuple):
-    function: Callable[..., Any]
-
-
-def in_arrow(function: Callable[..., Any], data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
-    """A function of ours from whole Arrow arrays, nulls included, to one."""
-    return call("", data_type, *args, nullable=nullable).replace(kind="python", detail=OverArrays(function))
-
-
-def type_token(data_type: t.DataType) -> Expr:
-    return Expr("token", data_type, False, (), values.duck_type(data_type))
-
-
-def name_token(name: str) -> Expr:
-    return Expr("token", t.NULL, False, (), values.identifier(name))
-
-
-def convert(expression: Expr, data_type: t.DataType, nullable: bool | None = None) -> Expr:
-    """DuckDB's own cast, for where it means the same as Spark's."""
-    return call("CAST({0} AS {1})", data_type, expression, type_token(data_type), nullable=nullable)
-
-
-def failure(condition: str, data_type: t.DataType, *message: str | Expr) -> Expr:
-    """Raises Spark's error where it is evaluated."""
-    parts = [literal(part) if isinstance(part, str) else part for part in (f"[{condition}] ", *message)]
-    return call(
-        "CAST(error(concat({0})) AS {1})", data_type, joined(", ", parts), type_token(data_type), nullable=False
-    )
-
-
-def sort_key(expression: Expr, ascending: bool = True, nulls_first: bool = True) -> Expr:
-    text = f"{expression.text} {'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"
-    return Expr("sort", expression.type, expression.nullable, (expression,), (ascending, nulls_first), text)
-
-
-def typed_literal(stored: Any, data_type: t.DataType, text: str | None = None) -> Expr:
-    if text is None:
-        text = "NULL" if stored is None else values.as_text(stored, data_type, dt.UTC)
-        if stored is not None and isinstance(data_type, t.DatetimeType):
-            text = f"{t.sql_name(data_type)} '{text}'"
-        elif stored is not None and data_type == t.BINARY:
-            text = f"X'{stored.hex().upper()}'"
-    return Expr("literal", data_type, stored is None, (), stored, text)
-
-
-def literal(value: Any) -> Expr:
-    """A Python scalar, with the type that Spark gives it."""
-    data_type: t.DataType
-    if type(value).__module__ == "numpy" and getattr(value, "ndim", 1) == 0 and value.dtype.kind in "biuf":
-        return typed_literal(value.item(), values.spark_type(pa.from_numpy_dtype(value.dtype)))
-    match value:
-        case None | bool() | float() | str():
-            kinds = ((bool, t.BOOLEAN), (float, t.DOUBLE), (str, t.STRING))
-            data_type = next((kind for cls, kind in kinds if isinstance(value, cls)), t.NULL)
-        case int() if -(2**63) <= value < 2**63:
-            data_type = t.INT if -(2**31) <= value < 2**31 else t.LONG
-        case int() | decimal.Decimal():
-            scale = max(0, -int(decimal.Decimal(value).as_tuple().exponent))
-            value = values.rescaled(decimal.Decimal(value), scale)
-            data_type = t.DecimalType(max(len(value.as_tuple().digits), scale), scale)
-            if data_type.precision > 38:
-                raise AnalysisException(f"[DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION] {value} has over 38 digits")
-        case bytes() | bytearray():
-            value, data_type = bytes(value), t.BINARY
-        case dt.datetime():
-            text = f"TIMESTAMP '{values.as_text(value.replace(tzinfo=None), t.TIMESTAMP_NTZ, dt.UTC)}'"
-            if isinstance(stored := local_time.to_utc(value), int):
-                return call("make_timestamp({0})", t.TIMESTAMP, typed_literal(stored, t.LONG)).replace(text=text)
-            return typed_literal(stored, t.TIMESTAMP, text)
-        case dt.date():
-            data_type = t.DATE
-        case dt.time():
-            raise NotSupportedError("the type TIME")
-        case dt.timedelta():
-            value, data_type = value // values.MICROSECOND, t.DAY_TIME
-        case _:
-            raise PySparkTypeError(f"[UNSUPPORTED_FEATURE.LITERAL_TYPE] a {type(value).__name__} cannot be a literal")
-    return typed_literal(value, data_type)
-
-
-def null(data_type: t.DataType) -> Expr:
-    return typed_literal(None, data_type)

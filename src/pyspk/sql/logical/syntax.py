@@ -6,13 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from pyspk.errors import AnalysisException
+from pyspk.errors.query_context import CallSite
 from pyspk.sql.logical import syntax
+from pyspk.sql.logical.expressions import Literal
 from pyspk.sql.types import STRING, DataType, sql_name
 
 SHOWN_NAMES = {"not": "!", "isnull": "isNull", "isnotnull": "isNotNull", "isnan": "isNaN"}
 
 
 class Node:
+    site: CallSite | None = None  # the line that built it, if that was through the API
+
+    def note_site(self, site: CallSite) -> None:
+        object.__setattr__(self, "site", site)
+
     def toString(self) -> str:
         """Programs get a column's name as `column._jc.toString()`."""
         return _text(self)
@@ -155,9 +162,9 @@ def split_keywords(arguments: Sequence[Node]) -> tuple[list[Node], list[str]]:
     """All the arguments, and the names of the last of them."""
     names = [each.name for each in arguments if isinstance(each, Keyword)]
     if not all(isinstance(each, Keyword) for each in arguments[len(arguments) - len(names) :]):
-        raise AnalysisException("[UNEXPECTED_POSITIONAL_ARGUMENT] arguments by position come before those by name")
+        raise AnalysisException.of("UNEXPECTED_POSITIONAL_ARGUMENT", "arguments by position come before those by name")
     if len({name.lower() for name in names}) < len(names):
-        raise AnalysisException(f"[DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT] a name occurs twice among {names}")
+        raise AnalysisException.of("DUPLICATE_ROUTINE_PARAMETER_ASSIGNMENT", f"a name occurs twice among {names}")
     return [each.child if isinstance(each, Keyword) else each for each in arguments], names
 
 
@@ -168,7 +175,9 @@ def parse_name(text: str) -> Node:
     elif re.fullmatch(r"(?:`(?:[^`]|``)*`|[^.`]+)(?:\.(?:`(?:[^`]|``)*`|[^.`]+))*", text):
         parts = [quoted.replace("``", "`") or bare for quoted, bare in re.findall(r"`((?:[^`]|``)*)`|([^.`]+)", text)]
     else:
-        raise AnalysisException(f"[INVALID_ATTRIBUTE_NAME_SYNTAX] the backticks in {text!r} do not enclose whole names")
+        raise AnalysisException.of(
+            "INVALID_ATTRIBUTE_NAME_SYNTAX", f"the backticks in {text!r} do not enclose whole names"
+        )
     return Star(parts[:-1]) if text == "*" or text.endswith(".*") else Name(parts)
 
 
@@ -179,7 +188,7 @@ def _text(node: Node) -> str:
         case Text(sql):
             return sql
         case Resolved(value):
-            return f"'{value.text}'" if value.kind == "literal" and value.type == STRING else str(value.text)
+            return f"'{value.text}'" if isinstance(value, Literal) and value.type == STRING else str(value.text)
         case Call(name, args):
             return _call_text(name, [*map(_text, args)])
         case UserCall(function, args):

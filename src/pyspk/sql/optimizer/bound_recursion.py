@@ -1,17 +1,21 @@
 """Each level of a recursion has a row, so a limit needs no more levels than rows. An endless one ends that way."""
 
 from pyspk.sql.logical import Limit, Plan, Project, Recursion
+from pyspk.sql.logical.traversal import transform_up
+from pyspk.sql.optimizer.goal import Goal
 
 
-def bound_recursion(plan: Plan) -> Plan:
-    if not isinstance(plan, Limit) or plan.count is None:
+def bound_recursion(plan: Plan, goal: Goal) -> Plan:
+    return transform_up(plan, _bound_below_limit, Recursion)
+
+
+def _bound_below_limit(plan: Plan) -> Plan:
+    if not isinstance(plan, Limit) or plan.rows_read is None:
         return plan
-    above: list[Plan] = [plan]
-    while isinstance(above[-1].child, Project):
-        above.append(above[-1].child)
-    if not isinstance(recursion := above[-1].child, Recursion):
-        return plan
-    result: Plan = recursion.replace(wanted_rows=plan.count + plan.offset)
-    for node in reversed(above):
-        result = node.replace(children=(result,))
-    return result
+    return plan.with_children(_bounded(plan.child, plan.rows_read))
+
+
+def _bounded(plan: Plan, rows: int) -> Plan:
+    if isinstance(plan, Project):
+        return plan.with_children(_bounded(plan.child, rows))
+    return plan.replace(wanted_rows=rows) if isinstance(plan, Recursion) else plan

@@ -1,18 +1,24 @@
 """Under a limit a UDF gets only the first rows of each partition, so a later row can neither fail it nor cost time."""
 
-from pyspk.sql.logical import Evaluate, Limit, Plan, Project
+from pyspk.sql.logical import EvalPython, Limit, Plan, Project
+from pyspk.sql.logical.traversal import transform_up
+from pyspk.sql.optimizer.goal import Goal
 
 
-def limit_python(plan: Plan) -> Plan:
-    if not isinstance(plan, Limit) or plan.count is None:
+def limit_python(plan: Plan, goal: Goal) -> Plan:
+    return transform_up(plan, _limit_below, EvalPython)
+
+
+def _limit_below(plan: Plan) -> Plan:
+    if not isinstance(plan, Limit) or plan.rows_read is None:
         return plan
-    return plan.replace(children=(_limited(plan.child, plan.count + plan.offset),))
+    return plan.with_children(_limited(plan.child, plan.rows_read))
 
 
 def _limited(plan: Plan, rows: int) -> Plan:
-    if not isinstance(plan, Project | Evaluate):
+    if not isinstance(plan, Project | EvalPython):
         return plan
     child = _limited(plan.child, rows)
-    if isinstance(plan, Evaluate):
-        return plan.replace(children=(child,), most_rows=rows)
-    return plan if child is plan.child else plan.replace(children=(child,))
+    if isinstance(plan, EvalPython):
+        return plan.replace(child=child, most_rows=rows)
+    return plan if child is plan.child else plan.with_children(child)

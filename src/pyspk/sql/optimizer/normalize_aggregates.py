@@ -8,30 +8,39 @@ from pyspk.sql.functions.casts import field_of
 from pyspk.sql.functions.normal_form import FLOATS, has_forms, normalized, with_floats_changed
 from pyspk.sql.functions.ordering import packed
 from pyspk.sql.logical import Aggregate, Plan, project
-from pyspk.sql.logical.expressions import Expr, attribute_for, call, type_token
+from pyspk.sql.logical.builders import call, type_token
+from pyspk.sql.logical.expressions import AggregateCall, Expr, attribute_for
+from pyspk.sql.logical.traversal import transform_up
+from pyspk.sql.optimizer.goal import Goal
 
 PICKS = ("first", "last", "any_value", "arg_min", "arg_max")
 
 
-def normalize_aggregates(plan: Plan) -> Plan:
+def normalize_aggregates(plan: Plan, goal: Goal) -> Plan:
+    return transform_up(plan, _normalize, Aggregate)
+
+
+def _normalize(plan: Plan) -> Plan:
     if not isinstance(plan, Aggregate):
         return plan
-    made, defined, restored = list(plan.made), dict(plan.defined), {}
-    for position, column in enumerate(plan.made):
-        value = plan.defined[column.id]
-        if position < plan.groups and has_forms(value.type):
-            defined[column.id] = normalized(value)
-        elif position >= plan.groups and _picks_nested_floats(value):
-            signed = with_floats_changed(value.args[0], value.type, _with_sign)
-            made[position] = picked = attribute_for(value.replace(type=signed.type))
-            defined[picked.id] = defined.pop(column.id).replace(type=signed.type, args=(signed, *value.args[1:]))
-            restored[column.id] = with_floats_changed(picked, value.type, _from_sign).replace(type=value.type)
-    result = plan.replace(made=tuple(made), defined=defined)
-    return project(result, plan.made, restored) if restored else result
+    definitions = {
+        key.id: normalized(value) if has_forms(value.type) else value for key, value in zip(plan.keys, plan.grouping)
+    }
+    measures, restored = [], {}
+    for column, measure in zip(plan.measures, plan.aggregates):
+        if _picks_nested_floats(measure):
+            signed = with_floats_changed(measure.args[0], measure.type, _with_sign)
+            picked = attribute_for(measure.replace(type=signed.type))
+            restored[column.id] = with_floats_changed(picked, measure.type, _from_sign).replace(type=measure.type)
+            column, measure = picked, measure.replace(type=signed.type, args=(signed, *measure.args[1:]))
+        measures.append(column)
+        definitions[column.id] = measure
+    result = plan.replace(measures=tuple(measures), definitions=definitions)
+    return project(result, plan.output, restored) if restored else result
 
 
-def _picks_nested_floats(measure: Expr) -> bool:
-    is_pick = measure.detail.function in PICKS and measure.type == measure.args[0].type
+def _picks_nested_floats(measure: AggregateCall) -> bool:
+    is_pick = measure.function in PICKS and measure.type == measure.args[0].type
     return is_pick and not isinstance(measure.type, FLOATS) and t.holds(measure.type, FLOATS)
 
 

@@ -1,28 +1,22 @@
 """A window moves rows. So below an id or a draw it stays, even in a query that leaves out its column."""
 
-from pyspk.sql import logical
-from pyspk.sql.logical import Plan
-from pyspk.sql.logical.traversal import bottom_up
-from pyspk.sql.optimizer.prune_columns import prune_columns
+from pyspk.sql.logical import Plan, Window
+from pyspk.sql.logical.expressions import Nondeterministic
+from pyspk.sql.logical.traversal import find_all, transform_up
+from pyspk.sql.optimizer.goal import Goal
+from pyspk.sql.optimizer.prune_columns import without_unused_columns
 
 
-def pin_windows(plan: Plan) -> Plan:
-    if not any("positional" in each.kinds for each in plan.defined.values()) or not _window_columns(plan):
+def pin_windows(plan: Plan, goal: Goal) -> Plan:
+    return transform_up(plan, _pin_below, Nondeterministic)
+
+
+def _pin_below(plan: Plan) -> Plan:
+    if not plan.computes(Nondeterministic) or not plan.contains(Window):
         return plan
-    used = _window_columns(prune_columns(plan))  # by the frame that has the id or the draw
+    used = {key for window in find_all(without_unused_columns(plan), Window) for key in window.definitions}
 
-    def pinned(node: Plan) -> Plan:
-        return node.replace(is_pinned=True) if isinstance(node, logical.Window) and used & node.defined.keys() else node
+    def pin(node: Plan) -> Plan:
+        return node.replace(is_pinned=True) if isinstance(node, Window) and used & node.definitions.keys() else node
 
-    return bottom_up(plan, pinned)
-
-
-def _window_columns(plan: Plan) -> set[int]:
-    columns: set[int] = set()
-
-    def note(node: Plan) -> Plan:
-        columns.update(node.defined if isinstance(node, logical.Window) else ())
-        return node
-
-    bottom_up(plan, note)
-    return columns
+    return transform_up(plan, pin, Window)

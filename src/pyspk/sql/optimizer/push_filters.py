@@ -1,45 +1,39 @@
 """A filter moves below the projections that it does not depend on, so that Python functions see fewer rows."""
 
-from collections.abc import Iterator
-
 from pyspk.sql.logical import Filter, Plan, Project
-from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.builders import conjuncts
+from pyspk.sql.logical.expressions import Expr, Nondeterministic, UserCall
+from pyspk.sql.logical.traversal import transform_up
+from pyspk.sql.optimizer.goal import Goal
 
 
-def conjuncts(condition: Expr) -> Iterator[Expr]:
-    if condition.kind == "call" and condition.detail == "({0} AND {1})":
-        for side in condition.args:
-            yield from conjuncts(side)
-    else:
-        yield condition
+def push_filters(plan: Plan, goal: Goal) -> Plan:
+    return transform_up(plan, _push_tests, UserCall)
 
 
-def push_filters(plan: Plan) -> Plan:
+def _push_tests(plan: Plan) -> Plan:
     if not isinstance(plan, Filter):
         return plan
-    if "udf" not in plan.condition.kinds and not (isinstance(plan.child, Project) and _calls_python(plan.child)):
+    if not plan.computes(UserCall) and not (isinstance(plan.child, Project) and _calls_python(plan.child)):
         return plan
     result = plan.child
-    for condition in sorted(conjuncts(plan.condition), key=lambda condition: "udf" in condition.kinds):
-        result = _pushed(result, condition)
+    for test in sorted(conjuncts(plan.condition), key=lambda test: test.contains(UserCall)):
+        result = _push(result, test)
     return result
 
 
 def _calls_python(plan: Plan) -> bool:
     while isinstance(plan, Project | Filter):
-        if any("udf" in each.kinds for each in plan.defined.values()):
+        if plan.computes(UserCall):
             return True
         plan = plan.child
     return False
 
 
-def _pushed(plan: Plan, condition: Expr) -> Plan:
-    can_pass = (
-        isinstance(plan, Project | Filter)
-        and not condition.kinds & {"udf", "positional"}
-        and condition.references.isdisjoint(plan.defined)
-        and not any("positional" in each.kinds for each in plan.defined.values())
-    )
-    if can_pass and _calls_python(plan):
-        return plan.replace(children=(_pushed(plan.child, condition),))
-    return Filter(children=(plan,), defined={0: condition})
+def _push(plan: Plan, test: Expr) -> Plan:
+    if not isinstance(plan, Project | Filter) or not _calls_python(plan):
+        return Filter(plan, test)
+    needs_its_columns = isinstance(plan, Project) and not test.references.isdisjoint(plan.definitions)
+    if needs_its_columns or plan.computes(Nondeterministic) or test.contains(UserCall, Nondeterministic):
+        return Filter(plan, test)
+    return plan.with_children(_push(plan.child, test))

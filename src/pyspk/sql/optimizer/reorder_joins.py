@@ -1,75 +1,67 @@
-"""What has to be known of joins before they are cut apart. Within one fragment DuckDB finds it out by itself."""
+"""Orders inner joins before they are cut into stages. Within one fragment DuckDB chooses the order by itself.
 
-import functools
-from collections.abc import Iterator, Sequence
+The largest input comes first, since it is the one that streams past the others, which may be broadcast. Each next input
+is the smallest that has a key to join by, so no cross product is made while one can be avoided. Each condition goes as
+low as it can. This cannot change the order of rows that a program sees: `stabilize_order` has put a sort above by now.
+"""
+
+from collections.abc import Sequence
+from typing import TypeGuard
 
 from pyspk.sql import logical
-from pyspk.sql import types as t
-from pyspk.sql.logical import EQUALITIES, Filter, Join, Plan, ids
-from pyspk.sql.logical.expressions import Expr, call, literal
-from pyspk.sql.logical.traversal import with_parts
-from pyspk.sql.optimizer.push_filters import conjuncts
+from pyspk.sql.logical import Filter, Join, Plan, ids
+from pyspk.sql.logical.builders import conjunction, conjuncts
+from pyspk.sql.logical.expressions import Expr, Subquery
+from pyspk.sql.logical.joins import key_pairs
+from pyspk.sql.logical.traversal import map_inputs, map_subqueries
+from pyspk.sql.optimizer.goal import Goal
 from pyspk.sql.optimizer.statistics import estimate
-from pyspk.sql.types import values
 
 
-def key_pairs(tests: Sequence[Expr], left: frozenset[int], right: frozenset[int]) -> Iterator[tuple[Expr, Expr]]:
-    """The equalities between the two sides' columns, whose equal values hash alike."""
-    for test in (each for each in tests if each.kind == "call" and each.detail in EQUALITIES):
-        for first, second in (test.args, test.args[::-1]):
-            are_apart = frozenset() < first.references <= left and frozenset() < second.references <= right
-            if (
-                are_apart
-                and "subquery" not in test.kinds
-                and values.duck_type(first.type) == values.duck_type(second.type)
-            ):
-                yield first, second
-
-
-def _all_of(tests: Sequence[Expr]) -> Expr:
-    return functools.reduce(functools.partial(call, "({0} AND {1})", t.BOOLEAN), tests or [literal(True)])
+def reorder_joins(plan: Plan, goal: Goal) -> Plan:
+    return _reorder(plan) if goal.has_stages(plan) else plan
 
 
 def filtered(plan: Plan, tests: Sequence[Expr]) -> Plan:
     if isinstance(plan, logical.Ordinal) and tests:  # fewer rows to number, which keep their order
-        return plan.replace(children=(filtered(plan.child, tests),))
-    return Filter(children=(plan,), defined={0: _all_of(tests)}) if tests else plan
+        return plan.with_children(filtered(plan.child, tests))
+    return Filter(plan, conjunction(tests)) if tests else plan
 
 
-def _is_inner(plan: Plan) -> bool:
-    return isinstance(plan, Join) and plan.how == "inner" and not plan.children[1].outer_references
-
-
-def _flattened(plan: Plan, tests: list[Expr]) -> list[Plan]:
-    """The inputs of a run of inner joins and filters. Their conditions are added to `tests`."""
-    if not (isinstance(plan, Filter) or _is_inner(plan)):
-        return [in_join_order(plan)]
-    inputs = [each for child in plan.children for each in _flattened(child, tests)]
-    tests += conjuncts(with_parts(plan, in_join_order, plan.children).defined[0])
-    return inputs
-
-
-def _taken(tests: list[Expr], *plans: Plan) -> list[Expr]:
-    """Remove the tests that need no more than these plans' columns."""
-    visible = ids(a for plan in plans for a in plan.output)
-    taken = [test for test in tests if test.references <= visible and "subquery" not in test.kinds]
-    tests[:] = [test for test in tests if test not in taken]
-    return taken
-
-
-def in_join_order(plan: Plan) -> Plan:
-    """Each condition goes as low as it can. The largest input comes first, and each next one has a key to join by."""
+def _reorder(plan: Plan) -> Plan:
     below = plan
     while isinstance(below, Filter):
         below = below.child
     if not _is_inner(below):
-        return with_parts(plan, in_join_order)
+        return map_inputs(plan, _reorder)
     tests: list[Expr] = []
-    inputs = sorted(_flattened(plan, tests), key=estimate)
-    inputs = [filtered(each, _taken(tests, each)) for each in inputs]
+    inputs = sorted(_flatten(plan, tests), key=estimate)
+    inputs = [filtered(each, _take_tests(tests, each)) for each in inputs]
     joined = inputs.pop()
     while inputs:
         keyed = (each for each in inputs if any(key_pairs(tests, ids(joined.output), ids(each.output))))
         inputs.remove(added := next(keyed, inputs[0]))
-        joined = Join(children=(joined, added), defined={0: _all_of(_taken(tests, joined, added))}, how="inner")
+        joined = Join(joined, added, "inner", conjunction(_take_tests(tests, joined, added)))
     return logical.project(filtered(joined, tests), plan.output)
+
+
+def _is_inner(plan: Plan) -> TypeGuard[Join]:
+    """A lateral join is not, since its right side needs its left."""
+    return isinstance(plan, Join) and plan.how == "inner" and not plan.right.outer_references
+
+
+def _flatten(plan: Plan, tests: list[Expr]) -> list[Plan]:
+    """The inputs of a run of inner joins and filters. Their conditions are added to `tests`."""
+    if not (isinstance(plan, Filter) or _is_inner(plan)):
+        return [_reorder(plan)]
+    inputs = [each for child in plan.children for each in _flatten(child, tests)]
+    tests += conjuncts(map_subqueries(plan, _reorder).condition)
+    return inputs
+
+
+def _take_tests(tests: list[Expr], *plans: Plan) -> list[Expr]:
+    """Remove the tests that need no more than these plans' columns, and give them."""
+    visible = ids(a for plan in plans for a in plan.output)
+    taken = [test for test in tests if test.references <= visible and not test.contains(Subquery)]
+    tests[:] = [test for test in tests if test not in taken]
+    return taken

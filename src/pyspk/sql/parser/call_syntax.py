@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType, exp
 from pyspk.errors import NotSupportedError, ParseException
-from pyspk.sql.parser.glot import TokenType, exp
 from pyspk.sql.parser.literal_syntax import LiteralParser, cast_node
 from pyspk.sql.parser.tokens import NAMES
 
@@ -205,9 +205,9 @@ class CallParser(LiteralParser):
         self._required(not has_end or self._match(TokenType.AND))
         end, end_side = self._parse_frame_bound() if has_end else ("CURRENT ROW", None)
         if (start, start_side) == ("UNBOUNDED", "FOLLOWING") or (end, end_side) == ("UNBOUNDED", "PRECEDING"):
-            raise ParseException(
-                "[DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_INVALID_BOUND] A frame cannot start at UNBOUNDED FOLLOWING, "
-                "or end at UNBOUNDED PRECEDING."
+            raise ParseException.of(
+                "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_INVALID_BOUND",
+                "A frame cannot start at UNBOUNDED FOLLOWING, or end at UNBOUNDED PRECEDING.",
             )
         return exp.WindowSpec(kind=kind, start=start, start_side=start_side, end=end, end_side=end_side)
 

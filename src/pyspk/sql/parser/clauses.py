@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk import settings
+from pyspk._vendor.sqlglot import exp
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import Item, Resolver
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Attribute, Expr, attribute_for
-from pyspk.sql.parser.glot import exp
+from pyspk.sql.logical.expressions import AggregateCall, Attribute, Expr, WindowCall, attribute_for
 from pyspk.sql.parser.query_syntax import Ordinal
 from pyspk.sql.parser.scalars import Scalars
 
@@ -23,29 +22,33 @@ def qualify(scalar: Scalars, clause: Any, selected: Resolver, items: Sequence[It
     written, as_columns = scalar(clause.this), Resolver(selected.context, selected.plan)
     as_columns.aliases = {name: attribute_for(value) for name, value in selected.aliases.items()}
     is_strict = not selected.context.is_lenient
-    if is_strict and "aggregate" in as_columns.resolve(written).kinds:
-        raise AnalysisException("[QUALIFY_AGGREGATE_NOT_ALLOWED] Select the aggregate, and use its alias in QUALIFY.")
+    if is_strict and as_columns.resolve(written).contains(AggregateCall):
+        raise AnalysisException.of(
+            "QUALIFY_AGGREGATE_NOT_ALLOWED", "Select the aggregate, and use its alias in QUALIFY."
+        )
     condition = selected.preferring({} if clause.find(exp.Window) else selected.aliases).resolve(written)
-    if is_strict and not any("window" in each.kinds for each in (condition, *(item.expression for item in items))):
-        raise AnalysisException("[QUALIFY_REQUIRES_WINDOW_FUNCTION] QUALIFY goes with a window function. Use WHERE.")
+    if is_strict and not any(each.contains(WindowCall) for each in (condition, *(item.expression for item in items))):
+        raise AnalysisException.of(
+            "QUALIFY_REQUIRES_WINDOW_FUNCTION", "QUALIFY goes with a window function. Use WHERE."
+        )
     return condition
 
 
 def having(scalar: Scalars, clause: Any, selected: Resolver, groups: Sequence[Expr]) -> Expr:
     """A name means a column within an aggregate or a key, and otherwise the select list's."""
     keys, columns = {key.key for key in groups}, logical.ids(selected.plan.output)
-    names = {part.text.lower() for key in groups for part in key.walk() if part.kind == "attribute"}
+    names = {part.text.lower() for key in groups for part in key.walk() if isinstance(part, Attribute)}
     resolver = selected.preferring({name: value for name, value in selected.aliases.items() if name not in names})
 
     def outside_keys(part: Expr) -> Expr | None:
-        if part.kind == "aggregate" or part.key in keys:
+        if isinstance(part, AggregateCall) or part.key in keys:
             return part
         is_column = isinstance(part, Attribute) and part.id in columns
         return selected.aliases.get(part.text.lower()) if is_column and part.text.lower() in names else None
 
     condition = resolver.resolve(scalar(clause.this)).rewrite(outside_keys)
     if isinstance(condition.type, t.NumericType | t.StringType | t.NullType):  # which WHERE would refuse
-        condition = Binder(selected.context.conf, condition.text).cast(condition, t.BOOLEAN)
+        condition = selected.context.binder(condition.text).cast(condition, t.BOOLEAN)
     return selection.condition_of(selected, syntax.Resolved(condition))
 
 
@@ -64,7 +67,7 @@ def grouping(
         if not isinstance(node, Ordinal):
             return resolver.resolve(scalar(node))
         if any(isinstance(item, exp.Star) for item in select.expressions):
-            raise AnalysisException("[STAR_GROUP_BY_POS] A select list with * has no positions to group by.")
+            raise AnalysisException.of("STAR_GROUP_BY_POS", "A select list with * has no positions to group by.")
         item: Item = by_position(items, node, "GROUP_BY")
         return item.expression
 
@@ -100,12 +103,12 @@ def is_all(node: Any) -> bool:
 
 def _all_keys(items: Sequence[Item]) -> list[Expr]:
     """Those of GROUP BY ALL. Constants count, so that no rows make no group."""
-    return [item.expression for item in items if "aggregate" not in item.expression.kinds]
+    return [item.expression for item in items if not item.expression.contains(AggregateCall)]
 
 
 def by_position(columns: Sequence[Any], node: Any, clause: str) -> Any:
     if not 1 <= node.this <= len(columns):
-        raise AnalysisException(
-            f"[{clause}_POS_OUT_OF_RANGE] there is no column {node.this} among the {len(columns)} selected"
+        raise AnalysisException.of(
+            f"{clause}_POS_OUT_OF_RANGE", f"there is no column {node.this} among the {len(columns)} selected"
         )
     return columns[node.this - 1]

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from pyspk._vendor.sqlglot import ParseError, exp
 from pyspk.errors import ParseException
 from pyspk.sql.logical.recursion_limit import deep_recursion
-from pyspk.sql.parser.glot import ParseError, exp
 from pyspk.sql.parser.grammar import Grammar
 from pyspk.sql.parser.name_syntax import UnexpectedToken
 from pyspk.sql.parser.query_syntax import ARRANGEMENTS, QUERY_CLAUSES, SELECT_CLAUSES, QueryParser
@@ -46,13 +46,13 @@ def _parsed(rule: Any, text: str, grammar: Grammar) -> Any:
     except UnexpectedToken as error:
         raise syntax_error(text, error.token.start, text[error.token.start : error.token.end + 1]) from None
     except ParseError:
-        raise ParseException("[FAILED_TO_PARSE_TOO_COMPLEX] The statement is nested too deeply.") from None
+        raise ParseException.of("FAILED_TO_PARSE_TOO_COMPLEX", "The statement is nested too deeply.") from None
     if len(found) != 1:
         condition = "PARSE_SYNTAX_ERROR" if found else "PARSE_EMPTY_STATEMENT"
-        raise ParseException(f"[{condition}] Expected one statement, not {len(found)}.")
+        raise ParseException.of(condition, f"Expected one statement, not {len(found)}.")
     for node in found[0].walk():
         if problem := _foreign_part(node):
-            raise ParseException(f"[PARSE_SYNTAX_ERROR] Spark's SQL has no {problem}.\n\n== SQL ==\n{text}")
+            raise ParseException.of("PARSE_SYNTAX_ERROR", f"Spark's SQL has no {problem}.\n\n== SQL ==\n{text}")
     return found[0]
 
 

@@ -5,14 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType
 from pyspk.errors import AnalysisException, ParseException
 from pyspk.sql import types as t
 from pyspk.sql.analysis import local_relations
 from pyspk.sql.analysis.resolver import Context, Resolver
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import syntax
 from pyspk.sql.parser.dialect import parse_select_item
-from pyspk.sql.parser.glot import TokenType
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.scalars import Scalars
 from pyspk.sql.parser.tokens import tokenize
@@ -44,15 +43,15 @@ def with_names(context: Context, text: str, parameters: Parameters) -> tuple[str
     return "".join([*pieces, text[copied:]]), {**named, **left}
 
 
-def _refuse_query(query: Any, context: Context) -> Any:
-    raise AnalysisException("[NOT_A_CONSTANT_STRING] IDENTIFIER takes a constant, not a query")
+def refuse_query(query: Any, context: Context) -> Any:
+    raise AnalysisException.of("NOT_A_CONSTANT_STRING", "A name or an option takes a constant, not a query.")
 
 
 def _quoted_name(context: Context, expression: str, parameters: Parameters) -> str:
-    node = Scalars(_refuse_query, parameters)(parse_select_item(expression, grammar_of(context.conf)))
+    node = Scalars(refuse_query, parameters)(parse_select_item(expression, grammar_of(context.conf)))
     value = Resolver(context, local_relations.one_row()).resolve(node)
-    if value.type != t.STRING or (name := Binder(context.conf, "IDENTIFIER").constant(value)) is None:
-        raise AnalysisException(f"[NOT_A_CONSTANT_STRING] IDENTIFIER takes text, and {value.text} is not")
+    if value.type != t.STRING or (name := context.binder("IDENTIFIER").constant(value)) is None:
+        raise AnalysisException.of("NOT_A_CONSTANT_STRING", f"IDENTIFIER takes text, and {value.text} is not")
     if not re.fullmatch(rf"\s*{PART}(?:\s*\.\s*{PART})*\s*", name):
-        raise ParseException(f"[PARSE_SYNTAX_ERROR] IDENTIFIER was given {name!r}, which is not a name")
+        raise ParseException.of("PARSE_SYNTAX_ERROR", f"IDENTIFIER was given {name!r}, which is not a name")
     return ".".join(part if part[0] == "`" else f"`{part}`" for part in re.findall(PART, name))

@@ -6,11 +6,12 @@ import re
 import struct
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType, exp
 from pyspk.errors import NotSupportedError, ParseException
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime.interval_text import read_literal
-from pyspk.sql.logical.expressions import Expr, literal, typed_literal
-from pyspk.sql.parser.glot import TokenType, exp
+from pyspk.sql.logical.builders import literal, typed_literal
+from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.parser.operator_syntax import OperatorParser
 from pyspk.sql.types import ddl
 
@@ -55,7 +56,7 @@ class LiteralParser(OperatorParser):
         text = self._prev.text
         if word == "X":
             if not re.fullmatch("[0-9a-fA-F]*", text):
-                raise ParseException(f"[INVALID_TYPED_LITERAL] {text!r} is not hexadecimal")
+                raise ParseException.of("INVALID_TYPED_LITERAL", f"{text!r} is not hexadecimal")
             return value_node(f"X'{text}'", literal(bytes.fromhex(text.zfill(len(text) + len(text) % 2))))
         if word == "TIME":
             raise NotSupportedError("the type TIME")
@@ -64,7 +65,7 @@ class LiteralParser(OperatorParser):
         elif word in DATETIME_TYPES:
             to = DATETIME_TYPES[word]
         else:
-            raise ParseException(f"[UNSUPPORTED_TYPED_LITERAL] There are no literals of the type {word}. Use CAST.")
+            raise ParseException.of("UNSUPPORTED_TYPED_LITERAL", f"There are no literals of the type {word}. Use CAST.")
         node = cast_node(exp.Literal.string(text), to)
         node.meta["is_literal"] = True
         return node
@@ -89,7 +90,7 @@ class LiteralParser(OperatorParser):
         if len(words) == 2 and self._match_text_seq("TO"):
             bounds = [words.pop(), self._required(self._match_one(*INTERVAL_UNITS)).lower()]
         elif any(re.search("[a-zA-Z]", amount) for amount in words[::2]):
-            raise ParseException(f"[INVALID_INTERVAL_FORMAT] A unit takes only a number, in {' '.join(words)!r}.")
+            raise ParseException.of("INVALID_INTERVAL_FORMAT", f"A unit takes only a number, in {' '.join(words)!r}.")
         is_text = not words
         if is_text and self._match(TokenType.STRING):
             words = [self._prev.text]
@@ -139,4 +140,4 @@ def _number(written: str, exponent_is_decimal: bool) -> Expr:
 
 
 def _out_of_range(written: str, to: t.DataType) -> ParseException:
-    return ParseException(f"[INVALID_NUMERIC_LITERAL_RANGE] {written} does not fit {t.sql_name(to)}")
+    return ParseException.of("INVALID_NUMERIC_LITERAL_RANGE", f"{written} does not fit {t.sql_name(to)}")

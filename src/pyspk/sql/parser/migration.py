@@ -5,11 +5,14 @@ That grammar was sqlglot's, which also reads other databases' types, literals an
 
 from typing import Any, ClassVar
 
+from pyspk._vendor.sqlglot import Generator, Token, TokenType, exp
+from pyspk._vendor.sqlglot.dialects.spark import Spark
+from pyspk._vendor.sqlglot.errors import SqlglotError
+from pyspk._vendor.sqlglot.parsers.spark import SparkParser
 from pyspk.errors import ParseException
 from pyspk.sql.logical.recursion_limit import deep_recursion
 from pyspk.sql.parser.call_syntax import PICKS
 from pyspk.sql.parser.dialect import parse
-from pyspk.sql.parser.glot import Generator, Spark, SparkParser, SqlglotError, Token, TokenType, exp
 from pyspk.sql.parser.grammar import Grammar
 from pyspk.sql.parser.name_syntax import DIALECT
 from pyspk.sql.parser.operator_syntax import UnsignedRightShift
@@ -30,7 +33,9 @@ def parse_migrated(text: str) -> Any:
                 _mend_clause(node)
             rewritten = _Writer(dialect=DIALECT, identify=True, comments=False).generate(first, copy=False)
         except (SqlglotError, StopIteration):
-            raise ParseException(f"[PARSE_SYNTAX_ERROR] The stored text cannot be read.\n\n== SQL ==\n{text}") from None
+            raise ParseException.of(
+                "PARSE_SYNTAX_ERROR", f"The stored text cannot be read.\n\n== SQL ==\n{text}"
+            ) from None
     tree = parse(rewritten, Grammar())
     for subquery in tree.find_all(exp.Subquery):
         if subquery.alias == UNNAMED_SUBQUERY:  # the names of its tables showed through

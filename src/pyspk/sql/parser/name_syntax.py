@@ -6,7 +6,9 @@ sqlglot reads many databases' SQL, and passes over what is missing. Here a part 
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from pyspk.sql.parser.glot import ParseError, Spark, SparkParser, Token, TokenType, exp
+from pyspk._vendor.sqlglot import ParseError, Token, TokenType, exp
+from pyspk._vendor.sqlglot.dialects.spark import Spark
+from pyspk._vendor.sqlglot.parsers.spark import SparkParser
 from pyspk.sql.parser.grammar import Grammar
 from pyspk.sql.parser.tokens import NAMES, WORDS
 

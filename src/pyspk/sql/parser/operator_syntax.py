@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType, exp
 from pyspk.errors import ParseException
-from pyspk.sql.parser.glot import TokenType, exp
 from pyspk.sql.parser.name_syntax import NameParser
 
 
@@ -89,7 +89,7 @@ class OperatorParser(NameParser):
             return test
         self._advance()
         if len(self._prev.text) != 1:
-            raise ParseException(f"[INVALID_ESC] ESCAPE takes one character, not {self._prev.text!r}")
+            raise ParseException.of("INVALID_ESC", f"ESCAPE takes one character, not {self._prev.text!r}")
         return exp.Escape(this=test, expression=exp.Literal.string(self._prev.text))
 
     def _parse_operations(self, loosest: int = 0) -> Any:

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType, exp
 from pyspk.errors import NotSupportedError
 from pyspk.sql.parser.call_syntax import CallParser
-from pyspk.sql.parser.glot import TokenType, exp
 from pyspk.sql.parser.literal_syntax import cast_node
 from pyspk.sql.parser.tokens import NAMES
 

@@ -4,17 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pyspk import settings
+from pyspk._vendor.sqlglot import exp
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import generator_aliases, joins, local_relations, python_plans, recursion, reshape, selection
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
-from pyspk.sql.catalog.records import CATALOG
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.parser import clauses
 from pyspk.sql.parser.dialect import parse_select_item
-from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.query_syntax import ARRANGEMENTS, Ordinal
 from pyspk.sql.parser.scalars import Scalars, unsupported
@@ -29,7 +27,7 @@ class Queries:
         inner, clause = self._with({}), node.args.get("with_")
         tables = clause.expressions if clause else ()
         if len({table.alias.lower() for table in tables}) < len(tables):
-            raise ParseException("[DUPLICATED_CTE_NAMES] two tables of one WITH clause have the same name")
+            raise ParseException.of("DUPLICATED_CTE_NAMES", "two tables of one WITH clause have the same name")
         for table in tables:
             if table.alias.lower() in self._named and context.conf.setting(settings.CTE_PRECEDENCE) != "CORRECTED":
                 raise NotSupportedError(
@@ -47,11 +45,11 @@ class Queries:
     def _recursive(self, table: Any, context: Context) -> Plan:
         body, name = table.this.unnest(), table.alias
         if not isinstance(body, exp.Union) or _mentions(body.this, name):
-            raise AnalysisException(f"[INVALID_RECURSIVE_CTE] {name} needs a first query that does not read {name}")
+            raise AnalysisException.of("INVALID_RECURSIVE_CTE", f"{name} needs a first query that does not read {name}")
         if body.args.get("distinct"):
-            raise AnalysisException("[UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE] a recursive query needs UNION ALL")
+            raise AnalysisException.of("UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", "a recursive query needs UNION ALL")
         if body.args.get("offset"):
-            raise AnalysisException("[INVALID_RECURSIVE_CTE] A recursive query takes no OFFSET.")
+            raise AnalysisException.of("INVALID_RECURSIVE_CTE", "A recursive query takes no OFFSET.")
         if body.args.get("with_"):
             raise unsupported(body)
 
@@ -80,7 +78,9 @@ class Queries:
     def _arranged(self, node: Any, context: Context, plan: Plan) -> Plan:
         given = {name: node.args[name].expressions for name in ARRANGEMENTS if node.args.get(name)}
         if len(given) > 1 and given.keys() != {"distribute", "sort"}:
-            raise ParseException("[UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES] A query has one arrangement.")
+            raise ParseException.of(
+                "UNSUPPORTED_FEATURE.COMBINATION_QUERY_RESULT_CLAUSES", "A query has one arrangement."
+            )
         if keys := given.get("distribute") or given.get("cluster"):
             ordered = [syntax.Ordered(key, True, True) for key in self.scalar.each(keys)]
             plan = reshape.repartition(context, plan, "hash", self._tables.shuffle_partitions, ordered)
@@ -97,17 +97,18 @@ class Queries:
             return None
         value = Resolver(context, local_relations.one_row()).resolve(self.scalar(query.args[clause].expression))
         if value.type != t.INT:
-            raise AnalysisException(
-                f"[INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE] {clause.upper()} takes an INT, not {t.sql_name(value.type)}"
+            raise AnalysisException.of(
+                "INVALID_LIMIT_LIKE_EXPRESSION.DATA_TYPE",
+                f"{clause.upper()} takes an INT, not {t.sql_name(value.type)}",
             )
-        count: int | None = Binder(context.conf, value.text).constant(value)
+        count: int | None = context.binder(value.text).constant(value)
         if count is None:
-            raise AnalysisException(f"[INVALID_LIMIT_LIKE_EXPRESSION.IS_NULL] {clause.upper()} cannot be null")
+            raise AnalysisException.of("INVALID_LIMIT_LIKE_EXPRESSION.IS_NULL", f"{clause.upper()} cannot be null")
         return count
 
     def _constant(self, context: Context, node: Any, to: t.DataType = t.LONG) -> Any:
         value = Resolver(context, local_relations.one_row()).resolve(self.scalar(node))
-        binder = Binder(context.conf, value.text)
+        binder = context.binder(value.text)
         if (found := binder.constant(value, to)) is None:
             raise binder.wrong_type(value, "a value that is not null")
         return found
@@ -179,7 +180,9 @@ class Queries:
     def _join(self, join: Any, left: Plan, context: Context) -> Plan:
         how = join.kind if join.kind in ("SEMI", "ANTI") else join.side or "inner"
         if join.method == "NATURAL" and (join.kind in ("CROSS", "SEMI", "ANTI") or _has_condition(join)):
-            raise ParseException("[INCOMPATIBLE_JOIN_TYPES] A NATURAL join is inner or outer, and has no condition.")
+            raise ParseException.of(
+                "INCOMPATIBLE_JOIN_TYPES", "A NATURAL join is inner or outer, and has no condition."
+            )
         if isinstance(join.this, exp.Lateral) and not context.is_lenient:
             _check_lateral(join, how)
         on = self.scalar(join.args["on"]) if join.args.get("on") else None
@@ -213,7 +216,7 @@ class Queries:
         qualifier: Sequence[str] = []
         if isinstance(node, exp.Table | exp.Lateral) and isinstance(node.this, exp.Anonymous):
             if node.args.get("db"):
-                raise AnalysisException("[UNRESOLVABLE_TABLE_VALUED_FUNCTION] A database has no table functions.")
+                raise AnalysisException.of("UNRESOLVABLE_TABLE_VALUED_FUNCTION", "A database has no table functions.")
             plan = self._table_function(node.this, context)
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Values):
             plan = self._relation(node.this, context)
@@ -235,7 +238,7 @@ class Queries:
         ):
             qualifier = [part.name for part in node.parts]
             plan = (None if qualifier[1:] else self._named.get(node.name.lower())) or self._tables.table(qualifier)
-            if plan.output and plan.output[0].qualifier[:1] == (CATALOG,) and node.name.lower() not in self._named:
+            if plan.output and len(plan.output[0].qualifier) == 3 and node.name.lower() not in self._named:
                 # A column may name the database, though the table did not.
                 recorded = plan.output[0].qualifier
                 qualifier = recorded if context.is_lenient else (*recorded[:-1], node.name)
@@ -262,11 +265,11 @@ class Queries:
             )
         numbers = [self._constant(context, argument) for argument in node.expressions]
         if not 1 <= len(numbers) <= 4:
-            raise AnalysisException(
-                f"[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] range takes 1 to 4 numbers, not {len(numbers)}"
+            raise AnalysisException.of(
+                "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", f"range takes 1 to 4 numbers, not {len(numbers)}"
             )
         if numbers[2:3] == [0]:
-            raise AnalysisException("[FAILED_FUNCTION_CALL] The step of range cannot be 0.")
+            raise AnalysisException.of("FAILED_FUNCTION_CALL", "The step of range cannot be 0.")
         return local_relations.number_range(
             range(*numbers[:3]), numbers[3] if numbers[3:] else self._tables.parallelism
         )
@@ -278,7 +281,7 @@ class Queries:
         share = self._constant(context, parts.get("percent") or parts["bucket_numerator"], t.DOUBLE)
         whole = 100 if parts.get("percent") else self._constant(context, parts["bucket_denominator"])
         if not whole or not 0 <= share <= whole:
-            raise ParseException(f"[INVALID_TABLESAMPLE_FRACTION] {share} of {whole} is not a share of the rows.")
+            raise ParseException.of("INVALID_TABLESAMPLE_FRACTION", f"{share} of {whole} is not a share of the rows.")
         seed = self._constant(context, parts["seed"]) if parts.get("seed") else None
         return reshape.sample(context, plan, 0, share / whole, seed)
 
@@ -316,11 +319,13 @@ def _named_windows(select: Any) -> dict[str, Any]:
     defined = [*(select.args.get("windows") or ()), *(select.args.get("late_windows") or ())]
     windows = {window.name.lower(): window for window in defined}
     if len(windows) < len(defined):
-        raise ParseException("[INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION] Two windows have the same name.")
+        raise ParseException.of("INVALID_SQL_SYNTAX.REPETITIVE_WINDOW_DEFINITION", "Two windows have the same name.")
     meant = {name: windows.get(window.alias.lower(), window) for name, window in windows.items()}
     for name, window in meant.items():
         if window.alias:
-            raise ParseException(f"[INVALID_SQL_SYNTAX.UNRESOLVED_WINDOW_REFERENCE] {name} names no defined window.")
+            raise ParseException.of(
+                "INVALID_SQL_SYNTAX.UNRESOLVED_WINDOW_REFERENCE", f"{name} names no defined window."
+            )
     return meant
 
 
@@ -330,11 +335,11 @@ def _has_condition(join: Any) -> bool:
 
 def _check_lateral(join: Any, how: str) -> None:
     if join.method == "NATURAL":
-        raise ParseException("[INCOMPATIBLE_JOIN_TYPES] A join cannot be both LATERAL and NATURAL.")
+        raise ParseException.of("INCOMPATIBLE_JOIN_TYPES", "A join cannot be both LATERAL and NATURAL.")
     if join.args.get("using"):
-        raise ParseException("[UNSUPPORTED_FEATURE.LATERAL_JOIN_USING] A LATERAL join takes ON, not USING.")
+        raise ParseException.of("UNSUPPORTED_FEATURE.LATERAL_JOIN_USING", "A LATERAL join takes ON, not USING.")
     if how not in ("inner", "LEFT"):
-        raise ParseException(f"[INVALID_LATERAL_JOIN_TYPE] A LATERAL join is inner or left, not {how}.")
+        raise ParseException.of("INVALID_LATERAL_JOIN_TYPE", f"A LATERAL join is inner or left, not {how}.")
 
 
 def _mentions(query: Any, name: str) -> bool:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType, exp
 from pyspk.errors import ParseException
 from pyspk.sql import types as t
 from pyspk.sql.parser.call_syntax import select_from
-from pyspk.sql.parser.glot import TokenType, exp
 from pyspk.sql.parser.relation_syntax import RelationParser
 from pyspk.sql.parser.tokens import tokenize
 
@@ -36,7 +36,7 @@ class Ordinal(exp.Expression):
 
 def _ordinal(key: Any, is_enabled: bool) -> Any:
     value = key.meta.get("value")
-    return Ordinal(this=value.detail) if is_enabled and value is not None and value.type == t.INT else key
+    return Ordinal(this=value.value) if is_enabled and value is not None and value.type == t.INT else key
 
 
 def _hides_its_tables(bracketed: Any) -> bool:
@@ -181,7 +181,7 @@ class QueryParser(RelationParser):
             return None
         sets = self._parse_wrapped_csv(self._parse_key_set)
         if not all(each.expressions for each in sets):
-            raise ParseException(f"[PARSE_SYNTAX_ERROR] {word} takes no empty set of keys.")
+            raise ParseException.of("PARSE_SYNTAX_ERROR", f"{word} takes no empty set of keys.")
         return exp.Cube(expressions=sets) if word == "CUBE" else exp.Rollup(expressions=sets)
 
     def _parse_grouping_set(self) -> Any:

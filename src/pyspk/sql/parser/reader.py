@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pyspk.errors import NotSupportedError, ParseException
 from pyspk.sql import types as t
 from pyspk.sql.analysis import local_relations
-from pyspk.sql.analysis.resolver import Resolver
-from pyspk.sql.catalog.columns import DEFAULT
-from pyspk.sql.datasources.file.partitions import Spec
-from pyspk.sql.functions.registry import Binder
+from pyspk.sql.analysis.resolver import Context, Resolver
 from pyspk.sql.logical import Plan, syntax
+from pyspk.sql.logical.commands import Command
+from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.layout import DEFAULT, Spec
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
-from pyspk.sql.parser.queries import Queries
+from pyspk.sql.parser.identifiers import refuse_query
+from pyspk.sql.parser.parsed_query import ParsedQuery
+from pyspk.sql.parser.scalars import Scalars
 from pyspk.sql.parser.tokens import skip_blank, syntax_error, unquoted
-from pyspk.sql.types import ddl, inference
-
-if TYPE_CHECKING:
-    from pyspk.sql.session.state import SessionState
+from pyspk.sql.types import ddl
 
 T = TypeVar("T")
 TOKEN = re.compile(
@@ -39,20 +38,18 @@ class Token(NamedTuple):
 
 class Reader:
     def __init__(
-        self, state: "SessionState", text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]
+        self, context: Context, text: str, parameters: Mapping[Any, syntax.Node], frames: Mapping[str, Plan]
     ) -> None:
-        self.state, self.text, self.position = state, text, 0
+        self.context, self.text, self.position = context, text, 0
         self.opening = ""  # the phrase that told which statement it is
-        self.has_arguments = bool(parameters or frames)
-        self.queries = Queries(state, parameters, frames)
-        self.grammar = grammar_of(state.sql_conf)
+        self._parameters, self._frames, self._grammar = parameters, frames, grammar_of(context.conf)
 
     # Tokens
 
     def peek(self) -> Token:
         match = TOKEN.match(self.text, skip_blank(self.text, self.position))
         assert match and match.lastgroup
-        is_name = self.grammar.double_quoted_names and match[0].startswith('"')
+        is_name = self._grammar.double_quoted_names and match[0].startswith('"')
         return Token("quoted" if is_name else match.lastgroup, match[0], *match.span())
 
     def take(self, *kinds: str) -> Token:
@@ -96,7 +93,6 @@ class Reader:
         return self.peek().kind == "end"
 
     def end(self) -> None:
-        """Called before a statement changes anything."""
         if not self.at_end():
             raise self.error()
 
@@ -121,7 +117,7 @@ class Reader:
         return items
 
     def unsupported(self) -> NotSupportedError:
-        return NotSupportedError(f"this statement: {self.text.strip()[:100]}")
+        return NotSupportedError(f"this statement: {' '.join(self.text.split())[:100]}")
 
     # Names and values
 
@@ -131,7 +127,7 @@ class Reader:
 
     def name(self) -> list[str]:
         if self.accept("identifier ("):
-            inner = Reader(self.state, self.constant(self.until(")")) or "", {}, {})
+            inner = Reader(self.context, self.constant(self.until(")")) or "", {}, {})
             self.expect(")")
             parts = inner.name()
             inner.end()
@@ -142,16 +138,19 @@ class Reader:
         return parts
 
     def parse(self, text: str) -> Any:
-        return parse(text, self.grammar)
+        return parse(text, self._grammar)
+
+    def value(self, text: str) -> Expr:
+        """Of an expression that reads no table."""
+        if not text:
+            raise self.error()
+        node = Scalars(refuse_query, self._parameters)(self.parse(text))
+        return Resolver(self.context, local_relations.one_row()).resolve(node)
 
     def constant(self, text: str) -> str | None:
         """An expression's value, as text."""
-        if not text:
-            raise self.error()
-        context = self.state.context()
-        value = Resolver(context, local_relations.one_row()).resolve(self.queries.scalar(self.parse(text)))
-        binder = Binder(context.conf, text)
-        found: str | None = binder.constant(binder.cast(value, t.STRING))
+        binder = self.context.binder(text)
+        found: str | None = binder.constant(binder.cast(self.value(text), t.STRING))
         return found
 
     def string(self) -> str:
@@ -179,7 +178,9 @@ class Reader:
 
     def _distinct(self, pairs: list[tuple[str, T]]) -> dict[str, T]:
         if len(found := dict(pairs)) < len(pairs):
-            raise ParseException(f"[DUPLICATE_KEY] A key is given twice among [{', '.join(key for key, _ in pairs)}].")
+            raise ParseException.of(
+                "DUPLICATE_KEY", f"A key is given twice among [{', '.join(key for key, _ in pairs)}]."
+            )
         return found
 
     def partition(self, dynamic: list[str] | None = None) -> Spec:
@@ -202,7 +203,7 @@ class Reader:
     # Columns
 
     def data_type(self) -> t.DataType:
-        grammar, start = self.grammar, self.peek().start
+        grammar, start = self._grammar, self.peek().start
         found, self.position = ddl.read_type(self.text, start, grammar.timestamp, grammar.double_quoted_names)
         return found
 
@@ -219,24 +220,24 @@ class Reader:
 
     # Queries
 
-    def query_text(self) -> str:
+    def query(self) -> ParsedQuery:
         """The rest of the statement. `TABLE t` is short for all of it."""
         text = f"SELECT * FROM {self.until()}" if self.accept("table") else self.until()
         self.end()
         if not text:
             raise self.error()
-        return text
+        return self.query_of(text)
 
-    def query(self) -> Plan:
-        return self.queries.query(self.parse(self.query_text()), self.state.context())
+    def query_of(self, text: str) -> ParsedQuery:
+        return ParsedQuery(text, self.parse(text), self._parameters, self._frames)
 
 
-Handler = Callable[[Reader], Plan | None]
+Handler = Callable[[Reader], Command]
 HANDLERS: dict[str, dict[str, Handler]] = {}  # by a statement's first word, and then by its opening phrase
 
 
 def statement(*phrases: str) -> Callable[[Handler], Handler]:
-    """Registers what runs a statement. It gets the reader after the phrase, and gives the result's rows, if any."""
+    """Registers what parses a statement. It gets the reader after the phrase, and reads to the statement's end."""
 
     def register(handler: Handler) -> Handler:
         for phrase in phrases:
@@ -244,9 +245,3 @@ def statement(*phrases: str) -> Callable[[Handler], Handler]:
         return handler
 
     return register
-
-
-def result(columns: str, rows: list[Any]) -> Plan:
-    schema = t.DataType.fromDDL(columns)
-    assert isinstance(schema, t.StructType)
-    return local_relations.local(schema, inference.batch_of_rows(rows, schema, verifies=False))

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from pyspk._vendor.sqlglot import TokenType, exp
 from pyspk.errors import NotSupportedError
-from pyspk.sql.parser.glot import TokenType, exp
 from pyspk.sql.parser.primary_syntax import PrimaryParser
 from pyspk.sql.parser.tokens import NAMES
 

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from pyspk._vendor.sqlglot import exp
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import entries
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import literal
+from pyspk.sql.logical.builders import literal
 from pyspk.sql.logical.syntax import Call, Node
-from pyspk.sql.parser.glot import exp
 from pyspk.sql.parser.name_syntax import DIALECT
 
 OPERATORS = {
@@ -83,7 +83,7 @@ class Scalars:
         kind = type(node).__name__
         if kind in OPERATORS:
             if any(isinstance(operand, exp.Star) for operand in node.iter_expressions()):
-                raise AnalysisException("[INVALID_USAGE_OF_STAR_OR_REGEX] An operator cannot take several columns.")
+                raise AnalysisException.of("INVALID_USAGE_OF_STAR_OR_REGEX", "An operator cannot take several columns.")
             return Call(
                 OPERATORS[kind],
                 self.each([part for part in (node.this, node.args.get("expression")) if part is not None]),
@@ -131,7 +131,7 @@ class Scalars:
     def _placeholder(self, node: Any) -> Node:
         key = node.meta.get("position", node.name)
         if key not in self._parameters:
-            raise AnalysisException(f"[UNBOUND_SQL_PARAMETER] no value was given for the parameter {key}")
+            raise AnalysisException.of("UNBOUND_SQL_PARAMETER", f"no value was given for the parameter {key}")
         return self._parameters[key]
 
     def _kwarg(self, node: Any) -> Node:
@@ -164,8 +164,8 @@ class Scalars:
         if name in WITH_UNIT and len(args) == 3 and isinstance(args[0], exp.Column):
             return Call(WITH_UNIT[name], [constant(args[0].name), *self.each(args[1:])])
         if name in ("timestampadd", "timestampdiff", "timediff"):
-            raise ParseException(
-                f"[INVALID_PARAMETER_VALUE.DATETIME_UNIT] {name} takes a unit with no quotes, and two more"
+            raise ParseException.of(
+                "INVALID_PARAMETER_VALUE.DATETIME_UNIT", f"{name} takes a unit with no quotes, and two more"
             )
         name = f"sql.{name}" if f"sql.{name}" in entries() else name
         return Call(name, self.each(args), **options)
@@ -192,7 +192,7 @@ class Scalars:
         spec = node
         if name := node.alias:
             if name.lower() not in self.windows:
-                raise AnalysisException(f"[MISSING_WINDOW_SPECIFICATION] no window is named {name}")
+                raise AnalysisException.of("MISSING_WINDOW_SPECIFICATION", f"no window is named {name}")
             spec = self.windows[name.lower()]
         order, frame = spec.args.get("order"), spec.args.get("spec")
         if frame is not None:

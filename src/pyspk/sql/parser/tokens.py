@@ -2,8 +2,8 @@
 
 import re
 
+from pyspk._vendor.sqlglot import Token, TokenType
 from pyspk.errors import ParseException
-from pyspk.sql.parser.glot import Token, TokenType
 from pyspk.sql.parser.grammar import Grammar
 
 BLANK = re.compile(r"(?:\s+|--(?:\\\n|[^\r\n])*)*+")
@@ -76,18 +76,18 @@ def _comment_end(text: str, start: int) -> int:
         depth += 1 if mark[0] == "/*" else -1
         if not depth:
             return mark.end()
-    raise ParseException(f"[UNCLOSED_BRACKETED_COMMENT] A comment is not closed.\n\n== SQL ==\n{text}")
+    raise ParseException.of("UNCLOSED_BRACKETED_COMMENT", f"A comment is not closed.\n\n== SQL ==\n{text}")
 
 
 def _read(match: re.Match[str], grammar: Grammar) -> tuple[TokenType, str]:
     written, kind = match[0], match.lastgroup
     if kind == "word":
         if not written.isascii():
-            raise ParseException(f"[INVALID_IDENTIFIER] The name {written} needs backticks around it.")
+            raise ParseException.of("INVALID_IDENTIFIER", f"The name {written} needs backticks around it.")
         return KEYWORDS.get(written.upper(), TokenType.VAR), written
     if kind == "sign":
         if written in "'\"`":
-            raise ParseException(f"[PARSE_SYNTAX_ERROR] A quote is not closed.\n\n== SQL ==\n{match.string}")
+            raise ParseException.of("PARSE_SYNTAX_ERROR", f"A quote is not closed.\n\n== SQL ==\n{match.string}")
         return SIGNS.get(written, TokenType.OPERATOR), written
     if kind == "number":
         return TokenType.NUMBER, written
@@ -129,6 +129,6 @@ def syntax_error(text: str, at: int, near: str) -> ParseException:
     line, position = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at) - 1
     lines = text.split("\n")
     marked = "\n".join([*lines[:line], "-" * position + "^^^", *lines[line:]])
-    return ParseException(
-        f"[PARSE_SYNTAX_ERROR] Syntax error at or near {near!r}. (line {line}, pos {position})\n\n== SQL ==\n{marked}"
+    return ParseException.of(
+        "PARSE_SYNTAX_ERROR", f"Syntax error at or near {near!r}. (line {line}, pos {position})\n\n== SQL ==\n{marked}"
     )

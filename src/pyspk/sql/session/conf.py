@@ -24,7 +24,7 @@ def setting_text(value: object) -> str:
 
 def _require_modifiable(key: str) -> None:
     if key in STATIC:
-        raise AnalysisException(f"[CANNOT_MODIFY_STATIC_CONFIG] {key} can be set only before the session starts")
+        raise AnalysisException.of("CANNOT_MODIFY_STATIC_CONFIG", f"{key} can be set only before the session starts")
 
 
 def _require_valid(key: str, text: str) -> None:
@@ -33,7 +33,7 @@ def _require_valid(key: str, text: str) -> None:
         if key == settings.TIME_ZONE.key:
             values.time_zone(text)
     except (ValueError, DateTimeException) as error:
-        raise IllegalArgumentException(f"[INVALID_CONF_VALUE] {error}") from None
+        raise IllegalArgumentException.of("INVALID_CONF_VALUE", f"{error}") from None
 
 
 def check_settings(given: Mapping[str, str]) -> None:
@@ -91,7 +91,7 @@ class RuntimeConfig:
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> Any:
         if default is not _NO_DEFAULT and default is not None:
             if not isinstance(default, str):
-                raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] a default is a str, not a {type(default).__name__}")
+                raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"a default is a str, not a {type(default).__name__}")
             if default not in ("", "<undefined>"):
                 _require_valid(key, default)
         if key in self._values or default is not _NO_DEFAULT:
@@ -106,8 +106,8 @@ class RuntimeConfig:
             return spark_sql.DEFAULTS[key]
         if key in spark_sql.DECLARED:
             return spark_sql.DECLARED[key].default
-        raise SparkNoSuchElementException(
-            f"[SQL_CONF_NOT_FOUND] The setting {key} is not set, and has no default here."
+        raise SparkNoSuchElementException.of(
+            "SQL_CONF_NOT_FOUND", f"The setting {key} is not set, and has no default here."
         )
 
     @property

@@ -8,7 +8,10 @@ from pyspk.api.application import Application, call_site
 from pyspk.api.threads import local_properties
 from pyspk.monitor.recorder import QUERY_ID
 from pyspk.runtime import events
-from pyspk.sql.logical import Plan, tree_text
+from pyspk.sql.execution.explain import describe_physical
+from pyspk.sql.execution.physical import PhysicalPlan
+from pyspk.sql.logical import Plan
+from pyspk.sql.logical.tree_text import as_tree, describe
 
 MAX_LINES = 100
 MAX_CHARACTERS = 20_000
@@ -36,10 +39,11 @@ def watched(application: Application) -> Iterator[None]:
         recorder.record(events.QueryEnded(query, error))
 
 
-def note_plans(application: Application, optimized: Plan, physical: object) -> None:
-    """As text, since a plan holds its data."""
+def note_plans(application: Application, optimized: Plan, planned: PhysicalPlan | None) -> None:
+    """As text, since a plan holds its data. A query in the driver has no physical plan to show."""
     if application.recorder.is_on:
         current = local_properties().get(QUERY_ID, "")
         query = int(current) if current.isdecimal() else next(_query_ids)
-        texts = [tree_text(plan, MAX_LINES)[:MAX_CHARACTERS] if plan else "" for plan in (optimized, physical)]
+        described = describe(optimized), planned and describe_physical(planned)
+        texts = [as_tree(each, MAX_LINES)[:MAX_CHARACTERS] if each else "" for each in described]
         application.recorder.record(events.QueryPlanned(query, call_site(), *texts))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
@@ -12,16 +12,21 @@ from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.local_relations import table_relation
 from pyspk.sql.analysis.resolver import Context, Item
 from pyspk.sql.catalog import columns, early_options, hive, view_settings
 from pyspk.sql.catalog.manager import Name, ResolvedRelation
-from pyspk.sql.catalog.records import GLOBAL_DATABASE, Table, ViewQuery, shown
-from pyspk.sql.datasources.file import loading
+from pyspk.sql.catalog.records import Namespace, Table, ViewQuery, shown
+from pyspk.sql.datasources.file.formats import FORMATS
+from pyspk.sql.datasources.file.source import FileSource
+from pyspk.sql.datasources.source import TableOptions
+from pyspk.sql.execution.driver import evaluate_constants
 from pyspk.sql.functions import padding
-from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.expressions import Expr, attribute, literal
-from pyspk.sql.logical.traversal import top_down
+from pyspk.sql.logical.builders import literal
+from pyspk.sql.logical.expressions import Expr, Nondeterministic, UserCall, attribute
+from pyspk.sql.logical.names import CATALOG, GLOBAL_DATABASE
+from pyspk.sql.logical.traversal import nodes_of
 from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.migration import parse_migrated
@@ -30,7 +35,7 @@ from pyspk.sql.parser.queries import Queries
 if TYPE_CHECKING:
     from pyspk.sql.session.state import SessionState
 
-FILE_FORMATS = (*loading.FORMATS, "avro", "delta", "xml")  # as in parquet.`path`; those that we lack say so
+FILE_FORMATS = (*FORMATS, "avro", "delta")  # as in parquet.`path`; those that we lack say so
 
 
 class RelationResolver:
@@ -42,29 +47,28 @@ class RelationResolver:
         self._outermost = len(self._path)  # the place in the path of the first view that counts as nested
         self._found: dict[Name, ResolvedRelation] = {}
 
-    def find(self, parts: Sequence[str], database: str, sees_temporary: bool = True) -> ResolvedRelation:
+    def find(self, parts: Sequence[str], within: Namespace, sees_temporary: bool = True) -> ResolvedRelation:
         if sees_temporary and (view := self._names.temporary(parts)):
-            name = GLOBAL_DATABASE if parts[1:] else "", self._names.temporary_name(parts[-1])
-            return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[1])
-        if record := self._names.find(parts if parts[1:] else [database, *parts]):
-            name = record.database, record.name
-            return self._current(name, record, self._names.shared.built, name)
+            name = CATALOG, GLOBAL_DATABASE if parts[1:] else "", self._names.temporary_name(parts[-1])
+            return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[-1])
+        if record := self._names.find(parts, within):
+            return self._current(record.parts, record, self._names.shared.built, record.parts)
         names_files = len(parts) == 2 and parts[0].lower() in FILE_FORMATS and self.state.setting(settings.SQL_ON_FILES)
-        if names_files and not self._names.store.database(parts[0].lower()):
-            return ResolvedRelation(loading.load(self.state, parts[0], [parts[1]], {}), version=None, is_volatile=True)
+        if names_files and not self._names.find_database([parts[0].lower()]):
+            return ResolvedRelation(self.state.load(parts[0], [parts[1]], {}), version=None, is_volatile=True)
         raise self._names.not_found(parts)
 
     def _current(
         self, name: Name, record: Table | None, kept: dict[Any, ResolvedRelation], key: Any
     ) -> ResolvedRelation:
         if name in self._path:
-            cycle = " -> ".join(each for _, each in [*self._path, name])
-            raise AnalysisException(f"[RECURSIVE_VIEW] A view cannot be made from itself: {cycle}.")
+            cycle = " -> ".join(each[-1] for each in [*self._path, name])
+            raise AnalysisException.of("RECURSIVE_VIEW", f"A view cannot be made from itself: {cycle}.")
         most = self.state.setting(settings.MAX_VIEW_DEPTH)
         if record is not None and record.query:
             limit = most + 1 if view_settings.is_early(record) else most  # as deep as it could be made
             if len(self._path) - self._outermost >= limit:
-                raise AnalysisException(f"[VIEW_EXCEED_MAX_NESTED_DEPTH] Views are nested over {most} deep.")
+                raise AnalysisException.of("VIEW_EXCEED_MAX_NESTED_DEPTH", f"Views are nested over {most} deep.")
         if name not in self._found:
             self._path.append(name)
             if record is not None:
@@ -75,7 +79,7 @@ class RelationResolver:
     def _brought_up_to_date(self, old: ResolvedRelation | None, record: Table) -> ResolvedRelation:
         if old is None:
             return self._built(record)
-        level = self.state.storage_level(old.plan)
+        level = self.state.cache_manager.storage_level(old.plan)
         if self._means_the_same(old, record):
             is_stale = old.is_volatile or old.conf not in (None, self.reading_conf())
             if is_stale and level == StorageLevel.NONE:
@@ -83,21 +87,21 @@ class RelationResolver:
             return old
         new = self._built(record)
         if level != StorageLevel.NONE:
-            self.state.uncache(old.plan)
+            self.state.cache_manager.uncache(old.plan)
             self.state.cache(new.plan, level)
         return new
 
     def _means_the_same(self, built: ResolvedRelation, record: Table) -> bool:
-        database, sees_temporary = record.query.database if record.query else "", is_temporary(record)
+        within = record.query.namespace if record.query else self._names.current
         return built.record == record and all(
-            self.find(parts, database, sees_temporary).version is version for parts, version in built.uses.items()
+            self.find(parts, within, is_temporary(record)).version is version for parts, version in built.uses.items()
         )
 
     def _built(self, record: Table) -> ResolvedRelation:
         return self._view(record, record.query) if record.query else self._table(record)
 
     def reading_conf(self) -> SQLConf:
-        return self.state.context().conf._replace(database="")
+        return self.state.context().conf._replace(catalog="", database="")
 
     def _table(self, table: Table) -> ResolvedRelation:
         context = self.state.context()
@@ -112,9 +116,11 @@ class RelationResolver:
 
     def _view(self, view: Table, query: ViewQuery) -> ResolvedRelation:
         conf = view_settings.restored(view, query, self.state.sql_conf)
-        context = self.state.context()._replace(conf=conf) if is_temporary(view) else Context(conf, {})
+        context = (
+            self.state.context()._replace(conf=conf) if is_temporary(view) else Context(conf, evaluate_constants, {})
+        )
         context = context._replace(is_lenient=view_settings.is_early(view))
-        names = ViewNames(self, query.database, is_temporary(view))
+        names = ViewNames(self, query.namespace, is_temporary(view))
 
         def built(tree: Any) -> ResolvedRelation:
             return names.built(view, view_plan(context, view, Queries(names, {}, {}).query(tree, context)))
@@ -130,29 +136,23 @@ class RelationResolver:
 class ViewNames:
     """The tables that a view's text sees. It notes those that are asked for."""
 
-    def __init__(self, lookup: RelationResolver, database: str, sees_temporary: bool) -> None:
-        self._lookup, self._database, self._sees_temporary = lookup, database, sees_temporary
+    def __init__(self, lookup: RelationResolver, within: Namespace, sees_temporary: bool) -> None:
+        self._lookup, self._within, self._sees_temporary = lookup, within, sees_temporary
         self.parallelism, self.shuffle_partitions = lookup.state.parallelism, lookup.state.shuffle_partitions
         self.uses: dict[tuple[str, ...], ResolvedRelation] = {}
         self.is_finding = False  # it stays so after an error that is a table's, and not the text's
 
     def table(self, parts: Sequence[str]) -> Plan:
         self.is_finding = True
-        self.uses[tuple(parts)] = self._lookup.find(parts, self._database, self._sees_temporary)
+        self.uses[tuple(parts)] = self._lookup.find(parts, self._within, self._sees_temporary)
         self.is_finding = False
         return self.uses[tuple(parts)].plan
 
     def built(self, view: Table, plan: Plan) -> ResolvedRelation:
-        used, kinds = {each.plan for each in self.uses.values()}, set[str]()
-
-        def note(node: Plan) -> Plan | None:
-            if node in used:
-                return node
-            kinds.update(*(each.kinds for each in node.defined.values()))
-            return None
-
-        top_down(plan, note)
-        is_volatile = bool(kinds & {"positional", "udf"}) or any(each.is_volatile for each in self.uses.values())
+        used = {each.plan for each in self.uses.values()}
+        own_nodes = nodes_of(plan, stops_at=used.__contains__)
+        is_volatile = any(node.computes(Nondeterministic, UserCall) for node in own_nodes)
+        is_volatile |= any(each.is_volatile for each in self.uses.values())
         versions = {parts: each.version for parts, each in self.uses.items()}
         return ResolvedRelation(plan, view, uses=versions, is_volatile=is_volatile, conf=self._lookup.reading_conf())
 
@@ -163,14 +163,18 @@ def is_temporary(view: Table) -> bool:
 
 def files_of(state: "SessionState", table: Table) -> Plan:
     def registered() -> set[str] | None:
-        latest = state.names.store.table(table.database, table.name) or table
+        latest = state.names.find(table.parts) or table
         return None if latest.partitions is None else {f"{table.location}/{folder}" for folder in latest.partitions}
 
-    paths, keys = [table.location], table.partitioned_by
+    def opened(source: str, options: Mapping[str, str], schema: t.StructType) -> Plan:
+        given = TableOptions([table.location], options, schema)
+        return table_relation(
+            FileSource(source).open_table(state.environment(), given, table.partitioned_by, registered)
+        )
+
     if hive.is_text(table):
-        lines = loading.load(state, "text", paths, {}, hive.line_schema(table), keys, registered)
-        return hive.from_lines(state.context(), table, lines)
-    return loading.load(state, table.format, paths, early_options.for_reading(table), table.schema, keys, registered)
+        return hive.from_lines(state.context(), table, opened("text", {}, hive.line_schema(table)))
+    return opened(table.format, early_options.for_reading(table), table.schema)
 
 
 def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
@@ -192,14 +196,15 @@ def view_plan(context: Context, view: Table, plan: Plan) -> Plan:
 
 def _as_made(context: Context, view: Table, field: t.StructField, candidates: Sequence[Expr]) -> Expr:
     if not candidates:
-        raise AnalysisException(
-            f"[INCOMPATIBLE_VIEW_SCHEMA_CHANGE] The query of the view {shown([view.name])} no longer gives "
-            f"the column `{field.name}`. Make the view again."
+        raise AnalysisException.of(
+            "INCOMPATIBLE_VIEW_SCHEMA_CHANGE",
+            f"The query of the view {shown([view.name])} no longer gives "
+            f"the column `{field.name}`. Make the view again.",
         )
-    return Binder(context.conf._replace(ansi=True), field.name).cast(candidates[0], field.dataType)
+    return context.binder(field.name).with_conf(context.conf._replace(ansi=True)).cast(candidates[0], field.dataType)
 
 
 def forget(state: "SessionState", table: Table) -> None:
     """After a table or a view has gone."""
-    if built := state.names.shared.built.pop((table.database, table.name), None):
-        state.uncache(built.plan)
+    if built := state.names.shared.built.pop(table.parts, None):
+        state.cache_manager.uncache(built.plan)

@@ -1,5 +1,6 @@
 """What a session knows: its settings, views, functions and cached frames."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,24 +8,28 @@ from pyspk import settings
 from pyspk.api.context import SparkContext
 from pyspk.api.rdd import RDD
 from pyspk.errors import AnalysisException
-from pyspk.files.paths import qualified
+from pyspk.files.paths import absolute, qualified
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.settings import spark_sql
 from pyspk.settings.sql_conf import SQLConf
-from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.analysis import equality, selection
+from pyspk.sql.analysis import selection
+from pyspk.sql.analysis.local_relations import table_relation
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.catalog.manager import CatalogManager, ResolvedRelation, SharedState
-from pyspk.sql.catalog.records import GLOBAL_DATABASE
-from pyspk.sql.commands import inserting
-from pyspk.sql.datasources.file import saving
-from pyspk.sql.execution.planner import Planner
+from pyspk.sql.datasources.registry import DataSourceRegistry
+from pyspk.sql.datasources.source import Environment, TableOptions
+from pyspk.sql.execution.driver import evaluate_constants
 from pyspk.sql.functions import registry
+from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.names import GLOBAL_DATABASE
+from pyspk.sql.logical.providers import TableProvider
 from pyspk.sql.logical.recursion_limit import deep_recursion
-from pyspk.sql.logical.traversal import scans_of
+from pyspk.sql.session import column_defaults
+from pyspk.sql.session.cache import CacheManager, tables_of
 from pyspk.sql.session.conf import RuntimeConfig
+from pyspk.sql.session.query_execution import QueryExecution
 from pyspk.sql.session.relations import RelationResolver
 
 
@@ -43,7 +48,8 @@ class SessionState:
         self.conf._fix(settings.WAREHOUSE.key, qualified(shared.warehouse))
         self.functions: dict[str, Any] = {}
         self.table_functions: dict[str, Any] = {}
-        self.cached: dict[Plan, logical.ExistingRDD] = sibling.cached if sibling else {}
+        self.sources = DataSourceRegistry()
+        self.cache_manager: CacheManager = sibling.cache_manager if sibling else CacheManager(spark)
 
     def setting(self, setting: settings.Setting[Any]) -> Any:
         return setting.of(self.conf._values)
@@ -68,17 +74,19 @@ class SessionState:
             ansi,
             self.zone,
             case_sensitive,
-            database=self.names.current,
+            catalog=self.names.current.catalog,
+            database=self.names.current.database,
             last_key_wins=last_key_wins,
             time_parser=self.setting(settings.TIME_PARSER),
             corrupt_column=self.setting(settings.CORRUPT_COLUMN),
             json_omits_nulls=self.setting(settings.JSON_OMITS_NULLS),
-            settings=tuple(sorted(pair for pair in self.conf._values.items() if pair[0] in spark_sql.DECLARED)),
+            settings=tuple(sorted(pair for pair in self.conf._values.copy().items() if pair[0] in spark_sql.DECLARED)),
         )
 
     def context(self) -> Context:
         return Context(
             self.sql_conf,
+            evaluate_constants,
             self.functions,
             refuses_ambiguity=self.setting(settings.FAIL_AMBIGUOUS_SELF_JOIN),
             table_functions=self.table_functions,
@@ -86,13 +94,25 @@ class SessionState:
             tables=self,
         )
 
-    def planner(self) -> Planner:
-        is_forced = self.setting(settings.DISTRIBUTED)
-        if is_forced or (is_forced is None and self.spark._application.is_on_cluster):
-            from pyspk.sql.execution.cluster.planner import DistributedPlanner
+    def binder(self, where: str = "") -> Binder:
+        return Binder(self.sql_conf, evaluate_constants, where)
 
-            return DistributedPlanner(self.spark, self.sql_conf, self.cached, self.conf._values)
-        return Planner(self.spark, self.sql_conf, self.cached)
+    def execution(self, plan: Plan) -> QueryExecution:
+        return QueryExecution(self.spark, self.sql_conf, self.cache_manager, plan)
+
+    # Data sources
+
+    def environment(self) -> Environment:
+        texts = {key: value for key, value in self.conf._values.copy().items() if key.startswith("spark.sql.")}
+        existence_default = functools.partial(column_defaults.existence_default, self)
+        return Environment(self.spark, self.sql_conf, texts, self.parallelism, existence_default)
+
+    def load(
+        self, source: str, paths: Sequence[str], options: Mapping[str, str], schema: t.StructType | None = None
+    ) -> Plan:
+        return table_relation(
+            self.sources.find(source).open_table(self.environment(), TableOptions(paths, options, schema))
+        )
 
     # Functions
 
@@ -101,16 +121,13 @@ class SessionState:
 
     def require_function(self, name: str) -> None:
         if not self.has_function(name):
-            raise AnalysisException(f"[UNRESOLVED_ROUTINE] There is no function `{name}`.")
+            raise AnalysisException.of("UNRESOLVED_ROUTINE", f"There is no function `{name}`.")
 
     # Tables and views
 
     def table(self, parts: Sequence[str]) -> Plan:
         with deep_recursion():
             return RelationResolver(self).find(parts, self.names.current).plan
-
-    def existence_default(self, field: t.StructField) -> Any:
-        return inserting.existence_default(self, field)
 
     def add_view(self, name: str, plan: Plan, is_global: bool, replace: bool) -> None:
         self.put_view(
@@ -121,54 +138,41 @@ class SessionState:
         views = self.names.temporary_views(_qualifier(is_global))
         name = self.names.temporary_name(name)
         if (old := views.get(name)) and not replace:
-            raise AnalysisException(f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] The view `{name}` already exists.")
-        if old and old.plan.child is not view.plan.child:
-            self.uncache(old.plan)
+            raise AnalysisException.of("TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", f"The view `{name}` already exists.")
+        if old and old.plan.children != view.plan.children:
+            self.cache_manager.uncache(old.plan)
         views[name] = view
 
     def drop_view(self, name: str, is_global: bool, uncaches: bool = True) -> bool:
         view = self.names.temporary_views(_qualifier(is_global)).pop(self.names.temporary_name(name), None)
         if view is not None and uncaches:
-            self.uncache(view.plan)
+            self.cache_manager.uncache(view.plan)
         return view is not None
 
     # The cache
 
-    def _cached_as(self, plan: Plan) -> Plan:
-        """The equal plan that is cached, if one is."""
-        return equality.find_equal(bare := _unaliased(plan), self.cached) or bare
-
     def cache(self, plan: Plan, level: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> None:
-        if (plan := self._cached_as(plan)) not in self.cached:
-            batches = self.planner().batches(plan).persist(level)
-            self.cached[plan] = logical.ExistingRDD(
-                made=plan.output, batches=batches._node, known_size=plan.size, is_cache=True
-            )
+        self.cache_manager.cache(plan, level, self._batches)
 
-    def uncache(self, plan: Plan, blocking: bool = False) -> None:
-        if stored := self.cached.pop(self._cached_as(plan), None):
-            RDD(stored.batches, self.spark).unpersist(blocking)
-
-    def clear_cache(self) -> None:
-        for plan in list(self.cached):
-            self.uncache(plan)
+    def _batches(self, plan: Plan) -> RDD[Any]:
+        return self.execution(plan).batches()
 
     def refresh(self, plan: Plan) -> None:
-        """What is cached of the files that a plan reads will be read anew."""
-        for root in {root for scan in scans_of(plan) for root in scan.source.roots}:
-            saving.refresh(self, root)
+        """What is cached of the tables that a plan reads will be read anew."""
+        tables = tables_of(plan)
+        for location in {location for table in tables for location in table.locations}:
+            self.refresh_path(location)
+        self.cache_manager.refresh(lambda table: table in tables and not table.locations, self._batches)
 
-    def storage_level(self, plan: Plan) -> StorageLevel:
-        stored = self.cached.get(self._cached_as(plan))
-        return (stored and stored.batches.level) or StorageLevel.NONE
+    def refresh_path(self, path: str) -> None:
+        """What is cached of the files at or under a path will be read anew."""
+        target = absolute(path, self.spark._application.folder)
+
+        def is_touched(table: TableProvider) -> bool:
+            return any(f"{root}/".startswith(f"{target}/") or target.startswith(f"{root}/") for root in table.locations)
+
+        self.cache_manager.refresh(is_touched, self._batches)
 
 
 def _qualifier(is_global: bool) -> list[str]:
     return [GLOBAL_DATABASE] if is_global else []
-
-
-def _unaliased(plan: Plan) -> Plan:
-    """A frame and a view of it are cached as one."""
-    while isinstance(plan, logical.Project) and [a.id for a in plan.output] == [a.id for a in plan.child.output]:
-        plan = plan.child
-    return plan

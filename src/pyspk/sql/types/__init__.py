@@ -206,7 +206,9 @@ class AnsiIntervalType(AtomicType):
         self.startField = startField or 0
         self.endField = endField if endField is not None else len(self._units) - 1 if startField is None else startField
         if not 0 <= self.startField <= self.endField < len(self._units):
-            raise PySparkRuntimeError(f"[INVALID_INTERVAL_CASTING] no interval goes from {startField} to {endField}")
+            raise PySparkRuntimeError.of(
+                "INVALID_INTERVAL_CASTING", f"no interval goes from {startField} to {endField}"
+            )
 
     def simpleString(self) -> str:
         return "interval " + " to ".join(dict.fromkeys([self._units[self.startField], self._units[self.endField]]))
@@ -350,7 +352,7 @@ class StructType(DataType):
     ) -> "StructType":
         if not isinstance(field, StructField):
             if data_type is None:
-                raise PySparkValueError(f"[ARGUMENT_REQUIRED] the field {field} needs a type")
+                raise PySparkValueError.of("ARGUMENT_REQUIRED", f"the field {field} needs a type")
             parsed = _parse_datatype_json_value(data_type) if isinstance(data_type, str) else data_type
             field = StructField(field, parsed, nullable, metadata)
         self.fields.append(field)
@@ -366,9 +368,9 @@ class StructType(DataType):
         if isinstance(key, slice):
             return StructType(self.fields[key])
         if isinstance(key, str) and key not in self.names:
-            raise PySparkKeyError(f"[KEY_NOT_EXISTS] there is no field {key}")
+            raise PySparkKeyError.of("KEY_NOT_EXISTS", f"there is no field {key}")
         if isinstance(key, int) and not -len(self) <= key < len(self):
-            raise PySparkIndexError(f"[INDEX_OUT_OF_RANGE] there is no field {key}")
+            raise PySparkIndexError.of("INDEX_OUT_OF_RANGE", f"there is no field {key}")
         return self.fields[self.names.index(key) if isinstance(key, str) else key]
 
     def simpleString(self) -> str:

@@ -66,7 +66,7 @@ class _Reader:
         return name
 
     def _error(self, problem: str) -> ParseException:
-        return ParseException(f"[PARSE_SYNTAX_ERROR] {problem} in the type {self._text!r}")
+        return ParseException.of("PARSE_SYNTAX_ERROR", f"{problem} in the type {self._text!r}")
 
     def expect(self, word: str) -> None:
         if not self._accept(word):
@@ -115,7 +115,7 @@ class _Reader:
             return self._collated((t.VarcharType if word == "varchar" else t.CharType)(sizes[0]))
         if word == "interval":
             return self._interval()
-        raise ParseException(f"[UNSUPPORTED_DATATYPE] there is no type {word} in {self._text!r}")
+        raise ParseException.of("UNSUPPORTED_DATATYPE", f"there is no type {word} in {self._text!r}")
 
     def _collated(self, text: t.DataType) -> t.DataType:
         if self._accept("collate"):
@@ -150,7 +150,7 @@ class _Reader:
 
 def as_type(data_type: t.DataType | str) -> t.DataType:
     if not isinstance(data_type, t.DataType | str):
-        raise PySparkTypeError(f"[NOT_EXPECTED_TYPE] expected a type or its name, not {data_type!r}")
+        raise PySparkTypeError.of("NOT_EXPECTED_TYPE", f"expected a type or its name, not {data_type!r}")
     if not isinstance(data_type, str):
         return data_type
     # A type's name is read before any frame is known, so the active session says what it means, as in PySpark.

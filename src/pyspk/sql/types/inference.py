@@ -76,8 +76,8 @@ class Inference(NamedTuple):
             return t.ArrayType(ARRAY_ITEMS[value.typecode], False)
         if isinstance(value, tuple) or (hasattr(value, "__dict__") and not isinstance(value, tuple(SCALARS))):
             return self._replace(by_first_pair=False).schema_of_row(value)
-        raise PySparkTypeError(
-            f"[CANNOT_INFER_TYPE_FOR_FIELD] no column type holds a {type(value).__name__}, such as {value!r:.100}"
+        raise PySparkTypeError.of(
+            "CANNOT_INFER_TYPE_FOR_FIELD", f"no column type holds a {type(value).__name__}, such as {value!r:.100}"
         )
 
     def _type_of_dict(self, table: dict[Any, Any]) -> t.DataType:
@@ -102,9 +102,9 @@ class Inference(NamedTuple):
         elif isinstance(row, dict) or hasattr(row, "__dict__"):
             pairs = sorted((row if isinstance(row, dict) else vars(row)).items())
         else:
-            raise PySparkTypeError(
-                f"[CANNOT_INFER_SCHEMA_FOR_TYPE] Can not infer schema for type: `{type(row).__name__}`. "
-                "A row is a tuple, a list or a dict."
+            raise PySparkTypeError.of(
+                "CANNOT_INFER_SCHEMA_FOR_TYPE",
+                f"Can not infer schema for type: `{type(row).__name__}`. A row is a tuple, a list or a dict.",
             )
         return t.StructType([t.StructField(name, self.type_of(value)) for name, value in pairs])
 
@@ -119,10 +119,10 @@ class Inference(NamedTuple):
                 if shape is not None and all(cls in decisive for cls in shape):
                     flat_shapes.add(shape)
         if schema is None:
-            raise PySparkValueError("[CANNOT_INFER_EMPTY_SCHEMA] Can not infer schema from an empty dataset.")
+            raise PySparkValueError.of("CANNOT_INFER_EMPTY_SCHEMA", "Can not infer schema from an empty dataset.")
         if is_undetermined(schema):
-            raise PySparkValueError(
-                f"[CANNOT_DETERMINE_TYPE] Some of types cannot be determined after inferring: {schema.simpleString()}"
+            raise PySparkValueError.of(
+                "CANNOT_DETERMINE_TYPE", f"Some of types cannot be determined after inferring: {schema.simpleString()}"
             )
         return schema
 
@@ -144,8 +144,8 @@ def merged(a: t.DataType, b: t.DataType, where: str = "") -> Any:
         return t.ArrayType(merged(a.elementType, b.elementType, where))
     if isinstance(a, t.MapType) and isinstance(b, t.MapType):
         return t.MapType(merged(a.keyType, b.keyType, where), merged(a.valueType, b.valueType, where))
-    raise PySparkTypeError(
-        f"[CANNOT_MERGE_TYPE] Can not merge type `{type(a).__name__}` and `{type(b).__name__}`{where}."
+    raise PySparkTypeError.of(
+        "CANNOT_MERGE_TYPE", f"Can not merge type `{type(a).__name__}` and `{type(b).__name__}`{where}."
     )
 
 
@@ -161,23 +161,27 @@ def check(items: Sequence[Any], data_type: t.DataType, nullable: bool, where: st
     """Refuse a column of values that do not all have a type."""
     present, accepted = [item for item in items if item is not None], accepted_class(data_type)
     if not nullable and len(present) < len(items):
-        raise PySparkValueError(f"[FIELD_NOT_NULLABLE_WITH_NAME] {where}: This field is not nullable, but got None.")
+        raise PySparkValueError.of(
+            "FIELD_NOT_NULLABLE_WITH_NAME", f"{where}: This field is not nullable, but got None."
+        )
     for cls in set(map(type, present)):
         is_row = issubclass(cls, tuple | list | dict) or cls.__dictoffset__
         if not issubclass(cls, accepted) or (isinstance(data_type, t.StructType) and not is_row):
             example = next(item for item in present if type(item) is cls)
-            raise PySparkTypeError(
-                f"[FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME] {where}: {data_type!r:.200} can not "
-                f"accept object {example!r:.200} in type {cls}."
+            raise PySparkTypeError.of(
+                "FIELD_DATA_TYPE_UNACCEPTABLE_WITH_NAME",
+                f"{where}: {data_type!r:.200} can not accept object {example!r:.200} in type {cls}.",
             )
     if isinstance(data_type, t.IntegralType) and present and max(max(present), ~min(present)) >> (data_type._bits - 1):
-        raise PySparkValueError(
-            f"[VALUE_OUT_OF_BOUNDS] {where}: a value is out of the range of {data_type.simpleString()}"
+        raise PySparkValueError.of(
+            "VALUE_OUT_OF_BOUNDS", f"{where}: a value is out of the range of {data_type.simpleString()}"
         )
     if isinstance(data_type, t.UserDefinedType):
         for item in present:
             if getattr(item, "__UDT__", None) != data_type:
-                raise PySparkValueError(f"[FIELD_TYPE_MISMATCH_WITH_NAME] {where}: {item!r:.200} is not a {data_type}")
+                raise PySparkValueError.of(
+                    "FIELD_TYPE_MISMATCH_WITH_NAME", f"{where}: {item!r:.200} is not a {data_type}"
+                )
         check([*map(data_type.serialize, present)], data_type.sqlType(), True, where)
     elif isinstance(data_type, t.ArrayType):
         check(
@@ -229,9 +233,9 @@ def lenient(data_type: t.DataType) -> Callable[[Any], Any]:
 def batch_of_rows(rows: Sequence[Any], schema: t.StructType, verifies: bool) -> Any:
     for row in rows if verifies else ():
         if not isinstance(row, tuple | list | dict) and not hasattr(row, "__dict__"):
-            raise PySparkTypeError(
-                f"[CANNOT_ACCEPT_OBJECT_IN_TYPE] `StructType` can not accept object `{row!r:.200}` "
-                f"in type `{type(row).__name__}`."
+            raise PySparkTypeError.of(
+                "CANNOT_ACCEPT_OBJECT_IN_TYPE",
+                f"`StructType` can not accept object `{row!r:.200}` in type `{type(row).__name__}`.",
             )
     arrays = []
     for field, column in zip(schema, _columns(rows, schema)):

@@ -13,7 +13,7 @@ class Row(tuple[Any, ...]):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> "Row":
         if args and kwargs:
-            raise PySparkValueError("[CANNOT_SET_TOGETHER] a Row takes positional or keyword arguments, not both")
+            raise PySparkValueError.of("CANNOT_SET_TOGETHER", "a Row takes positional or keyword arguments, not both")
         row = tuple.__new__(cls, args or kwargs.values())
         if kwargs:
             vars(row)["__fields__"] = list(kwargs)
@@ -21,8 +21,8 @@ class Row(tuple[Any, ...]):
 
     def __call__(self, *args: Any) -> "Row":
         if len(args) > len(self):
-            raise PySparkValueError(
-                f"[TOO_MANY_VALUES] {self} has {len(self)} fields, and was given {len(args)} values"
+            raise PySparkValueError.of(
+                "TOO_MANY_VALUES", f"{self} has {len(self)} fields, and was given {len(args)} values"
             )
         return _create_row(self, args)
 
@@ -31,7 +31,7 @@ class Row(tuple[Any, ...]):
 
     def asDict(self, recursive: bool = False) -> dict[str, Any]:
         if self._names() is None:
-            raise PySparkTypeError("[CANNOT_CONVERT_TYPE] a Row without field names cannot become a dict")
+            raise PySparkTypeError.of("CANNOT_CONVERT_TYPE", "a Row without field names cannot become a dict")
         return dict(zip(self.__fields__, map(without_rows, self) if recursive else self))
 
     def __contains__(self, item: object) -> bool:
@@ -49,11 +49,11 @@ class Row(tuple[Any, ...]):
         try:
             return tuple.__getitem__(self, vars(self)["__fields__"].index(item))
         except (KeyError, ValueError, IndexError):
-            raise PySparkAttributeError(f"[ATTRIBUTE_NOT_SUPPORTED] the row has no field `{item}`") from None
+            raise PySparkAttributeError.of("ATTRIBUTE_NOT_SUPPORTED", f"the row has no field `{item}`") from None
 
     def __setattr__(self, key: str, value: Any) -> None:
         if key != "__fields__":
-            raise PySparkRuntimeError("[READ_ONLY] a Row cannot be changed")
+            raise PySparkRuntimeError.of("READ_ONLY", "a Row cannot be changed")
         vars(self)[key] = value
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -74,7 +74,9 @@ def _create_row(fields: Sequence[str], values: Sequence[Any]) -> Row:
 def fields_of(row: Any, names: Sequence[str]) -> Sequence[Any]:
     if isinstance(row, tuple | list):
         if len(row) != len(names):
-            raise PySparkValueError(f"[FIELD_STRUCT_LENGTH_MISMATCH] {row!r:.200} does not have {len(names)} fields")
+            raise PySparkValueError.of(
+                "FIELD_STRUCT_LENGTH_MISMATCH", f"{row!r:.200} does not have {len(names)} fields"
+            )
         return row
     fields = row if isinstance(row, dict) else vars(row)
     return [fields.get(name) for name in names]

@@ -209,7 +209,7 @@ def time_zone(name: str) -> dt.tzinfo:
     try:
         return zoneinfo.ZoneInfo(name)
     except (KeyError, ValueError, OSError):
-        raise DateTimeException(f"[INVALID_TIMEZONE] there is no time zone {name!r}") from None
+        raise DateTimeException.of("INVALID_TIMEZONE", f"there is no time zone {name!r}") from None
 
 
 def _nested(data_type: t.DataType, inner: Callable[[t.DataType], Converter | None]) -> list[Converter]:

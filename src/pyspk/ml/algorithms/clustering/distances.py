@@ -21,7 +21,7 @@ def squared_lengths(points: Any) -> Any:
 
 def unit_rows(points: Any) -> Any:
     if not (lengths := np.sqrt(squared_lengths(points))).all():
-        raise BadRowError("[ML_ZERO_VECTOR] The cosine distance is not defined for a vector of zeros.")
+        raise BadRowError.of("ML_ZERO_VECTOR", "The cosine distance is not defined for a vector of zeros.")
     return points.multiply(1 / lengths[:, None]).tocsr() if arrays.is_sparse(points) else points / lengths[:, None]
 
 

@@ -39,7 +39,7 @@ def term_counts(matrix: Any) -> Any:
     counts = csr_array(matrix, copy=True)
     counts.eliminate_zeros()
     if not (np.isfinite(counts.data) & (counts.data > 0)).all():
-        raise BadRowError("[ML_NEGATIVE_COUNT] LDA's features are counts, finite and not negative.")
+        raise BadRowError.of("ML_NEGATIVE_COUNT", "LDA's features are counts, finite and not negative.")
     return counts
 
 

@@ -23,8 +23,8 @@ Found = Iterator[tuple[tuple[int, ...], int]]
 def _census(column: str, baskets: Any) -> items.Census:
     owners, flat = items.owners_of(baskets)
     if (found := items.census(len(baskets), owners, flat)).counts.sum() < len(flat):
-        raise BadRowError(
-            f"[ML_REPEATED_ITEM] A row of the column {column} has an item twice. array_distinct mends that."
+        raise BadRowError.of(
+            "ML_REPEATED_ITEM", f"A row of the column {column} has an item twice. array_distinct mends that."
         )
     return found
 

@@ -38,7 +38,7 @@ def rules_of(sets: "DataFrame", records: int, confidence: float) -> "DataFrame":
     found, basket = sets.sparkSession.sql(_QUERY, sets=sets, records=records, confidence=confidence), sets.schema[0]
     schema = t.StructType().add("antecedent", basket.dataType, False).add("consequent", basket.dataType, False)
     schema.add("confidence", t.DOUBLE, False).add("lift", t.DOUBLE).add("support", t.DOUBLE, False)
-    return results.spread_frame(sets, schema, found._state.planner().batches(found._plan).map(_columns))
+    return results.spread_frame(sets, schema, found._state.execution(found._plan).batches().map(_columns))
 
 
 class Matcher:

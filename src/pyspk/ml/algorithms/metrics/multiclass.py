@@ -83,8 +83,8 @@ class _Loss(NamedTuple):
 def _log_loss(eps: float, block: Scored) -> _Loss:
     (rows, classes), label = block.predicted.shape, block.label
     if not ((label >= 0) & (label < classes) & (label == np.floor(label))).all():
-        raise BadRowError(
-            f"[ML_INVALID_LABEL] With {classes} probabilities, labels are whole numbers from 0 to {classes - 1}."
+        raise BadRowError.of(
+            "ML_INVALID_LABEL", f"With {classes} probabilities, labels are whole numbers from 0 to {classes - 1}."
         )
     chances = block.predicted[np.arange(rows), label.astype(np.intp)]
     losses = np.where(chances > 1 - eps, -np.log1p(-eps), -np.log(np.maximum(chances, eps)))

@@ -40,7 +40,7 @@ def second_entries(block: Scored) -> Scored:
     if block.predicted.ndim == 1:
         return block
     if block.predicted.shape[1] < 2:
-        raise BadRowError("[ML_VECTOR_SIZE] A vector of scores needs an entry for each of two classes.")
+        raise BadRowError.of("ML_VECTOR_SIZE", "A vector of scores needs an entry for each of two classes.")
     return block._replace(predicted=arrays.densified(block.predicted[:, 1:2])[:, 0])
 
 

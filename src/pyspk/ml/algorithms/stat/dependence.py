@@ -24,8 +24,8 @@ class Results(NamedTuple):
 
 def _require_categories(count: int, what: str) -> None:
     if count > MAX_CATEGORIES:
-        raise BadRowError(
-            f"[ML_TOO_MANY_CATEGORIES] {what} has more than {MAX_CATEGORIES} distinct values, so is not categorical."
+        raise BadRowError.of(
+            "ML_TOO_MANY_CATEGORIES", f"{what} has more than {MAX_CATEGORIES} distinct values, so is not categorical."
         )
 
 

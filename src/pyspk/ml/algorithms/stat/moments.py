@@ -80,7 +80,7 @@ def of_matrix(matrix: Any, weight: Any = None) -> Moments:
 
 def require_same_width(left: int, right: int) -> None:
     if left != right:
-        raise BadRowError(f"[ML_VECTOR_SIZE] One column has vectors of sizes {left} and {right}.")
+        raise BadRowError.of("ML_VECTOR_SIZE", f"One column has vectors of sizes {left} and {right}.")
 
 
 @np.errstate(invalid="ignore", over="ignore")
@@ -122,8 +122,8 @@ class Scatter(NamedTuple):
 def _scatter(matrix: Any) -> Scatter:
     rows, width = matrix.shape
     if width > MAX_COVARIANCE_WIDTH:
-        raise IllegalArgumentException(
-            f"[ML_VECTOR_SIZE] A covariance takes at most {MAX_COVARIANCE_WIDTH} features, not {width}."
+        raise IllegalArgumentException.of(
+            "ML_VECTOR_SIZE", f"A covariance takes at most {MAX_COVARIANCE_WIDTH} features, not {width}."
         )
     if arrays.is_sparse(matrix) and matrix.nnz * 10 < rows * width:
         mean = matrix.sum(axis=0) / rows

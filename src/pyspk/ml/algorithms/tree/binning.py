@@ -91,7 +91,7 @@ def choose(examples: Instances, categories: Mapping[int, int], most_bins: int, c
 def _check_room(categories: Mapping[int, int], most_bins: int, examples: Instances) -> None:
     name, width = examples.features.text, examples.summary.width
     if width <= max(categories, default=0):
-        raise BadRowError(f"[ML_VECTOR_SIZE] The column {name} has too few features: {width}.")
+        raise BadRowError.of("ML_VECTOR_SIZE", f"The column {name} has too few features: {width}.")
     for feature, count in categories.items():
         if count > most_bins:
             raise IllegalArgumentException(
@@ -148,17 +148,18 @@ def _binned(name: str, binning: Binning, bagging: Bagging, partition: int, block
 
 def _check_block(name: str, binning: Binning, matrix: Any) -> None:
     if matrix.shape[1] != binning.width:
-        raise BadRowError(
-            f"[ML_VECTOR_SIZE] The column {name} has vectors of sizes {binning.width} and {matrix.shape[1]}."
+        raise BadRowError.of(
+            "ML_VECTOR_SIZE", f"The column {name} has vectors of sizes {binning.width} and {matrix.shape[1]}."
         )
     if not binning.categories:
         return
     features, counts = map(np.array, zip(*binning.categories.items()))
     least, most = (arrays.densified(each).ravel()[features] for each in (matrix.min(axis=0), matrix.max(axis=0)))
     for at in np.flatnonzero((least < 0) | (most >= counts)):
-        raise BadRowError(
-            f"[ML_INVALID_CATEGORY] Feature {features[at]} of the column {name} is marked as categories from 0 to "
-            f"{counts[at] - 1}, and it holds {least[at] if least[at] < 0 else most[at]}."
+        raise BadRowError.of(
+            "ML_INVALID_CATEGORY",
+            f"Feature {features[at]} of the column {name} is marked as categories from 0 to "
+            f"{counts[at] - 1}, and it holds {least[at] if least[at] < 0 else most[at]}.",
         )
 
 

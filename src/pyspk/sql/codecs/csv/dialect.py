@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pyspk._native.csv import fields
 from pyspk._native.csv.tokens import STRAY_RULES, Cells, StrayQuoteError, Tokenizer
 from pyspk.errors import IllegalArgumentException, NotSupportedError, SparkRuntimeException
+from pyspk.sql import types as t
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.types import values
 
@@ -23,13 +24,13 @@ MAX_COLUMNS = 20_480
 def _delimiter(text: str) -> str:
     def unescaped(match: re.Match[str]) -> str:
         if match[1] not in ESCAPES:
-            raise IllegalArgumentException(
-                f"[INVALID_DELIMITER_VALUE] {match[0]} is not an escape; a backslash is written twice."
+            raise IllegalArgumentException.of(
+                "INVALID_DELIMITER_VALUE", f"{match[0]} is not an escape; a backslash is written twice."
             )
         return ESCAPES[match[1]]
 
     if not text:
-        raise IllegalArgumentException("[INVALID_DELIMITER_VALUE.EMPTY_STRING] The delimiter cannot be empty.")
+        raise IllegalArgumentException.of("INVALID_DELIMITER_VALUE.EMPTY_STRING", "The delimiter cannot be empty.")
     if "\n" in text:
         raise NotSupportedError("a line break in the delimiter")
     return re.sub(r"\\(u0000|.?)", unescaped, text)
@@ -93,16 +94,16 @@ class Dialect:
 
     def _check_limits(self, cells: Cells, count: int) -> None:
         if (width := pc.max(widths_of(cells)).as_py()) > (most := self.options.number("maxColumns", MAX_COLUMNS)):
-            raise SparkRuntimeException(
-                f"[MALFORMED_CSV_RECORD] A record has {width:,} fields, and the option maxColumns is {most:.0f}."
+            raise SparkRuntimeException.of(
+                "MALFORMED_CSV_RECORD", f"A record has {width:,} fields, and the option maxColumns is {most:.0f}."
             )
         if (most := self.options.number("maxCharsPerColumn", -1)) < 0:
             return
         for index in range(count):
             if (length := pc.max(pc.utf8_length(texts_of(cells, index))).as_py() or 0) > most:
-                raise SparkRuntimeException(
-                    f"[MALFORMED_CSV_RECORD] A field has {length:,} characters, "
-                    f"and the option maxCharsPerColumn is {most:.0f}."
+                raise SparkRuntimeException.of(
+                    "MALFORMED_CSV_RECORD",
+                    f"A field has {length:,} characters, and the option maxCharsPerColumn is {most:.0f}.",
                 )
 
     def fields_of(self, record: str) -> list[str | None]:
@@ -121,8 +122,8 @@ def _may_have_blanks(lines: Any) -> bool:
 
 
 def stray_quote(error: StrayQuoteError) -> SparkRuntimeException:
-    return SparkRuntimeException(
-        f"[MALFORMED_CSV_RECORD] The field {error.args[0][:200]} has a quote that is not escaped."
+    return SparkRuntimeException.of(
+        "MALFORMED_CSV_RECORD", f"The field {error.args[0][:200]} has a quote that is not escaped."
     )
 
 
@@ -136,3 +137,7 @@ def texts_of(cells: Cells, index: int) -> Any:
 
 def widths_of(cells: Cells) -> Any:
     return array_from(pa.int32(), cells.rows, [None, cells.widths])
+
+
+def fits_in_field(data_type: t.DataType) -> bool:
+    return isinstance(t.storage_type(data_type), t.AtomicType)

@@ -13,7 +13,7 @@ from pyspk.sql.codecs.csv.dialect import Dialect, texts_of
 from pyspk.sql.codecs.csv.reading import booleans
 from pyspk.sql.codecs.datetime import datetime_arrays
 from pyspk.sql.codecs.datetime.options import PATTERNS, DatetimeOptions
-from pyspk.sql.datasources.file.format import Format
+from pyspk.sql.codecs.options import CodecOptions
 from pyspk.sql.types.coercion import wider_type
 
 NUMBERS = {Number.NOTHING: t.NULL, Number.INT: t.INT, Number.LONG: t.LONG, Number.DOUBLE: t.DOUBLE}
@@ -21,7 +21,7 @@ KINDS = {data_type: kind for kind, data_type in NUMBERS.items()}
 DATES_THAT_ARE_TIMESTAMPS = ("yyyy-MM-dd", "yyyy-M-d", "yyyy-M-dd", "yyyy-MM-d", "yyyy-MM", "yyyy-M", "yyyy")
 
 
-def column_names(source: Format, first: Sequence[str | None]) -> list[str]:
+def column_names(source: CodecOptions, first: Sequence[str | None]) -> list[str]:
     """A name that is missing or used twice gets its position."""
     if not source.options.flag("header"):
         return [f"_c{index}" for index in range(len(first))]
@@ -33,7 +33,7 @@ def column_names(source: Format, first: Sequence[str | None]) -> list[str]:
     ]
 
 
-def column_types(source: Format, width: int, arrays: Iterable[Any]) -> list[t.DataType]:
+def column_types(source: CodecOptions, width: int, arrays: Iterable[Any]) -> list[t.DataType]:
     """Of one partition's records. A column with no values is of the null type."""
     dialect, found = Dialect(source.options), list[t.DataType]([t.NULL] * width)
     for array in arrays:
@@ -45,14 +45,14 @@ def column_types(source: Format, width: int, arrays: Iterable[Any]) -> list[t.Da
     return found
 
 
-def merged_types(source: Format, width: int, partitions: Sequence[Sequence[t.DataType]]) -> list[t.DataType]:
+def merged_types(source: CodecOptions, width: int, partitions: Sequence[Sequence[t.DataType]]) -> list[t.DataType]:
     found: list[t.DataType] = [t.NULL] * width
     for types in partitions:
         found = [_common(source, *pair) for pair in zip(found, types)]
     return [t.STRING if each == t.NULL else each for each in found]
 
 
-def _common(source: Format, left: t.DataType, right: t.DataType) -> t.DataType:
+def _common(source: CodecOptions, left: t.DataType, right: t.DataType) -> t.DataType:
     for timestamp in (t.TIMESTAMP, t.TIMESTAMP_NTZ):
         if {left, right} == {t.DATE, timestamp}:
             are_alike = source.options.text("dateFormat", "yyyy") in DATES_THAT_ARE_TIMESTAMPS
@@ -60,7 +60,7 @@ def _common(source: Format, left: t.DataType, right: t.DataType) -> t.DataType:
     return wider_type(left, right, False, with_strings=False) or t.STRING
 
 
-def _widened(source: Format, dialect: Dialect, so_far: t.DataType, cells: Cells, index: int) -> t.DataType:
+def _widened(source: CodecOptions, dialect: Dialect, so_far: t.DataType, cells: Cells, index: int) -> t.DataType:
     if so_far == t.NULL or isinstance(so_far, t.NumericType):
         start = (Number.DECIMAL, so_far.precision) if isinstance(so_far, t.DecimalType) else (KINDS[so_far], 0)
         kind, precision, has_numbers = widest_number(cells, index, dialect.real_words, *start)
@@ -78,7 +78,7 @@ def _widened(source: Format, dialect: Dialect, so_far: t.DataType, cells: Cells,
     return so_far
 
 
-def _widened_by_texts(source: Format, so_far: t.DataType, texts: Any) -> t.DataType:
+def _widened_by_texts(source: CodecOptions, so_far: t.DataType, texts: Any) -> t.DataType:
     policy = source.conf.time_parser
     if so_far in (t.NULL, t.DATE) and source.options.flag("preferDate", True) and policy != "LEGACY":
         dates = datetime_arrays.parse_array(texts, source.options.text("dateFormat", "yyyy-MM-dd"), t.DATE, "UTC")

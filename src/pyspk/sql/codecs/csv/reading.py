@@ -15,8 +15,7 @@ from pyspk.sql.codecs.csv.dialect import Dialect, array_from, texts_of, widths_o
 from pyspk.sql.codecs.datetime.interval_text import read_fields
 from pyspk.sql.codecs.datetime.options import PATTERNS, DatetimeOptions
 from pyspk.sql.codecs.malformed import Malformed, corrupt_position
-from pyspk.sql.codecs.options import Options
-from pyspk.sql.datasources.file.format import Format
+from pyspk.sql.codecs.options import CodecOptions, Options
 from pyspk.sql.types import values
 
 COMMON_DELIMITERS = (";", "\t", "|", ",")
@@ -26,7 +25,7 @@ def booleans(texts: Any) -> Any:
     return pc.index_in(pc.ascii_lower(texts), pa.array(["false", "true"])).cast(pa.bool_())
 
 
-def _datetime_options(source: Format) -> DatetimeOptions:
+def _datetime_options(source: CodecOptions) -> DatetimeOptions:
     """With preferDate, dates that lack the default pattern are read only by falling back."""
     datetimes = DatetimeOptions(source.options, source.conf, settings.CSV_DATETIME_FALLBACK)
     if datetimes.falls_back(t.DATE) or not source.options.flag("preferDate", True):
@@ -36,7 +35,9 @@ def _datetime_options(source: Format) -> DatetimeOptions:
 
 
 class Reader:
-    def __init__(self, source: Format, schema: t.StructType, wanted: Sequence[int], split: Split | None = None) -> None:
+    def __init__(
+        self, source: CodecOptions, schema: t.StructType, wanted: Sequence[int], split: Split | None = None
+    ) -> None:
         self._source, self._dialect = source, Dialect(source.options)
         self._datetimes = _datetime_options(source)
         self._malformed = Malformed(source, schema, wanted, split)

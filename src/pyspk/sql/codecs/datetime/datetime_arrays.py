@@ -37,9 +37,10 @@ def _refuse_legacy_spellings(texts: Any, pattern: str, zone: str) -> None:
     if not patterns.is_legacy_pattern(pattern):
         return
     if taken := texts.filter(parse_array(texts, pattern, t.TIMESTAMP, zone, "LEGACY").is_valid())[:1].to_pylist():
-        raise SparkUpgradeException(
-            f"[INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER] {taken[0]!r} does not match "
-            f"{pattern!r}. {patterns.POLICY_ADVICE} Set it to CORRECTED to treat such text as invalid."
+        raise SparkUpgradeException.of(
+            "INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER",
+            f"{taken[0]!r} does not match "
+            f"{pattern!r}. {patterns.POLICY_ADVICE} Set it to CORRECTED to treat such text as invalid.",
         )
 
 

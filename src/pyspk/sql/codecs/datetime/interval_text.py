@@ -79,7 +79,7 @@ def read_fields(to: t.AnsiIntervalType, text: str) -> int | None:
 
 def cast_fields(to: t.AnsiIntervalType, text: str) -> int:
     if (value := read_fields(to, text)) is None:
-        raise IllegalArgumentException(f"[INVALID_INTERVAL_FORMAT] {text!r} is not an {t.sql_name(to)}.")
+        raise IllegalArgumentException.of("INVALID_INTERVAL_FORMAT", f"{text!r} is not an {t.sql_name(to)}.")
     return value
 
 
@@ -96,13 +96,13 @@ def read_literal(text: str, bounds: Sequence[str], is_text: bool) -> tuple[int, 
     if bounds:
         to = _type_with(bounds)
         if to is None or to._units[to.endField] == bounds[0]:
-            raise ParseException(f"[INVALID_INTERVAL_FORMAT] No interval goes from {bounds[0]} to {bounds[1]}.")
+            raise ParseException.of("INVALID_INTERVAL_FORMAT", f"No interval goes from {bounds[0]} to {bounds[1]}.")
         if (value := read_fields(to, text)) is None:
-            raise ParseException(f"[INVALID_INTERVAL_FORMAT] {text!r} is not an {t.sql_name(to)}.")
+            raise ParseException.of("INVALID_INTERVAL_FORMAT", f"{text!r} is not an {t.sql_name(to)}.")
         return value, to
     if (span := read_span(text)) is None or not _fits(span.duration, 64):
         error = ParseException if is_text else IllegalArgumentException
-        raise error(f"[INVALID_INTERVAL_FORMAT] {text!r} is not an interval.")
+        raise error.of("INVALID_INTERVAL_FORMAT", f"{text!r} is not an interval.")
     if (to := _type_with(span.fields)) is None:
-        raise ParseException(f"[INVALID_INTERVAL_FORMAT] {text!r} mixes years or months with days or times.")
+        raise ParseException.of("INVALID_INTERVAL_FORMAT", f"{text!r} mixes years or months with days or times.")
     return span.months or span.duration, to

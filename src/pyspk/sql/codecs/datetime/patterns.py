@@ -105,8 +105,8 @@ def parts_of(pattern: str, for_reading: bool, is_legacy: bool) -> list[Part]:
     legacy_fault = _legacy_fault(legacy_parts)
     if is_legacy:
         if legacy_fault:
-            raise SparkRuntimeException(
-                f"[INVALID_DATETIME_PATTERN.WITH_SUGGESTION] {legacy_fault} has no meaning in {pattern!r}."
+            raise SparkRuntimeException.of(
+                "INVALID_DATETIME_PATTERN.WITH_SUGGESTION", f"{legacy_fault} has no meaning in {pattern!r}."
             )
         return legacy_parts
     parts = _split(pattern, "'[]{}#")
@@ -115,9 +115,9 @@ def parts_of(pattern: str, for_reading: bool, is_legacy: bool) -> list[Part]:
     condition, problem = fault[0], f"In the pattern {pattern!r}, {fault[1]}."
     if not legacy_fault:
         condition = "DATETIME_WEEK_BASED_PATTERN" if condition == "WEEK" else "DATETIME_PATTERN_RECOGNITION"
-        raise SparkUpgradeException(f"[INCONSISTENT_BEHAVIOR_CROSS_VERSION.{condition}] {problem} {POLICY_ADVICE}")
+        raise SparkUpgradeException.of(f"INCONSISTENT_BEHAVIOR_CROSS_VERSION.{condition}", f"{problem} {POLICY_ADVICE}")
     if condition == "WITH_SUGGESTION":
-        raise SparkRuntimeException(f"[INVALID_DATETIME_PATTERN.WITH_SUGGESTION] {problem}")
-    raise IllegalArgumentException(
-        f"[INVALID_DATETIME_PATTERN.{condition.replace('WEEK', 'ILLEGAL_CHARACTER')}] {problem}"
+        raise SparkRuntimeException.of("INVALID_DATETIME_PATTERN.WITH_SUGGESTION", f"{problem}")
+    raise IllegalArgumentException.of(
+        f"INVALID_DATETIME_PATTERN.{condition.replace('WEEK', 'ILLEGAL_CHARACTER')}", f"{problem}"
     )

@@ -60,7 +60,9 @@ class Inference:
         if depth > MAX_DEPTH:
             raise NotSupportedError(f"inferring a schema nested over {MAX_DEPTH} deep", "Give a schema.")
         if shape.kinds & Kind.NEGATIVE_SCALE:
-            raise AnalysisException("[NEGATIVE_SCALE_DISALLOWED] prefersDecimal has no type for a number such as 1e2.")
+            raise AnalysisException.of(
+                "NEGATIVE_SCALE_DISALLOWED", "prefersDecimal has no type for a number such as 1e2."
+            )
         found: list[t.DataType] = [plain for kind, plain in PLAIN_KINDS.items() if shape.kinds & kind]
         if shape.kinds & Kind.DECIMAL:
             found.append(_decimal(shape.whole_digits, shape.scale))

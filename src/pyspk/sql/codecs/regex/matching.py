@@ -65,7 +65,7 @@ def matches(text: str, pattern: str) -> bool:
 
 def _group(match: Any, index: int) -> str:
     if not 0 <= index <= match.re.groups:
-        raise SparkRuntimeException(f"[INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX] the pattern has no group {index}")
+        raise SparkRuntimeException.of("INVALID_PARAMETER_VALUE.REGEX_GROUP_INDEX", f"the pattern has no group {index}")
     return match[index] or ""
 
 
@@ -97,9 +97,10 @@ def replacement_parts(pattern: str, replacement: str) -> list[str | int]:
                 end += 1
             found += [int(token[1:end]), token[end:]]
         else:
-            raise SparkRuntimeException(
-                f"[INVALID_REGEXP_REPLACE] In the replacement {replacement!r}, {token} stands for no group of "
-                f"{pattern!r}. A plain $ or \\ needs a \\ before it."
+            raise SparkRuntimeException.of(
+                "INVALID_REGEXP_REPLACE",
+                f"In the replacement {replacement!r}, {token} stands for no group of "
+                f"{pattern!r}. A plain $ or \\ needs a \\ before it.",
             )
     return found
 

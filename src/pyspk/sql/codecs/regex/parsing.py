@@ -86,8 +86,8 @@ class _Parser:
         return Parsed(tree, self._groups, self._names)
 
     def _error(self, problem: str) -> SparkRuntimeException:
-        return SparkRuntimeException(
-            f"[INVALID_PARAMETER_VALUE.PATTERN] {self._written!r:.300} is not a regular expression: {problem}"
+        return SparkRuntimeException.of(
+            "INVALID_PARAMETER_VALUE.PATTERN", f"{self._written!r:.300} is not a regular expression: {problem}"
         )
 
     def _take(self, pattern: str) -> re.Match[str] | None:

@@ -51,7 +51,9 @@ class RowReader:
             self._fill_attributes(row, self._schema, start)
         except ValueError as error:
             if self._is_file:  # in any mode
-                raise SparkRuntimeException(f"[FAILED_READ_FILE] In an attribute of <{start.name}>, {error}.") from None
+                raise SparkRuntimeException.of(
+                    "FAILED_READ_FILE", f"In an attribute of <{start.name}>, {error}."
+                ) from None
             return [None] * len(row), False
         try:
             self._fill(row, self._schema)

@@ -89,11 +89,11 @@ class RowWriter:
 
     def _checked(self, name: str) -> str:
         if self._checks_names and not NAME.fullmatch(name):
-            raise SparkRuntimeException(f"[INVALID_XML_NAME] {name!r} is not a name in XML. Rename it.")
+            raise SparkRuntimeException.of("INVALID_XML_NAME", f"{name!r} is not a name in XML. Rename it.")
         return name
 
 
 def _escaped(text: str, escapes: dict[int, str]) -> str:
     if control := CONTROL.search(text):
-        raise SparkRuntimeException(f"[INVALID_XML_CHARACTER] XML cannot hold the character {control[0]!r}.")
+        raise SparkRuntimeException.of("INVALID_XML_CHARACTER", f"XML cannot hold the character {control[0]!r}.")
     return text.translate(escapes)

@@ -63,8 +63,8 @@ def _merged(left: Any, right: Any) -> Any:
             return t.MapType(_merged(left.keyType, right.keyType), _merged(left.valueType, right.valueType))
         case t.DecimalType(), t.DecimalType() if left.scale == right.scale:
             return t.DecimalType(max(left.precision, right.precision), left.scale)
-    raise AnalysisException(
-        f"[CANNOT_MERGE_SCHEMAS] A column is {t.sql_name(left)} in some files and {t.sql_name(right)} in others."
+    raise AnalysisException.of(
+        "CANNOT_MERGE_SCHEMAS", f"A column is {t.sql_name(left)} in some files and {t.sql_name(right)} in others."
     )
 
 
@@ -135,9 +135,10 @@ def conformed_columns(batch: Any, fields: Sequence[t.StructField], leaf: Leaf, s
             continue
         stored = pa.nulls(batch.num_rows) if name is None else batch.column(name)
         if (array := conformed(stored, field.dataType, leaf, case_sensitive, (name or "",))) is None:
-            raise PathError(
-                f"[FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH] The column {name} of {url} holds "
-                f"{stored.type}, which cannot be read as {t.sql_name(field.dataType)}."
+            raise PathError.of(
+                "FAILED_READ_FILE.PARQUET_COLUMN_DATA_TYPE_MISMATCH",
+                f"The column {name} of {url} holds "
+                f"{stored.type}, which cannot be read as {t.sql_name(field.dataType)}.",
             )
         arrays.append(array)
     return arrays
@@ -189,7 +190,7 @@ def checked_codec(source: Format, name: str, known: Collection[str], lacking: Co
     if name.lower() in lacking:
         raise NotSupportedError(f"writing {source.name} with the codec {name}", f"It has {', '.join(known)}.")
     if name.lower() not in known:
-        raise IllegalArgumentException(
-            f"[CODEC_NOT_AVAILABLE] The codecs of {source.name} are {', '.join(known)}, not {name}."
+        raise IllegalArgumentException.of(
+            "CODEC_NOT_AVAILABLE", f"The codecs of {source.name} are {', '.join(known)}, not {name}."
         )
     return name.lower()

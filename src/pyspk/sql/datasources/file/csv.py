@@ -14,16 +14,17 @@ from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.sql import types as t
 from pyspk.sql.codecs.csv import inference
-from pyspk.sql.codecs.csv.dialect import Dialect, stray_quote
+from pyspk.sql.codecs.csv.dialect import Dialect, fits_in_field, stray_quote
 from pyspk.sql.codecs.csv.reading import Reader
 from pyspk.sql.codecs.malformed import corrupt_position
 from pyspk.sql.datasources.file import lines
 from pyspk.sql.datasources.file.format import Format, LineSampler, SchemaSampler, Write
+from pyspk.sql.datasources.file.reading import surveying
 from pyspk.sql.datasources.file.sampling import Sample
-from pyspk.sql.datasources.file.scan import surveying
 from pyspk.sql.functions.formats.csv_lines import line_of
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr, literal
+from pyspk.sql.logical.builders import literal
+from pyspk.sql.logical.expressions import Expr
 
 
 def _first(arrays: Iterable[Any]) -> str | None:
@@ -40,7 +41,7 @@ class Csv(Format):
         return Dialect(self.options)
 
     def holds(self, data_type: t.DataType) -> bool:
-        return isinstance(t.storage_type(data_type), t.AtomicType)
+        return fits_in_field(data_type)
 
     def check(self, schema: t.StructType) -> None:
         super().check(schema)
@@ -94,8 +95,8 @@ class Csv(Format):
         found, names = self.dialect.fields_of(header), [name for name in schema.names if name != self.corrupt_column]
         fold = str if self.conf.case_sensitive else str.lower
         if [fold(name or "") for name in found] != [*map(fold, names)]:
-            raise IllegalArgumentException(
-                f"[MALFORMED_CSV_HEADER] The header of {where} is {found}, and the schema {names}."
+            raise IllegalArgumentException.of(
+                "MALFORMED_CSV_HEADER", f"The header of {where} is {found}, and the schema {names}."
             )
 
     def _unlike(self, header: str | None, arrays: Iterable[Any]) -> Iterator[Any]:
@@ -158,8 +159,8 @@ class Csv(Format):
 
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
         if self.options.flag("header"):
-            self._header = binder.constant(line_of(self, [literal(column.text) for column in columns]))
-        return [line_of(self, columns)]
+            self._header = binder.constant(line_of(binder, self, [literal(column.text) for column in columns]))
+        return [line_of(binder, self, columns)]
 
     @contextlib.contextmanager
     def writer(self, file: IO[bytes], schema: t.StructType) -> Iterator[Write]:

@@ -1,159 +1,177 @@
-"""Prepares a file scan for one query: its files, pruned, and who reads them."""
+"""DuckDB's own scan of Parquet files, for those that it reads as Spark does.
 
-import contextlib
-import datetime as dt
+Spark reads the longest splits first, so the ends of large files come after the other files. Where the order of the rows
+can be seen, DuckDB's scan follows that, as the tasks that read partitions do.
+"""
+
 import functools
 import glob
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-import pyarrow as pa
-
-from pyspk.errors import AnalysisException, JobError, PySparkException
-from pyspk.files.paths import File, Version, local_version
-from pyspk.sql import logical
+from pyspk.files.paths import File
+from pyspk.files.splits import Split
 from pyspk.sql import types as t
-from pyspk.sql.datasources.file.format import Bound
-from pyspk.sql.datasources.file.scan import Files, Reading
-from pyspk.sql.execution.duckdb.rendering import quoted
-from pyspk.sql.logical import FileRelation, Plan, ids
-from pyspk.sql.logical.expressions import Expr, attribute
+from pyspk.sql.datasources.file.format import Format
+from pyspk.sql.datasources.file.parquet import rows_of_split
+from pyspk.sql.datasources.file.reading import Files, pieces_of, splits_of
+from pyspk.sql.execution.duckdb import files as duckdb_files
+from pyspk.sql.execution.duckdb.sql_text import quoted, sql_literal
+from pyspk.sql.logical.providers import ORDINAL, ScanRequest
 from pyspk.sql.types import values
 
-COMPARISONS = {f"({{0}} {sign} {{1}})": sign for sign in ("=", "<", "<=", ">", ">=")}
-MIRRORED = str.maketrans("<>", "><")
-Result = TypeVar("Result")
+MAX_FILE_ROWS = 1 << 40
 REALS = (t.FLOAT, t.DOUBLE)
 
-_versions: dict[str, tuple[Version | None, int]] = {}  # of each file that DuckDB was given, and how many came before
-_unreadable: dict[str, Version | None] = {}  # by DuckDB
+
+class _Column(NamedTuple):
+    source: str | int  # DuckDB's SQL over a file, or a place among the partition's values
+    type: t.DataType
 
 
-def narrowed(evaluate: Callable[[Plan], Any], relation: FileRelation, conditions: Sequence[Expr]) -> Plan:
-    source, files = relation.source, relation.source.index.current()
-    keys = {
-        a: at - len(source.stored)
-        for a in relation.made
-        if len(source.stored) <= (at := relation.positions[a.id]) < source.metadata_position
-    }
-    on_keys = [each for each in conditions if each.references <= ids(keys)]
-    if on_keys and files.files:
-        row = attribute("row", t.LONG, False)
-        batch = values.batch_of(
-            [*(files.constants[at] for at in keys.values()), pa.array(range(len(files.files)), pa.int64())], 0
-        )
-        plan: Plan = logical.LocalRelation(made=(*keys, row), batch=batch, bounds=[0, batch.num_rows])
-        for condition in on_keys:
-            plan = logical.Filter(children=(plan,), defined={0: condition})
-        with contextlib.suppress(PySparkException):  # the query raises it too, if such rows get to the condition
-            files = files.take(evaluate(logical.project(plan, [row])).column(0).to_pylist())
-    return relation.replace(files=_largest_first(files), bounds=[*_bounds(relation, conditions)])
+class _Run(NamedTuple):
+    """What one call of DuckDB's reader gets: whole files, or some rows of one."""
+
+    files: Files
+    rows: range | None = None
 
 
-def _largest_first(files: Files) -> Files:
-    """As Spark reads them."""
-    rows = [row for row, file in enumerate(files.files) if file.size]
-    return files.take(sorted(rows, key=lambda row: -files.files[row].size))
-
-
-def _bounds(relation: FileRelation, conditions: Sequence[Expr]) -> Iterator[Bound]:
-    stored = relation.source.stored
-    for test in (each for each in conditions if each.kind == "call" and each.detail in COMPARISONS):
-        sign = COMPARISONS[test.detail]
-        column, value = test.args if test.args[0].kind == "attribute" else reversed(test.args)
-        is_ordered_alike = (
-            value.kind == "literal" and type(value.detail) in (int, str, dt.date) and column.type == value.type
-        )
-        if column.kind == "attribute" and is_ordered_alike and (at := relation.positions[column.detail]) < len(stored):
-            yield Bound(
-                stored.fields[at].name, sign if column is test.args[0] else sign.translate(MIRRORED), value.detail
-            )
-
-
-@functools.lru_cache(maxsize=16)
-def native_names(relation: FileRelation) -> dict[int, str] | None:
-    """If DuckDB can read the files itself, its SQL for each stored column."""
-    source, files = relation.source, relation.files.files
-    positions = [relation.positions[a.id] for a in relation.made]
-    if not files or source.metadata_position in positions:
+def scan_in_duckdb(
+    source: Format, files: Files, stored: t.StructType, positions: Sequence[int], request: ScanRequest
+) -> "ParquetScan | None":
+    if not files.files or any(duckdb_files.is_unreadable(file.url) for file in files.files):
         return None
-    if any(file.url in _unreadable and _unreadable[file.url] == local_version(file.url) for file in files):
+    in_files = [position for position in positions if position < len(stored)]
+    if (found := source.native_columns(files.files, [stored.fields[position] for position in in_files])) is None:
         return None
-    stored = [position for position in positions if position < len(source.stored)]
-    columns = source.format.native_columns(files, [source.stored.fields[position] for position in stored])
-    return None if columns is None else dict(zip(stored, columns))
+    names = dict(zip(in_files, found))
+    columns = [
+        _Column(_typed(names[position], a.type) if position in names else position - len(stored), a.type)
+        for position, a in zip(positions, request.attributes)
+    ]
+    return ParquetScan(source, files, columns, request)
 
 
-def with_fallback(run: Callable[[], Result]) -> Result:
-    """Runs a query, and again with Arrow's reader for a file that DuckDB failed on, such as for invalid UTF-8.
-
-    `run` has to plan the query anew each time.
-    """
-    while True:
-        try:
-            return run()
-        except JobError as error:
-            message = str(error)
-            named = {path: version for path, (version, _) in list(_versions.items()) if f"{path} " in message}
-            if "[FAILED_READ_FILE" not in message or named.items() <= _unreadable.items():
-                raise
-            _unreadable.update(named)
+def _typed(sql: str, to: t.DataType) -> str:
+    cast = f"CAST({sql} AS {values.duck_type(to)})"
+    # DuckDB answers min and max of a bare column from statistics, which for floats are only bounds.
+    return f"(+{cast})" if to in REALS else cast
 
 
-def native_columns(relation: FileRelation) -> list[str | int]:
-    """Each column as DuckDB's SQL over a file, or as its place among the partition's values."""
-    columns, stored = native_names(relation) or {}, len(relation.source.stored)
+class ParquetScan:
+    def __init__(self, source: Format, files: Files, columns: Sequence[_Column], request: ScanRequest) -> None:
+        self._format, self._files, self._columns, self._request = source, files, columns, request
 
-    def column(position: int, data_type: t.DataType) -> str | int:
-        if position >= stored:
-            return position - stored
-        sql = f"CAST({columns[position]} AS {values.duck_type(data_type)})"
-        # DuckDB answers min and max of a bare column from statistics, which for floats are only bounds.
-        return f"(+{sql})" if data_type in REALS else sql
+    def query(self, with_ordinal: bool) -> str:
+        selects, files_before = [], 0
+        for files, rows in self._runs():
+            columns = [_for_files(column, files) for column in self._columns]
+            ordinal = _row_ordinal(f"file_index + {files_before:d}") if self._files.files[1:] else "file_row_number"
+            selects.append(_select(columns, ordinal if with_ordinal else None, self._reader(files.files), rows))
+            files_before += len(files.files)
+        return " UNION ALL ".join(selects)
 
-    return [column(relation.positions[a.id], a.type) for a in relation.made]
+    def partition_queries(self) -> Sequence[Callable[[], str]]:
+        numbers, queries = itertools.count(), list[Callable[[], str]]()
+        for pieces in pieces_of(self._files, self._format, self._request.parallelism):
+            reads = [
+                _SplitRead(
+                    split,
+                    next(numbers),
+                    [_for_piece(each, constants) for each in self._columns],
+                    self._reader([split.file]),
+                )
+                for split, constants in pieces
+            ]
+            queries.append(functools.partial(_partition_query, reads))
+        return queries
+
+    def _reader(self, files: Sequence[File]) -> str:
+        paths = ", ".join(quoted(glob.escape(duckdb_files.spelling(file.url))) for file in files)
+        # Parquet's statistics leave NaN out, though it is the greatest value.
+        scan = f"read_parquet([{paths}], hive_partitioning = false, can_have_nan = true)"
+        if not any(_has_real_field(column.type) for column in self._columns):
+            return scan
+        # A filter keeps min and max of a field from being answered from statistics. Unused fields are still not read.
+        return f"(SELECT *, file_index, file_row_number FROM {scan} WHERE +file_row_number >= 0)"
+
+    def _runs(self) -> list[_Run]:
+        files = self._files
+        if not self._request.is_order_seen or len(files.files) == 1:
+            return [_Run(files)]
+        numbers = {file: number for number, file in enumerate(files.files)}
+        groups: list[list[Split]] = []
+        for split in self._joined_splits():
+            if groups and _is_whole(split) and _is_whole(groups[-1][-1]):
+                groups[-1].append(split)
+            else:
+                groups.append([split])
+        if len(groups) == 1 or len(numbers) < len(files.files):  # a file that is named twice is read in turn
+            return [_Run(files)]
+        return [_Run(files.take([numbers[split.file] for split in group]), _rows_of(group[0])) for group in groups]
+
+    def _joined_splits(self) -> list[Split]:
+        """In the order that they are read, with neighbours as one."""
+        joined: list[Split] = []
+        for split in itertools.chain.from_iterable(
+            splits_of(self._files.files, self._format, self._request.parallelism)
+        ):
+            if joined and (joined[-1].file, joined[-1].stop) == (split.file, split.start):
+                joined[-1] = joined[-1]._replace(stop=split.stop)
+            else:
+                joined.append(split)
+        return joined
 
 
-def native_source(relation: FileRelation, files: Sequence[File]) -> str:
-    """DuckDB's scan of some of a relation's files."""
-    paths = ", ".join(quoted(glob.escape(_spelling(file.url))) for file in files)
-    # Parquet's statistics leave NaN out, though it is the greatest value.
-    scan = f"read_parquet([{paths}], hive_partitioning = false, can_have_nan = true)"
-    if not any(_has_real_field(a.type) for a in relation.made):
-        return scan
-    # A filter keeps min and max of a field from being answered from statistics. Unused fields are still not read.
-    return f"(SELECT *, file_index, file_row_number FROM {scan} WHERE +file_row_number >= 0)"
+class _SplitRead(NamedTuple):
+    split: Split
+    number: int  # among those of all the tasks
+    columns: Sequence[str]
+    reader: str
+
+
+def _partition_query(reads: Sequence[_SplitRead]) -> str:
+    """In the task, since a split's rows are found in its file's footer."""
+    return " UNION ALL ".join(
+        _select(read.columns, _row_ordinal(str(read.number)), read.reader, _rows_of(read.split)) for read in reads
+    )
+
+
+def _select(columns: Sequence[str], ordinal: str | None, reader: str, rows: range | None) -> str:
+    named = [f"{sql} AS p{index}" for index, sql in enumerate(columns or ["1"])]
+    if ordinal is not None:
+        named.append(f"{ordinal} AS {ORDINAL}")
+    within = "" if rows is None else f" WHERE file_row_number >= {rows.start:d} AND file_row_number < {rows.stop:d}"
+    return f"SELECT {', '.join(named)} FROM {reader}{within}"
+
+
+def _for_files(column: _Column, files: Files) -> str:
+    if isinstance(column.source, str):
+        return column.source
+    constants = [sql_literal(value, column.type) for value in files.constants[column.source].to_pylist()]
+    return f"[{', '.join(constants)}][CAST(file_index AS BIGINT) + 1]"
+
+
+def _for_piece(column: _Column, constants: Sequence[Any]) -> str:
+    if isinstance(column.source, str):
+        return column.source
+    return sql_literal(constants[column.source][0].as_py(), column.type)
+
+
+def _row_ordinal(piece: str) -> str:
+    """A row's position, given the number of its file or of its split."""
+    return f"(CAST({piece} AS BIGINT) * {MAX_FILE_ROWS} + file_row_number)"
+
+
+def _is_whole(split: Split) -> bool:
+    return split.stop - split.start == split.file.size
+
+
+def _rows_of(split: Split) -> range | None:
+    return None if _is_whole(split) else rows_of_split(split)
 
 
 def _has_real_field(data_type: t.DataType) -> bool:
     stored = t.storage_type(data_type)
     return isinstance(stored, t.StructType) and any(each in REALS for each in t.walk(stored))
-
-
-def _spelling(path: str) -> str:
-    """DuckDB caches a footer by its path as it is spelled, and may miss that the file was replaced.
-
-    So each version of a file has a spelling of its own: its number in binary, as steps that lead nowhere.
-    """
-    version = local_version(path)
-    known, number = _versions.get(path, (version, 0))
-    if version != known:
-        number += 1
-    _versions[path] = version, number
-    steps = "".join("/." if digit == "1" else "//" for digit in f"{number:b}") if number else ""
-    return steps + path
-
-
-def reading(relation: FileRelation) -> Reading:
-    source = relation.source
-    positions = [relation.positions[a.id] for a in relation.made]
-    names = [source.stored.fields[position].name for position in positions if position < len(source.stored)]
-    if source.format.name in ("csv", "json", "xml") and names == [source.format.corrupt_column]:
-        advice = "Cache the frame first."
-        if len(source.stored) == 1:
-            advice = "No record could be parsed. If they span several lines, set the option multiLine."
-        raise AnalysisException(
-            f"[UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN] Whether a row is corrupt depends on the columns "
-            f"that a query parses, and this one reads only {names[0]}. {advice}"
-        )
-    return Reading(source.format.within(relation.bounds), source.stored, positions)

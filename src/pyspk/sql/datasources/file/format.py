@@ -13,11 +13,10 @@ from pyspk.files.paths import File
 from pyspk.files.splits import Split
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
-from pyspk.sql.codecs.options import Options
-from pyspk.sql.codecs.parse_warnings import ParseWarnings
+from pyspk.sql.codecs.options import CodecOptions, Options
 from pyspk.sql.datasources.file.sampling import Sample
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.expressions import Expr, Operator
 
 Write = Callable[[Any], None]  # takes one batch
 # For an RDD of text: what a function gives for each partition's Arrow arrays of strings.
@@ -28,12 +27,14 @@ class Bound(NamedTuple):
     """A comparison with a constant, which rows have to meet for a query to use them."""
 
     column: str
-    sign: str
+    operator: Operator
     value: Any
 
     def admits(self, least: Any, most: Any) -> bool:
-        has = {"=": least <= self.value <= most, "<": least < self.value, ">": most > self.value}
-        return any(has[sign] for sign in self.sign)
+        may_be_less = self.operator in (Operator.LESS, Operator.LESS_OR_EQUAL) and least < self.value
+        may_be_greater = self.operator in (Operator.GREATER, Operator.GREATER_OR_EQUAL) and most > self.value
+        may_be_equal = self.operator not in (Operator.LESS, Operator.GREATER) and least <= self.value <= most
+        return bool(may_be_less or may_be_greater or may_be_equal)
 
 
 class SchemaSampler(Protocol):
@@ -44,7 +45,7 @@ class SchemaSampler(Protocol):
         """The same, where `look` also takes the sample of the split's partition."""
 
 
-class Format:
+class Format(CodecOptions):
     """It is pickled for tasks. Its `settings` are the session's."""
 
     name: ClassVar[str]
@@ -54,23 +55,13 @@ class Format:
     encoding_advice: ClassVar[str] = "The option encoding names the right one, such as ISO-8859-1."
     refused_options: ClassVar[Sequence[str]] = ()
     gives_row_index = False  # after the wanted columns of each batch
-    warnings: ParseWarnings | None = None  # of a reader of files
     bounds: Sequence[Bound] = ()  # which a reader may skip rows by
-    defaults: Mapping[str, Any] = {}  # by name: an array of one, for the rows that lack the column
 
     def __init__(self, options: Options, conf: SQLConf, texts: Mapping[str, str]) -> None:
-        self.options, self.settings = options, texts
-        self.conf = conf._replace(zone=options.text("timeZone", conf.zone))
+        super().__init__(options, conf, texts)
         for name in self.refused_options:
             if options.get(name):
                 raise NotSupportedError(f"the option {name}")
-
-    def option(self, name: str, setting: settings.Setting[Any]) -> str:
-        """An option whose default is a setting."""
-        return self.options.text(name, str(setting.of(self.settings)))
-
-    def flag(self, name: str, setting: settings.Setting[bool]) -> bool:
-        return self.options.flag(name, setting.of(self.settings))
 
     @property
     def ignores_missing_files(self) -> bool:
@@ -81,18 +72,14 @@ class Format:
         return self.flag("ignoreCorruptFiles", settings.IGNORE_CORRUPT_FILES)
 
     @property
-    def corrupt_column(self) -> str:
-        return self.option("columnNameOfCorruptRecord", settings.CORRUPT_COLUMN)
-
-    @property
     def encoding(self) -> str:
         """By Python's name for it."""
         name = self.options.get("encoding", "charset") or "utf-8"
         try:
             "".encode(name)
         except LookupError:
-            raise IllegalArgumentException(
-                f"[INVALID_PARAMETER_VALUE.CHARSET] There is no encoding {name!r}."
+            raise IllegalArgumentException.of(
+                "INVALID_PARAMETER_VALUE.CHARSET", f"There is no encoding {name!r}."
             ) from None
         return codecs.lookup(name).name.removesuffix("-sig")
 
@@ -108,10 +95,19 @@ class Format:
     def check(self, schema: t.StructType) -> None:
         for field in schema:
             if not self.holds(field.dataType):
-                raise AnalysisException(
-                    f"[UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE] {self.name} cannot hold the column `{field.name}`, "
-                    f"which is {t.sql_name(field.dataType)}."
+                raise AnalysisException.of(
+                    "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+                    f"{self.name} cannot hold the column `{field.name}`, which is {t.sql_name(field.dataType)}.",
                 )
+
+    def require_distinct(self, names: Sequence[str]) -> None:
+        seen: set[str] = set()
+        for name in names if self.conf.case_sensitive else map(str.lower, names):
+            if name in seen:
+                raise AnalysisException.of(
+                    "COLUMN_ALREADY_EXISTS", f"There are two columns named `{name}`. Rename or drop one."
+                )
+            seen.add(name)
 
     # Reading
 

@@ -72,7 +72,7 @@ class Json(Format):
         super().check(schema)
         corrupt_position(self, schema)
         if (name := repeated_name(schema, self.conf.case_sensitive)) is not None:
-            raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] There are two columns or fields named `{name}`.")
+            raise AnalysisException.of("COLUMN_ALREADY_EXISTS", f"There are two columns or fields named `{name}`.")
 
     def _texts(self, file: IO[bytes], split: Split) -> Iterator[Texts]:
         stated, is_whole = self.options.get("encoding", "charset"), self.options.flag("multiLine")

@@ -13,7 +13,7 @@ from pyspk.files import paths
 from pyspk.files.paths import File
 from pyspk.sql.datasources.file import partitions
 from pyspk.sql.datasources.file.format import Format
-from pyspk.sql.datasources.file.partitions import Spec
+from pyspk.sql.logical.layout import Spec
 from pyspk.sql.types import values
 
 
@@ -52,8 +52,8 @@ def roots_of(patterns: Sequence[str], must_exist: bool) -> list[paths.Entry]:
     roots = []
     for pattern in patterns:
         if not (matches := paths.matching(pattern)) and must_exist:
-            raise AnalysisException(
-                f"[PATH_NOT_FOUND] Path does not exist: {paths.qualified(paths.unescaped(pattern))}."
+            raise AnalysisException.of(
+                "PATH_NOT_FOUND", f"Path does not exist: {paths.qualified(paths.unescaped(pattern))}."
             )
         roots += matches
     return roots

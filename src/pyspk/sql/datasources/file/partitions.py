@@ -10,14 +10,13 @@ import pyarrow as pa
 from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import datetime_arrays
+from pyspk.sql.logical.layout import Spec
 from pyspk.sql.types import values
 from pyspk.sql.types.coercion import wider_type
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 ESCAPED = re.compile(r"""[\x01-\x1f\x7f"#%'*/:=?\\{\[\]^]""")
 REAL = re.compile(r"\s*[+-]?(?:NaN|Infinity|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?[dDfF]?)\s*", re.ASCII)
-
-Spec = dict[str, str | None]  # a partition's values as text, by column
 
 
 def escaped(text: str) -> str:
@@ -66,15 +65,16 @@ def discover(folders: Iterable[str], bases: set[str], allows_several_bases: bool
     """The partition of each folder that has one."""
     parsed = {folder: each for folder in folders if (each := _parsed(folder, bases)).spec}
     if len(roots := sorted({each.base for each in parsed.values()})) > 1 and not allows_several_bases:
-        raise SparkRuntimeException(
-            f"[CONFLICTING_DIRECTORY_STRUCTURES] Partitions lie under both {roots[0]} and {roots[1]}. If they are one "
-            "table's, set the option basePath to its folder. Otherwise read them apart and take the union."
+        raise SparkRuntimeException.of(
+            "CONFLICTING_DIRECTORY_STRUCTURES",
+            f"Partitions lie under both {roots[0]} and {roots[1]}. If they are one "
+            "table's, set the option basePath to its folder. Otherwise read them apart and take the union.",
         )
     layouts = {tuple(name.lower() for name in each.spec): folder for folder, each in parsed.items()}
     if len(layouts) > 1:
         first, second, *_ = layouts.values()
-        raise SparkRuntimeException(
-            f"[CONFLICTING_PARTITION_COLUMN_NAMES] {first} and {second} have different partition columns."
+        raise SparkRuntimeException.of(
+            "CONFLICTING_PARTITION_COLUMN_NAMES", f"{first} and {second} have different partition columns."
         )
     return {folder: each.spec for folder, each in parsed.items()}
 
@@ -121,8 +121,8 @@ def typed_values(
     for field, text, array in zip(columns, texts, arrays):
         for written, value in zip(text, array) if validates and array.null_count > text.null_count else ():
             if written.is_valid and not value.is_valid:
-                raise SparkRuntimeException(
-                    f"[INVALID_PARTITION_VALUE] The folder {field.name}={written} does not hold a "
-                    f"{t.sql_name(field.dataType)}."
+                raise SparkRuntimeException.of(
+                    "INVALID_PARTITION_VALUE",
+                    f"The folder {field.name}={written} does not hold a {t.sql_name(field.dataType)}.",
                 )
     return arrays or [pa.array([], values.arrow_type(field.dataType)) for field in columns]

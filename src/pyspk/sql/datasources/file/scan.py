@@ -1,215 +1,159 @@
-"""What a scan knows of its files, and how tasks read them."""
+"""One query's scan of a table's files: which of them it needs, and who reads them."""
 
+import contextlib
+import datetime as dt
 import functools
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
-from urllib.parse import quote
 
 import pyarrow as pa
 
-from pyspk import settings
-from pyspk._native.stream import Records, Stream
-from pyspk.errors import PathError
-from pyspk.files.paths import File
-from pyspk.files.splits import Split, open_split
-from pyspk.plan.node import Operator, RDDImpl
-from pyspk.runtime.closures import freeze
-from pyspk.runtime.logs import log
-from pyspk.runtime.workspace import Opener, Workspace
+from pyspk.errors import AnalysisException, PySparkException
+from pyspk.files.paths import qualified
+from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.datasources.file.format import Format
-from pyspk.sql.datasources.file.sampling import Sample
-from pyspk.sql.datasources.file.text import modified_at
+from pyspk.sql.datasources.file.duckdb_scan import ParquetScan, scan_in_duckdb
+from pyspk.sql.datasources.file.format import Bound, Format
+from pyspk.sql.datasources.file.reading import Files, Piece, Reading, pieces_of
+from pyspk.sql.execution.driver import evaluate_local
+from pyspk.sql.logical import Plan, ids
+from pyspk.sql.logical.expressions import ORDERINGS, Operator, attribute
+from pyspk.sql.logical.predicates import Comparison
+from pyspk.sql.logical.providers import FilterSupport, PushedFilter, Scan, ScanRequest, Statistics
 from pyspk.sql.types import values
 
-METADATA = t.StructType(
-    [
-        *(t.StructField(name, t.STRING, False) for name in ("file_path", "file_name")),
-        *(t.StructField(name, t.LONG, False) for name in ("file_size", "file_block_start", "file_block_length")),
-        t.StructField("file_modification_time", t.TIMESTAMP, False),
-    ]
-)
-METADATA_WITH_ROW_INDEX = t.StructType([*METADATA, t.StructField("row_index", t.LONG, False)])
-Look = Callable[[IO[bytes], Split], Iterator[Any]]
+COLUMNAR_COMPRESSION = 3
+MAX_SHOWN_PATHS = 3
 
 
-class Files(NamedTuple):
-    """Data files, and an array for each partition column with a row for each file."""
-
-    files: Sequence[File]
-    constants: Sequence[Any]
-
-    def take(self, rows: Sequence[int]) -> "Files":
-        return Files(
-            [self.files[row] for row in rows], [array.take(pa.array(rows, pa.int64())) for array in self.constants]
-        )
-
-
-class Index:
-    """A scan's files. They are listed once, or for a table afresh each time."""
-
-    def __init__(self, files: Files, list_again: Callable[[], Files], is_live: bool) -> None:
-        self._files, self._list_again, self.is_live = files, list_again, is_live
-
-    def refresh(self) -> None:
-        self._files = self._list_again()
-
-    def current(self) -> Files:
-        return self._list_again() if self.is_live else self._files
-
-
-@dataclass(frozen=True, eq=False)
-class FileSource:
-    """A scan's columns are numbered: first those of `stored`, then the partition columns, then the file's metadata."""
+@dataclass(frozen=True)
+class FileLayout:
+    """Readers number the columns so: first those that are stored, then the partition columns, then the metadata."""
 
     format: Format
-    roots: Sequence[str]
     stored: t.StructType
     partitioned_by: t.StructType
-    index: Index
+
+    @functools.cached_property
+    def positions(self) -> list[int]:
+        """The reader's, for each column of the schema and then for the metadata.
+
+        A partition column that the files hold too keeps their place, and has the folders' values.
+        """
+        keys = {field.name.lower(): len(self.stored) + at for at, field in enumerate(self.partitioned_by)}
+        stored = [keys.pop(field.name.lower(), at) for at, field in enumerate(self.stored)]
+        return [*stored, *keys.values(), self.metadata_position]
 
     @property
     def metadata_position(self) -> int:
         return len(self.stored) + len(self.partitioned_by)
 
+    @property
+    def schema(self) -> t.StructType:
+        fields = [*self.stored, *self.partitioned_by]
+        return t.StructType([fields[position] for position in self.positions[:-1]])
+
+    def statistics(self, files: Files, columns: int) -> Statistics:
+        size = sum(file.size for file in files.files)
+        unpacked = size if self.format.is_text else size * COLUMNAR_COMPRESSION
+        return Statistics(size, unpacked * max(1, columns) // max(1, len(self.stored)))
+
+
+class FileScan(Scan):
+    """It leaves out the partitions, and the row groups, that cannot meet the filters."""
+
+    def __init__(self, request: ScanRequest, layout: FileLayout, files: Files, locations: Sequence[str]) -> None:
+        super().__init__(request)
+        self._layout, self._locations = layout, locations
+        self._positions = [layout.positions[column] for column in request.columns]
+        self._keys = {  # the partition columns, by their places among a file's constants
+            column: at - len(layout.stored)
+            for column, at in zip(request.attributes, self._positions)
+            if len(layout.stored) <= at < layout.metadata_position
+        }
+        self._partition_filters = [each for each in request.filters if each.condition.references <= ids(self._keys)]
+        others = (each for each in request.filters if each not in self._partition_filters)
+        self._row_filters = [each for each in others if _bound_of(each)]
+        self._files = _largest_first(self._in_wanted_partitions(files))
+        self._statistics = layout.statistics(self._files, len(request.columns))
+
+    def _in_wanted_partitions(self, files: Files) -> Files:
+        if not self._partition_filters or not files.files:
+            return files
+        number, count = attribute("number", t.LONG, False), len(files.files)
+        arrays = [*(files.constants[at] for at in self._keys.values()), pa.array(range(count), pa.int64())]
+        plan: Plan = logical.LocalRelation((*self._keys, number), values.batch_of(arrays, count), [0, count])
+        for each in self._partition_filters:
+            plan = logical.Filter(plan, each.condition)
+        with contextlib.suppress(PySparkException):  # the query raises it too, if such rows get to the condition
+            return files.take(evaluate_local(logical.project(plan, [number])).column(0).to_pylist())
+        return files
+
+    def filter_support(self) -> Sequence[FilterSupport]:
+        used = {each.condition for each in (*self._partition_filters, *self._row_filters)}
+        return [
+            FilterSupport.INEXACT if each.condition in used else FilterSupport.UNSUPPORTED
+            for each in self.request.filters
+        ]
+
+    def statistics(self) -> Statistics:
+        return self._statistics
+
+    def partitions(self) -> Sequence[Sequence[Piece]]:
+        return pieces_of(self._files, self._layout.format, self.request.parallelism)
+
+    def reader(self) -> Reading:
+        source, stored = self._layout.format, self._layout.stored
+        names = [stored.fields[position].name for position in self._positions if position < len(stored)]
+        if source.name in ("csv", "json", "xml") and names == [source.corrupt_column]:
+            advice = "Cache the frame first."
+            if len(stored) == 1:
+                advice = "No record could be parsed. If they span several lines, set the option multiLine."
+            raise AnalysisException.of(
+                "UNSUPPORTED_FEATURE.QUERY_ONLY_CORRUPT_RECORD_COLUMN",
+                "Whether a row is corrupt depends on the columns that a query parses, and this one reads only "
+                f"{names[0]}. {advice}",
+            )
+        return Reading(source.within([*filter(None, map(_bound_of, self._row_filters))]), stored, self._positions)
+
     @functools.cached_property
-    def meaning(self) -> object:
-        """Equal for two reads of the same paths with the same options and schema, whatever the files hold by now."""
-        if self.index.is_live:  # a table, which is known by its name
-            return id(self)
-        options = frozenset(self.format.options.given.items()) - {("path", self.format.options.get("path"))}
-        return self.format.name, frozenset(self.roots), options, self.stored.json(), self.partitioned_by.json()
+    def _native(self) -> ParquetScan | None:
+        if self._layout.metadata_position in self._positions:
+            return None
+        return scan_in_duckdb(self._layout.format, self._files, self._layout.stored, self._positions, self.request)
+
+    def in_duckdb(self) -> ParquetScan | None:
+        return self._native
+
+    def details(self) -> Mapping[str, str]:
+        def listed(filters: Iterable[PushedFilter]) -> str:
+            return f"[{', '.join(each.condition.text for each in filters)}]"
+
+        paths = [*dict.fromkeys(self._locations)]
+        on_rows = (
+            self._row_filters if self._native is None else (each for each in self.request.filters if each.predicate)
+        )
+        return {
+            "Location": ", ".join(map(qualified, paths[:MAX_SHOWN_PATHS])) + (", …" if paths[MAX_SHOWN_PATHS:] else ""),
+            "Files": f"{len(self._files.files):,}",
+            "PartitionFilters": listed(self._partition_filters),
+            "PushedFilters": listed(each for each in on_rows if each not in self._partition_filters),
+        }
+
+    def after_read_in_driver(self) -> None:
+        if warnings := self._layout.format.warnings:
+            warnings.log_news()
 
 
-def encoded_url(file: File) -> str:
-    return quote(file.qualified, safe="/:@!$&'()*+,;=")
+def _largest_first(files: Files) -> Files:
+    """As Spark reads them."""
+    rows = [row for row, file in enumerate(files.files) if file.size]
+    return files.take(sorted(rows, key=lambda row: -files.files[row].size))
 
 
-def splits_of(files: Sequence[File], source: Format, parallelism: int) -> list[list[Split]]:
-    """As Spark's readers cut and pack files: into about equal shares, the largest splits first."""
-    open_cost = settings.OPEN_COST.of(source.settings)
-    files = [file for file in files if file.size]
-    least_partitions = settings.MIN_PARTITIONS.of(source.settings) or parallelism
-    share = sum(file.size + open_cost for file in files) // least_partitions
-    most = max(1, min(settings.MAX_PARTITION_BYTES.of(source.settings), max(open_cost, share)))
-    splits = []
-    for file in files:
-        step = most if source.is_splittable(file) else file.size
-        splits += [Split(file, start, min(start + step, file.size)) for start in range(0, file.size, step)]
-    splits.sort(key=lambda split: split.start - split.stop)
-    packed, most_partitions = _packed(splits, most, open_cost), settings.MAX_PARTITIONS.of(source.settings)
-    if most_partitions is None or len(packed) <= most_partitions:
-        return packed
-    total = sum(split.stop - split.start + open_cost for split in splits)
-    return _packed(splits, math.ceil(total / most_partitions), open_cost)
-
-
-def _packed(splits: Sequence[Split], most: int, open_cost: int) -> list[list[Split]]:
-    packed: list[list[Split]] = []
-    size = 0
-    for split in splits:
-        if not packed or size + split.stop - split.start > most:
-            packed.append([])
-            size = 0
-        packed[-1].append(split)
-        size += split.stop - split.start + open_cost
-    return packed
-
-
-def guarded(source: Format, look: Look, split: Split) -> Iterator[Any]:
-    """What `look` gives for an opened split, under the options that let a file be missing or damaged."""
-    try:
-        with open_split(split, source.is_text) as file:
-            yield from look(file, split)
-    except PathError as error:
-        is_missing = "No such file" in str(error)
-        if str(error).startswith("["):
-            raise
-        if not (source.ignores_missing_files if is_missing else source.ignores_corrupt_files):
-            advice = " If it was overwritten, read the path again." if is_missing else ""
-            raise PathError(
-                f"[FAILED_READ_FILE.{'FILE_NOT_EXIST' if is_missing else 'NO_HINT'}] {error}.{advice}"
-            ) from None
-        log.warning("Skipped the rest of a file: %s", error)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """Gives batches of some of a scan's columns."""
-
-    format: Format
-    stored: t.StructType
-    positions: Sequence[int]
-
-    def __call__(self, pieces: Sequence[tuple[Split, Sequence[Any]]]) -> Iterator[Any]:
-        """Each split comes with its partition's values, as arrays of one."""
-        wanted = sorted({position for position in self.positions if position < len(self.stored)})
-        for split, constants in pieces:
-            metadata_position = len(self.stored) + len(constants)
-            is_numbered = self.format.has_row_index and metadata_position in self.positions
-            source = self.format.with_row_index() if is_numbered else self.format
-            for batch in guarded(source, functools.partial(source.read, schema=self.stored, wanted=wanted), split):
-                columns = dict(zip(wanted, batch.columns))
-                for position in set(self.positions) - columns.keys():
-                    if position == metadata_position:
-                        columns[position] = _metadata(split, batch.num_rows, batch.columns[-1] if is_numbered else None)
-                    else:
-                        columns[position] = pa.repeat(constants[position - len(self.stored)][0], batch.num_rows)
-                yield values.batch_of([columns[position] for position in self.positions], batch.num_rows)
-
-
-def _metadata(split: Split, rows: int, row_index: Any) -> Any:
-    url, file = encoded_url(split.file), split.file
-    row = url, url.rpartition("/")[2], file.size, split.start, split.stop - split.start, modified_at(file)
-    repeated = pa.repeat(pa.scalar(row, values.arrow_type(METADATA)), rows)
-    if row_index is None:
-        return repeated
-    fields = list(values.arrow_type(METADATA_WITH_ROW_INDEX))
-    return pa.StructArray.from_arrays([*repeated.flatten(), row_index], fields=fields)
-
-
-def pieces_of(files: Files, source: Format, parallelism: int) -> list[list[tuple[Split, Sequence[Any]]]]:
-    rows = {file: row for row, file in enumerate(files.files)}
-    return [
-        [(split, [array.take([rows[split.file]]) for array in files.constants]) for split in partition]
-        for partition in splits_of(files.files, source, parallelism)
-    ]
-
-
-def surveying(
-    source: Format, look: Callable[[IO[bytes], Split, Sample], Any], partition: tuple[int, Sequence[Split]]
-) -> Iterator[Any]:
-    """What `look` gives for each split of a numbered partition."""
-    index, splits = partition
-    sample = source.sample(index, of_files=True)
-    for split in splits:
-        yield from guarded(source, lambda file, split: iter([look(file, split, sample)]), split)
-
-
-class Scan(RDDImpl):
-    """Each partition is what a function makes of one item."""
-
-    kind = "FileScanRDD"
-
-    def __init__(self, items: Sequence[Any], read: Callable[[Any], Iterator[Any]]) -> None:
-        self._items, self._read = items, freeze(read)
-
-    def count_partitions(self) -> int:
-        return len(self._items)
-
-    def split(self, index: int) -> Any:
-        return self._items[index]
-
-    def operator(self) -> Operator:
-        return functools.partial(_scanned, self._read.pickled)
-
-
-def _scanned(read: bytes, item: Any, inputs: Sequence[Opener], task: Workspace) -> Stream:
-    def records() -> Iterator[Any]:
-        yield from task.thaw(read)(item)
-
-    running: Any = records()
-    task.cleanup.callback(running.close)
-    return Records(running)
+def _bound_of(pushed: PushedFilter) -> Bound | None:
+    """Only for the values that a file's statistics order as Spark does."""
+    match pushed.predicate:
+        case Comparison(column, operator, value) if operator in (Operator.EQUAL, *ORDERINGS) and not column.names[1:]:
+            return Bound(column.names[0], operator, value) if type(value) in (int, str, dt.date) else None
+    return None

@@ -40,7 +40,9 @@ class Text(Format):
     def check(self, schema: t.StructType) -> None:
         super().check(schema)
         if len(schema) != 1:
-            raise AnalysisException(f"[UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE] text has one column, not {len(schema)}.")
+            raise AnalysisException.of(
+                "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", f"text has one column, not {len(schema)}."
+            )
 
     def is_splittable(self, file: File) -> bool:
         return super().is_splittable(file) and not self.options.flag("wholetext")
@@ -83,9 +85,10 @@ class BinaryFile(Format):
 
     def _content(self, file: IO[bytes], split: Split) -> bytes:
         if split.file.size > (most := settings.BINARY_FILE_MAX_LENGTH.of(self.settings)):
-            raise SparkRuntimeException(
-                f"[FAILED_READ_FILE.NO_HINT] {split.file.url} has {split.file.size:,} bytes, "
-                f"and {settings.BINARY_FILE_MAX_LENGTH.key} is {most:,}."
+            raise SparkRuntimeException.of(
+                "FAILED_READ_FILE.NO_HINT",
+                f"{split.file.url} has {split.file.size:,} bytes, "
+                f"and {settings.BINARY_FILE_MAX_LENGTH.key} is {most:,}.",
             )
         return file.read()
 

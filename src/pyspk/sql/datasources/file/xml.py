@@ -25,7 +25,8 @@ from pyspk.sql.datasources.file.format import Format, LineSampler, SchemaSampler
 from pyspk.sql.datasources.file.sampling import Sample
 from pyspk.sql.execution.batches import chunks
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr, in_arrow
+from pyspk.sql.logical.builders import in_arrow
+from pyspk.sql.logical.expressions import Expr
 
 DECLARATION = 'version="1.0" encoding="UTF-8" standalone="yes"'
 
@@ -36,7 +37,7 @@ class Xml(Format):
     @property
     def _dialect(self) -> Dialect:
         if self.options.get("rowTag") is None:
-            raise AnalysisException("[XML_ROW_TAG_MISSING] Set the option rowTag to the name of a row's element.")
+            raise AnalysisException.of("XML_ROW_TAG_MISSING", "Set the option rowTag to the name of a row's element.")
         return Dialect(self.options, self.conf)
 
     @property
@@ -54,8 +55,8 @@ class Xml(Format):
         try:
             yield from codecs.iterdecode(iter(functools.partial(file.read, lines.BATCH_BYTES), b""), self.encoding)
         except UnicodeError:
-            raise SparkRuntimeException(
-                f"[FAILED_READ_FILE] {split.file.url} is not in {self.encoding}. Set the option encoding."
+            raise SparkRuntimeException.of(
+                "FAILED_READ_FILE", f"{split.file.url} is not in {self.encoding}. Set the option encoding."
             ) from None
 
     def _records(self, pieces: Iterable[str], split: Split) -> Iterator[Record | ExpatError]:

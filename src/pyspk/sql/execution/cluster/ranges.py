@@ -5,19 +5,19 @@ from typing import Any
 
 from pyspk.sql import types as t
 from pyspk.sql.functions.ordering import rank_of
-from pyspk.sql.logical.expressions import Expr, call, joined, literal
+from pyspk.sql.logical.builders import call, joined, literal
+from pyspk.sql.logical.expressions import Expr, SortKey
 
 SAMPLES_FOR_EACH_RANGE = 100
 
 
-def as_bytes(keys: Iterable[Expr]) -> Expr:
+def as_bytes(keys: Iterable[SortKey]) -> Expr:
     """Bytes that sort as the keys do."""
     parts = []
     for key in keys:
-        ascending, nulls_first = key.detail
         parts += [
             rank_of(key.args[0]),
-            literal(f"{'ASC' if ascending else 'DESC'} NULLS {'FIRST' if nulls_first else 'LAST'}"),
+            literal(f"{'ASC' if key.ascending else 'DESC'} NULLS {'FIRST' if key.nulls_first else 'LAST'}"),
         ]
     # With text among the keys, DuckDB does not pack short ones into a number.
     return call("create_sort_key({0}, '', 'ASC NULLS LAST')", t.BINARY, joined(", ", parts), nullable=False)

@@ -42,6 +42,10 @@ class GroupCall(NamedTuple):
     takes_key: bool
     iterates: bool  # it takes a group's batches one by one, and yields its own
 
+    @property
+    def name(self) -> str:
+        return "applyInArrow" if self.in_arrow else "applyInPandas"
+
     def run(self, keys: t.StructType, sides: Sequence[t.StructType], batches: Iterable[Any]) -> Iterator[Any]:
         """A batch has the keys, the number of each row's side, and then the columns of each side."""
         for parts in groups(batches, len(keys)):
@@ -72,8 +76,8 @@ class GroupCall(NamedTuple):
         if not self.in_arrow:
             return from_pandas.from_frame(result, self.gives, self.conversion, allows_more=False)
         if not isinstance(result, pa.Table | pa.RecordBatch):
-            raise PySparkTypeError(
-                f"[UDF_RETURN_TYPE] the function has to give an Arrow table, not a {type(result).__name__}"
+            raise PySparkTypeError.of(
+                "UDF_RETURN_TYPE", f"the function has to give an Arrow table, not a {type(result).__name__}"
             )
         return arrow.from_table(result, self.gives, self.conversion.by_name)
 

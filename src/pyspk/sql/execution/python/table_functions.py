@@ -3,7 +3,7 @@
 import inspect
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -23,7 +23,7 @@ class SkipRestOfInputTableException(Exception):
     """Raised by `eval` to go on to `terminate`."""
 
 
-class TableFunction(NamedTuple):
+class PythonTableFunction(NamedTuple):
     """With no `schema`, its class has an `analyze` method that finds one for each call."""
 
     name: str
@@ -34,24 +34,31 @@ class TableFunction(NamedTuple):
     def analyzed(self, arguments: Iterable[AnalyzeArgument], keywords: Sequence[str]) -> AnalyzeResult:
         if self.schema is not None:
             return AnalyzeResult(self.schema)
-        given, failure = list(arguments), f"[TABLE_VALUED_FUNCTION_FAILED_TO_ANALYZE_IN_PYTHON] {self.name}.analyze"
+        given = list(arguments)
         try:
             result = with_keywords(self.cls.analyze, keywords)(*given)
         except Exception as error:
-            raise AnalysisException(f"{failure} raised {type(error).__name__}: {error}") from error
+            raise self._unanalyzable(f"raised {type(error).__name__}: {error}") from error
         if not isinstance(result, AnalyzeResult) or not isinstance(result.schema, t.StructType):
-            raise AnalysisException(f"{failure} has to give an AnalyzeResult with a StructType, not {result!r}")
+            raise self._unanalyzable(f"has to give an AnalyzeResult with a StructType, not {result!r}")
         return result
 
-    def maker(self, result: AnalyzeResult) -> Any:
-        """What makes an instance in an executor."""
+    def _unanalyzable(self, problem: str) -> AnalysisException:
+        return AnalysisException.of(
+            "TABLE_VALUED_FUNCTION_FAILED_TO_ANALYZE_IN_PYTHON", f"{self.name}.analyze {problem}"
+        )
+
+    def call(
+        self, result: AnalyzeResult, takes: Sequence[t.DataType], keywords: Sequence[str], keys: int
+    ) -> "PythonTableCall":
         cls = self.cls
         takes_result = self.schema is None and bool(inspect.signature(cls).parameters)
-        return Snapshot((lambda: cls(result)) if takes_result else cls)
+        make = Snapshot((lambda: cls(result)) if takes_result else cls)
+        return PythonTableCall(make, self.coerces, result.schema, takes, keywords, keys)
 
 
 @dataclass(frozen=True)
-class TableCall:
+class PythonTableCall:
     """A batch has the keys of its partitions or the columns to keep, and then the arguments."""
 
     make: Any
@@ -62,6 +69,9 @@ class TableCall:
     keys: int
     kept: int = 0
     keeps_all: bool = False  # a row that makes none is kept, with nulls
+
+    def beside(self, kept: int, keeps_all: bool) -> "PythonTableCall":
+        return replace(self, kept=kept, keeps_all=keeps_all)
 
     def __call__(self, batches: Iterable[Any]) -> Iterator[Any]:
         for group in groups(batches, self.keys) if self.keys else [batches]:
@@ -99,13 +109,15 @@ class TableCall:
 
     def _rows(self, result: Any) -> Iterator[Sequence[Any]]:
         if result is not None and not isinstance(result, Iterable):
-            raise PySparkRuntimeError(f"[UDTF_RETURN_NOT_ITERABLE] a table function yields rows, not {result!r:.100}")
+            raise PySparkRuntimeError.of(
+                "UDTF_RETURN_NOT_ITERABLE", f"a table function yields rows, not {result!r:.100}"
+            )
         for made in () if result is None else result:
             is_row = isinstance(made, tuple) or (isinstance(made, list) and len(self.gives) > 1)
             row = made if is_row else [None] * len(self.gives) if made is None else [made]
             if len(row) != len(self.gives):
-                raise PySparkRuntimeError(
-                    f"[UDTF_RETURN_SCHEMA_MISMATCH] the row {row!r:.200} does not have the columns {self.gives.names}"
+                raise PySparkRuntimeError.of(
+                    "UDTF_RETURN_SCHEMA_MISMATCH", f"the row {row!r:.200} does not have the columns {self.gives.names}"
                 )
             yield tuple(row)
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pyspk import settings
+from pyspk.errors import ArithmeticException
 from pyspk.sql import types as t
 from pyspk.sql.functions.bits import whole_number
 from pyspk.sql.functions.casts import field_of, wrapped
@@ -14,7 +15,8 @@ from pyspk.sql.functions.operators import decimal_quotient
 from pyspk.sql.functions.ordering import is_nested, packed, rank_of
 from pyspk.sql.functions.registry import Binder, aggregate_function
 from pyspk.sql.functions.temporal.clocks import digits_of, rounded_quotient
-from pyspk.sql.logical.expressions import Aggregation, Expr, call, convert, failure, literal, sort_key, type_token
+from pyspk.sql.logical.builders import call, convert, failure, literal, sort_key, type_token
+from pyspk.sql.logical.expressions import AggregateCall, Attribute, Call, Expr, Literal, Operation
 from pyspk.sql.types.coercion import MAX_PRECISION
 
 SUM_HEADROOM = 10  # digits
@@ -31,8 +33,9 @@ def aggregate(
     nullable: bool = True,
     **options: Any,
 ) -> Expr:
-    detail = Aggregation(name, len(args), b.distinct, where is not None, **options)
-    return Expr("aggregate", to, nullable and name != "count", (*args, *([where] if where else []), *order), detail)
+    parts = (*args, *([where] if where else []), *order)
+    options |= {"arity": len(args), "distinct": b.distinct, "is_filtered": where is not None}
+    return AggregateCall(to, nullable and name != "count", parts, function=name, **options)
 
 
 def present(b: Binder, *values: Expr) -> Expr:
@@ -40,7 +43,7 @@ def present(b: Binder, *values: Expr) -> Expr:
 
 
 def with_distinct(b: Binder, distinct: bool = True) -> Binder:
-    return Binder(b.conf, b.where, distinct)
+    return b.with_distinct(distinct)
 
 
 # Counts
@@ -50,7 +53,7 @@ def with_distinct(b: Binder, distinct: bool = True) -> Binder:
 def count(b: Binder, col: Expr, *cols: Expr) -> Expr:
     if cols:
         return aggregate(b, "count", t.LONG, packed(col, *cols), where=present(b, col, *cols), nullable=False)
-    is_every_row = not col.nullable and not b.distinct and col.kind in ("literal", "attribute")
+    is_every_row = not col.nullable and not b.distinct and isinstance(col, Attribute | Literal)
     return aggregate(b, "count", t.LONG, *([] if is_every_row else [col]), nullable=False)
 
 
@@ -74,7 +77,12 @@ def _decimal_total(b: Binder, col: Expr, of: t.DecimalType, raises: bool) -> Exp
         return f"(abs({{0}}) <= CAST('{largest:f}' AS DECIMAL({MAX_PRECISION},{of.scale})))"
 
     if raises:
-        error = failure("ARITHMETIC_OVERFLOW", to, f"A sum does not fit {t.sql_name(to)}. try_sum gives null instead.")
+        error = failure(
+            ArithmeticException,
+            "ARITHMETIC_OVERFLOW",
+            to,
+            f"A sum does not fit {t.sql_name(to)}. try_sum gives null instead.",
+        )
         sql = f"CASE WHEN NOT {below(MAX_PRECISION)} THEN {{1}} ELSE {{0}} END"
         return call(sql, to, aggregate(b, "sum", wide, col), error)
     # DuckDB's sum raises where it overflows, so the values that could make it are set aside and added under TRY.
@@ -92,14 +100,21 @@ def _total(b: Binder, col: Expr, tries: bool) -> Expr:
     if col.type in (t.FLOAT, t.DOUBLE):
         return aggregate(b, "sum", t.DOUBLE, b.cast(col, t.DOUBLE))
     to = col.type if isinstance(col.type, t.AnsiIntervalType) else t.LONG
-    if col.kind == "call" and b.ansi:  # DuckDB would take a constant term out of the sum, and miss its overflow
+    if (
+        isinstance(col, Call | Operation) and b.ansi
+    ):  # DuckDB would take a constant term out of the sum, and miss its overflow
         col = call("(+ {0})", col.type, col)
     wide = aggregate(b, "sum", to, col)
     fitted = call("TRY_CAST({0} AS {1})", to, wide, type_token(to))
     if tries:
         return fitted
     if isinstance(to, t.AnsiIntervalType):
-        error = failure("INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION", to, f"A sum does not fit {t.sql_name(to)}.")
+        error = failure(
+            ArithmeticException,
+            "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION",
+            to,
+            f"A sum does not fit {t.sql_name(to)}.",
+        )
         return call("coalesce({0}, CASE WHEN {1} IS NOT NULL THEN {2} END)", to, fitted, wide, error)
     return convert(wide, to) if b.ansi else wrapped(wide, t.LONG)
 
@@ -112,7 +127,9 @@ def _average(b: Binder, col: Expr, tries: bool) -> Expr:
     if isinstance(col.type, t.DecimalType):
         to = t.DecimalType(min(col.type.precision + 4, MAX_PRECISION), min(col.type.scale + 4, MAX_PRECISION))
         rows = aggregate(b, "count", t.LONG, col)
-        quotient = decimal_quotient(Binder(b.conf._replace(ansi=b.ansi and not tries)), _total(b, col, tries), rows, to)
+        quotient = decimal_quotient(
+            b.with_conf(b.conf._replace(ansi=b.ansi and not tries)), _total(b, col, tries), rows, to
+        )
         return call("CASE WHEN {0} > 0 THEN {1} END", to, rows, quotient, nullable=True)
     col = b.cast(col, t.DOUBLE)
     return call("({0} / {1})", t.DOUBLE, aggregate(b, "sum", t.DOUBLE, col), aggregate(b, "count", t.LONG, col))

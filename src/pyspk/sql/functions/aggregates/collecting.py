@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pyspk import settings
 from pyspk._native.java_random import JavaRandom
-from pyspk.errors import IllegalArgumentException
+from pyspk.errors import ArrayIndexOutOfBoundsException, IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.aggregates.basic import aggregate, present, with_distinct
 from pyspk.sql.functions.bits import BITMAP_BITS
@@ -19,7 +19,8 @@ from pyspk.sql.functions.collections.arrays import array_compact, array_distinct
 from pyspk.sql.functions.collections.nested import array_type, require_order, without_negative_zeros
 from pyspk.sql.functions.collections.vectors import VECTOR, as_vector
 from pyspk.sql.functions.registry import Binder, aggregate_function
-from pyspk.sql.logical.expressions import Expr, call, convert, failure, in_arrow, in_python
+from pyspk.sql.logical.builders import call, convert, failure, in_arrow, in_python
+from pyspk.sql.logical.expressions import Expr
 
 BITMAP_BYTES = BITMAP_BITS // 8
 HISTOGRAM_SEED = 31183
@@ -78,7 +79,7 @@ def _combined_vectors(combine: Callable[[Any], Any], groups: Any) -> Any:
 
     def combined(vectors: Any) -> Any:
         if len(vectors.value_lengths().unique()) > 1:
-            raise IllegalArgumentException("[VECTOR_DIMENSION_MISMATCH] The vectors of a group differ in length.")
+            raise IllegalArgumentException.of("VECTOR_DIMENSION_MISMATCH", "The vectors of a group differ in length.")
         return combine(vectors.flatten().to_numpy().reshape(len(vectors), len(vectors[0])))
 
     with np.errstate(all="ignore"):
@@ -108,7 +109,13 @@ def _bitmap_of(positions: list[int]) -> bytes:
 @aggregate_function("bitmap_construct_agg")
 def bitmap_construct_agg(b: Binder, col: Expr) -> Expr:
     col = b.expect(col, t.LONG)
-    error = failure("INVALID_BITMAP_POSITION", t.LONG, f"A bitmap has {BITMAP_BITS} bits, and none at ", col)
+    error = failure(
+        ArrayIndexOutOfBoundsException,
+        "INVALID_BITMAP_POSITION",
+        t.LONG,
+        f"A bitmap has {BITMAP_BITS} bits, and none at ",
+        col,
+    )
     position = call(f"CASE WHEN {{0}} < 0 OR {{0}} >= {BITMAP_BITS} THEN {{1}} ELSE {{0}} END", t.LONG, col, error)
     return in_python(_bitmap_of, t.BINARY, _collected(with_distinct(b), position))
 

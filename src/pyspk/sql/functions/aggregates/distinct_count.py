@@ -19,7 +19,8 @@ from pyspk.sql.functions.aggregates.basic import aggregate, present, with_distin
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.hashes import hash_rows
 from pyspk.sql.functions.registry import Binder, aggregate_function
-from pyspk.sql.logical.expressions import Expr, in_arrow
+from pyspk.sql.logical.builders import in_arrow
+from pyspk.sql.logical.expressions import Expr
 
 RANK_BITS = 6
 NEIGHBOURS = 6  # whose biases are averaged
@@ -76,7 +77,9 @@ def _estimates_once(bits: int, groups: Any) -> Any:
 def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
     error = b.constant(rsd, t.DOUBLE) or 0
     if error <= 0 or (bits := math.ceil(2 * math.log2(1.106 / error))) < min(BIASES):
-        raise AnalysisException("[FAILED_FUNCTION_CALL] The rsd of approx_count_distinct is above 0 and at most 0.39.")
+        raise AnalysisException.of(
+            "FAILED_FUNCTION_CALL", "The rsd of approx_count_distinct is above 0 and at most 0.39."
+        )
     if bits > MOST_REGISTER_BITS or t.holds(col.type, t.CalendarIntervalType):
         raise NotSupportedError(f"approx_count_distinct of {t.sql_name(col.type)} with an rsd of {error}")
     col = bytes_behind(col) or col

@@ -10,7 +10,8 @@ from pyspk.sql import types as t
 from pyspk.sql.functions.aggregates.basic import aggregate, average, count, present
 from pyspk.sql.functions.casts import unless_null
 from pyspk.sql.functions.registry import Binder, aggregate_function
-from pyspk.sql.logical.expressions import Expr, call, in_arrow
+from pyspk.sql.logical.builders import call, in_arrow, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 
 MOMENTS = {"skewness": 3, "kurtosis": 4}
 # Over the sums of the squares and the products of x and y about their means, and those means.
@@ -56,7 +57,7 @@ def _of_pairs(b: Binder, formula: str, y: Expr, x: Expr) -> Expr:
 
     def products(first: Expr, second: Expr) -> Expr:
         mean = aggregate(b, "covar_pop", t.DOUBLE, first, second, where=present(b, x, y))
-        return call("({0} * {1})", t.DOUBLE, mean, rows)
+        return operation(Operator.MULTIPLY, t.DOUBLE, mean, rows)
 
     terms = {"xx": products(x, x), "yy": products(y, y), "xy": products(y, x)}
     terms |= {name: aggregate(b, f"regr_avg{name}", t.DOUBLE, y, x) for name in "xy"}

@@ -13,7 +13,8 @@ from pyspk.sql.functions.aggregates.basic import aggregate, present
 from pyspk.sql.functions.collections.nested import require_order
 from pyspk.sql.functions.ordering import packed
 from pyspk.sql.functions.registry import Binder, aggregate_function
-from pyspk.sql.logical.expressions import Expr, call, convert, in_python, joined, literal, null, sort_key
+from pyspk.sql.logical.builders import call, convert, in_python, joined, literal, null, sort_key
+from pyspk.sql.logical.expressions import Expr, Literal
 
 NUDGE = 1e-13  # more than the rounding of a share, and less than one row's part of the whole
 
@@ -21,10 +22,10 @@ NUDGE = 1e-13  # more than the rounding of a share, and less than one row's part
 def _only_key(b: Binder) -> tuple[Expr, bool]:
     """What WITHIN GROUP orders by, and whether it ascends."""
     if len(b.within) != 1 or b.distinct:
-        raise AnalysisException(
-            f"[INVALID_WITHIN_GROUP_EXPRESSION] {b.where} needs WITHIN GROUP with one key, and no DISTINCT."
+        raise AnalysisException.of(
+            "INVALID_WITHIN_GROUP_EXPRESSION", f"{b.where} needs WITHIN GROUP with one key, and no DISTINCT."
         )
-    return b.within[0].args[0], b.within[0].detail[0]
+    return b.within[0].args[0], b.within[0].ascending
 
 
 def _within_group(head: str, key: Expr, descends: bool) -> str:
@@ -69,7 +70,7 @@ def _nearest_ranks(b: Binder, col: Expr, shares: Sequence[float]) -> Expr:
 
 def _weighted_percentiles(shares: Sequence[float], rows: list[dict[str, Any]]) -> list[float] | None:
     if any(row["f1"] < 0 for row in rows):
-        raise IllegalArgumentException("[NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION] A frequency cannot be negative.")
+        raise IllegalArgumentException.of("NEGATIVE_VALUES_IN_FREQUENCY_EXPRESSION", "A frequency cannot be negative.")
     ends = list(itertools.accumulate(row["f1"] for row in rows))
 
     def at(position: float) -> float:
@@ -80,7 +81,7 @@ def _weighted_percentiles(shares: Sequence[float], rows: list[dict[str, Any]]) -
 
 
 def _interpolated(b: Binder, numbers: Expr, shares: Sequence[float], frequency: Expr) -> Expr:
-    if frequency.kind == "literal" and frequency.detail == 1:
+    if isinstance(frequency, Literal) and frequency.value == 1:
         return _quantiles(b, "quantile_cont", numbers, shares)
     row = packed(numbers, frequency)
     rows = aggregate(b, "list", t.ArrayType(row.type), row, where=present(b, numbers, frequency))
@@ -161,7 +162,7 @@ def mode_in_sql(b: Binder, col: Expr | None = None, deterministic: Expr | None =
     if col is not None and not b.within:
         return mode(b, col, deterministic or literal(False))
     if col is not None:
-        raise AnalysisException("[INVALID_WITHIN_GROUP_EXPRESSION] With WITHIN GROUP, mode takes no arguments.")
+        raise AnalysisException.of("INVALID_WITHIN_GROUP_EXPRESSION", "With WITHIN GROUP, mode takes no arguments.")
     return _first_mode(b, *_only_key(b))
 
 
@@ -169,9 +170,11 @@ def mode_in_sql(b: Binder, col: Expr | None = None, deterministic: Expr | None =
 def mode(b: Binder, col: Expr, deterministic: Any = False) -> Expr:
     """Of values that tie it gives the least, also where Spark leaves the choice open."""
     if b.distinct:
-        raise AnalysisException("[INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED] mode does not take DISTINCT.")
+        raise AnalysisException.of(
+            "INVALID_WITHIN_GROUP_EXPRESSION.DISTINCT_UNSUPPORTED", "mode does not take DISTINCT."
+        )
     if deterministic.type not in (t.BOOLEAN, t.NULL):
-        raise AnalysisException(f"[UNEXPECTED_INPUT_TYPE] The second argument of {b.where} has to be a BOOLEAN.")
+        raise AnalysisException.of("UNEXPECTED_INPUT_TYPE", f"The second argument of {b.where} has to be a BOOLEAN.")
     if (is_named := b.constant(deterministic)) is None:
         raise b.mismatch("`deterministic` cannot be null", "UNEXPECTED_NULL")
     found = _first_mode(b, col, ascends=True)
@@ -195,8 +198,9 @@ def _register_listagg(name: str) -> None:
             raise b.mismatch("both have to be text, or both binary", "DATA_DIFF_TYPES")
         between = None if delimiter_ is None else b.constant(delimiter_, to)
         if b.distinct and any(key.args[0].key != col.key for key in b.within):
-            raise AnalysisException(
-                "[INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT] With DISTINCT, order by what is joined."
+            raise AnalysisException.of(
+                "INVALID_WITHIN_GROUP_EXPRESSION.MISMATCH_WITH_DISTINCT_INPUT",
+                "With DISTINCT, order by what is joined.",
             )
         keys = ", ".join(key.text for key in b.within)
         head = b.where.replace("(", "(DISTINCT ", int(b.distinct))
@@ -214,7 +218,8 @@ def _register_listagg(name: str) -> None:
 
     @aggregate_function(f"{name}_distinct")
     def distinct_listagg(b: Binder, col: Expr, delimiter_: Expr | None = None) -> Expr:
-        inner = Binder(b.conf, f"{name}({col.text}, {delimiter_.text if delimiter_ else 'NULL'})", distinct=True)
+        inner = b.with_distinct(True)
+        inner.where = f"{name}({col.text}, {delimiter_.text if delimiter_ else 'NULL'})"
         result, b.shown = listagg(inner, col, delimiter_), inner.shown
         return result
 

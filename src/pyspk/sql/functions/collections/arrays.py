@@ -4,23 +4,25 @@ import random
 from typing import Any
 
 from pyspk import settings
+from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item, unless_null
 from pyspk.sql.functions.collections.nested import (
     array_type,
     as_array,
     as_int,
-    raising,
     require_order,
     strictly,
     tightest_type,
     with_elements,
     without_negative_zeros,
 )
+from pyspk.sql.functions.nondeterministic.generators import permutations
 from pyspk.sql.functions.ordering import sorted_items
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.expressions import Expr, Positional, call, convert, failure, null
+from pyspk.sql.logical.builders import call, convert, failure, null
+from pyspk.sql.logical.expressions import Attribute, Expr, Nondeterministic
 
 MAX_ITEMS = 2**31 - 16
 FEW_ITEMS = 100  # up to here, searching for each is quicker than sorting them
@@ -28,7 +30,9 @@ FEW_ITEMS = 100  # up to here, searching for each is quicker than sorting them
 
 def _within_limit(size: Expr, measure: str) -> Expr:
     """The check is on the size itself, since DuckDB computes a constant even in a branch that is not taken."""
-    error = failure("COLLECTION_SIZE_LIMIT_EXCEEDED", t.INT, f"An array may have at most {MAX_ITEMS} items.")
+    error = failure(
+        SparkRuntimeException, "COLLECTION_SIZE_LIMIT_EXCEEDED", t.INT, f"An array may have at most {MAX_ITEMS} items."
+    )
     return call(f"CASE WHEN {measure} > {MAX_ITEMS} THEN {{1}} ELSE {{0}} END", t.INT, size, error)
 
 
@@ -86,11 +90,17 @@ def slice_of(b: Binder, x: Expr, start: Expr, length: Expr) -> Expr:
     x, of = as_array(b, x)
     first = "(CAST({1} AS BIGINT) + if({1} < 0, len({0}) + 1, 0))"
     sql = (
-        f"CASE WHEN {{1}} = 0 THEN {raising('INVALID_PARAMETER_VALUE.START', 'A slice starts at 1 or at -1, not 0.')} "
-        f"WHEN {{2}} < 0 THEN {raising('INVALID_PARAMETER_VALUE.LENGTH', 'A slice cannot have a negative length.')} "
+        f"CASE WHEN {{1}} = 0 THEN {{3}} "
+        f"WHEN {{2}} < 0 THEN {{4}} "
         f"WHEN {first} < 1 THEN [] ELSE list_slice({{0}}, {first}, {first} + {{2}} - 1) END"
     )
-    return strictly(sql, of, x, b.expect(start, t.INT), b.expect(length, t.INT))
+    at_zero = failure(
+        SparkRuntimeException, "INVALID_PARAMETER_VALUE.START", of, "A slice starts at 1 or at -1, not 0."
+    )
+    negative = failure(
+        SparkRuntimeException, "INVALID_PARAMETER_VALUE.LENGTH", of, "A slice cannot have a negative length."
+    )
+    return strictly(sql, of, x, b.expect(start, t.INT), b.expect(length, t.INT), at_zero, negative)
 
 
 def _register_addition(name: str, sql: str) -> None:
@@ -113,12 +123,14 @@ def array_insert(b: Binder, arr: Expr, pos: Expr, value_: Expr) -> Expr:
     end = "len({0})" if b.conf.setting(settings.NEGATIVE_INSERT_BEFORE) else "len({0}) + 1"
     before = f"(CAST({{1}} AS BIGINT) + if({{1}} < 0, {end}, -1))"
     sql = (
-        f"CASE WHEN {{1}} = 0 THEN {raising('INVALID_INDEX_OF_ZERO', 'Indices start at 1.')} "
+        f"CASE WHEN {{1}} = 0 THEN {{3}} "
         f"WHEN {before} < 0 THEN list_concat(list_resize({{2}}, 1 - {before}), {{0}}) "
         f"ELSE list_concat(list_resize({{0}}, {before}), {{2}}, list_slice({{0}}, {before} + 1, len({{0}}))) END"
     )
     pos = _within_limit(as_int(b, pos), "abs(CAST({0} AS BIGINT))")
-    return strictly(sql, t.ArrayType(value_.type), arr, pos, _alone(value_))
+    to = t.ArrayType(value_.type)
+    at_zero = failure(SparkRuntimeException, "INVALID_INDEX_OF_ZERO", to, "Indices start at 1.")
+    return strictly(sql, to, arr, pos, _alone(value_), at_zero)
 
 
 @function("array_remove")
@@ -228,7 +240,7 @@ def _title(node: syntax.Node | None, value: Expr) -> str | None:
             return name
         case syntax.Call("[]", [_, syntax.Resolved(key)]) if value.text.endswith(f".{key.text}"):
             return str(key.text)
-    return value.text if value.kind == "attribute" else None
+    return value.text if isinstance(value, Attribute) else None
 
 
 @function("arrays_zip")
@@ -260,7 +272,9 @@ def sort_array(b: Binder, col: Expr, asc: Any = True) -> Expr:
 def shuffle(b: Binder, col: Expr, seed: Expr | None = None) -> Expr:
     col, of = as_array(b, col)
     number = random.SystemRandom().getrandbits(63) if seed is None else b.constant(seed, t.LONG) or 0
-    places = Expr("positional", t.ArrayType(t.INT), col.nullable, (array_size(b, col),), Positional("shuffle", number))
+    places = Nondeterministic(
+        t.ArrayType(t.INT), col.nullable, (array_size(b, col),), name="shuffle", start=permutations, seed=number
+    )
     return call("list_select({0}, {1})", of, col, places)
 
 

@@ -3,12 +3,19 @@
 import functools
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import (
+    AnalysisException,
+    ArrayIndexOutOfBoundsException,
+    IllegalArgumentException,
+    NotSupportedError,
+    SparkRuntimeException,
+)
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_null
 from pyspk.sql.functions.collections.nested import array_type, as_int, tightest_type
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, convert, failure, joined, literal, null
+from pyspk.sql.logical.builders import call, convert, failure, joined, literal, null, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 from pyspk.sql.types.coercion import have_same_names
 
 
@@ -25,7 +32,7 @@ def array(b: Binder, *cols: Expr) -> Expr:
 @function("named_struct")
 def named_struct(b: Binder, *cols: Expr) -> Expr:
     if len(cols) % 2:
-        raise AnalysisException("[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] named_struct takes names and values by turns")
+        raise AnalysisException.of("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "named_struct takes names and values by turns")
     if any(name.type != t.STRING for name in cols[::2]):
         raise b.mismatch("the names of fields have to be text", "CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING")
     fields = [
@@ -40,8 +47,8 @@ def field_index(b: Binder, struct: t.StructType, name: str) -> int:
     found = [index for index, field in enumerate(struct) if fold(field.name) == fold(name)]
     if len(found) != 1:
         condition = "AMBIGUOUS_REFERENCE_TO_FIELDS" if found else "FIELD_NOT_FOUND"
-        raise AnalysisException(
-            f"[{condition}] {len(found) or 'no'} fields named `{name}` among {', '.join(struct.names)}"
+        raise AnalysisException.of(
+            condition, f"{len(found) or 'no'} fields named `{name}` among {', '.join(struct.names)}"
         )
     return found[0]
 
@@ -65,15 +72,24 @@ def subscript(b: Binder, value: Expr, key: Expr) -> Expr:
             b, value, key := b.expect(key, t.INT), "{1} >= 0 AND {1} < len({0})", "{1} + 1", "INVALID_ARRAY_INDEX"
         )
     else:
-        raise AnalysisException(
-            f"[INVALID_EXTRACT_BASE_FIELD_TYPE] {value.text} is {t.sql_name(of)}, so it has no {key.text}"
+        raise AnalysisException.of(
+            "INVALID_EXTRACT_BASE_FIELD_TYPE", f"{value.text} is {t.sql_name(of)}, so it has no {key.text}"
         )
     return item.replace(text=f"{value.text}[{key.text}]")
 
 
 def _item(b: Binder, items: Expr, index: Expr, is_inside: str, position: str, condition: str) -> Expr:
     to = array_type(b, items).elementType
-    error = b.or_fail(failure(condition, to, "The index ", index, " is outside the array. get gives null instead."))
+    error = b.or_fail(
+        failure(
+            ArrayIndexOutOfBoundsException,
+            condition,
+            to,
+            "The index ",
+            index,
+            " is outside the array. get gives null instead.",
+        )
+    )
     return call(
         f"CASE WHEN {is_inside} THEN list_extract({{0}}, {position}) WHEN len({{0}}) + {{1}} IS NOT "
         f"NULL THEN {{2}} END",
@@ -88,8 +104,10 @@ def _item(b: Binder, items: Expr, index: Expr, is_inside: str, position: str, co
 @function("get")
 def get(b: Binder, col: Expr, index: Expr) -> Expr:
     array_type(b, col)
-    return call(
-        "{0}", (item := subscript(Binder(b.conf._replace(ansi=False), b.where), col, b.expect(index, t.INT))).type, item
+    return operation(
+        Operator.IDENTITY,
+        (item := subscript(b.with_conf(b.conf._replace(ansi=False)), col, b.expect(index, t.INT))).type,
+        item,
     )
 
 
@@ -97,8 +115,10 @@ def get(b: Binder, col: Expr, index: Expr) -> Expr:
 def element_at(b: Binder, col: Expr, extraction_: Expr) -> Expr:
     if isinstance(col.type, t.MapType):
         key = tightest_type(b, col.type.keyType, extraction_.type)
-        return call(
-            "{0}", col.type.valueType, subscript(b, b.cast(col, t.MapType(key, col.type.valueType)), extraction_)
+        return operation(
+            Operator.IDENTITY,
+            col.type.valueType,
+            subscript(b, b.cast(col, t.MapType(key, col.type.valueType)), extraction_),
         )
     item = _item(
         b,
@@ -112,7 +132,7 @@ def element_at(b: Binder, col: Expr, extraction_: Expr) -> Expr:
         "CASE WHEN {0} = 0 AND {3} IS NOT NULL THEN {1} ELSE {2} END",
         item.type,
         index,
-        failure("INVALID_INDEX_OF_ZERO", item.type, "Indices start at 1."),
+        failure(SparkRuntimeException, "INVALID_INDEX_OF_ZERO", item.type, "Indices start at 1."),
         item,
         col,
     )
@@ -120,7 +140,7 @@ def element_at(b: Binder, col: Expr, extraction_: Expr) -> Expr:
 
 @function("try_element_at")
 def try_element_at(b: Binder, col: Expr, extraction: Expr) -> Expr:
-    return element_at(Binder(b.conf._replace(ansi=False), b.where), col, extraction)
+    return element_at(b.with_conf(b.conf._replace(ansi=False)), col, extraction)
 
 
 @function(".with", shown="update_fields({0}, WithField({2}))")
@@ -172,7 +192,9 @@ def sequence(b: Binder, start: Expr, stop: Expr, step: Expr | None = None) -> Ex
         raise NotSupportedError(f"sequences of {t.sql_name(start.type)}")
     step = steps[0] if steps else call("CASE WHEN {0} <= {1} THEN 1 ELSE -1 END", t.INT, start, stop)
     to = t.ArrayType(start.type, False)
-    error = failure("ILLEGAL_SEQUENCE", to, "No sequence goes from ", start, " to ", stop, " by ", step)
+    error = failure(
+        IllegalArgumentException, "ILLEGAL_SEQUENCE", to, "No sequence goes from ", start, " to ", stop, " by ", step
+    )
     template = (
         "CASE WHEN {0} = {1} THEN [{0}] WHEN sign({2}) <> sign(CAST({1} AS HUGEINT) - {0}) THEN {3} "
         "ELSE generate_series({0}, {1}, {2}) END"

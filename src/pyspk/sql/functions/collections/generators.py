@@ -5,7 +5,8 @@ from pyspk.sql.functions.casts import struct_of
 from pyspk.sql.functions.collections.maps import map_entries
 from pyspk.sql.functions.collections.nested import array_type
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, Generating, null
+from pyspk.sql.logical.builders import null
+from pyspk.sql.logical.expressions import Expr, Generator
 
 
 def _register_generator(name: str) -> None:
@@ -22,7 +23,9 @@ def _register_generator(name: str) -> None:
             columns = [(field.name, field.dataType, field.nullable or of.containsNull) for field in of.elementType]
         columns = [("pos", t.INT, False), *columns] if name.startswith("pos") else columns
         shape = tuple((title, data_type, nullable or outer) for title, data_type, nullable in columns)
-        return Expr("generator", of, True, (items,), Generating(shape, spreads, name.startswith("pos"), outer))
+        return Generator(
+            of, True, (items,), columns=shape, spreads=spreads, with_position=name.startswith("pos"), outer=outer
+        )
 
 
 @function("stack")

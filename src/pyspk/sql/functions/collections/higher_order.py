@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import AnalysisException, NotSupportedError, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import field_of, unless_null
 from pyspk.sql.functions.collections.arrays import array_union
@@ -12,7 +12,17 @@ from pyspk.sql.functions.collections.maps import map_entries, map_from_arrays, m
 from pyspk.sql.functions.collections.nested import array_type, map_type, require_order, strictly
 from pyspk.sql.functions.ordering import sorted_items
 from pyspk.sql.functions.registry import Binder, higher_order_function
-from pyspk.sql.logical.expressions import Attribute, Expr, attribute, call, convert, failure, literal
+from pyspk.sql.logical.builders import call, convert, failure, literal
+from pyspk.sql.logical.expressions import (
+    Attribute,
+    Expr,
+    Lambda,
+    Nondeterministic,
+    Subquery,
+    UserCall,
+    attribute,
+    references_of,
+)
 
 VARIABLE = "namedlambdavariable()"
 IDENTITY = f"lambdafunction({VARIABLE}, {VARIABLE})"
@@ -37,29 +47,29 @@ def _applied(b: Binder, f: Body | Expr, *parameters: Expr, optional: int = 0) ->
     if isinstance(f, Expr):
         return f
     if not len(parameters) - optional <= f.arity <= len(parameters):
-        raise AnalysisException(
-            f"[INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH] The lambda in {b.where} has {f.arity} parameters, "
-            f"and is given {len(parameters)}."
+        raise AnalysisException.of(
+            "INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH",
+            f"The lambda in {b.where} has {f.arity} parameters, and is given {len(parameters)}.",
         )
     body = f.bind(*parameters[: f.arity])
-    if "subquery" in body.kinds:
-        raise AnalysisException(
-            "[UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION] A lambda cannot hold a subquery."
+    if body.contains(Subquery):
+        raise AnalysisException.of(
+            "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.HIGHER_ORDER_FUNCTION", "A lambda cannot hold a subquery."
         )
-    if "positional" in body.kinds or "udf" in body.kinds:
-        variables = frozenset[int]().union(*(parameter.references for parameter in parameters))
+    if body.contains(Nondeterministic) or body.contains(UserCall):
+        variables = references_of(parameters)
         for part in body.walk():
-            if part.kind == "udf" and part.references & variables:
-                raise AnalysisException(
-                    "[UNSUPPORTED_FEATURE.LAMBDA_FUNCTION_WITH_PYTHON_UDF] A lambda cannot call a UDF."
+            if isinstance(part, UserCall) and part.references & variables:
+                raise AnalysisException.of(
+                    "UNSUPPORTED_FEATURE.LAMBDA_FUNCTION_WITH_PYTHON_UDF", "A lambda cannot call a UDF."
                 )
-            if part.kind == "positional" and part.detail.how != "spark_partition_id":
-                raise NotSupportedError(f"{part.detail.how} inside a lambda")
+            if isinstance(part, Nondeterministic) and part.varies_by_row:
+                raise NotSupportedError(f"{part.name} inside a lambda")
     return body
 
 
 def _lambda(body: Expr, *parameters: Attribute) -> Expr:
-    return Expr("lambda", body.type, body.nullable, (body,), parameters)
+    return Lambda(body.type, body.nullable, (body,), parameters=parameters)
 
 
 def _item_of(b: Binder, items: Expr) -> Attribute:
@@ -74,7 +84,7 @@ def _mapped(items: Expr, body: Expr, *parameters: Attribute) -> Expr:
 
 def _with_value(value: Expr, use: Callable[[Expr], Expr]) -> Expr:
     """Computes the value once, however often it is used."""
-    if value.kind == "attribute":
+    if isinstance(value, Attribute):
         return use(value)
     variable = attribute("value", value.type, value.nullable)
     result = use(variable)
@@ -181,7 +191,7 @@ def _sorted_by(b: Binder, items: Expr, comparator: Body) -> Expr:
     order = _applied(b, comparator, pick(">"), pick("<"))
     if order.type != t.INT:
         raise b.mismatch(f"the comparator has to give INT, not {t.sql_name(order.type)}", "UNEXPECTED_RETURN_TYPE")
-    error = failure("COMPARATOR_RETURNS_NULL", t.INT, "The comparator of array_sort gave null.")
+    error = failure(SparkRuntimeException, "COMPARATOR_RETURNS_NULL", t.INT, "The comparator of array_sort gave null.")
     if_null = literal(0) if b.conf.setting(settings.NULL_COMPARATOR_RESULT) else error
     sql = "CASE WHEN {0} = {1} THEN false ELSE (coalesce({2}, {3}) < 0) = ({1} > {0}) END"
     goes_before = _lambda(call(sql, t.BOOLEAN, place, other_place, order, if_null), other, other_place)

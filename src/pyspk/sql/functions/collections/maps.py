@@ -8,7 +8,8 @@ from pyspk.sql.functions.casts import each_item, unless_null
 from pyspk.sql.functions.collections.nested import array_type, as_map, map_type, strictly, without_negative_zeros
 from pyspk.sql.functions.ordering import packed
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, convert, joined, literal
+from pyspk.sql.logical.builders import call, convert, literal
+from pyspk.sql.logical.expressions import Expr, Literal
 from pyspk.sql.types.coercion import is_orderable
 
 LAST_KEY_WINS = (
@@ -30,7 +31,7 @@ def map_from_arrays(b: Binder, col1: Expr, col2: Expr) -> Expr:
 @function("map", "create_map", shown="map")
 def create_map(b: Binder, *cols: Expr) -> Expr:
     if len(cols) % 2:
-        raise AnalysisException("[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] map takes keys and values by turns")
+        raise AnalysisException.of("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "map takes keys and values by turns")
     return map_from_arrays(b, b.call("array", *cols[::2]), b.call("array", *cols[1::2]))
 
 
@@ -59,7 +60,9 @@ def map_concat(b: Binder, *cols: Expr) -> Expr:
     for col in cols:
         map_type(b, col)
     lists = [map_entries(b, col) for col in b.unify(cols)]
-    return map_from_entries(b, strictly(f"list_concat({joined(', ', lists).detail})", lists[0].type, *lists))
+    return map_from_entries(
+        b, strictly(f"list_concat({', '.join(f'{{{at}}}' for at in range(len(lists)))})", lists[0].type, *lists)
+    )
 
 
 @function("str_to_map", shown=lambda text, pairs=",", halves=":": f"str_to_map({text}, {pairs}, {halves})")
@@ -68,7 +71,7 @@ def str_to_map(b: Binder, text: Expr, pairDelim: Expr | None = None, keyValueDel
     between = b.expect(keyValueDelim or literal(":"), t.STRING)
 
     def entry(pair: Expr) -> Expr:
-        if between.kind == "literal" and re.fullmatch(r"[\w ,;:/@#=&-]+", between.detail or ""):
+        if isinstance(between, Literal) and re.fullmatch(r"[\w ,;:/@#=&-]+", between.value or ""):
             rest = "CASE WHEN contains({0}, {1}) THEN substr({0}, strpos({0}, {1}) + length({1})) END"
             return packed(call("split_part({0}, {1}, 1)", t.STRING, pair, between), call(rest, t.STRING, pair, between))
         halves = b.call("split", pair, between, 2)

@@ -2,7 +2,8 @@
 
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr, call
+from pyspk.sql.logical.builders import call
+from pyspk.sql.logical.expressions import Attribute, Expr, Failure, Literal
 from pyspk.sql.types.coercion import is_orderable, wider_type
 
 
@@ -64,7 +65,9 @@ def without_negative_zeros(items: Expr) -> Expr:
 
 def strictly(template: str, data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
     """A call that is null if an argument is, and computes each argument once, even for use inside a lambda."""
-    names = [f"{{{n}}}" if arg.kind in ("attribute", "literal") else f"given{n}" for n, arg in enumerate(args)]
+    names = [
+        f"{{{n}}}" if isinstance(arg, Attribute | Literal | Failure) else f"given{n}" for n, arg in enumerate(args)
+    ]
     sql = template.format(*names)
     if present := " AND ".join(f"{name} IS NOT NULL" for name, arg in zip(names, args) if arg.nullable):
         sql = f"CASE WHEN {present} THEN {sql} END"
@@ -72,8 +75,3 @@ def strictly(template: str, data_type: t.DataType, *args: Expr, nullable: bool |
         if name.startswith("given"):
             sql = f"list_transform([{{{n}}}], lambda {name}: {sql})[1]"
     return call(sql, data_type, *args, nullable=nullable)
-
-
-def raising(condition: str, message: str) -> str:
-    """A part of a template that raises. The message is a constant of ours, with no quote in it."""
-    return f"error('[{condition}] {message}')"

@@ -1,16 +1,20 @@
 """Arrays of floats as vectors. The arithmetic is in doubles, and a null among the items makes the result null."""
 
+from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
-from pyspk.sql.functions.collections.nested import raising, strictly
+from pyspk.sql.functions.collections.nested import strictly
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, typed_literal
+from pyspk.sql.logical.builders import call, failure, typed_literal
+from pyspk.sql.logical.expressions import Expr
 
 VECTOR = t.ArrayType(t.FLOAT)
-MISMATCH = raising("VECTOR_DIMENSION_MISMATCH", "The vectors differ in length.")
+MISMATCH = failure(SparkRuntimeException, "VECTOR_DIMENSION_MISMATCH", t.DOUBLE, "The vectors differ in length.")
+BAD_DEGREE = failure(
+    SparkRuntimeException, "INVALID_VECTOR_NORM_DEGREE", t.DOUBLE, "The degree of a norm is 1, 2 or infinity."
+)
 EUCLIDEAN = typed_literal(2.0, t.FLOAT)
 NORM = (
-    "CASE WHEN {2} NOT IN (1, 2, 'inf'::FLOAT) THEN "
-    f"{raising('INVALID_VECTOR_NORM_DEGREE', 'The degree of a norm is 1, 2 or infinity.')} "
+    "CASE WHEN {2} NOT IN (1, 2, 'inf'::FLOAT) THEN {3} "
     "WHEN list_count({1}) < len({1}) THEN NULL WHEN len({0}) = 0 THEN 0 "
     "WHEN {2} = 2 THEN sqrt(list_inner_product({0}, {0})) "
     "WHEN {2} = 1 THEN list_sum(list_transform({0}, lambda item: abs(item))) "
@@ -34,9 +38,11 @@ def _register_measure(name: str, sql: str) -> None:
     @function(name)
     def measure(b: Binder, left: Expr, right: Expr) -> Expr:
         is_whole = "list_count({2}) + list_count({3}) = len({0}) + len({1})"
-        checked = f"CASE WHEN len({{0}}) <> len({{1}}) THEN {MISMATCH} WHEN {is_whole} THEN {sql} END"
+        checked = f"CASE WHEN len({{0}}) <> len({{1}}) THEN {{4}} WHEN {is_whole} THEN {sql} END"
         return b.cast(
-            strictly(checked, t.DOUBLE, _in_doubles(b, left), _in_doubles(b, right), left, right, nullable=True),
+            strictly(
+                checked, t.DOUBLE, _in_doubles(b, left), _in_doubles(b, right), left, right, MISMATCH, nullable=True
+            ),
             t.FLOAT,
         )
 
@@ -44,7 +50,7 @@ def _register_measure(name: str, sql: str) -> None:
 def _norm(b: Binder, vector: Expr, degree: Expr | None) -> Expr:
     if degree is not None and degree.type != t.FLOAT:
         raise b.wrong_type(degree, "FLOAT")
-    return strictly(NORM, t.DOUBLE, _in_doubles(b, vector), vector, degree or EUCLIDEAN, nullable=True)
+    return strictly(NORM, t.DOUBLE, _in_doubles(b, vector), vector, degree or EUCLIDEAN, BAD_DEGREE, nullable=True)
 
 
 @function("vector_norm", shown=lambda text, degree="2.0": f"vector_norm({text}, {degree})")

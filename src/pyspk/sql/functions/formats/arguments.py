@@ -34,9 +34,11 @@ def options_of(b: Binder, given: Expr | None) -> Options:
     if given is None:
         return Options({})
     if not isinstance(given.type, t.MapType):
-        raise AnalysisException(f"[INVALID_OPTIONS.NON_MAP_FUNCTION] options are given with map(), not as {given.text}")
+        raise AnalysisException.of(
+            "INVALID_OPTIONS.NON_MAP_FUNCTION", f"options are given with map(), not as {given.text}"
+        )
     if not {given.type.keyType, given.type.valueType} <= {t.STRING, t.NULL}:
-        raise AnalysisException(f"[INVALID_OPTIONS.NON_STRING_TYPE] the options {given.text} have to be strings")
+        raise AnalysisException.of("INVALID_OPTIONS.NON_STRING_TYPE", f"the options {given.text} have to be strings")
     return Options({name: value for name, value in b.constant(given) or () if value is not None})
 
 
@@ -49,7 +51,9 @@ def type_in(text: str, timestamp: t.DataType = t.TIMESTAMP) -> t.DataType:
 
 def schema_of(b: Binder, given: Expr) -> t.DataType:
     if given.type != t.STRING or given.references or (text := b.constant(given)) is None:
-        raise AnalysisException(f"[INVALID_SCHEMA.NON_STRING_LITERAL] a schema is a constant string, not {given.text}")
+        raise AnalysisException.of(
+            "INVALID_SCHEMA.NON_STRING_LITERAL", f"a schema is a constant string, not {given.text}"
+        )
     return type_in(text, t.timestamp_type(b.conf)).toNullable()
 
 
@@ -58,22 +62,22 @@ class Faults:
 
     def __init__(self, b: Binder, to: t.DataType, options: Options) -> None:
         if (mode := options.text("mode", "PERMISSIVE").upper()) == "DROPMALFORMED":
-            raise AnalysisException(f"[PARSE_MODE_UNSUPPORTED] {b.where} takes the modes PERMISSIVE and FAILFAST.")
+            raise AnalysisException.of("PARSE_MODE_UNSUPPORTED", f"{b.where} takes the modes PERMISSIVE and FAILFAST.")
         self.fails, self._to = mode == "FAILFAST", to
         self.corrupt_column = name = options.text("columnNameOfCorruptRecord", b.conf.corrupt_column)
         self._place: int | None = None
         self.parsed_type: Any = to  # what the parser has to give
         if isinstance(to, t.StructType) and name in to.names:
             if to[name].dataType != t.STRING:
-                raise AnalysisException(f"[INVALID_CORRUPT_RECORD_TYPE] the field `{name}` has to be a string")
+                raise AnalysisException.of("INVALID_CORRUPT_RECORD_TYPE", f"the field `{name}` has to be a string")
             self._place = to.names.index(name)
             self.parsed_type = t.StructType([field for place, field in enumerate(to) if place != self._place])
 
     def check(self, texts: Any, are_malformed: Any) -> None:
         if self.fails and are_malformed.true_count:
-            raise SparkRuntimeException(
-                f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] {texts.filter(are_malformed)[0].as_py()[:200]!r} "
-                "does not fit the schema, and the mode is FAILFAST."
+            raise SparkRuntimeException.of(
+                "MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION",
+                f"{texts.filter(are_malformed)[0].as_py()[:200]!r} does not fit the schema, and the mode is FAILFAST.",
             )
 
     def structs(self, fields: list[Any], texts: Any, are_malformed: Any, are_null: Any) -> Any:

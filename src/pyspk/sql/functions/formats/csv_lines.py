@@ -10,21 +10,22 @@ import pyarrow as pa
 from pyspk import settings
 from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
-from pyspk.sql.codecs.csv.dialect import BLANKS, Dialect
+from pyspk.sql.codecs.csv.dialect import BLANKS, Dialect, fits_in_field
 from pyspk.sql.codecs.datetime.options import PATTERNS, require_english
-from pyspk.sql.datasources.file.format import Format
+from pyspk.sql.codecs.options import CodecOptions
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr, call, in_arrow, joined, literal
+from pyspk.sql.logical.builders import call, in_arrow, joined, literal
+from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types import values
 
 NUMBER_CHARACTERS = re.compile(r"[\w.+-]")
 
 
-def line_of(source: Format, columns: Sequence[Expr]) -> Expr:
+def line_of(b: Binder, source: CodecOptions, columns: Sequence[Expr]) -> Expr:
     dialect = Dialect(source.options)
     require_english(source.options)
-    binder = Binder(source.conf, f"writing {source.name}")  # whose zone is that of the option timeZone
+    binder = b.with_conf(source.conf)  # whose zone is that of the option timeZone
     writes_nulls = bool(dialect.null_text) or source.conf.setting(settings.CSV_QUOTES_NULLS)
     cells = [
         _cell(dialect, _as_text(source, binder, column), column.type, at == 0, writes_nulls)
@@ -33,14 +34,14 @@ def line_of(source: Format, columns: Sequence[Expr]) -> Expr:
     return call("concat_ws({0}, {1})", t.STRING, literal(dialect.delimiter), joined(", ", cells), nullable=False)
 
 
-def _as_text(source: Format, binder: Binder, column: Expr) -> Expr:
+def _as_text(source: CodecOptions, binder: Binder, column: Expr) -> Expr:
     if column.type in PATTERNS:
         return binder.call("date_format", column, source.options.text(*PATTERNS[column.type]))
     if column.type == t.BINARY and (style := source.conf.setting(settings.BINARY_OUTPUT_STYLE)) != "HEX_DISCRETE":
         return in_arrow(functools.partial(_binary_texts, style), t.STRING, column)
     if column.type == t.BINARY:
         return call(r"'[' || rtrim(regexp_replace(hex({0}), '(..)', '\1 ', 'g')) || ']'", t.STRING, column)
-    if not source.holds(column.type):
+    if not fits_in_field(column.type):
         raise NotSupportedError(f"{t.sql_name(column.type)} in a field of CSV")
     return cast(column, t.STRING, source.conf._replace(ansi=False))  # which gives a tiny decimal an exponent
 

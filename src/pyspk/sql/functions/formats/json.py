@@ -16,7 +16,8 @@ from pyspk.sql.codecs.json.options import Spelling
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.functions.formats.arguments import Faults, options_of, sample_of, schema_of, text_of, type_in
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, in_arrow, literal, null
+from pyspk.sql.logical.builders import in_arrow, literal, null
+from pyspk.sql.logical.expressions import Expr
 
 NESTED = t.StructType | t.ArrayType | t.MapType
 
@@ -75,7 +76,7 @@ def schema_of_json(b: Binder, json_: Expr, options: Expr | None = None) -> Expr:
     text = sample_of(b, json_)
     inference = Inference(Spelling(options_of(b, options), b.conf))
     if (found := inference.type_of_text(text)) is None:
-        raise SparkRuntimeException(f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] {text[:200]!r} is not JSON.")
+        raise SparkRuntimeException.of("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", f"{text[:200]!r} is not JSON.")
     holds_records = isinstance(found.elementType if isinstance(found, t.ArrayType) else found, t.StructType)
     empty = t.ArrayType(t.StructType()) if isinstance(found, t.ArrayType) else t.StructType()
     return literal(t.sql_name(inference.settled(found) or (empty if holds_records else t.STRING)))

@@ -15,7 +15,8 @@ from pyspk.sql.codecs.xml.reading import RowReader, require_readable
 from pyspk.sql.codecs.xml.writing import RowWriter
 from pyspk.sql.functions.formats import arguments
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, in_arrow, literal
+from pyspk.sql.logical.builders import call, in_arrow, literal
+from pyspk.sql.logical.expressions import Expr
 
 
 def _from_xml(dialect: Dialect, faults: arguments.Faults, texts: Any) -> Any:
@@ -52,5 +53,5 @@ def schema_of_xml(b: Binder, xml_: Expr, options: Expr | None = None) -> Expr:
     if isinstance(record := record_of(arguments.sample_of(b, xml_), dialect), list):
         return literal(t.sql_name(settled(Inference(dialect).type_of_record(record)) or t.StructType()))
     if faults.fails:
-        raise AnalysisException(f"[MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION] It is not XML: {record}.")
+        raise AnalysisException.of("MALFORMED_RECORD_IN_PARSING.WITHOUT_SUGGESTION", f"It is not XML: {record}.")
     return literal(t.sql_name(t.StructType().add(faults.corrupt_column, t.STRING)))

@@ -12,8 +12,9 @@ import pyarrow as pa
 from pyspk._native.java_random import XorShift
 from pyspk.sql import types as t
 from pyspk.sql.functions.java import LOW_32
+from pyspk.sql.functions.nondeterministic.generators import seeded
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, Positional
+from pyspk.sql.logical.expressions import Expr, Nondeterministic
 
 ALPHABET = string.digits + string.ascii_letters
 UUID_DASHES = (8, 12, 16, 20)
@@ -24,7 +25,7 @@ def _drawn(b: Binder, start: Callable[[int], Callable[[int], Any]], seed: Expr |
     if seed is not None and seed.type not in (t.INT, t.LONG, t.NULL):
         raise b.wrong_type(seed, "INT or BIGINT")
     number = random.SystemRandom().getrandbits(63) if seed is None else b.constant(seed, t.LONG) or 0
-    return Expr("positional", t.STRING, False, (), Positional(start, number))
+    return Nondeterministic(t.STRING, False, name="random text", start=functools.partial(seeded, start), seed=number)
 
 
 def _uuids(seed: int) -> Callable[[int], Any]:

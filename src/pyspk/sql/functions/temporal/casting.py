@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import datetime_arrays, interval_text
 from pyspk.sql.functions.temporal import clocks
-from pyspk.sql.logical.expressions import Expr, call, convert, in_arrow, in_python, literal, type_token, typed_literal
+from pyspk.sql.logical.builders import call, convert, in_arrow, in_python, literal, operation, type_token, typed_literal
+from pyspk.sql.logical.expressions import CurrentTimestamp, Expr, Literal, Operator
 from pyspk.sql.types import values
 
 RELATIVE_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -26,11 +27,11 @@ def between_datetimes(value: Expr, to: t.DataType, zone: str) -> Expr:
 
 def _named_datetime(word: str, to: t.DataType, zone: str) -> Expr | None:
     """Spark knows these words only in constants."""
-    now = Expr("now", t.TIMESTAMP, False)
+    now = CurrentTimestamp(t.TIMESTAMP, False)
     if word == "epoch":
         return typed_literal(dt.date(1970, 1, 1) if to == t.DATE else dt.datetime(1970, 1, 1), to)
     if word in RELATIVE_DAYS:
-        day = call("({0} + {1})", t.DATE, between_datetimes(now, t.DATE, zone), literal(RELATIVE_DAYS[word]))
+        day = operation(Operator.ADD, t.DATE, between_datetimes(now, t.DATE, zone), literal(RELATIVE_DAYS[word]))
         return between_datetimes(day, to, zone)
     return between_datetimes(now, to, zone) if word == "now" else None
 
@@ -38,12 +39,12 @@ def _named_datetime(word: str, to: t.DataType, zone: str) -> Expr | None:
 def datetime_from_text(text: Expr, to: t.DataType, zone: str) -> Expr:
     """Null where the text is no date."""
     read = functools.partial(datetime_arrays.parse_array, pattern=None, to=to, zone=zone)
-    if text.kind != "literal" or text.detail is None:
+    if not isinstance(text, Literal) or text.value is None:
         return in_arrow(read, to, text, nullable=True)
-    if named := _named_datetime(text.detail.strip().lower(), to, zone):
+    if named := _named_datetime(text.value.strip().lower(), to, zone):
         return named
     try:
-        return typed_literal(read(pa.array([text.detail.encode(errors="replace")]))[0].as_py(), to)
+        return typed_literal(read(pa.array([text.value.encode(errors="replace")]))[0].as_py(), to)
     except OverflowError:  # a year that Python cannot hold
         return in_arrow(read, to, text, nullable=True)
 

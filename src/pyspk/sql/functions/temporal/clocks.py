@@ -6,7 +6,8 @@ import functools
 from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import zones
-from pyspk.sql.logical.expressions import Expr, call, convert, in_arrow, in_python, literal, type_token, typed_literal
+from pyspk.sql.logical.builders import call, convert, in_arrow, in_python, literal, operation, type_token, typed_literal
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
 
 DAY = values.UNIT_SIZES["day"]
@@ -19,7 +20,7 @@ def fixed_offset(zone: str) -> dt.timedelta | None:
 
 def _offset_by(moment: Expr, offset: dt.timedelta, to: t.DataType) -> Expr:
     seconds = literal(int(offset.total_seconds()))
-    return call("({0} + to_seconds({1}))", to, moment, seconds) if offset else call("{0}", to, moment)
+    return call("({0} + to_seconds({1}))", to, moment, seconds) if offset else operation(Operator.IDENTITY, to, moment)
 
 
 def to_local(moment: Expr, zone: str) -> Expr:
@@ -50,14 +51,14 @@ def floor_quotient(number: Expr, divisor: int) -> Expr:
 
 
 def _is_zero(count: Expr) -> bool:
-    return count.kind == "literal" and count.detail == 0
+    return isinstance(count, Literal) and count.value == 0
 
 
 def on_calendar(moment: Expr, zone: str, months: Expr | None = None, days: Expr | None = None) -> Expr:
     """Some months and then some days later, at the same time on the clock."""
     counts = [(unit, count) for unit, count in (("months", months), ("days", days)) if count and not _is_zero(count)]
     if not counts:
-        return call("{0}", moment.type, moment)
+        return operation(Operator.IDENTITY, moment.type, moment)
     clock = clock_of(moment, zone)
     for unit, count in counts:
         clock = call(f"({{0}} + to_{unit}(CAST({{1}} AS INTEGER)))", t.TIMESTAMP_NTZ, clock, count)
@@ -72,9 +73,9 @@ def after(moment: Expr, micros: Expr) -> Expr:
 
 def days_and_rest(micros: Expr) -> tuple[Expr, Expr]:
     """Both have the sign of the whole."""
-    if micros.kind == "literal" and micros.detail is not None:
-        days = abs(micros.detail) // DAY * (-1 if micros.detail < 0 else 1)
-        return typed_literal(days, t.LONG), typed_literal(micros.detail - days * DAY, t.LONG)
+    if isinstance(micros, Literal) and micros.value is not None:
+        days = abs(micros.value) // DAY * (-1 if micros.value < 0 else 1)
+        return typed_literal(days, t.LONG), typed_literal(micros.value - days * DAY, t.LONG)
     return call(f"({{0}} // {DAY})", t.LONG, micros), call(f"({{0}} % {DAY})", t.LONG, micros)
 
 

@@ -1,11 +1,12 @@
 """The present, the fields of dates and intervals, and counts since 1970."""
 
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import AnalysisException, ArithmeticException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function, template
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.casting import seconds_of
-from pyspk.sql.logical.expressions import Expr, call, convert, failure, literal, null
+from pyspk.sql.logical.builders import call, convert, failure, literal, null, operation
+from pyspk.sql.logical.expressions import CurrentTimestamp, Expr, Operator
 from pyspk.sql.types import values
 
 DAY_FIELDS = {
@@ -48,7 +49,7 @@ def wall_clock(b: Binder, value: Expr) -> Expr:
 
 @function("current_timestamp", "now")
 def current_timestamp(b: Binder) -> Expr:
-    return Expr("now", t.TIMESTAMP, False)
+    return CurrentTimestamp(t.TIMESTAMP, False)
 
 
 @function("current_date", "curdate", shown="current_date")
@@ -87,7 +88,7 @@ def _of_count(unit: str, count: Expr) -> Expr:
 def _of_calendar_interval(unit: str, source: Expr) -> Expr:
     months, days, micros = clocks.calendar_parts(source)
     if unit == "day":
-        return call("({0} + {1})", t.INT, days, _of_count(unit, micros))
+        return operation(Operator.ADD, t.INT, days, _of_count(unit, micros))
     return _of_count(unit, months if unit in ("year", "month") else micros)
 
 
@@ -106,7 +107,7 @@ def extract(b: Binder, field: Expr, source: Expr) -> Expr:
             return _of_calendar_interval(name, source)
     elif name:
         return _of_datetime(b, name, source)
-    raise AnalysisException(f"[INVALID_EXTRACT_FIELD] {word!r} is not a field of {t.sql_name(of)}, in {b.where}")
+    raise AnalysisException.of("INVALID_EXTRACT_FIELD", f"{word!r} is not a field of {t.sql_name(of)}, in {b.where}")
 
 
 def _exactly(b: Binder, value: Expr, wanted: t.DataType) -> Expr:
@@ -131,7 +132,9 @@ def timestamp_seconds(b: Binder, col: Expr) -> Expr:
     if not isinstance(seconds.type, t.DecimalType):
         return call("make_timestamp(CAST({0} AS BIGINT) * 1000000)", t.TIMESTAMP, seconds)
     digits, scale = clocks.digits_of(seconds)
-    error = failure("ARITHMETIC_OVERFLOW", t.TIMESTAMP, seconds, " is not a whole number of microseconds.")
+    error = failure(
+        ArithmeticException, "ARITHMETIC_OVERFLOW", t.TIMESTAMP, seconds, " is not a whole number of microseconds."
+    )
     template = "CASE WHEN {0} % {1} <> 0 THEN {2} ELSE make_timestamp(CAST({0} // {1} AS BIGINT)) END"
     return call(template, t.TIMESTAMP, clocks.times(digits, 10**6), clocks.times(literal(1), scale), error)
 

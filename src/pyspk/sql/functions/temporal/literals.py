@@ -3,7 +3,8 @@
 from pyspk.errors import ParseException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, literal, typed_literal
+from pyspk.sql.logical.builders import call, literal, typed_literal
+from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types import values
 
 
@@ -11,7 +12,7 @@ from pyspk.sql.types import values
 def typed_datetime(b: Binder, moment: Expr, text: Expr) -> Expr:
     """It is read in the session's zone."""
     if (value := b.constant(moment)) is None:
-        raise ParseException(f"[INVALID_TYPED_LITERAL] {text.text!r} is not a {t.sql_name(moment.type)}")
+        raise ParseException.of("INVALID_TYPED_LITERAL", f"{text.text!r} is not a {t.sql_name(moment.type)}")
     name = f"{t.sql_name(moment.type)} '{values.as_text(value, moment.type, values.time_zone(b.conf.zone))}'"
     if not isinstance(value, int):
         return typed_literal(value, moment.type, name)

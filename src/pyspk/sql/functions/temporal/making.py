@@ -3,7 +3,7 @@
 import decimal
 from typing import Any
 
-from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.errors import AnalysisException, ArithmeticException, DateTimeException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import zones
 from pyspk.sql.functions.casts import unless_null
@@ -11,7 +11,8 @@ from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.casting import between_datetimes
 from pyspk.sql.functions.temporal.text import by_key
-from pyspk.sql.logical.expressions import Expr, call, failure, joined, literal, type_token
+from pyspk.sql.logical.builders import call, failure, joined, literal, operation, type_token
+from pyspk.sql.logical.expressions import Expr, Operator
 from pyspk.sql.types import values
 
 MAX_DATE_YEAR, MAX_TIMESTAMP_YEAR = 5_877_000, 290_000
@@ -23,7 +24,10 @@ def _or_refused(b: Binder, attempt: Expr, fields: list[Expr], condition: str) ->
     if not b.ansi or b.conf.tries:
         return attempt.replace(nullable=True)
     listed = [part for field in fields for part in (", ", field)][1:]
-    error = failure(condition, attempt.type, "The fields ", *listed, f" make no {t.sql_name(attempt.type)}.")
+    error_class = DateTimeException if isinstance(attempt.type, t.DatetimeType) else ArithmeticException
+    error = failure(
+        error_class, condition, attempt.type, "The fields ", *listed, f" make no {t.sql_name(attempt.type)}."
+    )
     present = joined(" AND ", [call("{0} IS NOT NULL", t.BOOLEAN, field) for field in fields])
     return call("coalesce({0}, CASE WHEN {1} THEN {2} END)", attempt.type, attempt, present, error)
 
@@ -84,14 +88,18 @@ def _register_timestamp(name: str) -> None:
         time: Expr | None = None,
     ) -> Expr:
         given = [each for each in (years, months, days, hours, mins, secs, timezone, date, time) if each]
-        b, has_zone = Binder(b.conf._replace(tries=name.startswith("try")), b.where), not name.endswith("_ntz")
+        b, has_zone = b.with_conf(b.conf._replace(tries=name.startswith("try"))), not name.endswith("_ntz")
         to = {"ltz": t.TIMESTAMP, "ntz": t.TIMESTAMP_NTZ}.get(name[-3:], t.timestamp_type(b.conf))
         if len(given) == 1 and name.endswith("timestamp"):
-            return call("{0}", t.TIMESTAMP, between_datetimes(b.expect(given[0], t.DATE), t.TIMESTAMP, b.conf.zone))
+            return operation(
+                Operator.IDENTITY, t.TIMESTAMP, between_datetimes(b.expect(given[0], t.DATE), t.TIMESTAMP, b.conf.zone)
+            )
         if len(given) in (2, 3):
             raise NotSupportedError(f"{name} of a date and a value of the type TIME")
         if not 6 <= len(given) <= 6 + has_zone:
-            raise AnalysisException(f"[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] `{name}` takes six fields, not {len(given)}")
+            raise AnalysisException.of(
+                "WRONG_NUM_ARGS.WITHOUT_SUGGESTION", f"`{name}` takes six fields, not {len(given)}"
+            )
         clock = _clock(b, given)
         if to == t.TIMESTAMP_NTZ:
             return unless_null(given[6], clock) if given[6:] else clock
@@ -100,7 +108,7 @@ def _register_timestamp(name: str) -> None:
 
 @function("from_utc_timestamp")
 def from_utc_timestamp(b: Binder, timestamp: Expr, tz_: Expr) -> Expr:
-    return call("{0}", t.TIMESTAMP, _to_zone(b, b.expect(timestamp, t.TIMESTAMP), tz_))
+    return operation(Operator.IDENTITY, t.TIMESTAMP, _to_zone(b, b.expect(timestamp, t.TIMESTAMP), tz_))
 
 
 @function("to_utc_timestamp")
@@ -133,7 +141,7 @@ def _time_terms(b: Binder, hours: Expr, mins: Expr, secs: Expr) -> list[tuple[Ex
 
 
 def _in_range(b: Binder, attempt: Expr, fields: list[Expr]) -> Expr:
-    strict = Binder(b.conf._replace(ansi=True), b.where)
+    strict = b.with_conf(b.conf._replace(ansi=True))
     return _or_refused(strict, attempt, fields, "INTERVAL_ARITHMETIC_OVERFLOW.WITHOUT_SUGGESTION")
 
 
@@ -171,7 +179,7 @@ def _register_intervals(prefix: str, zero: decimal.Decimal) -> None:
             mins: Any = 0,
             secs: Any = zero,
         ) -> Expr:
-            binder = Binder(b.conf._replace(tries=name.startswith("try")), b.where)
+            binder = b.with_conf(b.conf._replace(tries=name.startswith("try")))
             return _calendar_interval(binder, years, months, weeks, days, hours, mins, secs)
 
     register("make_interval")

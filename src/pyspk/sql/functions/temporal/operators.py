@@ -1,11 +1,13 @@
 """Arithmetic on dates, timestamps and intervals. Spark names a sum's column after what it turns the sum into."""
 
+from pyspk.errors import ArithmeticException, IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import unless_null
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.fields import any_timestamp, wall_clock
-from pyspk.sql.logical.expressions import Expr, call, failure, null, type_token, typed_literal
+from pyspk.sql.logical.builders import call, failure, null, type_token, typed_literal
+from pyspk.sql.logical.expressions import Expr, Literal
 
 Interval = t.AnsiIntervalType | t.CalendarIntervalType
 WHOLE_DAYS = t.DayTimeIntervalType(0)
@@ -24,8 +26,8 @@ def _fitted(b: Binder, wide: Expr, to: t.DataType) -> Expr:
 
 def _negated(interval: Expr) -> Expr:
     text = f"(- {interval.text})"
-    if interval.kind == "literal" and isinstance(interval.detail, int):
-        return typed_literal(-interval.detail, interval.type, text)
+    if isinstance(interval, Literal) and isinstance(interval.value, int):
+        return typed_literal(-interval.value, interval.type, text)
     return call("(- {0})", interval.type, interval).replace(text=text)
 
 
@@ -47,7 +49,12 @@ def _date_after_calendar_interval(b: Binder, day: Expr, interval: Expr) -> Expr:
     moved = b.cast(after_calendar_interval(b.cast(day, t.TIMESTAMP), b.conf.zone, months, days, micros), t.DATE)
     if not b.ansi:
         return moved
-    error = failure("INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION", t.DATE, "Only months and days can move a date.")
+    error = failure(
+        IllegalArgumentException,
+        "INVALID_INTERVAL_WITH_MICROSECONDS_ADDITION",
+        t.DATE,
+        "Only months and days can move a date.",
+    )
     template = "CASE WHEN {0} <> 0 AND {1} IS NOT NULL THEN {2} ELSE {3} END"
     return call(template, t.DATE, micros, day, error, moved)
 
@@ -144,7 +151,9 @@ def multiply(b: Binder, left: Expr, right: Expr) -> Expr:
 
 
 def _unless_zero(dividend: Expr, divisor: Expr, result: Expr, raises: bool) -> Expr:
-    error = failure("INTERVAL_DIVIDED_BY_ZERO", result.type, "Division by zero. try_divide gives null instead.")
+    error = failure(
+        ArithmeticException, "INTERVAL_DIVIDED_BY_ZERO", result.type, "Division by zero. try_divide gives null instead."
+    )
     template = "CASE WHEN {1} <> 0 THEN {2} WHEN {1} = 0 AND {0} IS NOT NULL THEN {3} END"
     return call(template, result.type, dividend, divisor, result, error if raises else null(result.type))
 

@@ -1,11 +1,13 @@
 """`sequence` over dates and timestamps."""
 
+from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.operators import after_calendar_interval
-from pyspk.sql.logical.expressions import Expr, attribute, call, failure, literal, typed_literal
+from pyspk.sql.logical.builders import call, failure, literal, operation, typed_literal
+from pyspk.sql.logical.expressions import Expr, Lambda, Literal, Operator, attribute
 
 SHORTEST_MONTH = 28 * clocks.DAY
 MAX_LENGTH = 2**31 - 16
@@ -42,7 +44,9 @@ def sequence(b: Binder, start: Expr, stop: Expr, step: Expr | None = None) -> Ex
 
     def item(number: Expr) -> Expr:
         multiples = [
-            part if part.kind == "literal" and part.detail == 0 else call("({0} * {1})", t.LONG, part, number)
+            part
+            if isinstance(part, Literal) and part.value == 0
+            else operation(Operator.MULTIPLY, t.LONG, part, number)
             for part in parts
         ]
         return after_calendar_interval(first, b.conf.zone, *multiples)
@@ -50,12 +54,21 @@ def sequence(b: Binder, start: Expr, stop: Expr, step: Expr | None = None) -> Ex
     numbers = call("range({0} // {1} + 2)", t.ArrayType(t.LONG), span, size)
     candidate = attribute("item", first.type)
     is_within = call("CASE WHEN {2} > 0 THEN {0} <= {1} ELSE {0} >= {1} END", t.BOOLEAN, candidate, last, size)
-    test = Expr("lambda", t.BOOLEAN, True, (is_within,), (candidate,))
+    test = Lambda(t.BOOLEAN, True, (is_within,), parameters=(candidate,))
     items = b.cast(
         call("list_filter({0}, {1})", t.ArrayType(first.type, False), each_item(numbers, t.LONG, item), test), to
     )
     lacks_days = call("({0} = 0 AND {1} = 0)", t.BOOLEAN, *parts[:2]) if start.type == t.DATE else literal(False)
-    error = failure("ILLEGAL_SEQUENCE", to, "No sequence goes from ", start, " to ", stop, " by that step.")
+    error = failure(
+        IllegalArgumentException,
+        "ILLEGAL_SEQUENCE",
+        to,
+        "No sequence goes from ",
+        start,
+        " to ",
+        stop,
+        " by that step.",
+    )
     template = (
         "CASE WHEN {0} IS NULL OR {1} IS NULL THEN NULL WHEN {2} THEN {3} WHEN {0} = 0 THEN [{4}] "
         f"WHEN sign({{0}}) <> sign({{1}}) OR {{0}} // {{1}} > {MAX_LENGTH} THEN {{3}} ELSE {{5}} END"

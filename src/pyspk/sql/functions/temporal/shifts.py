@@ -4,14 +4,15 @@ import datetime as dt
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime.patterns import WEEKDAYS
 from pyspk.sql.functions.casts import cast, unless_null
 from pyspk.sql.functions.registry import Binder, function, template
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.fields import any_timestamp
-from pyspk.sql.logical.expressions import Expr, call, convert, failure, joined, literal, null, typed_literal
+from pyspk.sql.logical.builders import call, convert, failure, joined, literal, null, typed_literal
+from pyspk.sql.logical.expressions import Expr, Literal
 from pyspk.sql.types import values
 
 MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
@@ -24,9 +25,9 @@ TIME_LEVELS = {"day": "day dd"} | {unit: unit for unit in ("hour", "minute", "se
 def _by_word(b: Binder, word: Expr, choices: Mapping[str, str], make: Callable[[str], Expr], default: Expr) -> Expr:
     """What `make` gives for the choice that has the word among its spellings."""
     word = b.expect(word, t.STRING)
-    if word.kind == "literal":
-        found = (make(name) for name, words in choices.items() if (word.detail or "").lower() in words.split())
-        return next(found, null(default.type) if word.detail is None else default)
+    if isinstance(word, Literal):
+        found = (make(name) for name, words in choices.items() if (word.value or "").lower() in words.split())
+        return next(found, null(default.type) if word.value is None else default)
     branches = [
         call(
             "WHEN lower({0}) IN ({1}) THEN {2}", t.NULL, word, joined(", ", [*map(literal, words.split())]), make(name)
@@ -67,7 +68,9 @@ def next_day(b: Binder, date: Expr, dayOfWeek_: Expr) -> Expr:
     def following(name: str) -> Expr:
         return call(f"({{0}} + CAST(({WEEKDAYS.index(name) + 7} - isodow({{0}})) % 7 + 1 AS INTEGER))", t.DATE, day)
 
-    error = b.or_fail(failure("ILLEGAL_DAY_OF_WEEK", t.DATE, "'", dayOfWeek_, "' is not a day of the week."))
+    error = b.or_fail(
+        failure(IllegalArgumentException, "ILLEGAL_DAY_OF_WEEK", t.DATE, "'", dayOfWeek_, "' is not a day of the week.")
+    )
     default = call("CASE WHEN {0} IS NOT NULL THEN {1} END", t.DATE, day, error)
     return _by_word(b, dayOfWeek_, spellings, following, default).replace(nullable=True)
 
@@ -99,8 +102,8 @@ def _whole_months(start: Expr, end: Expr) -> Expr:
 def _unit(b: Binder, unit: Expr, *more: str) -> str:
     name = str(b.constant(unit, t.STRING)).lower()
     if name not in (*MONTHS_IN, *MICROS_IN, *more):
-        raise AnalysisException(
-            f"[INVALID_PARAMETER_VALUE.DATETIME_UNIT] {unit.text} is not a unit of time, in {b.where}"
+        raise AnalysisException.of(
+            "INVALID_PARAMETER_VALUE.DATETIME_UNIT", f"{unit.text} is not a unit of time, in {b.where}"
         )
     return name
 
@@ -170,7 +173,7 @@ def _constant_days(b: Binder, text: Expr) -> Expr:
         raise b.wrong_type(text, "its days as INT")
     days = b.constant(cast(text, t.INT, b.conf._replace(tries=True)))
     if days is None and b.constant(text) is not None:
-        raise AnalysisException(f"[SECOND_FUNCTION_ARGUMENT_NOT_INTEGER] {b.where} needs a whole number of days")
+        raise AnalysisException.of("SECOND_FUNCTION_ARGUMENT_NOT_INTEGER", f"{b.where} needs a whole number of days")
     return typed_literal(days, t.INT, text.text)
 
 

@@ -4,14 +4,15 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from pyspk.errors import NotSupportedError, PySparkException
+from pyspk.errors import DateTimeException, NotSupportedError, PySparkException
 from pyspk.sql import types as t
 from pyspk.sql.codecs.datetime import datetime_arrays, patterns, zones
 from pyspk.sql.functions.casts import cast
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.casting import IN_COMMON_YEARS
-from pyspk.sql.logical.expressions import Expr, call, failure, in_arrow, literal, null
+from pyspk.sql.logical.builders import call, failure, in_arrow, literal, null, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
 
 DEFAULT_PATTERN = "yyyy-MM-dd HH:mm:ss"
@@ -27,17 +28,17 @@ def _with_pattern(compute: Callable[..., Any], pattern: str, items: Any) -> Any:
 
 def by_key(compute: Callable[[str, Any], Any], to: t.DataType, items: Expr, key: Expr) -> Expr:
     """A function of a whole array and of one text, which may differ from row to row."""
-    if key.kind != "literal":
+    if not isinstance(key, Literal):
         return in_arrow(functools.partial(zones.for_each_key, compute, values.arrow_type(to)), to, items, key)
-    return null(to) if key.detail is None else in_arrow(functools.partial(compute, key.detail), to, items)
+    return null(to) if key.value is None else in_arrow(functools.partial(compute, key.value), to, items)
 
 
 def _known_parts(b: Binder, pattern: Expr, for_reading: bool) -> list[patterns.Part] | None:
     """Of a constant pattern that is right. Spark tells of a wrong one only when the query runs."""
-    if pattern.kind != "literal" or pattern.detail is None:
+    if not isinstance(pattern, Literal) or pattern.value is None:
         return None
     try:
-        return patterns.parts_of(pattern.detail, for_reading, b.conf.time_parser == "LEGACY")
+        return patterns.parts_of(pattern.value, for_reading, b.conf.time_parser == "LEGACY")
     except NotSupportedError:
         raise
     except PySparkException:
@@ -47,7 +48,7 @@ def _known_parts(b: Binder, pattern: Expr, for_reading: bool) -> list[patterns.P
 def _parsed(b: Binder, text: Expr, pattern: Expr, to: t.DataType) -> Expr:
     pattern = b.expect(pattern, t.STRING)
     if isinstance(text.type, t.DatetimeType):  # with a pattern, Spark relabels a timestamp and applies no zone
-        return call("{0}", to, cast(text, t.TIMESTAMP, b.conf) if text.type == t.DATE else text)
+        return operation(Operator.IDENTITY, to, cast(text, t.TIMESTAMP, b.conf) if text.type == t.DATE else text)
     text = b.expect(text, t.STRING)
     _known_parts(b, pattern, for_reading=True)
     read = functools.partial(datetime_arrays.parse_array, to=to, zone=b.conf.zone, policy=b.conf.time_parser)
@@ -55,7 +56,7 @@ def _parsed(b: Binder, text: Expr, pattern: Expr, to: t.DataType) -> Expr:
     if not b.ansi or b.conf.tries:
         return parsed.replace(nullable=True)
     advice = "'. try_to_timestamp and try_to_date give null instead."
-    error = failure("CANNOT_PARSE_TIMESTAMP", to, "'", text, "' does not match '", pattern, advice)
+    error = failure(DateTimeException, "CANNOT_PARSE_TIMESTAMP", to, "'", text, "' does not match '", pattern, advice)
     template = "coalesce({0}, CASE WHEN {1} IS NOT NULL AND {2} IS NOT NULL THEN {3} END)"
     return call(template, to, parsed, text, pattern, error)
 
@@ -65,11 +66,11 @@ def _converted(b: Binder, col: Expr, pattern: Expr | None, to: t.DataType) -> Ex
     if not isinstance(col.type, t.DatetimeType) and not takes_numbers:
         col = b.expect(col, t.STRING)
     moment = col if pattern is None else _parsed(b, col, pattern, t.TIMESTAMP if to == t.DATE else to)
-    return call("{0}", to, cast(moment, to, b.conf))
+    return operation(Operator.IDENTITY, to, cast(moment, to, b.conf))
 
 
 def _trying(b: Binder) -> Binder:
-    return Binder(b.conf._replace(tries=True), b.where)
+    return b.with_conf(b.conf._replace(tries=True))
 
 
 @function("to_timestamp")

@@ -10,7 +10,8 @@ from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.temporal import clocks
 from pyspk.sql.functions.temporal.fields import any_timestamp
 from pyspk.sql.functions.temporal.operators import after_calendar_interval
-from pyspk.sql.logical.expressions import Attribute, Expr, call, literal
+from pyspk.sql.logical.builders import call, literal
+from pyspk.sql.logical.expressions import Attribute, Expr, Literal, TimeWindow
 
 MARKS = {"window": "spark.timeWindow", "session_window": "spark.sessionWindow"}
 
@@ -33,7 +34,7 @@ def window_of(start: Expr, end: Expr) -> Expr:
 
 def _is_window(value: Expr) -> bool:
     is_marked = isinstance(value, Attribute) and any(mark in value.metadata for mark in MARKS.values())
-    return is_marked or value.kind == "time_window"
+    return is_marked or isinstance(value, TimeWindow)
 
 
 @function("window_time")
@@ -51,16 +52,16 @@ def _time(b: Binder, value: Expr) -> Expr:
 
 
 def _micros(b: Binder, duration: Expr) -> int:
-    value = duration.detail if duration.kind == "literal" else None
+    value = duration.value if isinstance(duration, Literal) else None
     if duration.type in (t.INT, t.LONG) and value is not None:
         return int(value)
     if duration.type != t.STRING or value is None:
-        raise AnalysisException(f"[INVALID_PARAMETER_VALUE] A duration in {b.where} must be constant text.")
+        raise AnalysisException.of("INVALID_PARAMETER_VALUE", f"A duration in {b.where} must be constant text.")
     if (span := read_span(value)) is None:
-        raise AnalysisException(f"[CANNOT_PARSE_INTERVAL] {value!r} is not a duration, such as '10 minutes'.")
+        raise AnalysisException.of("CANNOT_PARSE_INTERVAL", f"{value!r} is not a duration, such as '10 minutes'.")
     if span.months:
-        raise IllegalArgumentException(
-            f"[CANNOT_PARSE_INTERVAL] Months differ in length, so {value!r} is not a duration."
+        raise IllegalArgumentException.of(
+            "CANNOT_PARSE_INTERVAL", f"Months differ in length, so {value!r} is not a duration."
         )
     return span.duration
 
@@ -74,7 +75,7 @@ def window(b: Binder, time: Expr, length: Expr, slide: Expr | None = None, offse
         problem = "the slide must be at most the length, and more than the start time"
         raise b.mismatch(problem, "PARAMETER_CONSTRAINT_VIOLATION")
     time = _time(b, time)
-    return Expr("time_window", window_type(time.type), False, (time,), shape)
+    return TimeWindow(window_type(time.type), False, (time,), shape=shape)
 
 
 @function("session_window", shown=lambda *_: "session_window")
@@ -84,7 +85,7 @@ def session_window(b: Binder, timeColumn: Expr, gapDuration_: Expr) -> Expr:
         raise b.wrong_type(gapDuration_, "its gap as text or as a calendar interval")
     gap = clocks.calendar_parts(b.cast(gapDuration_, t.CALENDAR))
     end = after_calendar_interval(time, b.conf.zone, *gap)
-    return Expr("time_window", window_type(time.type), False, (time, end))
+    return TimeWindow(window_type(time.type), False, (time, end))
 
 
 def covering(time: Expr, shape: Sliding, back: Expr) -> Expr:

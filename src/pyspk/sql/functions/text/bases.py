@@ -10,7 +10,8 @@ from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.java import LOW_64
 from pyspk.sql.functions.registry import Binder, function, template
 from pyspk.sql.functions.text.strings import texts_or_bytes
-from pyspk.sql.logical.expressions import Expr, call, failure, in_python, literal, null
+from pyspk.sql.logical.builders import call, failure, in_python, literal, null, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 
 DIGITS = string.digits + string.ascii_uppercase
 WHOLE_BASE64 = "(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
@@ -34,7 +35,7 @@ def _from_loose_base64(text: str) -> bytes:
     missing = -len(digits) % 4
     is_padded_well = missing and (padding + rest).startswith("=" * missing) and not re.search("[A-Za-z0-9+/]", rest)
     if missing == 3 or (padding and not is_padded_well):
-        raise IllegalArgumentException(f"[CONVERSION_INVALID_INPUT] {text!r:.200} does not end as base 64 does")
+        raise IllegalArgumentException.of("CONVERSION_INVALID_INPUT", f"{text!r:.200} does not end as base 64 does")
     return base64.b64decode(digits + "=" * missing)
 
 
@@ -71,7 +72,7 @@ def from_base32(b: Binder, col: Expr) -> Expr:
 def to_hex(b: Binder, col: Expr) -> Expr:
     col = bytes_behind(col) or col
     value = b.cast(col, t.LONG) if isinstance(col.type, t.NumericType) else texts_or_bytes(b, col)[0]
-    return call("hex({0})", t.STRING, value)
+    return operation(Operator.HEX, t.STRING, value)
 
 
 @function("unhex")
@@ -101,7 +102,12 @@ def _binary_format(b: Binder, format: Expr | None) -> str | None:
 
 @function("try_to_binary")
 def try_to_binary(b: Binder, col: Expr, format: Expr | None = None) -> Expr:
-    return call("{0}", t.BINARY, _binary_or_null(b, b.expect(col, t.STRING), _binary_format(b, format)), nullable=True)
+    return operation(
+        Operator.IDENTITY,
+        t.BINARY,
+        _binary_or_null(b, b.expect(col, t.STRING), _binary_format(b, format)),
+        nullable=True,
+    )
 
 
 @function("to_binary")
@@ -112,7 +118,7 @@ def to_binary(b: Binder, col: Expr, format: Expr | None = None) -> Expr:
     if name not in BINARY_FORMATS:
         raise b.mismatch(f"the format is one of {', '.join(BINARY_FORMATS)}, not {name!r}", "INVALID_ARG_VALUE")
     advice = f"' is not {name}. try_to_binary gives null instead."
-    error = failure("CONVERSION_INVALID_INPUT", t.BINARY, "The value '", text, advice)
+    error = failure(IllegalArgumentException, "CONVERSION_INVALID_INPUT", t.BINARY, "The value '", text, advice)
     template = "coalesce({0}, CASE WHEN {1} IS NOT NULL THEN {2} END)"
     return call(
         template, t.BINARY, _binary_or_null(b, text, name), text, error, nullable=text.nullable or name != "base64"
@@ -130,7 +136,7 @@ def _converted(text: str, source: int, target: int, ansi: bool) -> str | None:
             break
         number = number * source + digit
     if number > LOW_64 and ansi:
-        raise ArithmeticException(f"[ARITHMETIC_OVERFLOW] conv takes 64 bits, and {text!r:.200} has more.")
+        raise ArithmeticException.of("ARITHMETIC_OVERFLOW", f"conv takes 64 bits, and {text!r:.200} has more.")
     number = min(number, LOW_64)
     if is_negative and target > 0:
         number = LOW_64 if number >> 63 else -number & LOW_64
@@ -147,7 +153,7 @@ def _converted(text: str, source: int, target: int, ansi: bool) -> str | None:
 def conv(b: Binder, col: Expr, fromBase: Expr, toBase: Expr) -> Expr:
     [text], bases = b.texts(col), [b.expect(base, t.INT) for base in (fromBase, toBase)]
     exact = in_python(_converted, t.STRING, text, *bases, literal(b.ansi), nullable=True)
-    source, target = (base.detail if base.kind == "literal" else None for base in bases)
+    source, target = (base.value if isinstance(base, Literal) else None for base in bases)
     readers = {2: ("[01]{1,64}", "0b"), 10: ("[0-9]{1,19}", ""), 16: ("[0-9a-fA-F]{1,16}", "0x")}
     writers = {2: "bin({0})", 10: "CAST({0} AS VARCHAR)", 16: "hex({0})"}
     if source not in readers or target not in writers:

@@ -12,7 +12,8 @@ from pyspk.errors import IllegalArgumentException, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, failure, in_arrow, in_python, null
+from pyspk.sql.logical.builders import call, failure, in_arrow, in_python, null, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
 
 CODECS = {
@@ -32,8 +33,8 @@ BYTE_ORDER_MARKS = {
 
 def _codec(charset: str) -> str:
     if charset.upper() not in CODECS:
-        raise IllegalArgumentException(
-            f"[INVALID_PARAMETER_VALUE.CHARSET] The character set is one of {', '.join(CODECS)}, not {charset!r}."
+        raise IllegalArgumentException.of(
+            "INVALID_PARAMETER_VALUE.CHARSET", f"The character set is one of {', '.join(CODECS)}, not {charset!r}."
         )
     return CODECS[charset.upper()]
 
@@ -43,7 +44,7 @@ def _encoded(text: str, charset: str, errors: str = "strict") -> bytes:
     try:
         return (mark + text).encode(_codec(charset), errors)
     except UnicodeError:
-        raise SparkRuntimeException(f"[MALFORMED_CHARACTER_CODING] {charset} cannot hold {text!r:.200}.") from None
+        raise SparkRuntimeException.of("MALFORMED_CHARACTER_CODING", f"{charset} cannot hold {text!r:.200}.") from None
 
 
 def _decoded(data: bytes, charset: str, errors: str = "strict") -> str:
@@ -51,7 +52,7 @@ def _decoded(data: bytes, charset: str, errors: str = "strict") -> str:
     try:
         return data.decode(charset if is_marked else _codec(charset), errors)
     except UnicodeError:
-        raise SparkRuntimeException(f"[MALFORMED_CHARACTER_CODING] {data!r:.200} is not {charset}.") from None
+        raise SparkRuntimeException.of("MALFORMED_CHARACTER_CODING", f"{data!r:.200} is not {charset}.") from None
 
 
 def _decoded_utf8(data: Any) -> Any:
@@ -62,7 +63,7 @@ def _decoded_utf8(data: Any) -> Any:
 
 
 def _is_utf8(charset: Expr) -> bool:
-    return charset.kind == "literal" and str(charset.detail).upper() == "UTF-8"
+    return isinstance(charset, Literal) and str(charset.value).upper() == "UTF-8"
 
 
 def _by_policy(b: Binder, code: Callable[..., Any]) -> Callable[..., Any]:
@@ -73,7 +74,7 @@ def _by_policy(b: Binder, code: Callable[..., Any]) -> Callable[..., Any]:
 def encode(b: Binder, col: Expr, charset_: Expr) -> Expr:
     text, charset = b.texts(col, charset_)
     if _is_utf8(charset):
-        return call("encode({0})", t.BINARY, text, nullable=True)
+        return operation(Operator.UTF8_BYTES, t.BINARY, text, nullable=True)
     return in_python(_by_policy(b, _encoded), t.BINARY, text, charset, nullable=True)
 
 
@@ -124,7 +125,7 @@ def _mended_texts(data: Any) -> Any:
 def make_valid_utf8(b: Binder, str: Expr) -> Expr:
     if data := _source_bytes(str):
         return in_arrow(_mended_texts, t.STRING, data, nullable=True)
-    return call("{0}", t.STRING, *b.texts(str), nullable=True)
+    return operation(Operator.IDENTITY, t.STRING, *b.texts(str), nullable=True)
 
 
 @function("is_valid_utf8")
@@ -134,6 +135,13 @@ def is_valid_utf8(b: Binder, str: Expr) -> Expr:
 
 @function("validate_utf8")
 def validate_utf8(b: Binder, str: Expr) -> Expr:
-    error = failure("INVALID_UTF8_STRING", t.STRING, "The bytes that read '", *b.texts(str), "' are not UTF-8.")
+    error = failure(
+        IllegalArgumentException,
+        "INVALID_UTF8_STRING",
+        t.STRING,
+        "The bytes that read '",
+        *b.texts(str),
+        "' are not UTF-8.",
+    )
     template = "coalesce({0}, CASE WHEN {1} IS NOT NULL THEN {2} END)"
     return call(template, t.STRING, try_validate_utf8(b, str), str, error)

@@ -8,7 +8,8 @@ from typing import Any
 from pyspk.errors import NotSupportedError, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, in_python
+from pyspk.sql.logical.builders import in_python
+from pyspk.sql.logical.expressions import Expr
 
 BLOCK_BITS = 128
 PADDINGS = {"ECB": "PKCS", "CBC": "PKCS", "GCM": "NONE"}
@@ -17,16 +18,16 @@ VECTOR_SIZES = {"ECB": 0, "CBC": 16, "GCM": 12}
 
 def _checked_mode(key: bytes, mode: str, padding: str, aad: bytes) -> str:
     if len(key) not in (16, 24, 32):
-        raise SparkRuntimeException(
-            f"[INVALID_PARAMETER_VALUE.AES_KEY_LENGTH] An AES key has 16, 24 or 32 bytes, not {len(key)}."
+        raise SparkRuntimeException.of(
+            "INVALID_PARAMETER_VALUE.AES_KEY_LENGTH", f"An AES key has 16, 24 or 32 bytes, not {len(key)}."
         )
     name = mode.upper()
     if name not in PADDINGS or padding.upper() not in ("DEFAULT", PADDINGS[name]):
-        raise SparkRuntimeException(
-            f"[UNSUPPORTED_FEATURE.AES_MODE] ECB and CBC go with PKCS, and GCM with NONE; not {mode} with {padding}."
+        raise SparkRuntimeException.of(
+            "UNSUPPORTED_FEATURE.AES_MODE", f"ECB and CBC go with PKCS, and GCM with NONE; not {mode} with {padding}."
         )
     if aad and name != "GCM":
-        raise SparkRuntimeException(f"[UNSUPPORTED_FEATURE.AES_MODE_AAD] {name} authenticates no additional data.")
+        raise SparkRuntimeException.of("UNSUPPORTED_FEATURE.AES_MODE_AAD", f"{name} authenticates no additional data.")
     return name
 
 
@@ -47,8 +48,8 @@ def _encrypted(data: bytes, key: bytes, mode: str, padding: str, vector: bytes, 
     mode = _checked_mode(key, mode, padding, aad)
     if vector and len(vector) != VECTOR_SIZES[mode]:
         condition = "UNSUPPORTED_FEATURE.AES_MODE_IV" if mode == "ECB" else "INVALID_PARAMETER_VALUE.AES_IV_LENGTH"
-        raise SparkRuntimeException(
-            f"[{condition}] The initial vector of {mode} has {VECTOR_SIZES[mode]} bytes, not {len(vector)}."
+        raise SparkRuntimeException.of(
+            condition, f"The initial vector of {mode} has {VECTOR_SIZES[mode]} bytes, not {len(vector)}."
         )
     vector = vector or os.urandom(VECTOR_SIZES[mode])
     if mode == "GCM":
@@ -70,8 +71,9 @@ def _decrypted(data: bytes, key: bytes, mode: str, padding: str, aad: bytes) -> 
             return b""
         return _through(PKCS7(BLOCK_BITS).unpadder(), _through(_block_cipher(key, vector).decryptor(), body))
     except (InvalidTag, ValueError):
-        raise SparkRuntimeException(
-            "[INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR] The data is damaged, or was encrypted with another key or mode."
+        raise SparkRuntimeException.of(
+            "INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR",
+            "The data is damaged, or was encrypted with another key or mode.",
         ) from None
 
 

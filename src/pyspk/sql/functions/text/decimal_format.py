@@ -10,7 +10,8 @@ from pyspk._native.float_text import java_text
 from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, in_python
+from pyspk.sql.logical.builders import in_python
+from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types import values
 
 MAX_PLACES = 340
@@ -48,7 +49,7 @@ def _layout(pattern: str) -> Layout:
     rest = pattern[first.end() :]
     second = SUBPATTERN.fullmatch(rest[1:]) if rest.startswith(";") else None
     if (rest and not second) or whole.endswith(",") or (not point and places) or (exponent and not whole + places):
-        raise IllegalArgumentException(f"[INVALID_PARAMETER_VALUE.FORMAT] {pattern!r} is not a pattern for numbers")
+        raise IllegalArgumentException.of("INVALID_PARAMETER_VALUE.FORMAT", f"{pattern!r} is not a pattern for numbers")
     positive = _affix(prefix), _affix(suffix)
     negative = (_affix(second[1]), _affix(second[6])) if second and second[0] else positive
     signs = re.sub("'[^']*'", "", prefix + suffix)

@@ -7,7 +7,8 @@ import pyspk
 from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, literal
+from pyspk.sql.logical.builders import literal, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 
 COLLATION = "UTF8_BINARY"
 
@@ -34,4 +35,4 @@ def collation(b: Binder, col: Expr) -> Expr:
 def collate(b: Binder, col: Expr, collation_: Expr) -> Expr:
     if str(name := b.constant(collation_, t.STRING)).upper() != COLLATION:
         raise NotSupportedError(f"the collation {name}")
-    return call("{0}", t.STRING, *b.texts(col))
+    return operation(Operator.IDENTITY, t.STRING, *b.texts(col))

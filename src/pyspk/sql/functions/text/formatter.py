@@ -15,7 +15,8 @@ from pyspk.errors import IllegalArgumentException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.functions.java import utf16_length
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, in_arrow, joined, literal
+from pyspk.sql.logical.builders import call, in_arrow, joined, literal, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
 
 SPECIFIER = re.compile(r"%(?:([0-9]+)\$)?([-#+ 0,(<]*)([0-9]+)?(?:\.([0-9]+))?(.?)", re.DOTALL)
@@ -33,7 +34,7 @@ class Field(NamedTuple):
 
 
 def _error(problem: str) -> IllegalArgumentException:
-    return IllegalArgumentException(f"[INVALID_PARAMETER_VALUE.FORMAT] format_string: {problem}")
+    return IllegalArgumentException.of("INVALID_PARAMETER_VALUE.FORMAT", f"format_string: {problem}")
 
 
 def _check(field: Field, written: str) -> None:
@@ -165,7 +166,9 @@ def _as_java_has_it(value: Expr) -> Expr:
         case t.TimestampType() | t.TimestampNTZType():
             return call("epoch_us({0})", t.LONG, value)
         case t.AnsiIntervalType():
-            return call("{0}", t.LONG if isinstance(value.type, t.DayTimeIntervalType) else t.INT, value)
+            return operation(
+                Operator.IDENTITY, t.LONG if isinstance(value.type, t.DayTimeIntervalType) else t.INT, value
+            )
         case t.StringType() | t.NumericType() | t.BooleanType() | t.NullType():
             return value
     raise NotSupportedError(f"format_string of {value.type.simpleString()}", "Cast it to a string first.")
@@ -187,9 +190,9 @@ def _in_sql(b: Binder, part: str | Field, args: Sequence[Expr]) -> Expr | None:
 @function("printf")
 def printf(b: Binder, format: Expr, *cols: Expr) -> Expr:
     [format], args = b.texts(format), [_as_java_has_it(col) for col in cols]
-    if format.kind == "literal" and format.detail is not None:
+    if isinstance(format, Literal) and format.value is not None:
         try:
-            pieces = [_in_sql(b, part, args) for part in _parts(format.detail, len(args))]
+            pieces = [_in_sql(b, part, args) for part in _parts(format.value, len(args))]
         except IllegalArgumentException:  # Spark raises only when a row meets it
             pieces = [None]
         if None not in pieces:

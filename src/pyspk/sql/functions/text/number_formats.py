@@ -8,7 +8,8 @@ from typing import NamedTuple
 from pyspk.errors import AnalysisException, ArithmeticException, IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, in_python, null
+from pyspk.sql.logical.builders import in_python, null
+from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types.coercion import MAX_PRECISION, as_decimal
 
 FORMAT = re.compile(r"(S|MI)?(\$)?((?:[09]+(?:,[09]+)*)?)(?:(\.)([09]*))?(S|MI)?(PR)?")
@@ -36,9 +37,10 @@ def _number_format(b: Binder, format: Expr) -> NumberFormat | None:
         return None
     match = FORMAT.fullmatch(written.upper().replace("G", ",").replace("D", "."))
     if not match or not (match[3] or match[5]) or (match[1] and match[1] == match[6]):
-        raise AnalysisException(
-            f"[INVALID_FORMAT.UNEXPECTED_TOKEN] {written!r} is not a format for numbers. In order, one has: S or MI; "
-            "$; digits (0 or 9) with commas between; a point and digits; S or MI; PR. Only some digits are needed."
+        raise AnalysisException.of(
+            "INVALID_FORMAT.UNEXPECTED_TOKEN",
+            f"{written!r} is not a format for numbers. In order, one has: S or MI; "
+            "$; digits (0 or 9) with commas between; a point and digits; S or MI; PR. Only some digits are needed.",
         )
     leading, currency, whole, point, places, trailing, brackets = match.groups("")
     groups = tuple(whole.split(",")) if whole else ()
@@ -75,16 +77,16 @@ def _number_or_null(format: NumberFormat, text: str) -> decimal.Decimal | None:
     if format.groups and not _fits(whole.split(","), format.groups):
         return None
     if places.strip("0") and "." not in text:
-        raise ArithmeticException(f"[NUMERIC_VALUE_OUT_OF_RANGE] {text!r} is too large for {format.written!r}.")
+        raise ArithmeticException.of("NUMERIC_VALUE_OUT_OF_RANGE", f"{text!r} is too large for {format.written!r}.")
     is_negative = (text.count("-") + text.count("<")) % 2
     return decimal.Decimal(f"{'-' * is_negative}0{whole.replace(',', '')}.{places}")
 
 
 def _number(format: NumberFormat, text: str) -> decimal.Decimal:
     if (number := _number_or_null(format, text)) is None:
-        raise IllegalArgumentException(
-            f"[INVALID_FORMAT.MISMATCH_INPUT] {text!r:.200} does not have the format {format.written!r}. "
-            "try_to_number gives null instead."
+        raise IllegalArgumentException.of(
+            "INVALID_FORMAT.MISMATCH_INPUT",
+            f"{text!r:.200} does not have the format {format.written!r}. try_to_number gives null instead.",
         )
     return number
 
@@ -143,8 +145,8 @@ def _text(format: NumberFormat, number: decimal.Decimal) -> str:
 def _bytes_to_text(b: Binder, data: Expr, format: Expr) -> Expr:
     name = str(b.constant(format, t.STRING)).strip().lower()
     if name not in ("base64", "hex", "utf-8"):
-        raise AnalysisException(
-            f"[INVALID_PARAMETER_VALUE.BINARY_FORMAT] Bytes are written as base64, hex or utf-8, not as {format.text}."
+        raise AnalysisException.of(
+            "INVALID_PARAMETER_VALUE.BINARY_FORMAT", f"Bytes are written as base64, hex or utf-8, not as {format.text}."
         )
     if name == "utf-8":
         b.shown = b.where

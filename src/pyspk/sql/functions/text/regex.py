@@ -14,26 +14,33 @@ from pyspk.sql.codecs.regex import matching
 from pyspk.sql.codecs.regex.parsing import OneOf, Repeat, parse
 from pyspk.sql.codecs.regex.writing import ForRE2, for_re2
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, call, in_arrow, in_python, literal
+from pyspk.sql.logical.builders import call, in_arrow, in_python, literal, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
 
 PIECES = t.ArrayType(t.STRING, False)
 LAST_RE2_GROUP = 9
+SIMPLE_LIKES = {  # by what comes before and after a plain text
+    ("", ""): Operator.EQUAL,
+    ("", "%"): Operator.STARTS_WITH,
+    ("%", ""): Operator.ENDS_WITH,
+    ("%", "%"): Operator.CONTAINS,
+}
 
 
 def _known(value: Expr) -> Any:
-    return value.detail if value.kind == "literal" else None
+    return value.value if isinstance(value, Literal) else None
 
 
 def _in_re2(pattern: Expr) -> ForRE2 | None:
     """A bad pattern is left to Python, since Spark raises only when a row meets it."""
     with contextlib.suppress(SparkRuntimeException):
-        return None if _known(pattern) is None else for_re2(parse(pattern.detail))
+        return None if _known(pattern) is None else for_re2(parse(_known(pattern)))
     return None
 
 
 def _has_group(pattern: Expr, index: Expr) -> bool:
-    return _known(index) in range(min(parse(pattern.detail).groups, LAST_RE2_GROUP) + 1)
+    return _known(index) in range(min(parse(_known(pattern)).groups, LAST_RE2_GROUP) + 1)
 
 
 def _quickly(template: str, re2: ForRE2, exact: Expr, *rest: Expr) -> Expr:
@@ -105,10 +112,10 @@ def regexp_replace(b: Binder, string: Expr, pattern_: Expr, replacement_: Expr, 
     exact = in_python(matching.replace, t.STRING, text, pattern, replacement, b.expect(position_, t.INT))
     if start != 1 or _known(replacement) is None or not (re2 := _in_re2(pattern)):
         return exact
-    rewritten = _re2_replacement(pattern.detail, replacement.detail)
-    if re.fullmatch(r"[^\\$]{0,2}", replacement.detail) and (one_class := _one_class(pattern.detail)):
+    rewritten = _re2_replacement(_known(pattern), _known(replacement))
+    if re.fullmatch(r"[^\\$]{0,2}", _known(replacement)) and (one_class := _one_class(_known(pattern))):
         return in_arrow(
-            functools.partial(_replace_class, *one_class, replacement.detail), t.STRING, text, nullable=exact.nullable
+            functools.partial(_replace_class, *one_class, _known(replacement)), t.STRING, text, nullable=exact.nullable
         )
     # RE2 passes over an empty match right after another match, which shows unless it is replaced by nothing.
     if rewritten is None or (re2.can_be_empty and rewritten and not re2.matches_once):
@@ -147,7 +154,7 @@ def split(b: Binder, str: Expr, pattern_: Expr, limit: Any = -1) -> Expr:
         return call("CASE WHEN {0} = '' THEN [''] ELSE string_split({0}, '') END", PIECES, text)
     if most is None or not (re2 := _in_re2(pattern)) or re2.can_be_empty or re2.looks_back:
         return exact
-    if (separator := _plain_text(pattern.detail)) is None:
+    if (separator := _plain_text(_known(pattern))) is None:
         return _quickly("string_split_regex({0}, {1})", re2, exact) if most <= 0 else exact
     pieces = call("string_split({0}, {1})", PIECES, text, literal(separator))
     if most <= 0:
@@ -165,8 +172,8 @@ def _unescaped_like(escape: str, pattern: str) -> str:
     for token in re.findall(f"{re.escape(escape)}.?|.", pattern, re.DOTALL):
         if token[0] == escape and token[1:] not in ("_", "%", escape):
             condition = "ESC_IN_THE_MIDDLE" if token[1:] else "ESC_AT_THE_END"
-            raise AnalysisException(
-                f"[INVALID_FORMAT.{condition}] In {pattern!r}, {escape} may escape only _, % or itself."
+            raise AnalysisException.of(
+                f"INVALID_FORMAT.{condition}", f"In {pattern!r}, {escape} may escape only _, % or itself."
             )
         pieces.append("\\" * (token[-1] == "\\" or (len(token) == 2 and token[1] in "_%")) + token[-1])
     return "".join(pieces)
@@ -174,13 +181,17 @@ def _unescaped_like(escape: str, pattern: str) -> str:
 
 def _like(text: Expr, pattern: Expr, escape: Any) -> Expr:
     if not isinstance(escape, str) or len(escape) != 1:
-        raise AnalysisException(f"[INVALID_ESCAPE_CHAR] LIKE needs one character to escape with, not {escape!r}")
-    if _known(pattern) is None:
+        raise AnalysisException.of("INVALID_ESCAPE_CHAR", f"LIKE needs one character to escape with, not {escape!r}")
+    if (known := _known(pattern)) is None:
         checked = in_python(functools.partial(_unescaped_like, escape), t.STRING, pattern)
         template = r"CASE WHEN contains({0}, {1}) OR contains({0}, '\') THEN {2} ELSE {0} END"
         pattern = call(template, t.STRING, pattern, literal(escape), checked)
-    elif "\\" not in (pattern := literal(_unescaped_like(escape, pattern.detail))).detail:
-        return call("({0} LIKE {1})", t.BOOLEAN, text, pattern)
+    else:
+        pattern = literal(known := _unescaped_like(escape, known))
+        if simple := re.fullmatch(r"(%?)([^%_\\]+)(%?)", known):
+            return operation(SIMPLE_LIKES[simple[1], simple[3]], t.BOOLEAN, text, literal(simple[2]))
+        if "\\" not in known:
+            return call("({0} LIKE {1})", t.BOOLEAN, text, pattern)
     return call(r"({0} LIKE {1} ESCAPE '\')", t.BOOLEAN, text, pattern)
 
 
@@ -197,7 +208,7 @@ def like(b: Binder, str: Expr, pattern: Expr, escapeChar: Any = "\\") -> Expr:
 @function("ilike", shown="ilike({0}, {1})")
 def ilike(b: Binder, str: Expr, pattern: Expr, escapeChar: Any = "\\") -> Expr:
     text, pattern = b.texts(str, pattern)
-    lowered = b.call("lower", pattern) if _known(pattern) is None else literal(pattern.detail.lower())
+    lowered = b.call("lower", pattern) if _known(pattern) is None else literal(_known(pattern).lower())
     return _like(b.call("lower", text), lowered, _known(escapeChar))
 
 

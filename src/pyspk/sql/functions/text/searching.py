@@ -8,29 +8,30 @@ from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function, template
 from pyspk.sql.functions.text.strings import texts_or_bytes
-from pyspk.sql.logical.expressions import Expr, call, in_python, literal
+from pyspk.sql.logical.builders import call, in_python, literal, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 
 
-def _test(b: Binder, sql: str, on_bytes: Callable[[bytes, bytes], bool], *args: Expr) -> Expr:
+def _test(b: Binder, on_text: Operator, on_bytes: Callable[[bytes, bytes], bool], *args: Expr) -> Expr:
     whole, part = texts_or_bytes(b, *args)
     if whole.type == t.BINARY:
         return in_python(on_bytes, t.BOOLEAN, whole, part, nullable=True)
-    return call(sql, t.BOOLEAN, whole, part)
+    return operation(on_text, t.BOOLEAN, whole, part)
 
 
 @function("contains")
 def contains(b: Binder, left: Expr, right: Expr) -> Expr:
-    return _test(b, "contains({0}, {1})", operator.contains, left, right)
+    return _test(b, Operator.CONTAINS, operator.contains, left, right)
 
 
 @function("startswith")
 def startswith(b: Binder, str: Expr, prefix: Expr) -> Expr:
-    return _test(b, "starts_with({0}, {1})", bytes.startswith, str, prefix)
+    return _test(b, Operator.STARTS_WITH, bytes.startswith, str, prefix)
 
 
 @function("endswith")
 def endswith(b: Binder, str: Expr, suffix: Expr) -> Expr:
-    return _test(b, "ends_with({0}, {1})", bytes.endswith, str, suffix)
+    return _test(b, Operator.ENDS_WITH, bytes.endswith, str, suffix)
 
 
 def _places(text: str, part: str, start: int) -> Iterator[int]:
@@ -47,8 +48,8 @@ def _nth_place(text: str, part: str, start: int, count: int) -> int:
 
 def _occurrence(text: str, part: str, start: int, occurrence: int) -> int:
     if occurrence < 1:
-        raise SparkRuntimeException(
-            f"[INVALID_PARAMETER_VALUE.OCCURRENCE] instr counts occurrences from 1, not from {occurrence}"
+        raise SparkRuntimeException.of(
+            "INVALID_PARAMETER_VALUE.OCCURRENCE", f"instr counts occurrences from 1, not from {occurrence}"
         )
     if not part:
         return 1
@@ -67,7 +68,7 @@ def instr(b: Binder, str: Expr, substr_: Expr, start_: Expr | None = None, occur
 @function("position")
 def position(b: Binder, substr: Expr, str: Expr, start: Any = 1) -> Expr:
     (part, text), start = b.texts(substr, str), b.expect(start, t.INT)
-    if start.kind == "literal" and start.detail == 1:
+    if isinstance(start, Literal) and start.value == 1:
         return instr(b, text, part)
     template = (
         "CAST(CASE WHEN {2} IS NULL THEN 0 WHEN {0} IS NULL OR {1} IS NULL THEN NULL WHEN {2} < 1 THEN 0 "
@@ -91,10 +92,10 @@ def _up_to_delimiter(text: str, delimiter: str, count: int) -> str:
 @function("substring_index")
 def substring_index(b: Binder, str: Expr, delim_: Expr, count: Expr) -> Expr:
     (text, delimiter), count = b.texts(str, delim_), b.expect(count, t.INT)
-    known = delimiter.detail if delimiter.kind == count.kind == "literal" and count.detail else None
+    known = delimiter.value if isinstance(delimiter, Literal) and isinstance(count, Literal) and count.value else None
     if not known or any(known.endswith(known[:size]) for size in range(1, len(known))):  # it may overlap itself
         return in_python(_up_to_delimiter, t.STRING, text, delimiter, count)
-    kept = "[: {2}]" if count.detail > 0 else "[{2} :]"
+    kept = "[: {2}]" if b.constant(count) > 0 else "[{2} :]"
     return call(f"array_to_string(string_split({{0}}, {{1}}){kept}, {{1}})", t.STRING, text, delimiter, count)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 from pyspk.errors import NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, in_python
+from pyspk.sql.logical.builders import in_python
+from pyspk.sql.logical.expressions import Expr
 
 SPACE, CLOSING = r"[\t\r\f\n\u2028\p{Zs}]", r"""\p{Pe}\p{Pf}"'"""
 PERIOD, STOP = r".\uff0e", r"!?\u3002\uff01\uff1f"

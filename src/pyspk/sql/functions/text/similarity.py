@@ -5,7 +5,8 @@ import string
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.functions.text.strings import ascii_or
-from pyspk.sql.logical.expressions import Expr, call, in_python
+from pyspk.sql.logical.builders import call, in_python
+from pyspk.sql.logical.expressions import Expr
 
 SOUNDS = dict(zip(string.ascii_letters, "0123012-02245501262301-202" * 2))  # 0 parts equal sounds, and - does not
 WINKLER_WEIGHT, WINKLER_PREFIX = 0.1, 4

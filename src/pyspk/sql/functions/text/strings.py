@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyspk import settings
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, ArrayIndexOutOfBoundsException, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.java import utf16_length
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, call, failure, in_python, joined, literal
+from pyspk.sql.logical.builders import call, failure, in_python, joined, literal, operation
+from pyspk.sql.logical.expressions import Expr, Literal, Operator
 
 WORDS = t.ArrayType(t.STRING, False)
 INT_MAX = 2**31 - 1
@@ -62,7 +63,9 @@ def char_length(b: Binder, str: Expr) -> Expr:
 @function("octet_length")
 def octet_length(b: Binder, col: Expr) -> Expr:
     [value] = texts_or_bytes(b, bytes_behind(col) or col)
-    return call(f"CAST({'octet_length' if value.type == t.BINARY else 'strlen'}({{0}}) AS INTEGER)", t.INT, value)
+    if value.type == t.BINARY:
+        return call("CAST(octet_length({0}) AS INTEGER)", t.INT, value)
+    return operation(Operator.BYTE_LENGTH, t.INT, value)
 
 
 @function("bit_length")
@@ -71,7 +74,12 @@ def bit_length(b: Binder, col: Expr) -> Expr:
 
 
 def _slice(value: Expr, pos: Expr, size: Expr) -> Expr:
-    if value.type == t.STRING and pos.kind == size.kind == "literal" and min(pos.detail or 0, size.detail or 0) > 0:
+    if (
+        value.type == t.STRING
+        and isinstance(pos, Literal)
+        and isinstance(size, Literal)
+        and min(pos.value or 0, size.value or 0) > 0
+    ):
         return call("substring({0}, {1}, {2})", t.STRING, value, pos, size)
     where = "CASE WHEN {1} > 0 THEN {1} - 1 WHEN {1} < 0 THEN {0} + {1} WHEN {1} = 0 THEN 0 END"
     start = call(where, t.LONG, _size(value), pos)
@@ -130,7 +138,7 @@ def concat_ws(b: Binder, sep_: Expr, *cols: Expr) -> Expr:
     ]
     present = "list_filter(flatten([{1}]), lambda word: word IS NOT NULL)"
     folded = f"CASE WHEN len({present}) > 0 THEN list_reduce({present}, lambda head, word: head || {{0}} || word) END"
-    whole = f"array_to_string({present}, {{0}})" if sep.kind == "literal" else folded
+    whole = f"array_to_string({present}, {{0}})" if isinstance(sep, Literal) else folded
     template = f"CASE WHEN {{0}} IS NOT NULL THEN coalesce({whole}, '') END"
     return call(template, t.STRING, sep, joined(", ", lists), nullable=sep.nullable)
 
@@ -138,11 +146,18 @@ def concat_ws(b: Binder, sep_: Expr, *cols: Expr) -> Expr:
 @function("elt")
 def elt(b: Binder, *inputs: Expr) -> Expr:
     if len(inputs) < 2:
-        raise AnalysisException("[WRONG_NUM_ARGS.WITHOUT_SUGGESTION] `elt` takes an index and at least one input")
+        raise AnalysisException.of("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`elt` takes an index and at least one input")
     index = b.expect(inputs[0], t.INT)
     options = texts_or_bytes(b, *inputs[1:], always_text=settings.ELT_OUTPUT_AS_STRING)
     to = options[0].type
-    outside = failure("INVALID_ARRAY_INDEX", to, "elt has no input ", index, f", only 1 to {len(options)}.")
+    outside = failure(
+        ArrayIndexOutOfBoundsException,
+        "INVALID_ARRAY_INDEX",
+        to,
+        "elt has no input ",
+        index,
+        f", only 1 to {len(options)}.",
+    )
     template = "CASE WHEN {0} BETWEEN 1 AND {1} THEN [{2}][{0}] WHEN {0} IS NOT NULL THEN {3} END"
     return call(template, to, index, literal(len(options)), joined(", ", options), b.or_fail(outside), nullable=True)
 
@@ -209,7 +224,9 @@ def replace(b: Binder, src: Expr, search: Expr, replace: Any = "") -> Expr:
 
 @function("split_part")
 def split_part(b: Binder, src: Expr, delimiter: Expr, partNum: Expr) -> Expr:
-    zero = failure("INVALID_INDEX_OF_ZERO", t.STRING, "split_part counts from 1, or back from -1.")
+    zero = failure(
+        SparkRuntimeException, "INVALID_INDEX_OF_ZERO", t.STRING, "split_part counts from 1, or back from -1."
+    )
     template = (
         "CASE WHEN {0} IS NULL OR {1} IS NULL OR {2} IS NULL THEN NULL WHEN {2} = 0 THEN {3} "
         "WHEN {1} <> '' THEN split_part({0}, {1}, {2}) WHEN {2} IN (1, -1) THEN {0} ELSE '' END"

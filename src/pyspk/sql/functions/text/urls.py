@@ -10,7 +10,8 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.codecs.regex import matching
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.expressions import Expr, call, in_python, literal
+from pyspk.sql.logical.builders import call, in_python, literal
+from pyspk.sql.logical.expressions import Expr, Literal
 
 SCHEME = "[a-zA-Z][a-zA-Z0-9+.-]*"
 LABEL = "[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?"
@@ -70,7 +71,9 @@ def _part(is_strict: bool, url: str, name: str, key: str | None = None) -> str |
         return None
     if (parts := _parts(url)) is None:
         if is_strict:
-            raise IllegalArgumentException(f"[INVALID_URL] {url!r:.300} is no URL. try_parse_url gives null instead.")
+            raise IllegalArgumentException.of(
+                "INVALID_URL", f"{url!r:.300} is no URL. try_parse_url gives null instead."
+            )
         return None
     part = parts.get(name) if name.isupper() else None
     if key is None or part is None:
@@ -87,10 +90,10 @@ def _plain_part(url: Expr, name: str, key: Expr | None) -> Expr | None:
         part = call("substring(nullif({0}, ''), 2)", t.STRING, part)
     if key is None:
         return part
-    if name != "QUERY" or key.kind != "literal" or not re.fullmatch(r"[\w-]+", key.detail or ""):
+    if name != "QUERY" or not isinstance(key, Literal) or not re.fullmatch(r"[\w-]+", key.value or ""):
         return None
     template = "substring(nullif(regexp_extract({0}, {1}, 1), ''), 2)"
-    return call(template, t.STRING, part, literal(f"(?:&|^){key.detail}(=[^&]*)"))
+    return call(template, t.STRING, part, literal(f"(?:&|^){key.value}(=[^&]*)"))
 
 
 def _register_parse_url(name: str, tries: bool) -> None:
@@ -98,7 +101,7 @@ def _register_parse_url(name: str, tries: bool) -> None:
     def parse_url(b: Binder, url: Expr, partToExtract: Expr, key: Expr | None = None) -> Expr:
         url, part, *keys = b.texts(url, partToExtract, *filter(None, [key]))
         exact = in_python(functools.partial(_part, b.ansi and not tries), t.STRING, url, part, *keys, nullable=True)
-        if part.kind != "literal" or not (quick := _plain_part(url, part.detail, keys[0] if keys else None)):
+        if not isinstance(part, Literal) or not (quick := _plain_part(url, part.value, keys[0] if keys else None)):
             return exact
         template = "CASE WHEN regexp_matches({0}, {1}) THEN {2} ELSE {3} END"
         return call(template, t.STRING, url, literal(PLAIN_URL), quick, exact)
@@ -110,8 +113,8 @@ def _decoded(tries: bool, text: str) -> str | None:
         return unquote_plus(text)
     if tries:
         return None
-    raise IllegalArgumentException(
-        f"[CANNOT_DECODE_URL] A % in {text!r:.300} lacks its two hex digits. try_url_decode gives null instead."
+    raise IllegalArgumentException.of(
+        "CANNOT_DECODE_URL", f"A % in {text!r:.300} lacks its two hex digits. try_url_decode gives null instead."
     )
 
 

@@ -12,7 +12,8 @@ from pyspk._native.float_text import java_text
 from pyspk.errors import SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.expressions import Expr, in_python, literal
+from pyspk.sql.logical.builders import in_python, literal
+from pyspk.sql.logical.expressions import Expr
 
 TOKEN = re.compile(
     r"""\s*("[^"]*"|'[^']*'|\d+\.?\d*|\.\d+|[^\W\d][\w.-]*(?::(?!:)[\w.*-]+)?(?:\s*\(|\s*::)?|\.\.|//|!=|<=|>=|\S)"""
@@ -41,7 +42,7 @@ def _document(xml: str) -> Any:
     try:
         parser.Parse(xml, True)
     except (expat.ExpatError, ValueError) as error:
-        raise SparkRuntimeException(f"[MALFORMED_XML] {xml!r:.300} is not XML: {error}") from None
+        raise SparkRuntimeException.of("MALFORMED_XML", f"{xml!r:.300} is not XML: {error}") from None
     return builder.close().getroottree()
 
 
@@ -74,13 +75,13 @@ def _evaluated(xml: str, path: str, conversion: str) -> Any:
     try:
         return _compiled(path, conversion)(_document(xml))
     except (etree.XPathError, ValueError) as error:
-        raise SparkRuntimeException(f"[INVALID_XPATH] {path!r} cannot be evaluated: {error}") from None
+        raise SparkRuntimeException.of("INVALID_XPATH", f"{path!r} cannot be evaluated: {error}") from None
 
 
 def _values(xml: str, path: str) -> list[str | None]:
     """An element has no value of its own."""
     if not isinstance(nodes := _evaluated(xml, path, ""), list):
-        raise SparkRuntimeException(f"[INVALID_XPATH] xpath needs a path to nodes, and {path!r} gives a value")
+        raise SparkRuntimeException.of("INVALID_XPATH", f"xpath needs a path to nodes, and {path!r} gives a value")
     return [node if isinstance(node, str) else None if isinstance(node.tag, str) else node.text for node in nodes]
 
 

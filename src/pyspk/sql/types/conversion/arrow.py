@@ -69,15 +69,15 @@ def from_arrow(array: Any, data_type: t.DataType) -> Any:
     try:
         return values.retyped(array, values.arrow_type(data_type))
     except pa.ArrowException as error:
-        raise PySparkTypeError(
-            f"[CANNOT_CONVERT_TYPE] values of {array.type} do not fit {data_type.simpleString()}: {error}"
+        raise PySparkTypeError.of(
+            "CANNOT_CONVERT_TYPE", f"values of {array.type} do not fit {data_type.simpleString()}: {error}"
         ) from None
 
 
 def require_columns(table: Any, schema: t.StructType, by_name: bool) -> None:
     if table.num_columns != len(schema) or (by_name and set(table.column_names) != set(schema.names)):
-        raise PySparkValueError(
-            f"[RESULT_COLUMNS_MISMATCH] the table has the columns {table.column_names}, and the schema {schema.names}"
+        raise PySparkValueError.of(
+            "RESULT_COLUMNS_MISMATCH", f"the table has the columns {table.column_names}, and the schema {schema.names}"
         )
 
 

@@ -66,9 +66,9 @@ def from_series(series: Any, data_type: t.DataType, conversion: Conversion, cast
     except (pa.ArrowException, OverflowError) as error:
         problem = f"pandas values of {series.dtype} do not fit {data_type.simpleString()}: {error}"
         if isinstance(error, TypeError):
-            raise PySparkTypeError(f"[CANNOT_CONVERT_TYPE] {problem}") from None
+            raise PySparkTypeError.of("CANNOT_CONVERT_TYPE", f"{problem}") from None
         advice = f". {settings.SAFE_CONVERSION.key}=false lets them be cut" if conversion.is_safe else ""
-        raise PySparkValueError(f"[CANNOT_CONVERT_TYPE] {problem}{advice}") from None
+        raise PySparkValueError.of("CANNOT_CONVERT_TYPE", f"{problem}{advice}") from None
     return from_arrow(array, data_type)
 
 
@@ -77,8 +77,8 @@ def from_frame(frame: Any, schema: t.StructType, conversion: Conversion, allows_
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
-        raise PySparkTypeError(
-            f"[UDF_RETURN_TYPE] the function has to give a pandas frame, not a {type(frame).__name__}"
+        raise PySparkTypeError.of(
+            "UDF_RETURN_TYPE", f"the function has to give a pandas frame, not a {type(frame).__name__}"
         )
     labels = list(frame.columns)
     if not labels:
@@ -86,8 +86,8 @@ def from_frame(frame: Any, schema: t.StructType, conversion: Conversion, allows_
     by_name = conversion.by_name and any(isinstance(label, str) for label in labels)
     has_all = set(schema.names) <= set(labels) if by_name else len(labels) >= len(schema)
     if not has_all or (len(labels) > len(schema) and not allows_more):
-        raise PySparkValueError(
-            f"[RESULT_COLUMNS_MISMATCH] the pandas frame has the columns {labels}, and the schema {schema.names}"
+        raise PySparkValueError.of(
+            "RESULT_COLUMNS_MISMATCH", f"the pandas frame has the columns {labels}, and the schema {schema.names}"
         )
     columns = [series for _, series in frame.items()]
     if by_name and labels != schema.names:
@@ -104,7 +104,7 @@ def from_result(result: Any, data_type: t.DataType, conversion: Conversion) -> A
         fields = from_frame(result, data_type, conversion, allows_more=True).columns
         return pa.StructArray.from_arrays(fields, fields=list(values.arrow_type(data_type)))
     if not isinstance(result, pd.Series):
-        raise PySparkTypeError(
-            f"[UDF_RETURN_TYPE] the function has to give a pandas series, not a {type(result).__name__}"
+        raise PySparkTypeError.of(
+            "UDF_RETURN_TYPE", f"the function has to give a pandas series, not a {type(result).__name__}"
         )
     return from_series(result, data_type, conversion)

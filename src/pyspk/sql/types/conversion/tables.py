@@ -58,8 +58,8 @@ def of_pandas(frame: Any, schema: t.StructType | None, names: Sequence[str], con
     conversion, columns = Conversion.of(conf)._replace(ints_become_decimals=False), [s for _, s in frame.items()]
     if schema is not None:
         if len(schema) > len(columns):
-            raise PySparkValueError(
-                f"[AXIS_LENGTH_MISMATCH] {len(schema)} fields were given for {len(columns)} columns"
+            raise PySparkValueError.of(
+                "AXIS_LENGTH_MISMATCH", f"{len(schema)} fields were given for {len(columns)} columns"
             )
         arrays = [from_series(series, f.dataType, conversion, casts=False) for series, f in zip(columns, schema)]
         return schema, values.batch_of(arrays, len(frame))
@@ -80,7 +80,7 @@ def of_pandas(frame: Any, schema: t.StructType | None, names: Sequence[str], con
 
 def _inferred_type(arrow_type: Any, conf: SQLConf) -> t.DataType:
     if _holds(arrow_type, pa.types.is_unsigned_integer):
-        raise PySparkTypeError(f"[UNSUPPORTED_DATA_TYPE_FOR_ARROW_CONVERSION] no column type holds {arrow_type}")
+        raise PySparkTypeError.of("UNSUPPORTED_DATA_TYPE_FOR_ARROW_CONVERSION", f"no column type holds {arrow_type}")
     data_type = arrow.inferred_type(arrow_type, prefers_ntz(conf))
     if isinstance(data_type, t.StructType) and conf.setting(settings.PANDAS_DICT_AS_MAP):
         return t.MapType(t.STRING, data_type[0].dataType)

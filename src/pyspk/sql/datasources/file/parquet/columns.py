@@ -62,8 +62,8 @@ class Columns:
         arrow = leaf.arrow
         if leaf.physical_type == "INT96":
             if not self._setting(settings.PARQUET_INT96_AS_TIMESTAMP):
-                raise AnalysisException(
-                    f"[PARQUET_TYPE_NOT_SUPPORTED] INT96 is read only with {settings.PARQUET_INT96_AS_TIMESTAMP.key}."
+                raise AnalysisException.of(
+                    "PARQUET_TYPE_NOT_SUPPORTED", f"INT96 is read only with {settings.PARQUET_INT96_AS_TIMESTAMP.key}."
                 )
             return t.TIMESTAMP
         if leaf.is_in_nanoseconds and self._setting(settings.PARQUET_NANOS_AS_LONG):
@@ -89,9 +89,10 @@ class Columns:
     def named_by_ids(self, fields: Sequence[t.StructField], url: str) -> list[t.StructField]:
         """Each field that has an id, at any depth, gets the name that the file has for that id."""
         if not _has_ids(pa.struct(self.footer.arrow)) and not self._setting(settings.PARQUET_IGNORE_MISSING_IDS):
-            raise SparkRuntimeException(
-                f"[FAILED_READ_FILE.NO_HINT] The schema has field ids, and {url} has none. "
-                f"With {settings.PARQUET_IGNORE_MISSING_IDS.key}, such fields are null."
+            raise SparkRuntimeException.of(
+                "FAILED_READ_FILE.NO_HINT",
+                f"The schema has field ids, and {url} has none. "
+                f"With {settings.PARQUET_IGNORE_MISSING_IDS.key}, such fields are null.",
             )
         return [self._renamed_field(field, self.footer.arrow) for field in fields]
 
@@ -100,7 +101,9 @@ class Columns:
             wanted = str(field.metadata[FIELD_ID_KEY]).encode()
             names = [each.name for each in stored if (each.metadata or {}).get(ARROW_FIELD_ID_KEY) == wanted]
             if len(names) > 1:
-                raise SparkRuntimeException(f"[FAILED_READ_FILE.NO_HINT] The columns {names} have the same field id.")
+                raise SparkRuntimeException.of(
+                    "FAILED_READ_FILE.NO_HINT", f"The columns {names} have the same field id."
+                )
             name = names[0] if names else None
         else:
             name = columnar.stored_name(stored.names, field.name, self._source.conf.case_sensitive)

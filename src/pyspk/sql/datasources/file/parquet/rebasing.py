@@ -36,10 +36,11 @@ class Rebasing(NamedTuple):
         if self.mode(is_int96) == "CORRECTED" or not calendars.is_ancient(moments):
             return moments
         if self.mode(is_int96) == "EXCEPTION":
-            raise SparkRuntimeException(
-                f"[INCONSISTENT_BEHAVIOR_CROSS_VERSION.{verb.upper()}_ANCIENT_DATETIME] Spark 2 and Hive count dates "
+            raise SparkRuntimeException.of(
+                f"INCONSISTENT_BEHAVIOR_CROSS_VERSION.{verb.upper()}_ANCIENT_DATETIME",
+                f"Spark 2 and Hive count dates "
                 "before 1582-10-15 and timestamps before 1900 by another calendar. Set spark.sql.parquet."
-                f"{'int96' if is_int96 else 'datetime'}RebaseModeIn{verb} to LEGACY for theirs, or to CORRECTED."
+                f"{'int96' if is_int96 else 'datetime'}RebaseModeIn{verb} to LEGACY for theirs, or to CORRECTED.",
             )
         return rebase(moments, calendars.machine_zone() if self.zone is None else values.time_zone(self.zone))
 

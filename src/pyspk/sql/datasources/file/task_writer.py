@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk._native.stream import Records, Stream
 from pyspk.files.commit import open_attempt
 from pyspk.runtime.workspace import Workspace
 from pyspk.sql import types as t
@@ -28,7 +28,8 @@ class Written(NamedTuple):
     number: int  # among this partition's files in the folder
 
 
-class WriteFiles(NamedTuple):
+@dataclass(frozen=True)
+class WriteFiles:
     """The batches' last columns are the partition columns, as text."""
 
     format: Format
@@ -37,7 +38,7 @@ class WriteFiles(NamedTuple):
     staging: str
     most_rows: int  # in a file, if it is positive
 
-    def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
+    def __call__(self, source: Iterable[Any], index: int, task: Workspace) -> list[Written]:
         limit = min(GATHERED_BYTES, task.memory.size // 8) if self.keys or not self.format.is_text else 0
         with ExitStack() as cleanup:
             files = _Files(self, index, task.attempt_id, cleanup)
@@ -53,7 +54,7 @@ class WriteFiles(NamedTuple):
                     held.setdefault(folder, []).append(rows)
                 size += batch.get_total_buffer_size()
             files.write_all(held, closes=True)
-        return Records(files.written)
+        return files.written
 
     def _by_folder(self, batch: Any) -> Iterator[tuple[str, Any]]:
         if not self.keys:

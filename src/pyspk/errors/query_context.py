@@ -1,0 +1,38 @@
+"""Where in a program an error on data comes from."""
+
+import enum
+from typing import NamedTuple
+
+
+class QueryContextType(enum.Enum):
+    SQL = 0
+    DataFrame = 1
+
+
+class CallSite(NamedTuple):
+    """A line of the user's program, and the function of ours that it called."""
+
+    function: str
+    file: str
+    line: int
+
+
+class QueryContext:
+    """An expression, by its text, and the line that built it."""
+
+    def __init__(self, text: str, site: CallSite) -> None:
+        self._text, self._site = text, site
+
+    def contextType(self) -> QueryContextType:
+        is_sql = self._site.function in ("sql", "expr", "selectExpr")
+        return QueryContextType.SQL if is_sql else QueryContextType.DataFrame
+
+    def fragment(self) -> str:
+        """As in PySpark: the text for SQL, and otherwise the name of the function."""
+        return self._text if self.contextType() == QueryContextType.SQL else self._site.function
+
+    def callSite(self) -> str:
+        return f"{self._site.file}:{self._site.line}"
+
+    def summary(self) -> str:
+        return f'{self._text}, built by "{self._site.function}" at {self.callSite()}'

@@ -1,0 +1,150 @@
+"""Runs SHOW and DESCRIBE."""
+
+from collections.abc import Sequence
+
+from pyspk import settings
+from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.files.paths import qualified
+from pyspk.sql import types as t
+from pyspk.sql.catalog import columns
+from pyspk.sql.catalog.records import VIEW, matches, shown
+from pyspk.sql.commands import describing, partitions
+from pyspk.sql.commands.runners.dispatch import KEYS_AND_VALUES, result, runner
+from pyspk.sql.functions import registry
+from pyspk.sql.logical import commands
+from pyspk.sql.logical.expressions import schema_of
+from pyspk.sql.logical.plans import Plan
+from pyspk.sql.session.state import SessionState
+
+DESCRIPTION = "col_name string not null, data_type string not null, comment string"
+COLUMN_STATISTICS = ("min", "max", "num_nulls", "distinct_count", "avg_col_len", "max_col_len", "histogram")
+
+
+def _names(column: str, names: Sequence[str], pattern: str | None = None) -> Plan:
+    return result(f"{column} string not null", [(name,) for name in names if matches(name, pattern)])
+
+
+def _is_old(state: SessionState) -> bool:
+    return bool(state.setting(settings.OLD_COMMAND_COLUMNS))
+
+
+@runner
+def show_catalogs(command: commands.ShowCatalogs, state: SessionState) -> Plan:
+    return _names("catalog", state.names.shared.catalog_names(), command.pattern)
+
+
+@runner
+def show_current(command: commands.ShowCurrentNamespace, state: SessionState) -> Plan:
+    return result("catalog string not null, namespace string not null", [tuple(state.names.current)])
+
+
+@runner
+def show_databases(command: commands.ShowDatabases, state: SessionState) -> Plan:
+    if command.catalog[1:] or not all(map(state.names.is_catalog, command.catalog)):
+        raise NotSupportedError(f"databases within {shown(command.catalog)}")
+    catalog = state.names.catalog(command.catalog[0] if command.catalog else state.names.current.catalog)
+    title = "databaseName" if _is_old(state) else "namespace"
+    return _names(title, [each.name for each in catalog.databases()], command.pattern)
+
+
+@runner
+def show_tables(command: commands.ShowTables, state: SessionState) -> Plan:
+    only_views, listing = command.only_views, state.names.listing(command.database, command.pattern)
+    rows = [
+        (space, name, not table) for space, name, table in listing if not (only_views and table and table.kind != VIEW)
+    ]
+    title = "viewName" if only_views else "tableName"
+    space = "database" if _is_old(state) and not only_views else "namespace"
+    return result(f"{space} string not null, {title} string not null, isTemporary boolean not null", rows)
+
+
+@runner
+def show_columns(command: commands.ShowColumns, state: SessionState) -> Plan:
+    name, database = command.name, command.database
+    if database and name[1:] and database[-1].lower() != name[-2].lower():
+        raise AnalysisException.of(
+            "SHOW_COLUMNS_WITH_CONFLICT_NAMESPACE", f"The table {shown(name)} is not in the database {shown(database)}."
+        )
+    return _names("col_name", [a.name for a in state.table(name if name[1:] else [*database, *name]).output])
+
+
+@runner
+def show_partitions(command: commands.ShowPartitions, state: SessionState) -> Plan:
+    partitions.require_partitioned(table := state.names.table(command.name, "SHOW PARTITIONS"))
+    return _names(
+        "partition", partitions.listed(table, partitions.normalized(state.context(), table, command.partition))
+    )
+
+
+@runner
+def show_properties(command: commands.ShowProperties, state: SessionState) -> Plan:
+    name, keys = command.name, command.keys
+    if state.names.temporary(name):
+        return result(KEYS_AND_VALUES, [])
+    table = state.names.record(name)
+    properties, full_name = describing.properties(table, state.conf), ".".join(table.parts)
+    rows = [(key, properties.get(key, f"Table {full_name} does not have property: {key}")) for key in keys]
+    if keys and _is_old(state):
+        return _names("value", [value for _, value in rows])
+    return result(KEYS_AND_VALUES, rows or list(properties.items()))
+
+
+@runner
+def show_create_table(command: commands.ShowCreateTable, state: SessionState) -> Plan:
+    table = state.names.permanent(command.name)
+    return _names("createtab_stmt", [describing.create_statement(table, state.conf, command.as_serde)])
+
+
+@runner
+def show_functions(command: commands.ShowFunctions, state: SessionState) -> Plan:
+    state.names.database(command.database)
+    own = [] if command.which == "system" else list(state.functions)
+    built_in = [] if command.which == "user" else registry.public_names()
+    return _names("function", sorted({*own, *built_in}), command.pattern)
+
+
+@runner
+def describe_query(command: commands.DescribeQuery, state: SessionState) -> Plan:
+    return result(DESCRIPTION, describing.column_lines(schema_of(command.query.plan(state.context()).output)))
+
+
+@runner
+def describe_table(command: commands.DescribeTable, state: SessionState) -> Plan:
+    table = None if state.names.temporary(command.name) else state.names.record(command.name)
+    schema = table.schema if table else schema_of(state.table(command.name).output)
+    if command.column is not None:
+        return _describe_column(state, schema, command.column, command.is_extended)
+    if table is None:
+        return result(DESCRIPTION, describing.column_lines(schema))
+    return result(DESCRIPTION, describing.description(table, state.conf, command.is_extended))
+
+
+def _describe_column(state: SessionState, schema: t.StructType, name: str, is_extended: bool) -> Plan:
+    field = columns.field_named(state.context(), schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
+    [(own_name, data_type, comment)] = describing.column_lines([field])
+    rows = [("col_name", own_name), ("data_type", data_type), ("comment", "NULL" if comment is None else comment)]
+    rows += [(statistic, "NULL") for statistic in COLUMN_STATISTICS if is_extended]
+    return result("info_name string not null, info_value string not null", rows)
+
+
+@runner
+def describe_database(command: commands.DescribeDatabase, state: SessionState) -> Plan:
+    database = state.names.database(command.name)
+    rows = [("Catalog Name", database.catalog), ("Namespace Name", database.name), ("Comment", database.comment)]
+    rows += [("Location", qualified(database.location)), ("Owner", "")]
+    if command.is_extended:
+        properties = state.conf._redacted(database.properties)
+        pairs = ", ".join(f"({key},{value})" for key, value in sorted(properties.items()))
+        rows.append(("Properties", pairs and f"({pairs})"))
+    if _is_old(state):
+        return result("database_description_item string not null, database_description_value string", rows)
+    return result("info_name string not null, info_value string", rows)
+
+
+@runner
+def describe_function(command: commands.DescribeFunction, state: SessionState) -> Plan:
+    name = command.name.lower()
+    state.require_function(name)
+    parameters = [] if name in state.functions else registry.entry_for(name).parameters
+    usage = f"{name}({', '.join(each.name.rstrip('_') for each in parameters)})" if parameters else "N/A."
+    return _names("function_desc", [f"Function: {name}", f"Usage: {usage}"])

@@ -1,0 +1,192 @@
+"""Opens paths, or an RDD of text, in one of the file formats."""
+
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any, NamedTuple
+
+import pyarrow as pa
+
+from pyspk import settings
+from pyspk.api.application import call_site
+from pyspk.api.rdd import RDD
+from pyspk.errors import AnalysisException, IllegalArgumentException, PySparkTypeError
+from pyspk.files import paths as file_paths
+from pyspk.files.paths import File
+from pyspk.files.splits import Split
+from pyspk.plan.node import LineageNode
+from pyspk.sql import logical
+from pyspk.sql import types as t
+from pyspk.sql.analysis import local_relations
+from pyspk.sql.codecs.parse_warnings import ParseWarnings
+from pyspk.sql.datasources.file import listing, partitions
+from pyspk.sql.datasources.file.format import Format
+from pyspk.sql.datasources.file.formats import format_for
+from pyspk.sql.datasources.file.reading import (
+    Files,
+    splits_of,
+    surveying,
+)
+from pyspk.sql.datasources.file.sampling import Sample
+from pyspk.sql.datasources.file.scan import FileLayout
+from pyspk.sql.datasources.file.table import FileTable
+from pyspk.sql.datasources.source import DataSource, Environment, TableOptions
+from pyspk.sql.execution.batches import chunks
+from pyspk.sql.execution.driver import evaluate_local
+from pyspk.sql.execution.errors import unwrapping_errors
+from pyspk.sql.execution.tasks import ScanRDD
+from pyspk.sql.functions.casts import cast
+from pyspk.sql.logical import SMALL_BYTES, Plan
+from pyspk.sql.logical.expressions import attributes_of
+
+NO_FILES = Files((), ())
+
+
+class FileSource(DataSource):
+    def __init__(self, format_name: str) -> None:
+        self._format = format_name
+
+    def open_table(
+        self,
+        environment: Environment,
+        given: TableOptions,
+        partitioned_by: Sequence[str] | None = None,
+        registered: Callable[[], Collection[str] | None] = lambda: None,
+    ) -> FileTable:
+        """With `partitioned_by` it is a table of the catalog, whose folder may be missing and is listed for each query.
+
+        `registered` gives the folders under it that are its partitions, or None if all are.
+        """
+        reader, is_live = format_for(environment, self._format, given.options), partitioned_by is not None
+        folder = file_paths.as_pattern(environment.context._application.folder)
+        patterns = [
+            file_paths.absolute(file_paths.as_pattern(path) if is_live and not _is_pattern(path) else path, folder)
+            for path in given.paths
+        ]
+        roots = listing.roots_of(patterns, must_exist=not is_live)
+        found = listing.list_data(roots, reader, registered())
+        keys = _partition_columns(reader, found, given.schema, partitioned_by)
+        stored = _stored_columns(environment, reader, given, found.files, keys)
+        reader.warnings = ParseWarnings()
+        reader.defaults = {f.name: environment.existence_default(f) for f in stored if t.EXISTS_DEFAULT in f.metadata}
+
+        def list_again() -> Files:
+            present = listing.roots_of(patterns, must_exist=False)
+            return _typed(reader, listing.list_data(present, reader, registered()), keys)
+
+        urls = [root.file.url for root in roots] + [file_paths.unescaped(pattern) for pattern in patterns]
+        return FileTable(
+            environment, FileLayout(reader, stored, keys), urls, list_again, _typed(reader, found, keys), is_live
+        )
+
+    def open_target(self, environment: Environment, given: TableOptions) -> FileTable:
+        if not given.paths:
+            raise IllegalArgumentException("There is no path to write to.")
+        target = file_paths.absolute(given.paths[0], environment.context._application.folder)
+        layout = FileLayout(
+            format_for(environment, self._format, given.options), given.schema or t.StructType(), t.StructType()
+        )
+        return FileTable(environment, layout, [target], lambda: NO_FILES, NO_FILES, is_live=False)
+
+
+def _stored_columns(
+    environment: Environment, reader: Format, given: TableOptions, files: Sequence[File], keys: t.StructType
+) -> t.StructType:
+    if given.schema is not None:
+        stored = t.StructType([field for field in given.schema if not _find(keys, field.name)])
+    elif (inferred := reader.infer(files, _FileSampler(environment, reader, files))) is not None:
+        stored = inferred
+    else:
+        raise AnalysisException.of(
+            "UNABLE_TO_INFER_SCHEMA",
+            f"There is no {reader.name} data in {', '.join(given.paths)} to take a schema from.",
+            format=reader.name,
+        )
+    stored = stored.toNullable()
+    reader.check(stored)
+    reader.require_distinct(stored.names)
+    return stored
+
+
+def _is_pattern(path: str) -> bool:
+    return "*" in path or "{" in path
+
+
+def _find(schema: t.StructType | None, name: str) -> t.StructField | None:
+    return next((field for field in schema or () if field.name.lower() == name.lower()), None)
+
+
+def _partition_columns(
+    reader: Format, found: listing.Listing, schema: t.StructType | None, declared: Sequence[str] | None
+) -> t.StructType:
+    columns = t.StructType()
+    names = declared if declared is not None else list(found.specs[0]) if found.specs else []
+    for position, name in enumerate(names):
+        if given := _find(schema, name):
+            columns.add(given.name, given.dataType, True, given.metadata)
+        elif settings.INFER_PARTITION_TYPES.of(reader.settings):
+            columns.add(
+                name,
+                partitions.infer_type(
+                    ([*spec.values()][position] for spec in found.specs), t.timestamp_type(reader.conf)
+                ),
+            )
+        else:
+            columns.add(name, t.STRING)
+    return columns
+
+
+def _typed(reader: Format, found: listing.Listing, columns: t.StructType) -> Files:
+    def convert(texts: Sequence[Any], types: Sequence[t.DataType]) -> list[Any]:
+        plan = local_relations.text_rows({str(position): text for position, text in enumerate(texts)})
+        casts = [
+            a if to == t.NULL else cast(a, to, reader.conf._replace(ansi=False)) for a, to in zip(plan.output, types)
+        ]
+        return list(evaluate_local(logical.select(plan, casts)).columns)
+
+    validates = settings.VALIDATE_PARTITIONS.of(reader.settings)
+    return Files(found.files, partitions.typed_values(found.specs, columns, convert, validates))
+
+
+class _FileSampler(NamedTuple):
+    environment: Environment
+    reader: Format
+    files: Sequence[File]
+
+    def __call__(self, look: Callable[[IO[bytes], Split], Any]) -> list[Any]:
+        return self.sampled(lambda file, split, _: look(file, split))
+
+    def sampled(self, look: Callable[[IO[bytes], Split, Sample], Any]) -> list[Any]:
+        parts = list(enumerate(splits_of(self.files, self.reader, self.environment.parallelism)))
+        read = functools.partial(surveying, self.reader, look)
+        if sum(file.size for file in self.files) <= SMALL_BYTES:
+            return list(itertools.chain.from_iterable(map(read, parts)))
+        with unwrapping_errors():
+            return RDD(LineageNode(ScanRDD(parts, read), site=call_site()), self.environment.context).collect()
+
+
+def load_lines(
+    environment: Environment, source: str, lines: RDD[Any], options: Mapping[str, str], schema: t.StructType | None
+) -> Plan:
+    """From an RDD of strings, each a record."""
+    reader, arrays = format_for(environment, source, options), lines.mapPartitions(_arrays)
+
+    def survey(look: Callable[[Iterator[Any], Sample], Any]) -> list[Any]:
+        with unwrapping_errors():
+            return arrays.mapPartitionsWithIndex(
+                lambda index, each: [look(iter(each), reader.sample(index, of_files=False))]
+            ).collect()
+
+    reader.prepare_for_lines(survey)
+    schema = (reader.infer_from_lines(survey) if schema is None else schema).toNullable()
+    reader.check(schema)
+    batches = arrays.mapPartitions(functools.partial(reader.read_lines, schema=schema))
+    return logical.ExistingRDD(attributes_of(schema), batches._node)
+
+
+def _arrays(records: Iterable[Any]) -> Iterator[Any]:
+    for chunk in chunks(records):
+        try:
+            yield pa.array([str(each) for each in chunk], pa.string())
+        except UnicodeEncodeError as error:
+            raise PySparkTypeError(f"a record is not text in UTF-8: {error}") from None
