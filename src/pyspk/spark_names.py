@@ -62,6 +62,7 @@ _TABLE: dict[str, tuple[str, ...]] = {
     "pyspark.sql.pandas.functions": ("sql.api.udf",),
     "pyspark.sql.pandas.group_ops": ("sql.api.group",),
     "pyspark.sql.pandas.utils": ("sql.api.utils",),
+    "pyspark.sql.datasource": ("sql.datasources.python.registration", "sql.datasources.python.interfaces"),
     "pyspark.sql.table_arg": ("sql.api.udtf",),
     "pyspark.sql.utils": (*_ERRORS, "sql.api.utils"),
     "pyspark.statcounter": ("api.statcounter",),

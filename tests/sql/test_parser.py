@@ -1,11 +1,8 @@
 """What the parser refuses by name, and how it gets along with a program's own sqlglot."""
 
-import importlib.machinery
-import importlib.util
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 

@@ -107,6 +107,9 @@ ARROW_BATCH_ROWS = Setting(
 ARROW_BATCH_BYTES = Setting(
     "spark.sql.execution.arrow.maxBytesPerBatch", size, "67108864b", "Such a batch ends sooner if it reaches this size."
 )
+PYTHON_FILTER_PUSHDOWN = Setting(
+    "spark.sql.python.filterPushdown.enabled", boolean, "false", "Whether a Python data source is offered filters."
+)
 ARROW_LARGE_TYPES = Setting(
     "spark.sql.execution.arrow.useLargeVarTypes",
     boolean,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pyspk.errors import NotSupportedError
-from pyspk.sql.datasources.file.formats import format_name
+from pyspk.sql.datasources.registry import is_lacking
 
 
 class Finding(NamedTuple):
@@ -22,4 +22,5 @@ def refused_by(guard: Callable[[str], object], text: str) -> str | None:
 
 
 def lacking_source(name: str) -> str | None:
-    return None if name.lower() == "hive" else refused_by(format_name, name)  # hive is a kind of table, not of file
+    """Any other name may be that of a source in Python."""
+    return f"the data source {name}" if is_lacking(name) else None

@@ -90,7 +90,6 @@ OF_ABSENT_FEATURES: dict[str, str | None] = {
     "protobuf.descriptorCacheSize": "8",
     "pyspark.dataSource.profiler": None,
     "pyspark.plotting.max_rows": "1000",
-    "python.filterPushdown.enabled": "false",
     "queryExecutionListeners": None,
     "reflect.allowList": "",
     "restrictedMode.enabled": "false",

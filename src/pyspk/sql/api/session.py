@@ -23,6 +23,7 @@ from pyspk.sql.api.tvf import TableValuedFunction
 from pyspk.sql.api.udf import UDFRegistration
 from pyspk.sql.api.udtf import UDTFRegistration
 from pyspk.sql.commands import statements
+from pyspk.sql.datasources.python.registration import DataSourceRegistration
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.logical.expressions import Attribute
 from pyspk.sql.logical.syntax import name_parts
@@ -32,7 +33,6 @@ from pyspk.sql.session.state import SessionState
 UNSUPPORTED = (
     "readStream",
     "streams",
-    "dataSource",
     "profile",
     "client",
     "addArtifact",
@@ -197,6 +197,10 @@ class SparkSession:
     @property
     def udtf(self) -> UDTFRegistration:
         return UDTFRegistration(self)
+
+    @property
+    def dataSource(self) -> DataSourceRegistration:
+        return DataSourceRegistration(self)
 
     @property
     def tvf(self) -> TableValuedFunction:

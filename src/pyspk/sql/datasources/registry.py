@@ -1,10 +1,16 @@
 """Finds the data source that `format(name)` and `USING name` stand for."""
 
-from pyspk.errors import NotSupportedError
+from pyspk.errors import NotSupportedError, PySparkException
 from pyspk.sql.datasources.file.formats import FORMATS, find_format
 from pyspk.sql.datasources.file.source import FileSource
 from pyspk.sql.datasources.noop import Noop
+from pyspk.sql.datasources.python.registration import find_installed
 from pyspk.sql.datasources.source import DataSource
+
+JVM_SOURCES = {
+    *("avro", "bigquery", "cassandra", "cloudfiles", "console", "delta", "es", "eventhubs", "excel", "hudi", "iceberg"),
+    *("image", "jdbc", "kafka", "kinesis", "memory", "mongo", "mongodb", "rate", "redshift", "snowflake", "socket"),
+}
 
 
 class DataSourceRegistry:
@@ -24,8 +30,16 @@ class DataSourceRegistry:
             return FileSource(known)
         if name.lower() in self._registered:
             return self._registered[name.lower()]
-        raise MissingSource(f"the data source {name}", f"It has {', '.join([*FORMATS, *self._registered])}.")
+        if installed := find_installed(name):
+            return installed
+        known_names = f"There are {', '.join([*FORMATS, *self._registered])}."
+        if is_lacking(name):
+            raise NotSupportedError(f"the data source {name}", known_names)
+        raise PySparkException.of(
+            "DATA_SOURCE_NOT_FOUND", f"There is no data source {name}. {known_names}", provider=name
+        )
 
 
-class MissingSource(NotSupportedError):
-    condition = "DATA_SOURCE_NOT_FOUND"
+def is_lacking(name: str) -> bool:
+    """Whether it names a source in Java, which Spark or a well-known connector has."""
+    return find_format(name) is None and ("." in name or name.lower() in JVM_SOURCES)

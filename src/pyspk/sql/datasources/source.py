@@ -15,6 +15,7 @@ class Environment(NamedTuple):
 
     context: SparkContext
     conf: SQLConf
+    current_conf: Callable[[], SQLConf]  # as it is by the time that a query runs
     settings: Mapping[str, str]  # the texts of all the `spark.sql.` keys that are set
     parallelism: int
     existence_default: Callable[[t.StructField], Any]  # an array of one, for a column with `EXISTS_DEFAULT`

@@ -105,7 +105,7 @@ class SessionState:
     def environment(self) -> Environment:
         texts = {key: value for key, value in self.conf._values.copy().items() if key.startswith("spark.sql.")}
         existence_default = functools.partial(column_defaults.existence_default, self)
-        return Environment(self.spark, self.sql_conf, texts, self.parallelism, existence_default)
+        return Environment(self.spark, self.sql_conf, lambda: self.sql_conf, texts, self.parallelism, existence_default)
 
     def load(
         self, source: str, paths: Sequence[str], options: Mapping[str, str], schema: t.StructType | None = None

@@ -1,0 +1,1 @@
+"""Data sources that users write in Python, against `pyspark.sql.datasource`."""
