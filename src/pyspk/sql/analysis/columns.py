@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from pyspk.errors import AnalysisException
+from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.resolver import AMBIGUITIES, Context, Item, Resolver
 from pyspk.sql.functions.casts import cast, each_item, field_of, struct_of, unless_null
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.logical.builders import call, null
-from pyspk.sql.logical.expressions import Attribute, Expr
+from pyspk.sql.logical.expressions import AggregateCall, Attribute, Expr, Generator, TimeWindow, WindowCall
+
+NEED_NODES = (AggregateCall, WindowCall, Generator, TimeWindow)  # below the projection
 
 
 def named(context: Context, plan: Plan, name: str) -> list[Attribute]:
@@ -29,10 +32,16 @@ def assigned(context: Context, plan: Plan, columns: Mapping[str, syntax.Node]) -
     """A column takes the place of those with its name, or else comes last."""
     aliases = [syntax.Alias(node, [name]) for name, node in columns.items()]
     made = Resolver(context, plan).items(aliases, lend_aliases=True)
-    replaced = {a.id: item for name, item in zip(columns, made) for a in named(context, plan, name)}
-    placed = {id(item) for item in replaced.values()}
-    added = [item for item in made if id(item) not in placed]
-    return selection.build(context, plan, [*(replaced.get(a.id) or Item(a) for a in plan.output), *added])
+    replaced = {a.id: at for at, name in enumerate(columns) for a in named(context, plan, name)}
+    placed = set(replaced.values())
+    added = [at for at in range(len(made)) if at not in placed]
+    if context.outer is None and not any(item.expression.contains(*NEED_NODES) for item in made):
+        new = selection.build(context, plan, made)  # without the columns that only pass through, which may be many
+        kept = [new.output[replaced[a.id]] if a.id in replaced else a for a in plan.output]
+        if len(logical.ids(kept)) == len(kept) and new.children == (plan,):
+            return new.replace(output=(*kept, *(new.output[at] for at in added)))
+    items = [made[replaced[a.id]] if a.id in replaced else Item(a) for a in plan.output]
+    return selection.build(context, plan, [*items, *(made[at] for at in added)])
 
 
 def renamed(context: Context, plan: Plan, changes: Mapping[str, str]) -> Plan:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 E = TypeVar("E", bound="Expr")
 Draw = Callable[[Sequence[Any], int], Any]  # an array for a batch, from its arguments' arrays and its number of rows
 
+NO_REFERENCES = frozenset[int]()
+
 _ids = itertools.count(1)
 
 
@@ -63,8 +65,7 @@ class Expr:
     @property
     def signature(self) -> tuple[Any, ...]:
         """What it computes, apart from its type and its arguments."""
-        own = dataclasses.fields(self)[len(dataclasses.fields(Expr)) :]
-        return type(self), *(getattr(self, each.name) for each in own)
+        return type(self), *[getattr(self, each.name) for each in dataclasses.fields(self)[COMMON_FIELDS:]]
 
     @functools.cached_property
     def key(self) -> Any:
@@ -74,7 +75,7 @@ class Expr:
     @functools.cached_property
     def kinds(self) -> "Kinds":
         """The classes of all its parts."""
-        return frozenset([type(self)]).union(*[arg.kinds for arg in self.args])
+        return kinds_of(type(self), *[arg.kinds for arg in self.args])
 
     def contains(self, *kinds: "Kind") -> bool:
         return not self.kinds.isdisjoint(kinds)
@@ -82,7 +83,7 @@ class Expr:
     @functools.cached_property
     def references(self) -> frozenset[int]:
         """The ids of the attributes that it reads."""
-        return frozenset[int]().union(*[arg.references for arg in self.args])
+        return references_of(self.args)
 
     @functools.cached_property
     def size(self) -> int:
@@ -140,8 +141,18 @@ class Expr:
         return visit(self)
 
 
+COMMON_FIELDS = len(dataclasses.fields(Expr))
 Kind = type[Expr]
 Kinds = frozenset[Kind]
+
+
+_shared_kinds: dict[frozenset[Any], frozenset[Any]] = {}
+
+
+def kinds_of(own: type, *below: frozenset[Any]) -> frozenset[Any]:
+    """A class, with the sets of those below it. There are few such sets, so nodes share them."""
+    kinds = frozenset([own]).union(*below)
+    return _shared_kinds.setdefault(kinds, kinds)
 
 
 # Leaves
@@ -436,7 +447,8 @@ def sort_keys_among(expressions: Iterable[Expr]) -> list[SortKey]:
 
 
 def references_of(expressions: Iterable[Expr]) -> frozenset[int]:
-    return frozenset[int]().union(*[each.references for each in expressions])
+    sets = [each.references for each in expressions if each.references]
+    return sets[0] if len(sets) == 1 else NO_REFERENCES.union(*sets) if sets else NO_REFERENCES
 
 
 def attribute(

@@ -20,6 +20,7 @@ from pyspk.sql.logical.expressions import (
     WindowCall,
     attribute_for,
     is_operation,
+    kinds_of,
     references_of,
     sort_keys_among,
 )
@@ -30,6 +31,7 @@ Attributes = tuple[Attribute, ...]
 Definitions = Mapping[int, Expr]  # by the id of the attribute that each makes
 Change = Callable[[Expr], Expr]
 
+MAX_SEARCHES = 8  # before names are indexed; in a chain of `withColumn` an index for each step would cost more
 SMALL_BYTES = 1 << 20  # a query that reads no more runs in the driver
 
 
@@ -41,7 +43,7 @@ class Columns:
     """Attributes to look up, so that a wide select list does not search them all for each name."""
 
     def __init__(self, attributes: Attributes) -> None:
-        self._attributes = attributes
+        self._attributes, self._searches = attributes, 0
 
     @functools.cached_property
     def by_id(self) -> Mapping[int, Attribute]:
@@ -56,7 +58,10 @@ class Columns:
 
     def named(self, name: str) -> Sequence[Attribute]:
         """In any case."""
-        return self._by_name.get(name.lower(), ())
+        self._searches, wanted = self._searches + 1, name.lower()
+        if self._searches <= MAX_SEARCHES:
+            return [attribute for attribute in self._attributes if attribute.text.lower() == wanted]
+        return self._by_name.get(wanted, ())
 
 
 class Plan:
@@ -73,11 +78,10 @@ class Plan:
     has_renames: bool  # for a join of a frame with itself, in it or below it
 
     def __post_init__(self) -> None:
-        children, expressions = self.children, self.expressions
-        self.size = self._size()
-        self.own_kinds = frozenset[type]().union(*[each.kinds for each in expressions])
-        below = [*children, *(each.plan for each in self.subqueries)]
-        self.kinds = self.own_kinds.union([type(self)], *[each.kinds for each in below])
+        self.size, children = self._size(), self.children
+        self.own_kinds = frozenset[type]().union(*{each.kinds for each in self.expressions})
+        below = [*children, *[each.plan for each in self.subqueries]]
+        self.kinds = kinds_of(type(self), self.own_kinds, *{each.kinds for each in below})
         self.has_renames = any(child.has_renames for child in children)
 
     def _size(self) -> int:

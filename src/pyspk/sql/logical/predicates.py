@@ -41,7 +41,7 @@ class ColumnPath:
 
 @dataclass(frozen=True)
 class Comparison:
-    """An equality, an ordering or a match of text. The value is of the column's type, as Arrow takes it, and not null."""
+    """An equality, ordering or match of text. The value has the column's type, in Arrow's form, and is not null."""
 
     column: ColumnPath
     operator: Operator

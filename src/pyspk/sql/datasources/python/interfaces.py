@@ -1,7 +1,7 @@
 """The classes that a Python data source extends. This module is `pyspark.sql.datasource`.
 
-The driver calls `schema`, `reader`, `pushFilters`, `partitions`, `writer`, `commit` and `abort`. Readers and writers are
-pickled, and tasks call `read` and `write` on their copies.
+The driver calls `schema`, `reader`, `pushFilters`, `partitions`, `writer`, `commit` and `abort`. Readers and writers
+are pickled, and tasks call `read` and `write` on their copies.
 """
 
 import abc

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -81,7 +81,13 @@ class _Read:
         if not isinstance(found, Iterator):
             raise _invalid(f"read has to give an iterator, not a {type(found).__name__}.")
         for is_arrow, run in itertools.groupby(found, lambda each: isinstance(each, pa.RecordBatch)):
-            yield from map(self._from_arrow, run) if is_arrow else map(self._from_rows, chunks(map(self._cells, run)))
+            yield from (self._from_batches if is_arrow else self._from_records)(run)
+
+    def _from_batches(self, batches: Iterable[Any]) -> Iterator[Any]:
+        return map(self._from_arrow, batches)
+
+    def _from_records(self, records: Iterable[Any]) -> Iterator[Any]:
+        return map(self._from_rows, chunks(map(self._cells, records)))
 
     def _from_arrow(self, batch: Any) -> Any:
         if sorted(batch.schema.names) != sorted(self.schema.names):

@@ -77,7 +77,7 @@ class Renderer:
         return self._fill(part, scope)
 
     def _with_variables(self, shared: Sequence[Expr], body: Expr, scope: _Scope) -> str:
-        """SQL has no `let`, so they are the fields of a lambda's argument. One that needs another gets a further lambda."""
+        """SQL has no `let`, so they are the fields of a lambda's argument. One that needs another gets a new lambda."""
         if not shared:
             return self._fill(body, scope)
         name, fields, variables = f"v{next(self._variables)}", list[str](), dict(scope.variables)
