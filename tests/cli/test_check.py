@@ -101,6 +101,12 @@ def test_environments_and_hidden_folders_are_skipped(check):
     assert (status, lines[0]) == (0, "Found nothing that pyspk lacks in 1 file.")
 
 
+def test_a_statement_is_checked_by_the_parser_that_would_run_it(check):
+    script = "select 1;\nalter table t partition (p = 1)\n  set location '/a';\ncreate table u using own_source"
+    status, lines = check({"a.sql": script})
+    assert (status, lines[:2]) == (1, ["a.sql:2: a partition with a location or a format of its own", ""])
+
+
 def test_sql_for_another_database_is_passed_over(check):
     status, lines = check({"migration.sql": "begin; update t set a = 1; commit;"})
     assert (status, lines[0]) == (0, "migration.sql: not checked: it seems to be for another database")

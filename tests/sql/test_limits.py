@@ -91,3 +91,19 @@ def test_quantiles_of_long_columns_are_within_the_error(spark, partitions):
     for found in frame.approxQuantile(frame.columns, shares, 0.0001):
         assert (found[0], found[-1]) == (0, rows - 1)
         assert found == pytest.approx([share * rows for share in shares], abs=0.0001 * rows)
+
+
+@pytest.mark.parametrize("rows", [5, 200_000])
+def test_a_part_that_each_level_uses_twice_is_computed_once_and_only_where_it_is_reached(spark, rows):
+    value, rounded = F.col("id") % 50, F.lit(1e9) / (F.col("id") % 5)
+    for level in range(40):
+        value, rounded = F.when(value > level, value - 1).otherwise(value + 2), F.round(rounded / 2 + 1, 2)
+    guarded = F.when(F.col("id") % 5 > 0, rounded)
+
+    def by_hand(number):
+        for level in range(40):
+            number += -1 if number > level else 2
+        return number
+
+    found = spark.range(rows).agg(F.sum(value), F.count(guarded), F.max(guarded)).first()
+    assert tuple(found) == (sum(by_hand(n) for n in range(min(rows, 50))) * max(1, rows // 50), rows * 4 // 5, 2.01)

@@ -35,7 +35,7 @@ def _operators() -> dict[str, Operation]:
             continue
         for in_place in (False, True):
             kernel: Any = partial(numbers.arithmetic, numbers.ARITHMETIC.index(symbol))
-            found[symbol + "=" * in_place] = Operation(
+            found[symbol + ("=" if in_place else "")] = Operation(
                 symbol,
                 partial(_unless_it_mutates, function) if in_place else function,
                 partial(sequences.add, in_place) if symbol == "+" else kernel,

@@ -17,22 +17,22 @@ class CallSite(NamedTuple):
     line: int
 
 
-class QueryContext:
+class QueryContext(NamedTuple):
     """An expression, by its text, and the line that built it."""
 
-    def __init__(self, text: str, site: CallSite) -> None:
-        self._text, self._site = text, site
+    text: str
+    site: CallSite
 
     def contextType(self) -> QueryContextType:
-        is_sql = self._site.function in ("sql", "expr", "selectExpr")
+        is_sql = self.site.function in ("sql", "expr", "selectExpr")
         return QueryContextType.SQL if is_sql else QueryContextType.DataFrame
 
     def fragment(self) -> str:
         """As in PySpark: the text for SQL, and otherwise the name of the function."""
-        return self._text if self.contextType() == QueryContextType.SQL else self._site.function
+        return self.text if self.contextType() == QueryContextType.SQL else self.site.function
 
     def callSite(self) -> str:
-        return f"{self._site.file}:{self._site.line}"
+        return f"{self.site.file}:{self.site.line}"
 
     def summary(self) -> str:
-        return f'{self._text}, built by "{self._site.function}" at {self.callSite()}'
+        return f'{self.text}, built by "{self.site.function}" at {self.callSite()}'

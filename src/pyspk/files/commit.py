@@ -140,7 +140,7 @@ class Staging:
         except PySparkException:
             raise
         except Exception as error:  # each store has its own classes
-            kept = f" The old data is in {self.url}." * self._holds_old_data
+            kept = f" The old data is in {self.url}." if self._holds_old_data else ""
             raise PathError(f"cannot write {self._shown}: {error}{kept}") from error
 
 

@@ -109,7 +109,7 @@ class Descent(NamedTuple):
         with blocks.labelled(data) as examples:
             if checks_classes:
                 blocks.require_classes(examples, 2)
-            start = np.append(_start(initial, width := examples.summary.width), [1.0] * bool(has_intercept))
+            start = np.append(_start(initial, width := examples.summary.width), [1.0] if has_intercept else [])
             x = descent.descend(functools.partial(self._objective, examples), start, self._update, self.stopping).x
         return DenseVector(x[:width]), float(x[width:].sum())
 
@@ -147,14 +147,14 @@ def fit_pivoted(
 ) -> tuple[Any, float]:
     """The penalty and the initial weights apply to features of variance 1."""
     (rows, width), deviations = examples.summary[:2], moments.moments(examples.map(features_of)).std
-    factors = np.append(1 / np.where(deviations > 0, deviations, np.inf), [1.0] * has_intercept)
+    factors = np.append(1 / np.where(deviations > 0, deviations, np.inf), [1.0] if has_intercept else [])
 
     def objective(x: Any) -> tuple[float, Any]:
         loss, gradient = examples.sum(functools.partial(_pivoted_loss, x.reshape(classes - 1, -1) * factors))
         return loss / rows + penalty.cost(x), (gradient * factors).ravel() / rows + x - penalty.stepped(x, 0, 1)
 
     if classes == 2:
-        start = np.append(_start(initial, width), [1.0] * has_intercept)
+        start = np.append(_start(initial, width), [1.0] if has_intercept else [])
     else:
         start = _start(initial, (classes - 1) * len(factors))
     found = (quasi_newton.minimize(objective, start, stopping).x.reshape(classes - 1, -1) * factors).ravel()

@@ -31,7 +31,7 @@ def signum(b: Binder, col: Expr) -> Expr:
     return call(sql, t.DOUBLE, number, nullable=True)
 
 
-@function("sql.log", shown=lambda *texts: f"LOG({'E(), ' * (len(texts) == 1)}{', '.join(texts)})")
+@function("sql.log", shown=lambda *texts: f"LOG({'' if texts[1:] else 'E(), '}{', '.join(texts)})")
 @function("log", shown=lambda *texts: f"ln({texts[0]})" if len(texts) == 1 else f"LOG({', '.join(texts)})")
 def logarithm(b: Binder, arg1: Expr, arg2: Expr | None = None) -> Expr:
     return b.call("ln", arg1) if arg2 is None else call("({0} / {1})", t.DOUBLE, b.call("ln", arg2), b.call("ln", arg1))

@@ -62,10 +62,16 @@ def describe_node(plan: Plan) -> Description:
                 name if plan.is_global else f"{name} within partitions", {"Keys": [*map(_text, plan.keys)]}
             )
         case logical.Limit():
-            bounds = {"Rows": plan.count, "Offset": plan.offset or None}
-            return Description(name, {label: str(bound) for label, bound in bounds.items() if bound is not None})
-        case logical.Window() | logical.EvalPython():
-            return Description(name, {"Adds": named(plan.added, plan.definitions)})
+            return Description(name, _given(Rows=plan.count, Offset=plan.offset or None))
+        case logical.Window():
+            title = f"{name}, kept for its order" if plan.is_pinned else name
+            return Description(title, {"Adds": named(plan.added, plan.definitions)})
+        case logical.EvalPython():
+            return Description(name, {"Adds": named(plan.added, plan.definitions), **_given(Rows=plan.most_rows)})
+        case logical.Recursion():
+            return Description(name, {"Output": named(plan.output), **_given(Rows=plan.wanted_rows)})
+        case logical.ExistingRDD(is_cache=True):
+            return Description("InMemoryRelation", {"Output": named(plan.output)})
         case logical.Generate():
             return Description(name, {"Generator": _text(plan.generator), "Adds": named(plan.added)})
         case logical.Ordinal():
@@ -77,6 +83,10 @@ def describe_node(plan: Plan) -> Description:
         case logical.MapBatches():
             return Description(f"{name} {plan.name}", {"Output": named(plan.output)})
     return Description(name, {"Output": named(plan.output)})
+
+
+def _given(**numbers: int | None) -> dict[str, str]:
+    return {label: str(number) for label, number in numbers.items() if number is not None}
 
 
 def _join_details(join: logical.Join) -> dict[str, str | Sequence[str]]:

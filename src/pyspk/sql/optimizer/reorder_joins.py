@@ -11,7 +11,7 @@ from typing import TypeGuard
 from pyspk.sql import logical
 from pyspk.sql.logical import Filter, Join, Plan, ids
 from pyspk.sql.logical.builders import conjunction, conjuncts
-from pyspk.sql.logical.expressions import Expr, Subquery
+from pyspk.sql.logical.expressions import Expr, Literal, Subquery
 from pyspk.sql.logical.joins import key_pairs
 from pyspk.sql.logical.traversal import map_inputs, map_subqueries
 from pyspk.sql.optimizer.goal import Goal
@@ -23,6 +23,7 @@ def reorder_joins(plan: Plan, goal: Goal) -> Plan:
 
 
 def filtered(plan: Plan, tests: Sequence[Expr]) -> Plan:
+    tests = [test for test in tests if not (isinstance(test, Literal) and test.value is True)]
     if isinstance(plan, logical.Ordinal) and tests:  # fewer rows to number, which keep their order
         return plan.with_children(filtered(plan.child, tests))
     return Filter(plan, conjunction(tests)) if tests else plan

@@ -244,7 +244,7 @@ class Scalars:
         test = functools.reduce(lambda left, right: Call(joiner, [left, right]), tests)
         if patterns[0] is node.expression or not all(pattern.is_string for pattern in patterns):
             return test
-        name = f"{'not' * bool(node.args.get('negate'))}like{'any' if joiner == 'or' else 'all'}"
+        name = f"{'not' if node.args.get('negate') else ''}like{'any' if joiner == 'or' else 'all'}"
         tested = Call("lower", [self(node.this)]) if isinstance(node, exp.ILike) else self(node.this)
         return Call("sql.like_several", [constant(name), tested, test])
 

@@ -437,7 +437,7 @@ UNIT_SIZES = {
 
 
 def _interval_text(value: int, data_type: t.AnsiIntervalType) -> str:
-    text, rest = "-" * (value < 0), abs(value)
+    text, rest = "-" if value < 0 else "", abs(value)
     for position, unit in enumerate(data_type._units[data_type.startField : data_type.endField + 1]):
         count, rest = divmod(rest, UNIT_SIZES[unit])
         text += {"month": "-", "hour": " "}.get(unit, ":") * (position > 0)

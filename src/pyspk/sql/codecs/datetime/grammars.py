@@ -110,7 +110,7 @@ def _offset(form: OffsetForm) -> Steps:
 
 
 def _names(field: Field, names: Sequence[str], short: bool, long: bool) -> Steps:
-    forms = [slice(3)] * short + [slice(None)] * long
+    forms = ([slice(3)] if short else []) + ([slice(None)] if long else [])
     return _word(field, {name[form]: number for number, name in enumerate(names, 1) for form in forms})
 
 

@@ -55,7 +55,7 @@ def offset_form(part: Part, is_legacy: bool) -> OffsetForm:
     if letter == "O" or part == ("Z", 4):
         return OffsetForm(1, 3, ":", "GMT", "GMT", 1) if width == 1 else OffsetForm(2, 3, ":", "GMT", "GMT")
     least, most = {1: (1, 1 if is_legacy else 2), 2: (2, 2), 3: (2, 2)}.get(width, (2, 3))
-    return OffsetForm(least, most, ":" * (width in (3, 5)), None if letter == "x" else "Z")
+    return OffsetForm(least, most, ":" if width in (3, 5) else "", None if letter == "x" else "Z")
 
 
 def _split(pattern: str, specials: str) -> list[Part]:
@@ -82,7 +82,7 @@ def _fault(parts: list[Part], for_reading: bool) -> tuple[str, str] | None:
         if letter in WEEK_LETTERS:
             return "WEEK", f"{letter} counts by weeks (a year is y, and a day of the month is d)"
         if letter in "AnNpB" or (for_reading and letter in ONLY_WRITTEN):
-            return "ILLEGAL_CHARACTER", f"{letter} cannot be used{' for parsing' * (letter in ONLY_WRITTEN)}"
+            return "ILLEGAL_CHARACTER", f"{letter} cannot be used{' for parsing' if letter in ONLY_WRITTEN else ''}"
         if letter in "GMLEQqy" and width not in COUNTS[letter]:
             return "LENGTH", f"{letter * width} is too long"
     for letter, width in fields:

@@ -77,7 +77,7 @@ def _class(ranges: Ranges, escape: str) -> str:
 
     if len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
         return spelled(ranges[0][0])
-    members = "".join(spelled(low) + f"-{spelled(high)}" * (high > low) for low, high in ranges)
+    members = "".join(spelled(low) + (f"-{spelled(high)}" if high > low else "") for low, high in ranges)
     return f"[{members}]" if members else r"[^\s\S]"
 
 
@@ -89,7 +89,7 @@ def for_regex(parsed: Parsed) -> str:
             case Special(kind, unix_lines):
                 return (WITH_UNIX_LINES if unix_lines else IN_REGEX)[kind]
             case BackReference(group, ignores_case) if group <= parsed.groups:
-                return f"(?{'i' * ignores_case}:\\g<{group}>)"
+                return f"(?{'i' if ignores_case else ''}:\\g<{group}>)"
         return "(?:(?!))"
 
     return _written(parsed.tree, leaf)

@@ -106,10 +106,11 @@ class Renderer:
             case e.Operation():
                 return operators.template_of(part).format(*args)
             case e.Failure():
-                if part.key not in self._markers:  # equal calls get equal SQL, which DuckDB needs to find join keys
-                    self._markers[part.key] = self.errors.marker_for(part)
-                self.errors.note(self._markers[part.key], scope.context())
-                marker = quoted(self._markers[part.key])
+                # Equal calls get equal SQL, which DuckDB needs to find a join's keys under OR.
+                if (place := (part.key, scope.call and scope.call.key)) not in self._markers:
+                    self._markers[place] = self.errors.marker_for(part)
+                self.errors.note(self._markers[place], scope.context())
+                marker = quoted(self._markers[place])
                 return f"CAST(error(concat({', '.join([marker, *args])})) AS {values.duck_type(part.type)})"
             case e.CurrentTimestamp():
                 return sql_literal(self._now, t.TIMESTAMP)

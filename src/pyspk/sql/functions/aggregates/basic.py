@@ -60,7 +60,7 @@ def count(b: Binder, col: Expr, *cols: Expr) -> Expr:
 @aggregate_function("count_if")
 def count_if(b: Binder, col: Expr) -> Expr:
     col = b.expect(col, t.BOOLEAN)
-    return aggregate(b, "count", t.LONG, *[col] * b.distinct, where=col, nullable=False)
+    return aggregate(b, "count", t.LONG, *([col] if b.distinct else []), where=col, nullable=False)
 
 
 # Sums

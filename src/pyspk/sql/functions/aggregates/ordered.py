@@ -29,7 +29,7 @@ def _only_key(b: Binder) -> tuple[Expr, bool]:
 
 
 def _within_group(head: str, key: Expr, descends: bool) -> str:
-    return f"{head} WITHIN GROUP (ORDER BY {key.text}{' DESC' * descends})"
+    return f"{head} WITHIN GROUP (ORDER BY {key.text}{' DESC' if descends else ''})"
 
 
 # Percentiles
@@ -205,7 +205,7 @@ def _register_listagg(name: str) -> None:
         keys = ", ".join(key.text for key in b.within)
         head = b.where.replace("(", "(DISTINCT ", int(b.distinct))
         b.shown = f"{head} WITHIN GROUP (ORDER BY {keys})" if keys else head
-        order = b.within or [sort_key(col)] * b.distinct
+        order = b.within or ([sort_key(col)] if b.distinct else [])
         if to == t.STRING and not b.distinct:
             args = b.expect(col, to), literal(between or "")
             return aggregate(b, "string_agg", to, *args, order=order, follows_order=True)

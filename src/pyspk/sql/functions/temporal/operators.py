@@ -21,7 +21,7 @@ def _incompatible(b: Binder, left: Expr, right: Expr) -> Exception:
 
 def _fitted(b: Binder, wide: Expr, to: t.DataType) -> Expr:
     """An interval never wraps around, whatever the ANSI mode."""
-    return call(f"{'TRY_' * b.conf.tries}CAST({{0}} AS {{1}})", to, wide, type_token(to))
+    return call(f"{'TRY_CAST' if b.conf.tries else 'CAST'}({{0}} AS {{1}})", to, wide, type_token(to))
 
 
 def _negated(interval: Expr) -> Expr:

@@ -146,7 +146,7 @@ def _converted(text: str, source: int, target: int, ansi: bool) -> str | None:
     while number or not digits:
         number, digit = divmod(number, abs(target))
         digits = DIGITS[digit] + digits
-    return "-" * (is_negative and target < 0) + digits
+    return ("-" if is_negative and target < 0 else "") + digits
 
 
 @function("conv")

@@ -94,7 +94,7 @@ def decode_or_look_up(b: Binder, value: Expr, first: Expr, *others: Expr) -> Exp
         return decode(b, value, first)
     parts = [first, *others]
     parts[:-1:2] = [b.call("<=>", value, wanted) for wanted in parts[:-1:2]]
-    return b.call("case", *parts, *[null(t.STRING)] * (len(parts) % 2 == 0))
+    return b.call("case", *parts, *([null(t.STRING)] if len(parts) % 2 == 0 else []))
 
 
 def _source_bytes(value: Expr) -> Expr | None:

@@ -81,7 +81,7 @@ def _digits(number: decimal.Decimal, layout: Layout, least_whole: int, least_pla
     whole, places = whole.lstrip("0").zfill(least_whole), places.rstrip("0").ljust(least_places, "0")
     if grouping:
         whole = ",".join(whole[max(end - grouping, 0) : end] for end in range(len(whole), 0, -grouping)[::-1])
-    return (whole or "0" * (not places)) + "." * (bool(places) or layout.always_has_point) + places
+    return (whole or ("0" if not places else "")) + ("." if bool(places) or layout.always_has_point else "") + places
 
 
 def _scientific(number: Any, layout: Layout) -> str:
@@ -95,7 +95,7 @@ def _scientific(number: Any, layout: Layout) -> str:
         whole, exponent = layout.least_whole, magnitude + 1 - layout.least_whole if number else 0
     mantissa = decimal.Decimal(number).scaleb(-exponent, values.EXACT)
     digits = _digits(mantissa, layout, whole, layout.least_whole + layout.least_places - whole, 0)
-    return f"{digits}E{'-' * (exponent < 0)}{abs(exponent):0{layout.exponent_digits}}"
+    return f"{digits}E{'-' if exponent < 0 else ''}{abs(exponent):0{layout.exponent_digits}}"
 
 
 def _formatted(number: Any, pattern: str | int) -> str | None:

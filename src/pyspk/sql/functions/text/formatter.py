@@ -85,7 +85,7 @@ def _signed(field: Field, is_negative: bool, digits: str, prefix: str = "") -> s
     if is_negative:
         prefix, suffix = ("(", ")") if "(" in flags else ("-", "")
     else:
-        prefix, suffix = "+" * ("+" in flags) + " " * (" " in flags) + prefix, ""
+        prefix, suffix = ("+" if "+" in flags else "") + (" " if " " in flags else "") + prefix, ""
     is_filled = "0" in flags and digits != "Infinity"
     return prefix + digits.rjust((field.width - len(prefix) - len(suffix)) * is_filled, "0") + suffix
 
@@ -97,7 +97,7 @@ def _whole(field: Field, number: int, bits: int) -> str:
             raise _error(f"%c cannot take {number}")
         return chr(number).encode(errors="replace").decode()
     if kind == "d":
-        return _signed(field, number < 0, format(abs(number), "," * ("," in field.flags)))
+        return _signed(field, number < 0, format(abs(number), "," if "," in field.flags else ""))
     return _signed(field, False, format(number % 2**bits, kind), {"o": "0", "x": "0x"}[kind] * ("#" in field.flags))
 
 
@@ -123,7 +123,9 @@ def _real(field: Field, number: float) -> str:
 
 def _fixed(field: Field, number: decimal.Decimal, places: int) -> str:
     with decimal.localcontext(values.EXACT):
-        return format(number, f"{',' * (',' in field.flags)}.{places}f") + "." * (not places and "#" in field.flags)
+        return format(number, f"{',' if ',' in field.flags else ''}.{places}f") + (
+            "." if not places and "#" in field.flags else ""
+        )
 
 
 def _written(field: Field, value: Any, data_type: t.DataType) -> str:

@@ -50,12 +50,12 @@ def _number_format(b: Binder, format: Expr) -> NumberFormat | None:
 @functools.cache
 def _reader(format: NumberFormat) -> re.Pattern[str]:
     pieces = [
-        "(?P<open><)?" * format.has_brackets,
+        "(?P<open><)?" if format.has_brackets else "",
         SIGNS[format.leading_sign] + re.escape(format.currency),
         r"(?P<whole>[0-9,\s]*+)" if format.groups else "(?P<whole>)",
-        r"\.?" * bool(format.point),
+        r"\.?" if format.point else "",
         r"(?P<places>[0-9\s]*+)" if format.places else "(?P<places>)",
-        SIGNS[format.trailing_sign] + "(?(open)>)" * format.has_brackets,
+        SIGNS[format.trailing_sign] + ("(?(open)>)" if format.has_brackets else ""),
     ]
     return re.compile("".join(pieces), re.ASCII)
 
@@ -79,7 +79,7 @@ def _number_or_null(format: NumberFormat, text: str) -> decimal.Decimal | None:
     if places.strip("0") and "." not in text:
         raise ArithmeticException.of("NUMERIC_VALUE_OUT_OF_RANGE", f"{text!r} is too large for {format.written!r}.")
     is_negative = (text.count("-") + text.count("<")) % 2
-    return decimal.Decimal(f"{'-' * is_negative}0{whole.replace(',', '')}.{places}")
+    return decimal.Decimal(f"{'-' if is_negative else ''}0{whole.replace(',', '')}.{places}")
 
 
 def _number(format: NumberFormat, text: str) -> decimal.Decimal:
@@ -128,12 +128,12 @@ def _without_lone_point(text: str) -> str:
 def _signed(text: str, style: str, is_negative: bool) -> str:
     if style == "S" or (style and is_negative):
         return _with_sign(text, "-" if is_negative else "+")
-    return text + " " * bool(style)
+    return text + (" " if style else "")
 
 
 def _text(format: NumberFormat, number: decimal.Decimal) -> str:
     is_negative = number < 0
-    sign = _signed("<" * (format.has_brackets and is_negative), format.leading_sign, is_negative)
+    sign = _signed("<" if format.has_brackets and is_negative else "", format.leading_sign, is_negative)
     body = format.currency + _digits(format, number)
     text = (sign + body.lstrip(" ")).rjust(len(sign + body)).replace(" .", "0.")
     text = _signed(text, format.trailing_sign, is_negative)

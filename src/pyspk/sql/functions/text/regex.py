@@ -175,7 +175,7 @@ def _unescaped_like(escape: str, pattern: str) -> str:
             raise AnalysisException.of(
                 f"INVALID_FORMAT.{condition}", f"In {pattern!r}, {escape} may escape only _, % or itself."
             )
-        pieces.append("\\" * (token[-1] == "\\" or (len(token) == 2 and token[1] in "_%")) + token[-1])
+        pieces.append(("\\" if token[-1] == "\\" or (len(token) == 2 and token[1] in "_%") else "") + token[-1])
     return "".join(pieces)
 
 
@@ -196,7 +196,7 @@ def _like(text: Expr, pattern: Expr, escape: Any) -> Expr:
 
 
 def _like_text(text: str, pattern: str, escape: str) -> str:
-    return f"{text} LIKE {pattern}" + f" ESCAPE '{escape}'" * (escape != "\\")
+    return f"{text} LIKE {pattern}" + (f" ESCAPE '{escape}'" if escape != "\\" else "")
 
 
 @function("like", shown=_like_text)

@@ -54,7 +54,7 @@ def _from_document(path: str) -> str:
         is_call = is_name and token[-1] == "(" and token[:-1].strip() not in NODE_TESTS
         is_operator = is_name and not wants_operand and not in_path
         is_step = (is_name and not is_call and not is_operator) or token in ("@", ".", "..")
-        pieces.append("/" * (is_step and wants_operand and not depth) + token)
+        pieces.append(("/" if is_step and wants_operand and not depth else "") + token)
         depth += (token == "[") - (token == "]")
         wants_operand = is_operator or is_call or token in BEFORE_OPERAND or token == "["
         in_path = token in ("/", "//", "@") or token.endswith("::")
