@@ -258,8 +258,9 @@ class Resolver:
         if self.context.outer is not None:
             return self.context.outer._own_column(attribute, source)
         columns = ", ".join(f'"{each.name}"' for each in self.plan.output)
+        case = "APPEAR_IN_OPERATION" if self.plan.columns.named(attribute.name) else "MISSING_FROM_INPUT"
         raise AnalysisException.of(
-            "MISSING_ATTRIBUTES",
+            f"MISSING_ATTRIBUTES.RESOLVED_ATTRIBUTE_{case}",
             f'The column "{attribute.name}" belongs to another frame than this one, which has {columns}.',
         )
 
@@ -334,7 +335,8 @@ class Resolver:
                 return bound
             case syntax.UserCall(function, args):
                 return self._user_call(function, *syntax.split_keywords(args))
-        raise AnalysisException.of("INVALID_USAGE", f"a {type(node).__name__.lower()} cannot stand here")
+        condition = "INVALID_USAGE_OF_STAR_OR_REGEX" if isinstance(node, syntax.Star) else "INVALID_USAGE"
+        raise AnalysisException.of(condition, f"a {type(node).__name__.lower()} cannot stand here")
 
     def _over(
         self,

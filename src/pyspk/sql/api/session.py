@@ -22,7 +22,6 @@ from pyspk.sql.api.stat_functions import DataFrameStatFunctions
 from pyspk.sql.api.tvf import TableValuedFunction
 from pyspk.sql.api.udf import UDFRegistration
 from pyspk.sql.api.udtf import UDTFRegistration
-from pyspk.sql.commands import statements
 from pyspk.sql.datasources.python.registration import DataSourceRegistration
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.logical.expressions import Attribute
@@ -231,6 +230,8 @@ class SparkSession:
         return self.createDataFrame([], schema)
 
     def sql(self, sqlQuery: str, args: Mapping[str, Any] | Sequence[Any] | None = None, **kwargs: Any) -> DataFrame:
+        from pyspk.sql.commands import statements
+
         formatter = _Formatter()
         text = formatter.format(sqlQuery, **kwargs) if kwargs else sqlQuery
         parameters = {

@@ -299,9 +299,10 @@ class _Caster:
             if source in (t.FLOAT, t.DOUBLE):  # Spark rounds the digits that the number prints with
                 attempt = self._sql("TRY_CAST({2} AS {1})", _printed_digits(convert(self.value, t.DOUBLE), to))
                 return self._sql(
-                    "CASE WHEN isfinite({0}) THEN {2} END", self._checked(attempt, "NUMERIC_VALUE_OUT_OF_RANGE")
+                    "CASE WHEN isfinite({0}) THEN {2} END",
+                    self._checked(attempt, "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION"),
                 )
-            return self._checked(self._sql("TRY_CAST({0} AS {1})"), "NUMERIC_VALUE_OUT_OF_RANGE")
+            return self._checked(self._sql("TRY_CAST({0} AS {1})"), "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION")
         assert isinstance(to, t.IntegralType)
         if isinstance(source, t.IntegralType) and source._bits < to._bits:
             return self._sql("CAST({0} AS {1})")

@@ -89,7 +89,9 @@ def _exactly(
     if result.adjusted() < to.precision - to.scale or not result:
         return result
     if ansi:
-        raise ArithmeticException.of("NUMERIC_VALUE_OUT_OF_RANGE", f"{result} does not fit {t.sql_name(to)}")
+        raise ArithmeticException.of(
+            "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", f"{result} does not fit {t.sql_name(to)}"
+        )
     return None
 
 

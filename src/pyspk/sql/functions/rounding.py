@@ -32,7 +32,7 @@ def _round_decimal(mode: str, places: int, to: t.DecimalType, number: decimal.De
     rounded = values.rescaled(_quantized(mode, places, number), to.scale)
     if rounded and rounded.adjusted() >= to.precision - to.scale:
         raise ArithmeticException.of(
-            "NUMERIC_VALUE_OUT_OF_RANGE", f"{number} does not fit {t.sql_name(to)} once rounded"
+            "NUMERIC_VALUE_OUT_OF_RANGE.WITHOUT_SUGGESTION", f"{number} does not fit {t.sql_name(to)} once rounded"
         )
     return rounded
 

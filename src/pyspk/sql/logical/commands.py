@@ -63,20 +63,20 @@ class Storage(NamedTuple):
 # Databases
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CreateDatabase(Command):
     name: Name
     if_not_exists: bool
     properties: Mapping[str, str]  # with its comment and its location
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AlterDatabase(Command):
     name: Name
     changes: Changes
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DropDatabase(Command):
     name: Name
     if_exists: bool
@@ -86,7 +86,7 @@ class DropDatabase(Command):
 # Tables and views
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CreateTable(Command):
     """Its columns are those listed, or its query's, or its model's, or else those of its files."""
 
@@ -104,7 +104,7 @@ class CreateTable(Command):
     query: Query | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CreateView(Command):
     name: Name
     columns: Sequence[ViewColumn]
@@ -115,7 +115,7 @@ class CreateView(Command):
     query: Query
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CreateTempView(Command):
     name: str
     columns: Sequence[ViewColumn]
@@ -124,7 +124,7 @@ class CreateTempView(Command):
     query: Query
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CreateTempViewUsing(Command):
     name: str
     columns: Sequence[t.StructField]
@@ -133,47 +133,47 @@ class CreateTempViewUsing(Command):
     storage: Storage
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AlterViewAs(Command):
     name: Name
     query: Query
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DropTable(Command):
     name: Name
     if_exists: bool
     only_view: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RenameTable(Command):
     name: Name
     new_name: Name
     is_view: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SetProperties(Command):
     name: Name
     changes: Changes
     is_view: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SetLocation(Command):
     name: Name
     path: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AddColumns(Command):
     name: Name
     columns: Sequence[t.StructField]
     is_at_end: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AlterColumn(Command):
     name: Name
     column: str
@@ -181,14 +181,14 @@ class AlterColumn(Command):
     value: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AlterColumnType(Command):
     name: Name
     column: str
     type: t.DataType
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RestructureColumns(Command):
     """Dropping, renaming or replacing columns, which no table of files allows."""
 
@@ -198,28 +198,28 @@ class RestructureColumns(Command):
 # Partitions
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class AddPartitions(Command):
     name: Name
     partitions: Sequence[tuple[Spec, str | None]]  # each perhaps with a location
     if_not_exists: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DropPartitions(Command):
     name: Name
     partitions: Sequence[Spec]
     if_exists: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RenamePartition(Command):
     name: Name
     old: Spec
     new: Spec
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RepairTable(Command):
     name: Name
     adds: bool = True
@@ -229,7 +229,7 @@ class RepairTable(Command):
 # Rows
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class InsertInto(Command):
     name: Name
     static: Spec
@@ -241,14 +241,14 @@ class InsertInto(Command):
     query: Query
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class InsertIntoDirectory(Command):
     path: str
     storage: Storage
     query: Query
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class LoadData(Command):
     name: Name
     partition: Spec
@@ -257,13 +257,13 @@ class LoadData(Command):
     overwrite: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class TruncateTable(Command):
     name: Name
     partition: Spec
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DeleteFrom(Command):
     name: Name
 
@@ -271,17 +271,17 @@ class DeleteFrom(Command):
 # The session
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Use(Command):
     name: Name
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SetCatalog(Command):
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SetSetting(Command):
     """With no value it shows the setting, and with no key all that are set."""
 
@@ -289,17 +289,17 @@ class SetSetting(Command):
     value: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class SetTimeZone(Command):
     zone: str | None  # None for the machine's
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Reset(Command):
     key: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CacheTable(Command):
     name: Name
     level: StorageLevel
@@ -307,28 +307,28 @@ class CacheTable(Command):
     query: Query | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class UncacheTable(Command):
     name: Name
     if_exists: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ClearCache(Command):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RefreshTable(Command):
     name: Name
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class RefreshPath(Command):
     path: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Analyze(Command):
     name: Name
     is_database: bool
@@ -337,84 +337,84 @@ class Analyze(Command):
 # Questions
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Explain(Command):
     statement: Statement
     mode: str
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowCatalogs(Command):
     pattern: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowCurrentNamespace(Command):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowDatabases(Command):
     catalog: Name
     pattern: str | None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowTables(Command):
     database: Name
     pattern: str | None
     only_views: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowFunctions(Command):
     database: Name
     pattern: str | None
     which: Literal["all", "user", "system"]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowColumns(Command):
     name: Name
     database: Name
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowPartitions(Command):
     name: Name
     partition: Spec
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowProperties(Command):
     name: Name
     keys: Sequence[str]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class ShowCreateTable(Command):
     name: Name
     as_serde: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DescribeQuery(Command):
     query: Query
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DescribeTable(Command):
     name: Name
     column: str | None
     is_extended: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DescribeDatabase(Command):
     name: Name
     is_extended: bool
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DescribeFunction(Command):
     name: str

@@ -1,1 +1,4 @@
-"""SQL text in Spark's dialect, parsed by sqlglot and built into the same plan as API calls."""
+"""SQL text in Spark's dialect, into commands, and into the same plans as API calls build.
+
+It takes a tenth of a second to import, so the rest of `sql` imports it on first use.
+"""

@@ -8,10 +8,7 @@ from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.logical.recursion_limit import deep_recursion
-from pyspk.sql.parser.dialect import parse_select_item
 from pyspk.sql.parser.grammar import Grammar, grammar_of
-from pyspk.sql.parser.queries import Queries
-from pyspk.sql.parser.scalars import Scalars
 
 
 def parse_expression(text: str) -> syntax.Node:
@@ -27,6 +24,10 @@ def _read_expression(text: str, conf: SQLConf) -> syntax.Node:
 
 @functools.lru_cache(maxsize=1024)
 def _expression(text: str, grammar: Grammar) -> syntax.Node:
+    from pyspk.sql.parser.dialect import parse_select_item
+    from pyspk.sql.parser.queries import Queries
+    from pyspk.sql.parser.scalars import Scalars
+
     def build_query(query: Any, context: Context) -> Plan:
         assert context.tables is not None
         return Queries(context.tables, {}, {}).query(query, context)

@@ -12,10 +12,7 @@ from pyspk.sql.execution.driver import evaluate_constants
 from pyspk.sql.logical.builders import null
 from pyspk.sql.logical.expressions import AggregateCall, Expr, Generator, Nondeterministic, Subquery, UserCall
 from pyspk.sql.logical.layout import DEFAULT
-from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
-from pyspk.sql.parser.migration import parse_migrated
-from pyspk.sql.parser.queries import Queries
 from pyspk.sql.types.literal_sql import literal_sql
 
 if TYPE_CHECKING:
@@ -61,6 +58,10 @@ def with_existence_default(state: "SessionState", field: t.StructField) -> t.Str
 
 
 def _resolved_default(state: "SessionState", context: Context, text: str) -> Expr:
+    from pyspk.sql.parser.dialect import parse
+    from pyspk.sql.parser.migration import parse_migrated
+    from pyspk.sql.parser.queries import Queries
+
     def resolved(tree: Any) -> Expr:
         return Resolver(context, local_relations.one_row()).resolve(Queries(state, {}, {}).scalar(tree))
 

@@ -27,10 +27,7 @@ from pyspk.sql.logical.builders import literal
 from pyspk.sql.logical.expressions import Expr, Nondeterministic, UserCall, attribute
 from pyspk.sql.logical.names import CATALOG, GLOBAL_DATABASE
 from pyspk.sql.logical.traversal import nodes_of
-from pyspk.sql.parser.dialect import parse
 from pyspk.sql.parser.grammar import grammar_of
-from pyspk.sql.parser.migration import parse_migrated
-from pyspk.sql.parser.queries import Queries
 
 if TYPE_CHECKING:
     from pyspk.sql.session.state import SessionState
@@ -115,6 +112,10 @@ class RelationResolver:
         return ResolvedRelation(selection.aliased(plan, table.parts), table, conf=self.reading_conf())
 
     def _view(self, view: Table, query: ViewQuery) -> ResolvedRelation:
+        from pyspk.sql.parser.dialect import parse
+        from pyspk.sql.parser.migration import parse_migrated
+        from pyspk.sql.parser.queries import Queries
+
         conf = view_settings.restored(view, query, self.state.sql_conf)
         context = (
             self.state.context()._replace(conf=conf) if is_temporary(view) else Context(conf, evaluate_constants, {})

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pyspk import settings
 from pyspk._native.java_random import JavaRandom
-from pyspk.errors import ArrayIndexOutOfBoundsException, IllegalArgumentException
+from pyspk.errors import ArrayIndexOutOfBoundsException, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.aggregates.basic import aggregate, present, with_distinct
 from pyspk.sql.functions.bits import BITMAP_BITS
@@ -79,7 +79,7 @@ def _combined_vectors(combine: Callable[[Any], Any], groups: Any) -> Any:
 
     def combined(vectors: Any) -> Any:
         if len(vectors.value_lengths().unique()) > 1:
-            raise IllegalArgumentException.of("VECTOR_DIMENSION_MISMATCH", "The vectors of a group differ in length.")
+            raise SparkRuntimeException.of("VECTOR_DIMENSION_MISMATCH", "The vectors of a group differ in length.")
         return combine(vectors.flatten().to_numpy().reshape(len(vectors), len(vectors[0])))
 
     with np.errstate(all="ignore"):

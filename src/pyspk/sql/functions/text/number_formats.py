@@ -77,7 +77,9 @@ def _number_or_null(format: NumberFormat, text: str) -> decimal.Decimal | None:
     if format.groups and not _fits(whole.split(","), format.groups):
         return None
     if places.strip("0") and "." not in text:
-        raise ArithmeticException.of("NUMERIC_VALUE_OUT_OF_RANGE", f"{text!r} is too large for {format.written!r}.")
+        raise ArithmeticException.of(
+            "NUMERIC_VALUE_OUT_OF_RANGE.WITH_SUGGESTION", f"{text!r} is too large for {format.written!r}."
+        )
     is_negative = (text.count("-") + text.count("<")) % 2
     return decimal.Decimal(f"{'-' if is_negative else ''}0{whole.replace(',', '')}.{places}")
 
