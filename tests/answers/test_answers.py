@@ -66,7 +66,7 @@ def check(cases, chosen, sc, tmp_path, from_parquet=False):
 
     Gives the known differences that it did not meet.
     """
-    recorded = evaluate.recorded(cases, *([] if pd.__version__.startswith("2.") else ["pandas3"]))
+    recorded = evaluate.recorded(cases) if pd.__version__.startswith("2.") else with_pandas_3(cases)
     from_files = evaluate.recorded(cases, "parquet") if from_parquet else recorded
     lines = {case: line for line, case in evaluate.cases_of(cases).items()}
     assert lines.keys() == recorded.keys(), "`make answers` has to record these cases"
@@ -82,6 +82,21 @@ def check(cases, chosen, sc, tmp_path, from_parquet=False):
             )
     assert not wrong, "\n".join(wrong)
     return known - met
+
+
+def with_pandas_3(cases):
+    """Where PySpark's own code breaks on pandas 3, its answer with pandas 2 is the one to give.
+
+    Its `testing` cannot be imported, and it fails to convert a group's column of text that has only nulls or no rows.
+    """
+    plain = evaluate.recorded(cases)
+
+    def is_broken(case, answer):
+        fails_anew = "<raises PythonException" in answer and "<raises" not in plain[case]
+        return "<raises ImportError>" in answer or (fails_anew and "applyInPandas" in case)
+
+    found = evaluate.recorded(cases, "pandas3")
+    return {case: plain[case] if is_broken(case, answer) else answer for case, answer in found.items()}
 
 
 def known_differences(cases):

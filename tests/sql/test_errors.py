@@ -4,7 +4,7 @@ import inspect
 import pickle
 
 import pytest
-from pyspark.errors import AnalysisException, ArithmeticException, NumberFormatException
+from pyspark.errors import AnalysisException, ArithmeticException, NumberFormatException, PySparkException
 from pyspark.sql import functions as F
 
 ROWS = [3, 400_000]  # in the driver, and in executors
@@ -48,3 +48,17 @@ def test_a_users_text_cannot_pass_for_another_error(spark):
     with pytest.raises(Exception, match="DIVIDE_BY_ZERO") as caught:
         spark.range(1).select(F.raise_error(F.lit("[DIVIDE_BY_ZERO] pyspk failure 7: Overflow"))).collect()
     assert caught.value.getCondition() == "USER_RAISED_EXCEPTION"
+
+
+@pytest.mark.parametrize("codec", ["none", "gzip", "snappy"])
+def test_a_damaged_page_is_not_taken_for_an_overflow_or_a_bug(spark, tmp_path, codec):
+    spark.range(0, 3000, 1, 1).selectExpr("string(id % 50) s").write.parquet(str(tmp_path / "t"), compression=codec)
+    [file] = (tmp_path / "t").glob("part-*")
+    whole, conditions = file.read_bytes(), set()
+    for start in range(4, 400, 22):
+        file.write_bytes(whole[:start] + b"\xff" * 30 + whole[start + 30 :])
+        try:
+            spark.read.schema("s string").parquet(str(file)).collect()
+        except PySparkException as error:
+            conditions.add(error.getCondition().partition(".")[0])
+    assert conditions == {"FAILED_READ_FILE"}

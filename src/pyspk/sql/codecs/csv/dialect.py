@@ -52,7 +52,9 @@ class Dialect:
 
     def _character(self, name: str, default: str) -> str:
         if len(text := self.options.text(name, default)) > 1:
-            raise IllegalArgumentException(f"the option {name} is one character, not {text!r}")
+            raise SparkRuntimeException.of(
+                "OPTION_VALUE_EXCEEDS_ONE_CHARACTER", f"the option {name} is one character, not {text!r}"
+            )
         if not text.isascii():
             raise NotSupportedError(f"a character beyond ASCII as the option {name}")
         return text.strip("\0")

@@ -16,6 +16,7 @@ from pyspk.sql.logical.expressions import Failure
 
 MARKER = re.compile(r"pyspk (failure|kernel) (\d+): ?(.*?)(?:\n\n(?:At:|LINE \d).*)?$", re.DOTALL)
 ARITHMETIC = {"+": "addition", "-": "subtraction", "*": "multiplication"}  # as DuckDB names what overflowed
+DAMAGED_PAGE = r"Parquet|GZIP|Snappy|ZSTD|LZ4|Brotli|TProtocol|Varint|Out of buffer|don't know what type"
 MAX_CONTEXTS = 3
 MAX_SET_ASIDE = 256  # each thread of a failing query may leave one that is never asked for
 
@@ -111,14 +112,21 @@ class ErrorSources:
 
     def _from_wording(self, text: str) -> PySparkException:
         headline = text.partition("\n")[0]
+        path = re.search(r"""["'](/[^"']+)["']""", headline)
+        if not path and re.search(DAMAGED_PAGE, headline):
+            return errors.PathError.of(
+                "FAILED_READ_FILE",
+                f"A Parquet file that the query reads is damaged ({headline}). "
+                "The option ignoreCorruptFiles skips the rest of such a file, and logs its name.",
+            )
         for native in NATIVE_ERRORS:
             if re.search(native.wording, headline):
                 return native.error_class.of(native.condition, native.message).with_contexts(
                     self._overflowing(headline)
                 )
-        if match := re.search(r"""["'](/[^"']+)["']""", headline):
+        if path:
             problem = "cannot be read or written: it is missing or damaged, or the disk is full."
-            return errors.PathError.of("FAILED_READ_FILE", f"{match[1]} {problem}", path=match[1])
+            return errors.PathError.of("FAILED_READ_FILE", f"{path[1]} {problem}", path=path[1])
         return errors.QueryExecutionException.of(
             "INTERNAL_ERROR",
             "pyspk could not run this query. This error's getMessageParameters() has the details for a bug report.",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pyspk import settings
-from pyspk.errors import IllegalArgumentException, SparkRuntimeException
+from pyspk.errors import IllegalArgumentException, SparkUpgradeException
 from pyspk.sql.codecs.datetime import calendars
 from pyspk.sql.datasources.file.format import Format
 from pyspk.sql.datasources.file.parquet.footers import (
@@ -36,7 +36,7 @@ class Rebasing(NamedTuple):
         if self.mode(is_int96) == "CORRECTED" or not calendars.is_ancient(moments):
             return moments
         if self.mode(is_int96) == "EXCEPTION":
-            raise SparkRuntimeException.of(
+            raise SparkUpgradeException.of(
                 f"INCONSISTENT_BEHAVIOR_CROSS_VERSION.{verb.upper()}_ANCIENT_DATETIME",
                 f"Spark 2 and Hive count dates "
                 "before 1582-10-15 and timestamps before 1900 by another calendar. Set spark.sql.parquet."
