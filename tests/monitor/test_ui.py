@@ -132,7 +132,7 @@ def test_queries_show_their_plans_jobs_and_errors(fresh, site, tmp_path):
     ui = site(fresh.uiWebUrl)
     collected, written, failed = (ui.words(link) for link in ui.page("/SQL/").xpath("//td/a/@href")[::-1])
     assert "collect at test_ui.py" in collected and "Filter" in collected
-    assert re.search("Physical plan .*Scan.* Jobs Job", written)
+    assert re.search("Physical plan .*Fragment.*Range.* Jobs Job", written)
     assert "DIVIDE_BY_ZERO" in failed
     assert fresh.getLocalProperty("spark.sql.execution.id") is None
 

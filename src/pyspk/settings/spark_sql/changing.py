@@ -210,6 +210,7 @@ CHANGING: dict[str, str | None] = {
     "pyspark.legacy.inferArrayTypeFromFirstElement.enabled": "false",
     "pyspark.legacy.inferMapTypeFromFirstPair.enabled": "false",
     "pyspark.toJSON.returnDataFrame": "false",
+    "python.filterPushdown.enabled": "false",
     "readSideCharPadding": "true",
     "redaction.options.regex": "(?i)url",
     "redaction.string.regex": None,

@@ -16,7 +16,9 @@ from pyspk.sql.logical.expressions import Failure
 
 MARKER = re.compile(r"pyspk (failure|kernel) (\d+): ?(.*?)(?:\n\n(?:At:|LINE \d).*)?$", re.DOTALL)
 ARITHMETIC = {"+": "addition", "-": "subtraction", "*": "multiplication"}  # as DuckDB names what overflowed
-DAMAGED_PAGE = r"Parquet|GZIP|Snappy|ZSTD|LZ4|Brotli|TProtocol|Varint|Out of buffer|don't know what type"
+DAMAGED_PAGE = (
+    r"Parquet|GZIP|Snappy|ZSTD|LZ4|Brotli|TProtocol|Varint|Variable-length int|Out of buffer|don't know what type"
+)
 MAX_CONTEXTS = 3
 MAX_SET_ASIDE = 256  # each thread of a failing query may leave one that is never asked for
 
