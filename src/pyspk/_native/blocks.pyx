@@ -9,7 +9,7 @@ import os
 import shutil
 from contextlib import suppress
 
-from pyspk._native.frames import FrameFile, Framer, batches_in, read_batches
+from pyspk._native.frames import FrameFile, Framer, batches_in, map_batches, read_batches
 
 cdef str KEEP_ON_DISK = ".keep"  # the ending of a block that eviction moves to disk
 
@@ -61,7 +61,8 @@ cdef class BlockStore:
             os.utime(file.fileno())
         except FileNotFoundError:
             file = open(os.path.join(self.disk_folder, name), "rb", buffering=0)
-        return _read_and_close(file, size)
+            return _closing(file, read_batches(file.fileno(), 0, size))
+        return _closing(file, map_batches(file.fileno(), size))
 
     cdef list _blocks_by_age(self):
         blocks = []
@@ -83,9 +84,9 @@ cdef class BlockStore:
         return 0
 
 
-def _read_and_close(file, size):
+def _closing(file, batches):
     with file:
-        yield from read_batches(file.fileno(), 0, size)
+        yield from batches
 
 
 cdef class BlockWriter:

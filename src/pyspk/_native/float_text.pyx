@@ -229,6 +229,32 @@ cdef char* put_digits(char* out, const Digits* digits, int point) noexcept nogil
     return out
 
 
+cdef char* put_whole(char* out, uint64_t number, int least_digits) noexcept nogil:
+    cdef int count = 1
+    cdef uint64_t unit = 10
+    while count < 20 and (number >= unit or count < least_digits):
+        count, unit = count + 1, unit * 10
+    cdef char* at = out + count
+    while at > out:
+        at -= 1
+        at[0] = 48 + number % 10
+        number //= 10
+    return out + count
+
+
+cdef inline char* put_few_places(char* out, double number) noexcept nogil:
+    """For a double that is the nearest to a number of six places or fewer, as most data is. NULL for any other."""
+    if not 1e-3 <= number < 1e7:
+        return NULL
+    cdef uint64_t millionths = <uint64_t>(number * 1e6 + 0.5)
+    if millionths / 1e6 != number:
+        return NULL
+    out = put_whole(put(put_whole(out, millionths // 1000000, 1), ".", 1), millionths % 1000000, 6)
+    while (out - 1)[0] == c"0" and (out - 2)[0] != c".":
+        out -= 1
+    return out
+
+
 cdef char* put_number(char* out, double number, bint is_single) noexcept nogil:
     cdef Digits digits
     cdef int exponent, unit
@@ -240,6 +266,9 @@ cdef char* put_number(char* out, double number, bint is_single) noexcept nogil:
         return put(out, "Infinity", 8)
     if number == 0:
         return put(out, "0.0", 3)
+    cdef char* end = NULL if is_single else put_few_places(out, fabs(number))
+    if end != NULL:
+        return end
     find_digits(&digits, fabs(number), is_single)
     if -3 < digits.point < 8:
         return put_digits(out, &digits, digits.point)

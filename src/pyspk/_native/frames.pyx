@@ -1,10 +1,11 @@
 """Frames: checksummed, optionally compressed batches, one after another in a file or in bytes.
 
-    frame = uint64(XXH3 of the rest)  uint64(stored size)  uint64(size before LZ4, or 0)  payload
+    frame = uint64(XXH3 of the rest)  uint64(stored size)  uint64(size before LZ4, 0, or ARROW)  payload
 
 Frames live no longer than their application, so the layout carries no version.
 """
 
+import mmap
 import os
 from contextlib import suppress
 from struct import Struct
@@ -19,6 +20,7 @@ from pyspk._native cimport capi
 from pyspk._native.column cimport BATCH_BYTES, BATCH_ROWS, Column
 from pyspk._native.serializer cimport decode, encode
 
+from pyspk._native.arrow_frames import decode_query_batches, encode_query_batches, holds_query_batches
 from pyspk.errors import CorruptDataError
 
 cdef enum:
@@ -29,18 +31,25 @@ cdef enum:
 
 cdef object HEADER = Struct("<QQQ")
 cdef object WORD = Struct("<Q")
+cdef object ARROW = 2**64 - 1  # marks a payload of `arrow_frames`
 
 
 cdef class Framer:
-    """Turns batches into frames, compressing for as long as that saves a third."""
+    """Turns batches into frames, compressing for as long as that saves a third.
+
+    To compress a query's batches takes longer than the query, so that is done only for those that cross a network.
+    """
 
     cdef bint compressing
+    cdef bint crosses_network
     cdef int skips
 
-    def __init__(self, bint compress=False):
-        self.compressing = compress
+    def __init__(self, bint compress=False, bint crosses_network=False):
+        self.compressing, self.crosses_network = compress, crosses_network
 
     cpdef bytearray frame(self, Column batch):
+        if holds_query_batches(batch):
+            return _sealed(encode_query_batches(batch, HEADER_BYTES, self.compressing and self.crosses_network), ARROW)
         cdef bytearray frame = encode(batch, HEADER_BYTES)
         cdef Py_ssize_t size = len(frame) - HEADER_BYTES, size_before = 0
         if self.skips:
@@ -49,18 +58,24 @@ cdef class Framer:
             packed = lz4.compress(memoryview(frame)[HEADER_BYTES:], mode="fast", acceleration=4, store_size=False)
             if 3 * len(packed) <= 2 * size:
                 frame[HEADER_BYTES:] = packed
-                size_before, size = size, len(packed)
+                size_before = size
             else:
                 self.skips = FRAMES_BETWEEN_TRIALS
-        HEADER.pack_into(frame, 0, 0, size, size_before)
-        WORD.pack_into(frame, 0, xxh3_64_intdigest(memoryview(frame)[8:]))
-        return frame
+        return _sealed(frame, size_before)
+
+
+cdef bytearray _sealed(bytearray frame, object size_before):
+    HEADER.pack_into(frame, 0, 0, len(frame) - HEADER_BYTES, size_before)
+    WORD.pack_into(frame, 0, xxh3_64_intdigest(memoryview(frame)[8:]))
+    return frame
 
 
 cdef Column _unframe(object frame):
     checksum, _, size_before = HEADER.unpack_from(frame)
     if xxh3_64_intdigest(memoryview(frame)[8:]) != checksum:
         raise CorruptDataError("a frame's checksum does not match")
+    if size_before == ARROW:
+        return decode_query_batches(memoryview(frame)[HEADER_BYTES:])
     if not size_before:
         return decode(frame, HEADER_BYTES)
     if size_before > min(MAX_COMPRESSED, 256 * len(frame)):
@@ -93,6 +108,23 @@ def read_batches(int descriptor, start, stop):
         size = _frame_size(os.pread(descriptor, HEADER_BYTES, start), stop - start)
         yield _unframe(read_exactly(descriptor, start, size))
         start += size
+
+
+def map_batches(int descriptor, size):
+    """For a whole file in memory. A query's batches are not copied or checked, so unused columns are never touched."""
+    cdef Py_ssize_t start = 0
+    mapped = None
+    while start < size:
+        header = os.pread(descriptor, HEADER_BYTES, start)
+        stop = start + _frame_size(header, size - start)
+        if HEADER.unpack_from(header)[2] != ARROW:
+            yield _unframe(read_exactly(descriptor, start, stop - start))
+        elif os.fstat(descriptor).st_size < size:
+            raise CorruptDataError("the file is cut short")
+        else:
+            mapped = mapped or memoryview(mmap.mmap(descriptor, size, prot=mmap.PROT_READ))
+            yield decode_query_batches(mapped[start + HEADER_BYTES:stop])
+        start = stop
 
 
 def batches_from(file, size):
@@ -151,9 +183,9 @@ cdef class FrameFile:
     cdef object digest
     cdef object file
 
-    def __init__(self, str path not None, bint compress=False):
+    def __init__(self, str path not None, bint compress=False, bint crosses_network=False):
         self.path = path
-        self.framer = Framer(compress)
+        self.framer = Framer(compress, crosses_network)
         self.digest = xxh3_64()
         self.file = open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600), "r+b", buffering=0)
 

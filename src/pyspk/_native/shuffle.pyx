@@ -35,8 +35,8 @@ cdef class ShuffleWriter:
     cdef Column targets
     cdef list run_offsets  # for each run, where each partition starts and the last ends
 
-    def __init__(self, str path not None, Py_ssize_t partitions, bint compress, memory):
-        self.file = FrameFile(path, compress)
+    def __init__(self, str path not None, Py_ssize_t partitions, bint compress, memory, bint crosses_network=False):
+        self.file = FrameFile(path, compress, crosses_network)
         self.partitions = partitions
         self.memory = memory
         self.run_offsets = []

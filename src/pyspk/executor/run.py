@@ -41,7 +41,7 @@ class Slot:
 
     def __init__(self, config: NodeConfig, index: int) -> None:
         conf, scratch = config.conf, config.scratch
-        self.node, self.scratch = config.node, scratch
+        self.node, self.scratch, self.has_peers = config.node, scratch, config.has_peers
         self.memory = MemoryPool(config.pool_bytes, settings.STORAGE_FRACTION.of(conf))
         self.blocks = BlockStore(scratch.memory, scratch.disk, index, self.memory, settings.BLOCK_COMPRESS.of(conf))
         self.compress_shuffles = settings.SHUFFLE_COMPRESS.of(conf)
@@ -229,7 +229,7 @@ class TaskRun:
 
     def _write_shuffle(self, routed: Stream, partitions: int) -> MapOutput:
         slot = self.slot
-        writer = ShuffleWriter(self._new_path("shuffle"), partitions, slot.compress_shuffles, slot.memory.reserve())
+        writer = ShuffleWriter(self._new_path("shuffle"), partitions, slot.compress_shuffles, slot.memory.reserve(), slot.has_peers)
         with _discarded_on_error(writer.file):
             for batch in routed.batches():
                 writer.write(batch.field(0), batch.field(1))
