@@ -69,8 +69,9 @@ RULES = {
         | max(F, I) | (F if B else I) | (F or F) | sum(n / 7 for n in L) | sum([F, F, F]) | max(n * F for n in L)
         | math.pi""",
     "S": """s | t | "a" | "," | "" | S[I] | S[:I] | S[I:] | S[1:-1] | S[::-1] | (S + S) | S.lower() | S.upper()
-        | S.strip() | S.lstrip("a ") | S.rstrip(S) | S.title() | S.replace(S, S) | S.replace("a", "éé") | str(I)
-        | str(F) | str(B) | f"{i}:{s}" | f"{x:.2f}{t!r:>5}{j!s}" | ("%s=%d" % (S, I)) | "{}/{}".format(S, F)
+        | S.strip() | S.lstrip("a ") | S.rstrip(S) | S.title() | S.capitalize() | S.replace(S, S) | S.replace("a", "éé")
+        | str(I) | str(F) | str(B) | f"{i}:{s}" | f"{x:.2f}{t!r:>5}{j!s}" | ("%s=%d" % (S, I))
+        | "{}/{}".format(S, F)
         | S.join(W) | W[I] | W[-1] | max(W) | min(W, key=len) | (S if B else S) | (S or S) | S.partition(",")[2]
         | S.partition(S)[0] | max(S, S) | (S * 2) | "".join(str(n) for n in L) | str.strip(S) | WORDS[I]""",
     "B": """(I < I) | (I == F) | (F <= F) | (F != F) | (F > I) | (S == S) | (S < S) | (S != "a") | (I < I <= I)

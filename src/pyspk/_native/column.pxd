@@ -16,7 +16,7 @@ cdef enum Kind:
     BYTES
     LIST  # lists, or groups: runs of the one child's rows
     TUPLE  # plain or named tuples: one child a field
-    RECORD  # registered dataclasses: one child a field
+    RECORD  # one of the classes of `records`: one child a field
     OBJECT  # every row is odd
 
 cdef struct Text:
@@ -39,7 +39,7 @@ cdef class Column:
     cdef Py_ssize_t odd_count
     cdef list children
     cdef object cls  # of the LIST, TUPLE or RECORD rows
-    cdef tuple fields  # a RECORD's attribute names
+    cdef tuple fields  # a RECORD's
     cdef list owners  # keep the text alive; shared with columns taken from this one, and only ever appended to
     cdef char* arena  # where the next text is copied
     cdef Py_ssize_t arena_left
@@ -76,6 +76,7 @@ cdef class Column:
 
 cdef Column new_column(Kind kind, Py_ssize_t size)
 cdef Column tuple_column(list children, Py_ssize_t size)
+cpdef Column record_column(object cls, tuple fields, list children, Py_ssize_t size)
 cdef Column list_column(object cls, Column items, Py_ssize_t size)
 cdef Column items_of_runs(const Run* runs, Py_ssize_t count)
 cdef bint is_plain(PyObject* value, int* visits) noexcept

@@ -17,9 +17,10 @@ from libc.string cimport memcpy, memset
 from pyspk._native cimport capi
 from pyspk._native.bits cimport copy_bytes, prefetch
 from pyspk._native.grouped cimport ResultIterable
+from pyspk._native.records cimport fields_of, parts_of, record_of
 from pyspk._native.sizes cimport estimate_size
 
-from pyspk._native.classes import is_named_tuple, record_fields
+from pyspk._native.classes import is_named_tuple
 
 cdef enum:
     MAX_DEPTH = 8  # values nested deeper stay objects
@@ -134,6 +135,7 @@ cdef class Column:
         cdef PyObject* item
         cdef Column items
         cdef Py_ssize_t i
+        cdef int visits = 4 * MAX_WIDTH
         if self.kind == BOOL and cls == &capi.PyBool_Type:
             ints(self)[self.size] = value == capi.Py_True
         elif self.kind == STR and cls == &capi.PyUnicode_Type and _text_fits(capi.unicode_length(value), exclusive):
@@ -153,14 +155,13 @@ cdef class Column:
             for i in range(capi.item_count(value)):
                 item = capi.list_item(value, i)
                 items._append(item, capi.references(item) == 1, depth + 1)
-        elif self.kind == RECORD and <PyObject*>cls == <PyObject*>self.cls and exclusive:
-            state = (<object>value).__dict__
-            if tuple(state) != self.fields:
+        elif self.kind == RECORD and <PyObject*>cls == <PyObject*>self.cls:
+            parts = parts_of(<object>value, self.fields, exclusive)
+            if parts is None or not (exclusive or _items_are_plain(<PyObject*>parts, &visits)):
                 return False
             for i in range(len(self.fields)):
-                field = state[self.fields[i]]
-                item = <PyObject*>field
-                (<Column>self.children[i])._append(item, capi.references(item) == 2, depth + 1)
+                item = capi.tuple_item(<PyObject*>parts, i)
+                (<Column>self.children[i])._append(item, exclusive and capi.references(item) <= 2, depth + 1)
         else:
             return False
         self.size += 1
@@ -219,7 +220,7 @@ cdef class Column:
                 return self._take_shape(TUPLE, cls, None, len(value))
             if exclusive and (cls is list or cls is ResultIterable):
                 return self._take_shape(LIST, cls, None, 1)
-            if exclusive and (fields := record_fields(cls)) is not None:
+            if (fields := fields_of(value, exclusive)) is not None:
                 return self._take_shape(RECORD, cls, fields, len(fields))
         return self._take_shape(OBJECT, None, None, 0)
 
@@ -250,6 +251,7 @@ cdef class Column:
         return (
             self.kind == other.kind
             and self.cls is other.cls
+            and self.fields == other.fields
             and (self.kind < TUPLE or self.kind == OBJECT or len(self.children) == len(other.children))
         )
 
@@ -432,9 +434,7 @@ cdef class Column:
                 capi.untrack(<PyObject*>value)  # as the collector would, on its first visit
             return value
         if self.kind == RECORD:
-            value = object.__new__(self.cls)
-            value.__dict__.update(zip(self.fields, [(<Column>child).get(row) for child in self.children]))
-            return value
+            return record_of(self.cls, self.fields, [(<Column>child).get(row) for child in self.children])
         run = runs(self)[row]
         if self.cls is list:
             return _values(self.children[0], run.start, run.size)
@@ -521,6 +521,15 @@ cdef class Column:
             return self.cls, self.children
         return (None, bool, int, float, str, bytes)[<int>self.kind] if self.kind < LIST else None
 
+    @property
+    def record(self):
+        """The class of its records, their fields and those fields' columns, or None."""
+        return (self.cls, self.fields, self.children) if self.kind == RECORD else None
+
+    @property
+    def has_odd_rows(self):
+        return self.odd_count > 0
+
     def weight(self):
         return self.weigh(0, self.size)
 
@@ -599,6 +608,14 @@ cdef Column new_column(Kind kind, Py_ssize_t size):
 cdef Column tuple_column(list children, Py_ssize_t size):
     cdef Column column = new_column(TUPLE, size)
     column.cls, column.children = tuple, children
+    return column
+
+
+cpdef Column record_column(object cls, tuple fields, list children, Py_ssize_t size):
+    if len(fields) != len(children) or any([len(<Column?>child) != size for child in children]):
+        raise ValueError("each field has a column, with a value for each row")
+    cdef Column column = new_column(RECORD, size)
+    column.cls, column.fields, column.children = cls, fields, children
     return column
 
 

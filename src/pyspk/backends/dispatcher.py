@@ -4,8 +4,8 @@ import itertools
 import queue
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 from pyspk.backends.base import Backend
 from pyspk.errors import JobError
@@ -58,6 +58,7 @@ class Dispatcher:
         self._inbox: queue.SimpleQueue[Event | threading.Event] = queue.SimpleQueue()
         self._job_ids = itertools.count()
         self._jobs: dict[int, PendingJob] = {}
+        self._work_in_driver: dict[PendingJob, Callable[[str], None]] = {}
         self._jobs_lock = threading.Lock()
         self._closed_because: str | None = None
         self._thread = threading.Thread(target=self._run, name="pyspk-scheduler", daemon=True)
@@ -92,8 +93,27 @@ class Dispatcher:
     def cancel(self, chosen: Callable[[PendingJob], bool], why: str) -> None:
         with self._jobs_lock:
             jobs = [job for job in self._jobs.values() if chosen(job)]
+            for stop in [stop for work, stop in self._work_in_driver.items() if chosen(work)]:
+                stop(f"The query was cancelled {why}.")
         for job in jobs:
             self.post(JobCancelled(job.id, f"Job {job.id} cancelled {why}."))
+
+    @contextmanager
+    def cancellable(self, properties: Mapping[str, str], stop: Callable[[str], None]) -> Iterator[None]:
+        """For work that the driver does in place of a job. `stop` is told why, if such a job would be cancelled."""
+        work = PendingJob(-1, properties)
+        with self._jobs_lock:
+            self._work_in_driver[work] = stop
+        try:
+            yield
+        finally:
+            with self._jobs_lock:
+                del self._work_in_driver[work]
+
+    def is_cached(self, node: LineageNode) -> bool:
+        """Whether all its partitions were stored a moment ago. It is a hint, and so is read from any thread."""
+        blocks = self._scheduler.tracker.cached.get(node.id)
+        return blocks is not None and blocks.is_complete
 
     def stop(self) -> None:
         self._closed_because = self._closed_because or "the SparkContext was stopped"

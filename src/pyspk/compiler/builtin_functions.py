@@ -2,18 +2,31 @@
 
 import itertools
 import operator
+import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import BuiltinFunctionType
 from typing import Any
 
 from pyspk._native.classes import is_named_tuple
-from pyspk.compiler import operations, semantics
+from pyspk._native.records import is_row
+from pyspk.compiler import operations, records, semantics, standard_library
 from pyspk.compiler.emitter import Constant, Emitter, Lazy, NewList, NewSet, Register, Tuple, Value
-from pyspk.compiler.program import Operation, Unsupported
+from pyspk.compiler.patterns import calls as patterns
+from pyspk.compiler.program import Operation, Unsupported, arrays_module
 
 Call = Callable[[Value, Sequence[Value]], Value]
 Keywords = Mapping[str, Value]
 NONE = Constant(None)
+
+
+class View(Value):
+    """The keys, values or items of a captured dict."""
+
+    description = "a view of a dict other than in a for statement"
+
+    def __init__(self, items: Any) -> None:
+        self.items = items
 
 
 class Library:
@@ -35,6 +48,10 @@ class Library:
             return self.call_method(receiver, function.__name__, arguments[1:], keywords)
         if isinstance(function, BuiltinFunctionType) and type(function.__self__) in (str, *semantics.CONTAINERS):
             return self.call_method(Constant(function.__self__), function.__name__, arguments, keywords)
+        if is_row(function) and keywords and not arguments:
+            return records.new_record(emitter, function, keywords)
+        if function is dict and not arguments:
+            return records.new_record(emitter, dict, keywords)
         if isinstance(function, type) and is_named_tuple(function):
             return self._named_tuple(function, arguments, keywords)
         if isinstance(function, type) and issubclass(function, Exception) and function.__module__ == "builtins":
@@ -44,6 +61,35 @@ class Library:
             if result is not None:
                 return result
         raise Unsupported(f"calls {name}")
+
+    def call_library(self, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value | None:
+        """None for a function of no library that the compiler knows."""
+        module, _, name = standard_library.full_name(function).rpartition(".")
+        if module == "re":
+            return patterns.call_function(self._emitter, name, arguments, keywords)
+        if type(function) is BuiltinFunctionType and type(function.__self__) is re.Pattern:
+            return self.call_method(Constant(function.__self__), function.__name__, arguments, keywords)
+        if "numpy" in (module, type(function).__module__):
+            return arrays_module().call_function(self._emitter, function, arguments, keywords)  # type: ignore[no-any-return]
+        return standard_library.call_function(self._emitter, function, arguments, keywords)
+
+    def _call_library_method(self, receiver: Value, name: str, arguments: Sequence[Value]) -> Value | None:
+        emitter = self._emitter
+        if isinstance(receiver, patterns.Match):
+            return patterns.call_match_method(emitter, receiver, name, arguments)
+        if isinstance(receiver, standard_library.Digest) and not arguments:
+            return standard_library.call_digest_method(emitter, receiver, name)
+        if isinstance(receiver, Constant) and type(receiver.value) is re.Pattern:
+            return patterns.call_pattern_method(emitter, receiver.value, name, arguments)
+        if name in ("items", "keys", "values") and not arguments:
+            table = semantics.captured(emitter, receiver)
+            return View(getattr(table, name)()) if type(table) in semantics.MAPPINGS else None
+        key = records.name_in(arguments[0]) if name == "get" and 1 <= len(arguments) <= 2 else None
+        if key is not None and not isinstance(receiver, Constant):
+            return emitter.apply(records.field_or_default(key), receiver, [*arguments, NONE][1])
+        if name == "encode" and len(arguments) == 1 and str(records.name_in(arguments[0])).lower() in ("utf-8", "utf8"):
+            return self.call_method(receiver, name, [], {})
+        return emitter.apply(records.AS_DICT, receiver) if name == "asDict" and not arguments else None
 
     def _call_builtin(self, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value | None:
         emitter = self._emitter
@@ -177,7 +223,11 @@ class Library:
             and type(table := semantics.captured(emitter, receiver)) in semantics.MAPPINGS
         ):
             return semantics.look_up(emitter, table, name, *arguments)
-        if name not in operations.METHODS:
+        if not keywords and (result := self._call_library_method(receiver, name, arguments)) is not None:
+            return result
+        if "numpy" in sys.modules and name in arrays_module().REDUCTIONS:
+            return arrays_module().call_reduction(emitter, name, [receiver, *arguments], keywords)  # type: ignore[no-any-return]
+        if name not in operations.METHODS and name not in standard_library.VALUE_METHODS:
             raise Unsupported(f"calls the method {name}")
         if name == "join" and len(arguments) == 1:
             arguments = [emitter.iterate(arguments[0])]
@@ -187,17 +237,15 @@ class Library:
                 raise TypeError("not a built-in method")
             return found(*others, **named)
 
-        return self._apply(f".{name}", method, operations.METHODS[name], [receiver, *arguments], keywords)
+        return self._apply(f".{name}", method, operations.METHODS.get(name, {}), [receiver, *arguments], keywords)
 
     def _apply(
         self, name: str, function: Any, kernels: Mapping[int, Any], arguments: Sequence[Value], keywords: Keywords
     ) -> Value:
-        if not keywords:
-            operation = Operation(name, function, kernels.get(len(arguments)), picks=name in (".get", "sum"))
-            return self._emitter.apply(operation, *arguments)
-        count, names = len(arguments), tuple(keywords)
-        operation = Operation(name, lambda *all: function(*all[:count], **dict(zip(names, all[count:]))), None, names)
-        return self._emitter.apply(operation, *arguments, *keywords.values())
+        operation = Operation(name, function, kernels.get(len(arguments)), picks=name in (".get", "sum"))
+        return self._emitter.apply(
+            operation.with_keywords(len(arguments), tuple(keywords)), *arguments, *keywords.values()
+        )
 
 
 def _bound_to(getter: Any) -> Sequence[Any]:

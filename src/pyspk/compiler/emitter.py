@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from pyspk._native.column import is_immutable
+from pyspk._native.kernels.state import is_self_contained
 from pyspk.compiler import operations
-from pyspk.compiler.program import Captures, Instruction, Operation, Program, Unsupported
+from pyspk.compiler.program import Captures, Instruction, Operation, Program, Unsupported, arrays_module
 from pyspk.compiler.speculation import bounded
 
 MAX_INSTRUCTIONS = 3000
@@ -100,8 +101,8 @@ class Choice(Deferred):
 
 
 class Emitter:
-    def __init__(self) -> None:
-        self.scope = Scope(None)
+    def __init__(self, writes_loops_out: bool = False) -> None:
+        self.scope, self.writes_loops_out = Scope(None), writes_loops_out
         self.captures = Captures(set(), [], [])
         self.depth = 0  # of inlined calls
         self._count = 0
@@ -128,7 +129,7 @@ class Emitter:
         arguments = tuple(self.register(value) for value in values)
         key = operation.name, repr(operation.detail), arguments
         for guard in (None, self.scope.guard):
-            if (key, guard) in self.scope.known and operation is not operations.SET:
+            if (key, guard) in self.scope.known and not operation.is_fresh:
                 return Register(self.scope, self.scope.known[key, guard])
         result = self._add(Instruction("apply", arguments, self.scope.guard, operation))
         self.scope.known[key, self.scope.guard] = result.index
@@ -147,7 +148,10 @@ class Emitter:
             return self.emit("tuple", *value.items, detail=tuple).index
         if not isinstance(value, Constant):
             raise Unsupported(f"uses {value.description}")
-        if not is_immutable(value.value):
+        if type(value.value).__module__ == "numpy" and arrays_module().fits(value.value):
+            self.captures.containers.append(value.value)
+            return self._add(Instruction("array", detail=value.value)).index
+        if not is_immutable(value.value) and not is_self_contained(value.value):
             raise Unsupported(f"uses a {type(value.value).__name__} as a value")
         key = "constant", id(value.value)
         if key not in self.scope.known:

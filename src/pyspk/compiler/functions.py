@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from pyspk._native.fused import Operation
 from pyspk.compiler import semantics
 from pyspk.compiler.emitter import Constant, Emitter, Tuple, Value
-from pyspk.compiler.interpreter import call
+from pyspk.compiler.interpreter import NeedsRounds, call
 from pyspk.compiler.program import Captures, Instruction, Program, Unsupported
 
 
@@ -34,7 +34,13 @@ def _has_in_place(program: Program) -> bool:
 
 
 def _compile(arity: int, body: Callable[..., Value]) -> Compiled:
-    emitter = Emitter()
+    try:
+        return _attempt(Emitter(), arity, body)
+    except NeedsRounds:
+        return _attempt(Emitter(writes_loops_out=True), arity, body)
+
+
+def _attempt(emitter: Emitter, arity: int, body: Callable[..., Value]) -> Compiled:
     try:
         result = emitter.register(body(emitter, *(emitter.emit("input", detail=index) for index in range(arity))))
     except Unsupported:
@@ -46,6 +52,11 @@ def _compile(arity: int, body: Callable[..., Value]) -> Compiled:
 
 def compile_function(function: Any, arity: int) -> Compiled:
     return _compile(arity, lambda emitter, *inputs: call(emitter, Constant(function), inputs))
+
+
+def compile_spread(function: Any, arity: int) -> Compiled:
+    """For records that are tuples of its arguments."""
+    return _compile(1, lambda emitter, row: call(emitter, Constant(function), semantics.unpack(emitter, row, arity)))
 
 
 def compile_record_step(operation: int, function: Any) -> Compiled:

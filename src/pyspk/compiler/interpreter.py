@@ -2,10 +2,10 @@
 
 import builtins
 import functools
+import importlib
 import inspect
 import operator
 import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from types import CodeType, FunctionType, MethodType
@@ -13,10 +13,11 @@ from typing import Any
 
 from pyspk._native.classes import is_named_tuple
 from pyspk._native.column import is_immutable
-from pyspk.compiler import operations, semantics
-from pyspk.compiler.builtin_functions import NONE, Library
+from pyspk.compiler import operations, records, semantics, standard_library
+from pyspk.compiler.builtin_functions import NONE, Library, View
 from pyspk.compiler.bytecode import NEWEST_KNOWN, Op, decode, is_jump
 from pyspk.compiler.emitter import Constant, Emitter, Lazy, NewList, Register, Tuple, Value
+from pyspk.compiler.paths import MAX_ROUNDS, Arrivals, Cursor, Path
 from pyspk.compiler.program import Unsupported
 from pyspk.compiler.semantics import Method, Slice
 
@@ -36,6 +37,10 @@ LEAVES_TRACE = {
     *("STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "STORE_DEREF", "DELETE_GLOBAL", "DELETE_ATTR"),
     *("DELETE_SUBSCR", "LOAD_ATTR", "LOAD_METHOD", "LOAD_DEREF", "IMPORT_NAME"),
 }
+
+
+class NeedsRounds(Unsupported):
+    """A `for` loop that may end early, or that carries a variable from round to round, has to be written out."""
 
 
 class Function(Value):
@@ -89,6 +94,8 @@ def call(
     if not isinstance(callee, Constant):
         raise Unsupported("calls a function that depends on the record")
     function = callee.value
+    if (result := library.call_library(function, arguments, keywords)) is not None:
+        return result
     if type(function) is FunctionType:
         return call(emitter, Function.of(function), arguments, keywords)
     if type(function) is functools.partial:
@@ -111,21 +118,6 @@ class _SetComprehension(Value):
         self.items = items
 
 
-class _Path:
-    """The stack and variables of the rows that have come one way."""
-
-    def __init__(self, guard: int | None, stack: list[Value], variables: dict[str, Value]) -> None:
-        self.guard, self.stack, self.variables = guard, stack, variables
-
-    def fork(self, guard: int | None) -> "_Path":
-        return _Path(guard, list(self.stack), dict(self.variables))
-
-    def pop(self, count: int) -> list[Value]:
-        popped = self.stack[len(self.stack) - count :]
-        del self.stack[len(self.stack) - count :]
-        return popped
-
-
 class _Activation:
     """One call of a Python function."""
 
@@ -133,7 +125,7 @@ class _Activation:
         self.emitter, self.library, self.function = emitter, library, function
         self.ops, self.handlers = decode(function.code)
         self.visited: set[int] = set()
-        self.returns: list[_Path] = []
+        self.returns: list[Path] = []
         self.yielded: NewList | None = None
         self.closed_over: set[str] = set()
         self.keyword_names: Sequence[str] = ()
@@ -150,27 +142,29 @@ class _Activation:
         emitter.captures.names.update(self.function.code.co_freevars)
         emitter.depth += 1
         with emitter.at(self.scope, guard), emitter.tracking() as work:
-            self._run_region(0, len(self.ops), _Path(guard, [], variables))
+            self._run_region(0, len(self.ops), Path(guard, [], variables))
             result = self._merge(self.returns).stack[0] if self.returns else NONE
         emitter.depth -= 1
         self._check_handlers()
         return result if self.yielded is None else Lazy(self.yielded, self.scope, work)
 
-    def _run_region(self, start: int, stop: int, entry: _Path) -> None:
-        """Jumps only go forward, or back to the loop that this region is the body of."""
-        arriving: defaultdict[int, list[_Path]] = defaultdict(list, {start: [entry]})
-        for index in range(start, stop):
-            if index in arriving:
-                self.visited.add(index)
-                path = self._merge(arriving.pop(index))
-                self.emitter.scope.guard = path.guard
-                for target, onward in self._step(index, path):
-                    if index < target < stop:
-                        arriving[target].append(onward)
-                    elif target != start - 1:
-                        raise Unsupported("has a while loop or a break")
+    def _run_region(self, start: int, stop: int, entry: Path) -> None:
+        """The whole function, or the body of a loop, whose rounds end by a jump to the op before `start`."""
+        arrivals = Arrivals(self.ops)
+        arrivals.add(start - 1, start, entry)
+        while arrivals:
+            index, paths = arrivals.take()
+            self.visited.add(index)
+            path = self._merge(paths)
+            self.emitter.scope.guard = path.guard
+            for target, onward in self._step(index, path):
+                if not start - 1 <= target < stop:
+                    raise NeedsRounds("breaks out of a loop")
+                if target >= start and not arrivals.add(index, target, onward):
+                    self.emitter.scope.guard = onward.guard
+                    self.emitter.emit("fail")
 
-    def _merge(self, paths: Sequence[_Path]) -> _Path:
+    def _merge(self, paths: Sequence[Path]) -> Path:
         emitter, merged = self.emitter, paths[0]
         for path in paths[1:]:
             assert merged.guard is not None and path.guard is not None
@@ -179,22 +173,27 @@ class _Activation:
             stack = [emitter.choose(guards, *pair) for pair in zip(merged.stack, path.stack)]
             shared = [name for name in merged.variables if name in path.variables]
             variables = {name: emitter.choose(guards, merged.variables[name], path.variables[name]) for name in shared}
-            merged = _Path(emitter.scope.guard, stack, variables)
+            merged = Path(emitter.scope.guard, stack, variables)
         return merged
 
-    def _step(self, index: int, path: _Path) -> list[tuple[int, _Path]]:
+    def _step(self, index: int, path: Path) -> list[tuple[int, Path]]:
         """Do one op, and say where the rows go next."""
         op = self.ops[index]
         match op.name:
             case "JUMP":
                 return [(op.value, path)]
+            case "GET_ITER" if self._is_written_out(index + 1, path):
+                path.stack.append(self._cursor(path.stack.pop()))
+                return [(index + 1, path)]
+            case "FOR_ITER" if isinstance(cursor := path.stack[-1], Cursor):
+                return self._next_round(index, op.value, cursor, path)
             case "FOR_ITER":
                 self._loop(index, op.value, path)
                 return [(op.value, path)]
             case "RETURN_VALUE":
                 if self.emitter.scope is not self.scope:
-                    raise Unsupported("returns from inside a loop")
-                self.returns.append(_Path(path.guard, path.pop(1), {}))
+                    raise NeedsRounds("returns from inside a loop")
+                self.returns.append(Path(path.guard, path.pop(1), {}))
                 return []
             case "RAISE":
                 self.emitter.emit("fail")
@@ -205,7 +204,7 @@ class _Activation:
             raise Unsupported(_complaint(op))
         return [(index + 1, path)]
 
-    def _branch(self, index: int, op: Op, path: _Path) -> list[tuple[int, _Path]]:
+    def _branch(self, index: int, op: Op, path: Path) -> list[tuple[int, Path]]:
         emitter, value = self.emitter, path.stack.pop()
         jumps_when = not op.name.endswith(("FALSE", "FALSE_OR_POP", "NOT_NONE"))
         test = (
@@ -223,7 +222,45 @@ class _Activation:
                 onward.stack.append(value)
         return [(target, onward) for target, _, onward in ways]
 
-    def _loop(self, index: int, after: int, path: _Path) -> None:
+    def _is_written_out(self, index: int, path: Path) -> bool:
+        """Not a comprehension, whose rounds never depend on each other."""
+        if not self.emitter.writes_loops_out or self.ops[index].name != "FOR_ITER":
+            return False
+        is_inlined = any(isinstance(value, NewList | _SetComprehension) for value in path.stack[:-1])
+        return not is_inlined and self.function.code.co_name != "<genexpr>"
+
+    def _cursor(self, iterable: Value) -> Cursor:
+        if isinstance(iterable, Tuple):
+            return Cursor(iterable.items)
+        known = iterable.items if isinstance(iterable, View) else semantics.captured(self.emitter, iterable)
+        if known is not None and len(known) > MAX_ROUNDS:
+            raise Unsupported(f"loops over more than {MAX_ROUNDS} items, round by round")
+        return Cursor(self.emitter.iterate_partly(iterable) if known is None else [*map(Constant, known)])
+
+    def _next_round(self, index: int, after: int, cursor: Cursor, path: Path) -> list[tuple[int, Path]]:
+        emitter, position, items = self.emitter, Constant(cursor.position), cursor.items
+        if isinstance(items, Value):
+            has_more = semantics.binary(emitter, "<", position, emitter.apply(operations.LENGTH, items))
+            guards = dict(zip((True, False), emitter.branch(has_more)))
+        else:
+            guards = {cursor.position < len(items): path.guard}  # type: ignore[dict-item]
+        ways = []
+        for goes_on, guard in guards.items():
+            onward = path.fork(guard)
+            if goes_on:
+                emitter.scope.guard = guard
+                item = (
+                    emitter.apply(operations.ITEM, items, position)
+                    if isinstance(items, Value)
+                    else items[cursor.position]
+                )
+                onward.stack[-1:] = Cursor(items, cursor.position + 1), item
+            elif sys.version_info < (3, 13):
+                onward.stack.pop()
+            ways.append((index + 1 if goes_on else after, onward))
+        return ways
+
+    def _loop(self, index: int, after: int, path: Path) -> None:
         for op in self.ops[index:after]:
             if op.name in ("STORE_FAST", "STORE_DEREF"):
                 path.variables.pop(op.value, None)
@@ -242,14 +279,14 @@ class _Activation:
         if sys.version_info < (3, 13):  # later versions pop the iterator in an op of its own
             path.stack.pop()
 
-    def _move(self, op: Op, path: _Path) -> bool:
+    def _move(self, op: Op, path: Path) -> bool:
         """The ops that only move values about."""
         stack, variables, name = path.stack, path.variables, op.value
         match op.name:
             case "LOAD_FAST" | "LOAD_DEREF":
                 stack.append(variables.get(name, UNBOUND))
                 if stack[-1] is UNBOUND and (op.name == "LOAD_DEREF" or name not in self.function.code.co_cellvars):
-                    raise Unsupported(f"uses {UNBOUND.description}")
+                    raise NeedsRounds(f"uses {UNBOUND.description}")
             case "LOAD_FAST_AND_CLEAR":
                 stack.append(variables.pop(name, UNBOUND))
             case "STORE_FAST":
@@ -262,6 +299,10 @@ class _Activation:
                 stack.append(Constant(op.value))
             case "LOAD_GLOBAL":
                 stack.append(self._global(name))
+            case "IMPORT_NAME" if name in standard_library.MODULES and vars(stack[-2])["value"] == 0:
+                stack[-2:] = [Constant(importlib.import_module(name))]
+            case "IMPORT_FROM":
+                stack.append(semantics.attribute(self.emitter, stack[-1], name, to_call=False))
             case "PUSH_NULL":
                 stack.append(NULL)
             case "POP_TOP":
@@ -285,7 +326,7 @@ class _Activation:
                 return Constant(namespace[name])
         raise Unsupported(f"uses the undefined name {name}")
 
-    def _compute(self, op: Op, path: _Path) -> bool:
+    def _compute(self, op: Op, path: Path) -> bool:
         emitter, stack = self.emitter, path.stack
         match op.name:
             case "BINARY_OP":
@@ -320,6 +361,8 @@ class _Activation:
                 stack += reversed(semantics.unpack(emitter, stack.pop(), op.value))
             case "UNPACK_EX":
                 stack += reversed(semantics.unpack_starred(emitter, stack.pop(), op.value & 0xFF, op.value >> 8))
+            case "GET_ITER" if isinstance(stack[-1], View) or _holds_objects(stack[-1]):
+                raise NeedsRounds(f"uses {View.description}, or a list of objects")
             case "GET_ITER":
                 with emitter.tracking() as work:
                     items = emitter.iterate(stack.pop())
@@ -328,12 +371,20 @@ class _Activation:
                 return False
         return True
 
-    def _build(self, op: Op, path: _Path) -> bool:
+    def _build(self, op: Op, path: Path) -> bool:
         """The ops that make tuples, text, lists, sets, generators and functions."""
         emitter, stack = self.emitter, path.stack
         match op.name:
             case "BUILD_TUPLE":
                 stack.append(Tuple(path.pop(op.value)))
+            case "BUILD_MAP":
+                pairs = path.pop(2 * op.value)
+                stack.append(records.new_dict(emitter, pairs[::2], pairs[1::2]))
+            case "BUILD_CONST_KEY_MAP":
+                keys = [*map(Constant, vars(stack.pop())["value"])]
+                stack.append(records.new_dict(emitter, keys, path.pop(op.value)))
+            case "DICT_UPDATE" if op.value == 1:
+                stack.append(emitter.apply(records.MERGED, *path.pop(2)))
             case "BUILD_SLICE":
                 stack.append(Slice(*path.pop(op.value)))
             case "BUILD_STRING":
@@ -393,6 +444,10 @@ class _Activation:
         value = vars(self._global(name))["value"]
         is_exception = isinstance(value, type) and issubclass(value, BaseException) and value.__module__ == "builtins"
         return is_exception or is_immutable(value) or (name in TRACELESS_NAMES and value is vars(builtins)[name])
+
+
+def _holds_objects(value: Value) -> bool:
+    return isinstance(value, Constant) and type(value.value) in (list, tuple) and not is_immutable(tuple(value.value))
 
 
 def _arity(callee: Value, packed: Value) -> int:

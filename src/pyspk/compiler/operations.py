@@ -86,7 +86,7 @@ CONTAINS = Operation("contains", operator.contains, sequences.contains)
 FORMAT = Operation("format", format, strings.to_str)
 CONCATENATE = Operation("concatenate", lambda *texts: "".join(texts), strings.concatenate)
 DISTINCT = Operation("distinct", lambda items: list(dict.fromkeys(items)), sequences.distinct)
-SET = Operation("set", set)
+SET = Operation("set", set, is_fresh=True)
 RANGE = Operation("range", _range, sequences.number_range)
 STEPPED_RANGE = Operation("stepped range", _range)
 ZIP = Operation("zip", lambda *lists: list(zip(*lists)), sequences.zip_lists)
@@ -107,10 +107,15 @@ def field(index: int) -> Operation:
 
 
 def attribute(name: str) -> Operation:
-    def of_named_tuple(value: Any) -> Any:
-        return value[sequences.field_position(type(value), name)]
+    def read(value: Any) -> Any:
+        if isinstance(value, tuple):
+            position: Any = sequences.field_position(type(value), name)
+            return value[position]
+        if callable(found := getattr(value, name)):
+            raise TypeError("a method has no place in a column")
+        return found
 
-    return Operation("attribute", of_named_tuple, partial(sequences.attribute, name), name, picks=True)
+    return Operation("attribute", read, partial(sequences.attribute, name), name, picks=True)
 
 
 def unpack(width: int) -> Operation:
@@ -163,6 +168,9 @@ METHODS: dict[str, dict[int, Any]] = {
         for name in ("strip", "lstrip", "rstrip")
     },
     "split": dict.fromkeys((1, 2, 3), strings.split),
+    "encode": {1: strings.encode},
+    "title": {1: partial(strings.capitalize, True)},
+    "capitalize": {1: partial(strings.capitalize, False)},
     "lower": {1: partial(strings.change_case, False)},
     "upper": {1: partial(strings.change_case, True)},
     "startswith": {2: partial(strings.has_affix, False)},

@@ -1,13 +1,15 @@
 """A compiled function: instructions over columns, each writing the register of its own position.
 
 There are no jumps. Both sides of a branch are computed, each under a *guard* that says which rows
-take it, and a `select` joins them. A loop runs its body once, with the items of all rows as its rows.
+take it, and a `select` joins them. A loop runs its body once, with the items of all rows as its rows. One whose rounds
+depend on each other is written out instead, with a guard for each round.
 """
 
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from pyspk._native.column import Column
+from pyspk._native.column import Column, record_column
 from pyspk._native.kernels.state import EvalState, mutable_depth
 
 Origins = frozenset[int]  # the registers that may have made the lists in a column
@@ -25,6 +27,18 @@ class Operation(NamedTuple):
     kernel: Callable[..., Column | None] | None = None
     detail: Any = None  # what was bound into the function and the kernel
     picks: bool = False  # the result is part of an argument, not something new
+    is_fresh: bool = False  # each call makes an object that can change, so two calls are never merged
+
+    def with_keywords(self, count: int, names: tuple[str, ...]) -> "Operation":
+        """With the arguments after the first `count` passed under these names."""
+        if not names:
+            return self
+        function = self.function
+        return self._replace(
+            function=lambda *values: function(*values[:count], **dict(zip(names, values[count:]))),
+            kernel=None,
+            detail=names,
+        )
 
 
 class Instruction(NamedTuple):
@@ -48,6 +62,15 @@ class Captures(NamedTuple):
     looked_into: list[Any]  # containers whose values reach the records
 
 
+def arrays_module() -> Any:
+    """It imports NumPy, so it is asked for only where a function has met one of NumPy's objects."""
+    return importlib.import_module("pyspk.compiler.arrays")
+
+
+def _holds_arrays(column: Column) -> bool:
+    return column.record is not None and column.record[0].__module__ == "numpy"
+
+
 class Evaluation:
     """A program's registers, computed for the rows of one frame."""
 
@@ -55,6 +78,7 @@ class Evaluation:
         self.frame, self._inputs = frame, inputs
         self.registers: list[Column] = []
         self._origins: list[Origins] = []
+        self._admits_any: dict[int | None, bool] = {None: True}  # by guard
         for instruction in program.instructions:
             self._loop_shares = False
             self.registers.append(self._compute(instruction))
@@ -67,11 +91,20 @@ class Evaluation:
         frame, detail = self.frame, instruction.detail
         columns = [self.registers[register] for register in instruction.arguments]
         guard = self._guard(instruction.guard)
+        if guard is not None and instruction.guard not in self._admits_any:
+            self._admits_any[instruction.guard] = frame.admits_any(guard)
+        if guard is not None and instruction.kind in ("apply", "truth") and not self._admits_any[instruction.guard]:
+            return guard if instruction.kind == "truth" else frame.nones()
         if instruction.screen is not None:
             instruction.screen(frame, guard, columns)
         match instruction.kind:
             case "apply":
-                return frame.apply(guard, detail.kernel, detail.function, columns)
+                kernel = arrays_module().kernel_for(detail) if any(map(_holds_arrays, columns)) else detail.kernel
+                return frame.apply(guard, kernel, detail.function, columns)
+            case "array":
+                return arrays_module().constant(frame, detail)  # type: ignore[no-any-return]
+            case "record":
+                return record_column(detail[0], detail[1], columns, frame.size)
             case "constant":
                 return frame.constant(list(detail) if type(detail) is list else detail)
             case "input":
@@ -79,7 +112,8 @@ class Evaluation:
             case "tuple":
                 return frame.tuples(detail, columns)
             case "truth":
-                return frame.truth(guard, columns[0], detail)
+                tested = arrays_module().as_numbers(frame, guard, *columns) if _holds_arrays(*columns) else columns[0]
+                return frame.truth(guard, tested, detail)
             case "select":
                 return frame.select(guard, *columns)
             case "either":
@@ -110,7 +144,7 @@ class Evaluation:
         depth = mutable_depth(self.registers[-1])
         if depth == 0:
             return NO_LISTS
-        if kind == "constant" or (kind == "input" and detail > 0):  # the same list for many rows
+        if kind in ("constant", "array") or (kind == "input" and detail > 0):  # the same list for many rows
             return SHARED
         origins = frozenset([len(self._origins)])
         if depth == 1 and kind != "select" and not (kind == "apply" and detail.picks):

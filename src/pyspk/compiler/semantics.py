@@ -3,6 +3,7 @@
 import inspect
 import math
 import operator
+import re
 from collections import Counter, OrderedDict, defaultdict
 from types import FunctionType, ModuleType
 from typing import Any
@@ -11,8 +12,10 @@ from pyspk._native.classes import is_named_tuple
 from pyspk._native.column import is_immutable
 from pyspk._native.kernels.lookup import Lookup
 from pyspk._native.kernels.sequences import field_position
-from pyspk.compiler import operations
+from pyspk._native.kernels.state import is_self_contained
+from pyspk.compiler import operations, records, standard_library
 from pyspk.compiler.emitter import Constant, Emitter, Lazy, NewList, NewSet, Tuple, Value
+from pyspk.compiler.patterns.calls import Match, call_match_method
 from pyspk.compiler.program import Operation, Unsupported
 
 MAPPINGS = (dict, OrderedDict, Counter, defaultdict)
@@ -41,6 +44,8 @@ def for_truth(emitter: Emitter, value: Value) -> Value:
     """Something with the same truth that fits a column."""
     if (container := captured(emitter, value)) is not None:
         return Constant(bool(container))
+    if isinstance(value, Match):
+        return value.groups
     return value.distinct if isinstance(value, NewSet) else value
 
 
@@ -68,7 +73,7 @@ def identical(emitter: Emitter, left: Value, right: Value) -> Value:
         return Constant(left.value is right.value)
     for value, other in ((left, right), (right, left)):
         if isinstance(other, Constant) and (other.value is None or type(other.value) is bool):
-            return emitter.emit("is", value, detail=other.value)
+            return emitter.emit("is", value.groups if isinstance(value, Match) else value, detail=other.value)
     raise Unsupported("compares with `is` something other than None, True or False")
 
 
@@ -112,6 +117,8 @@ def contains(emitter: Emitter, container: Value, item: Value) -> Value:
 
 
 def subscript(emitter: Emitter, container: Value, index: Value) -> Value:
+    if isinstance(container, Match):
+        return call_match_method(emitter, container, "group", [index])
     if isinstance(index, Constant) and type(index.value) is slice:
         index = Slice(*map(Constant, (index.value.start, index.value.stop, index.value.step)))
     if isinstance(index, Slice):
@@ -121,6 +128,8 @@ def subscript(emitter: Emitter, container: Value, index: Value) -> Value:
         return emitter.apply(operations.STEPPED_SLICE, container, start, stop, step)
     if (held := captured(emitter, container)) is not None and hasattr(held, "__getitem__"):
         return look_up(emitter, held, "__getitem__", index)
+    if (name := records.name_in(index)) is not None:
+        return emitter.apply(records.field(name), container)
     if not isinstance(index, Constant) or type(index.value) is not int:
         return emitter.apply(operations.ITEM, container, index)
     if isinstance(container, Tuple) and -len(container.items) <= index.value < len(container.items):
@@ -131,6 +140,8 @@ def subscript(emitter: Emitter, container: Value, index: Value) -> Value:
 def unpack(emitter: Emitter, value: Value, count: int) -> list[Value]:
     if isinstance(value, Tuple) and len(value.items) == count:
         return list(value.items)
+    if isinstance(value, Constant) and type(value.value) is tuple and len(value.value) == count:
+        return [*map(Constant, value.value)]
     fields = emitter.apply(operations.unpack(count), whole(emitter, value))
     return [subscript(emitter, fields, Constant(index)) for index in range(count)]
 
@@ -153,21 +164,32 @@ def attribute(emitter: Emitter, value: Value, name: str, to_call: bool) -> Value
     if not isinstance(value, Constant):
         return Method(value, name) if to_call else emitter.apply(operations.attribute(name), value)
     owner = value.value
-    if is_immutable(owner) or type(owner) in CONTAINERS:
+    if (
+        is_immutable(owner)
+        or type(owner) in (*CONTAINERS, re.Pattern)
+        or (to_call and type(owner).__name__ == "ndarray")
+    ):
         return Method(value, name)
+    if is_self_contained(owner):
+        return Method(value, name) if to_call else Constant(getattr(owner, name))
+    if type(owner) is type and owner in standard_library.VALUE_CLASSES:
+        return Constant(getattr(owner, name))
     if is_named_tuple(type(owner)) and field_position(type(owner), name) is not None:
         return Constant(getattr(owner, name))
     if not (isinstance(owner, ModuleType) and owner in (operator, math)):
         emitter.captures.names.add(name)
     if not _is_plainly_stored(owner, name):
         raise Unsupported(f"reads the attribute {name} of a {type(owner).__name__}")
-    return Constant(getattr(owner, name))
+    found = getattr(owner, name)
+    return Constant(int(found) if owner is re and type(found) is re.RegexFlag else found)
 
 
 def _is_plainly_stored(owner: Any, name: str) -> bool:
     """Whether reading an attribute runs none of the user's code."""
     if name in getattr(type(owner), "_constant_properties", ()):
         return True
+    if type(owner) is ModuleType:
+        return name in vars(owner)
     found = inspect.getattr_static(owner, name, property)
     if found is property or type(type(owner).__getattribute__) is FunctionType:
         return False

@@ -229,7 +229,9 @@ class TaskRun:
 
     def _write_shuffle(self, routed: Stream, partitions: int) -> MapOutput:
         slot = self.slot
-        writer = ShuffleWriter(self._new_path("shuffle"), partitions, slot.compress_shuffles, slot.memory.reserve(), slot.has_peers)
+        writer = ShuffleWriter(
+            self._new_path("shuffle"), partitions, slot.compress_shuffles, slot.memory.reserve(), slot.has_peers
+        )
         with _discarded_on_error(writer.file):
             for batch in routed.batches():
                 writer.write(batch.field(0), batch.field(1))

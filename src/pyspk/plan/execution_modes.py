@@ -67,7 +67,7 @@ def _compile(step: Any) -> Sequence[Compiled] | str:
             return [compile_function(step.function, 1)]
     except Unsupported as reason:
         return str(reason)
-    if isinstance(step, MapPartitions):
+    if isinstance(step, MapPartitions) and not step.is_ours:
         return WHOLE_PARTITION
     if isinstance(step, Route) and step.partitioner.is_users_own:
         return "is a partition function"

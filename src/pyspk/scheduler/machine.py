@@ -10,6 +10,7 @@ from pyspk.runtime.messages import MapOutput, PartitionId, StoredFile, TaskRepor
 from pyspk.scheduler import listener_events
 from pyspk.scheduler.output_tracker import Dataset, Output, OutputTracker
 from pyspk.scheduler.placement import Backlog
+from pyspk.scheduler.pools import Pool
 from pyspk.scheduler.protocol import (
     Abort,
     Accumulate,
@@ -207,24 +208,52 @@ class Scheduler:
     # Running tasks
 
     def _launch(self) -> None:
-        for stage in sorted(self.runnable, key=lambda stage: (stage.priority, stage.id)) if self.idle else ():
-            for executor in list(self.idle.values()) if stage.backlog else ():
-                if executor.id not in self.idle:
-                    continue
+        waiting = [stage for stage in self.runnable if stage.backlog]
+        if waiting and not self.idle:
+            self._recall_helpers(waiting)
+        takes_turns = self.policy.pools is not None and len(waiting) > 1
+        while waiting and self.idle:
+            stage = self._next_in_turn(waiting)
+            for executor in list(self.idle.values()):
                 partition = stage.backlog.take((executor.node, executor.host), self._now)
                 if partition is not None:
                     self._start_attempt(stage, partition, executor)
-                    if not stage.backlog:
+                    if takes_turns or not stage.backlog:
                         break
+            else:
+                waiting.remove(stage)
+            waiting = [each for each in waiting if each.backlog]
+
+    def _next_in_turn(self, waiting: Sequence[Stage]) -> Stage:
+        if (pools := self.policy.pools) is None:
+            return min(waiting, key=lambda stage: (stage.priority, stage.id))
+        running = Counter[str]()
+        for stage in self.runnable:
+            running[stage.pool] += len(stage.running)
+
+        def turn(stage: Stage) -> tuple[object, ...]:
+            pool = pools.get(stage.pool, Pool())
+            # Of those that are level, the one that has waited longest goes first.
+            level = (len(stage.running), stage.last_launch) if pool.is_fair else (0, 0)
+            return pool.need(running[stage.pool]), *level, stage.priority, stage.id
+
+        return min(waiting, key=turn)
+
+    def _recall_helpers(self, waiting: Sequence[Stage]) -> None:
+        """A task gives up half its helpers to a job that has nothing running. Their cores then serve both."""
+        if {stage.priority for stage in waiting} - {stage.priority for stage in self.runnable if stage.running}:
+            helpers = max((attempt.helpers for attempt in self.attempts.values()), key=len, default=[])
+            self.idle.update((each.id, each) for each in helpers[len(helpers) // 2 :] if each.id in self.executors)
+            del helpers[len(helpers) // 2 :]
 
     def _start_attempt(self, stage: Stage, partition: int, executor: Executor) -> None:
         assert stage.stage_lineage and stage.work
         del self.idle[executor.id]
         is_threaded = not stage.backlog and any(impl.is_threaded for impl in stage.stage_lineage.recipes.values())
         neighbours = [other.id for other in self.idle.values() if other.node == executor.node] if is_threaded else []
-        helpers = tuple(self.idle.pop(other) for other in neighbours)
+        helpers = [self.idle.pop(other) for other in neighbours]
         attempt = Attempt(next(self._task_ids), stage, partition, executor, self._now, self.tracker.revision, helpers)
-        self.attempts[attempt.id] = attempt
+        self.attempts[attempt.id], stage.last_launch = attempt, attempt.id
         stage.running.setdefault(partition, []).append(attempt)
         reads = stage.stage_lineage.partitions_for(partition)
         task = Task(attempt.id, partition, stage.attempts[partition], reads, 1 + len(helpers))

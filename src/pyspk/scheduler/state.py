@@ -10,6 +10,7 @@ from pyspk.plan.work import Environment, StageWork
 from pyspk.runtime.messages import Result
 from pyspk.scheduler.output_tracker import Dataset
 from pyspk.scheduler.placement import Backlog
+from pyspk.scheduler.pools import POOL_PROPERTY, Pool, pools_of
 from pyspk.scheduler.protocol import JobSubmitted
 from pyspk.scheduler.stage_lineage import StageLineage
 
@@ -23,6 +24,7 @@ class Policy(NamedTuple):
     speculation_quantile: float = 0.9
     speculation_multiplier: float = 3
     speculation_min_time: float = 0.1
+    pools: Mapping[str, Pool] | None = None  # under FAIR
 
     @classmethod
     def of(cls, conf: Mapping[str, str], max_failures: int) -> "Policy":
@@ -35,6 +37,7 @@ class Policy(NamedTuple):
             settings.SPECULATION_QUANTILE.of(conf),
             settings.SPECULATION_MULTIPLIER.of(conf),
             settings.SPECULATION_MIN_TIME.of(conf),
+            pools_of(conf),
         )
 
 
@@ -53,7 +56,7 @@ class Attempt(NamedTuple):
     executor: Executor
     started: float
     revision: int
-    helpers: tuple[Executor, ...] = ()  # kept idle, so that the task has their cores and memory
+    helpers: list[Executor]  # kept idle, so that the task has their cores and memory, until another job needs them
 
 
 class Stage:
@@ -73,11 +76,16 @@ class Stage:
         self.deaths: Counter[int] = Counter()
         self.losses: Counter[tuple[Dataset, int]] = Counter()
         self.durations: list[float] = []
+        self.last_launch = -1  # the id of its latest task
         self.has_ended = False
 
     @property
     def finished(self) -> Collection[int]:
         raise NotImplementedError
+
+    @property
+    def pool(self) -> str:
+        return self.environment.properties.get(POOL_PROPERTY, "default")
 
     def reach(self, neighbours: Callable[["Stage"], Iterable["Stage"]]) -> set["Stage"]:
         """This stage, and all its ancestors or all its descendants."""

@@ -6,6 +6,7 @@ from pyspk.settings.declaration import (
     fraction,
     mebibytes,
     names,
+    one_of,
     optional,
     pattern,
     port,
@@ -67,6 +68,13 @@ REGISTERED_CLASSES = Setting(
 LOCALITY_WAIT = Setting(
     "spark.locality.wait", seconds, "3s", "How long a task waits for an executor beside its data before taking any."
 )
+SCHEDULER_MODE = Setting(
+    "spark.scheduler.mode",
+    one_of("FIFO", "FAIR"),
+    "FIFO",
+    "Under `FAIR`, jobs take turns, in the pools that the local property `spark.scheduler.pool` names.",
+)
+ALLOCATION_FILE = Setting("spark.scheduler.allocation.file", str, "", "A local XML file of pools, as Spark reads it.")
 MAX_STAGE_ATTEMPTS = Setting(
     "spark.stage.maxConsecutiveAttempts",
     positive,

@@ -9,6 +9,7 @@ from pyspk._native.column cimport (
     texts, tuple_column,
 )
 from pyspk._native.keytable cimport KeyTable
+from pyspk._native.records cimport is_row_class
 from pyspk._native.kernels.state cimport FAST, EvalState, defer, ints_with_room, push_int, require_room, slice_bounds
 from pyspk._native.kernels.scalars cimport ADD, EQUAL, GREATER, LESS, add_overflows, float_order, int_order, text_order
 
@@ -45,7 +46,8 @@ def length(EvalState frame, Column values):
     if values.kind == STR or values.kind == BYTES:
         return strings.length(frame, values)
     if values.kind != LIST:
-        return frame.constant(len(values.children)) if values.kind == TUPLE else None
+        has_items = values.kind == TUPLE or values.cls is dict or is_row_class(values.cls)
+        return frame.constant(len(values.children)) if has_items else None
     cdef Column result = new_column(INT, frame.size)
     for row in range(frame.size):
         ints(result)[row] = runs(values)[row].size
@@ -54,7 +56,7 @@ def length(EvalState frame, Column values):
 
 def field(Py_ssize_t index, EvalState frame, Column values):
     """`value[index]` for an index that is the same in every row."""
-    if values.kind != TUPLE:
+    if values.kind != TUPLE and not is_row_class(values.cls):
         return item(frame, values, frame.constant(index))
     if -len(values.children) <= index < len(values.children):
         return values.children[index + len(values.children) if index < 0 else index]
@@ -87,8 +89,10 @@ def field_position(cls, str name):
 
 
 def attribute(str name, EvalState frame, Column values):
-    if values.kind == RECORD and name in values.fields and not hasattr(getattr(values.cls, name, None), "__get__"):
-        return values.children[values.fields.index(name)]
+    if values.kind == RECORD and values.cls is not dict and name in values.fields:
+        found = getattr(values.cls, name, None)
+        is_hidden = hasattr(values.cls, name) or name == "__fields__" if is_row_class(values.cls) else False
+        return None if is_hidden or hasattr(found, "__get__") else values.children[values.fields.index(name)]
     position = field_position(values.cls, name) if values.kind == TUPLE else None
     return None if position is None else field(position, frame, values)
 
@@ -154,7 +158,7 @@ def to_tuple(Py_ssize_t width, EvalState frame, Column values):
     """`tuple(value)`, which has to have `width` items unless that is -1. Rows of a rarer length are deferred."""
     cdef Py_ssize_t row, i, votes = 0
     cdef Column picks, column
-    if values.kind == TUPLE and width in (-1, len(values.children)):
+    if (values.kind == TUPLE or is_row_class(values.cls)) and width in (-1, len(values.children)):
         return tuple_column(values.children, frame.size)
     if values.kind != LIST:
         return None

@@ -16,11 +16,25 @@ from pyspk._native.column cimport (
     items_of_runs, list_column, new_column, runs, slot_width, texts, tuple_column,
 )
 from pyspk._native.grouped cimport ResultIterable
+from pyspk._native.records cimport is_row_class
 
 from pyspk._native.classes import is_named_tuple
 
 cdef enum:
     INERT_VISITS = 1 << 16
+
+
+cdef set SELF_CONTAINED = set()
+
+
+def add_self_contained(*classes):
+    """Immutable classes of the standard library, whose methods run no code of a user's."""
+    SELF_CONTAINED.update(classes)
+
+
+def is_self_contained(value):
+    cdef int visits = INERT_VISITS
+    return type(value) in SELF_CONTAINED and _is_inert(value, &visits)
 
 
 class TooLarge(Exception):
@@ -216,6 +230,7 @@ cdef class EvalState:
         cdef int64_t* out = ints(mask)
         cdef Py_ssize_t row
         cdef int visits
+        cdef bint is_opaque = values.kind == RECORD and values.cls is not dict and not is_row_class(values.cls)
         self.begin(guard)
         if values.kind == BOOL or values.kind == INT:
             for row in range(self.size):
@@ -231,9 +246,11 @@ cdef class EvalState:
                 out[row] = runs(values)[row].size != 0
         else:
             for row in range(self.size):
-                out[row] = values.kind == TUPLE and len(values.children) > 0
-        for row in range(self.size if values.odd_count or values.kind == RECORD else 0):
-            if self.todo[row] and (values.kind == RECORD or is_odd(values, row)):
+                out[row] = values.kind in (TUPLE, RECORD) and len(values.children) > 0
+        for row in range(self.size if values.odd_count or is_opaque else 0):
+            if is_odd(values, row) and values.odd[row] == capi.Py_None:
+                out[row] = False
+            elif self.todo[row] and (is_opaque or is_odd(values, row)):
                 value, visits = values.get(row), INERT_VISITS
                 if _is_inert(value, &visits):
                     out[row] = bool(value)
@@ -276,6 +293,9 @@ cdef class EvalState:
         cdef Column one = Column.__new__(Column), zeros = self.blank(INT)
         one.append(<PyObject*>value, True)
         return one.gather(ints(zeros), self.size)
+
+    def nones(self):
+        return new_column(NONE, self.size)
 
     def tuples(self, cls, list fields not None):
         cdef Column result = tuple_column(fields, self.size)
@@ -373,6 +393,9 @@ cdef class EvalState:
         self.begin(guard)
         return self._rows_marked(FAST)
 
+    def admits_any(self, Column guard not None):
+        return self.begin(guard) > 0
+
     def failed_rows(self):
         memcpy(self.todo, self.failed, self.size)
         return self._rows_marked(True)
@@ -432,6 +455,8 @@ cdef bint _is_inert(object value, int* visits) except -1:
         return True
     if cls is float:
         return <double>value == <double>value  # containers compare NaNs by identity, which columns do not keep
+    if cls in SELF_CONTAINED:
+        return cls.__name__ != "datetime" or value.tzinfo is None or type(value.tzinfo) in SELF_CONTAINED
     if cls is dict:
         value = value.items()
     elif cls is ResultIterable:

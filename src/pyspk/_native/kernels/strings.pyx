@@ -5,7 +5,7 @@ from libc.string cimport memchr, memset
 
 from pyspk._native.bits cimport all_ascii, copy_bytes, load64, load_short, same_bytes, trailing_zeros
 from pyspk._native.column cimport (
-    BOOL, INT, LIST, NONE, STR, Column, Run, Text, ints, list_column, new_column, runs, texts, tuple_column,
+    BOOL, BYTES, INT, LIST, NONE, STR, Column, Run, Text, ints, list_column, new_column, runs, texts, tuple_column,
 )
 from pyspk._native.kernels.state cimport FAST, EvalState, defer, require_room, slice_bounds
 
@@ -78,6 +78,19 @@ def length(EvalState frame, Column values):
             for i in range(text.size):
                 count -= text.data[i] & 0xc0 == 0x80
         ints(result)[row] = count
+    return result
+
+
+def encode(EvalState frame, Column values):
+    """For a caller that knows the encoding to keep ASCII as it is."""
+    if values.kind != STR:
+        return None
+    cdef Column result = _views(frame, values)
+    cdef Py_ssize_t row
+    result.kind = BYTES
+    for row in range(frame.size):
+        if _is_ascii_row(frame, values, row):
+            texts(result)[row] = Text(texts(values)[row].data, texts(values)[row].size, False)
     return result
 
 
@@ -176,6 +189,26 @@ def change_case(bint to_upper, EvalState frame, Column values):
                 character = data[i]
                 out[i] = character ^ (<uint8_t>(character - first) < 26) << 5
             texts(result)[row] = Text(out, size, True)
+    return result
+
+
+def capitalize(bint each_word, EvalState frame, Column values):
+    cdef Py_ssize_t row, i
+    cdef bint starts_word, is_letter
+    cdef const Text* text
+    cdef char* out
+    if values.kind != STR:
+        return None
+    cdef Column result = frame.blank(STR)
+    for row in range(frame.size):
+        if _is_ascii_row(frame, values, row):
+            text, starts_word = texts(values) + row, True
+            out = frame.text(result, text.size)
+            for i in range(text.size):
+                is_letter = classes[<uint8_t>text.data[i]] & (LOWER | UPPER) != 0
+                out[i] = text.data[i] if not is_letter else text.data[i] & ~0x20 if starts_word else text.data[i] | 0x20
+                starts_word = each_word and not is_letter
+            texts(result)[row] = Text(out, text.size, True)
     return result
 
 

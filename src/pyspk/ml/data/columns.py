@@ -90,7 +90,9 @@ class _OverBatches:
         result = self._function(*inputs) if rows else pa.array([], self._type)
         return values.retyped(result if isinstance(result, pa.Array) else pa.array(result), self._type)
 
-    def appended(self, positions: Sequence[int], takes: object, conf: object, batches: Iterable[Any]) -> Iterator[Any]:
+    def appended(
+        self, positions: Sequence[int], takes: object, conf: object, task: object, batches: Iterable[Any]
+    ) -> Iterator[Any]:
         return appended(self._make, positions, batches)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import logical
 from pyspk.sql import types as t
+from pyspk.sql.analysis.python_windows import with_whole_partitions
 from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.analysis.short_circuit import as_filter
 from pyspk.sql.analysis.time_windows import with_time_window
@@ -63,7 +64,7 @@ def build(
     plan, expressions = widen(context, plan, expressions)
     if having:
         plan = filtered(plan, expressions.pop())
-    plan, expressions = _with_windows(plan, expressions)
+    plan, expressions = _with_windows(*with_whole_partitions(context.conf, plan, expressions))
     output: list[Attribute] = []
     defined = {}
     for item, expression in zip(items, expressions):

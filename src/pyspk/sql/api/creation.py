@@ -3,7 +3,7 @@
 import functools
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import local_relations, selection
-from pyspk.sql.execution.batches import chunks
+from pyspk.sql.execution.row_columns import from_rows_step
 from pyspk.sql.logical import Plan
 from pyspk.sql.logical.expressions import attributes_of
 from pyspk.sql.session.state import SessionState
@@ -137,10 +137,6 @@ def _from_rdd(
             first, names
         )
     assert schema is not None
-    batches = rdd.mapPartitions(functools.partial(_batches, schema, verifies))
+    batches = rdd._then(from_rows_step(schema, verifies))
     batches.getNumPartitions()  # its functions are captured now, as in PySpark
     return logical.ExistingRDD(output=attributes_of(schema), batches=batches._node)
-
-
-def _batches(schema: t.StructType, verifies: bool, rows: Iterable[Any]) -> Iterator[Any]:
-    return (inference.batch_of_rows(chunk, schema, verifies) for chunk in chunks(rows))

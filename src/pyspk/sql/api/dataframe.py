@@ -36,7 +36,7 @@ from pyspk.sql.api.na_functions import NO_VALUE, DataFrameNaFunctions, Subset
 from pyspk.sql.api.observation import Observation, plan_of_metrics
 from pyspk.sql.api.stat_functions import DataFrameStatFunctions
 from pyspk.sql.api.udtf import TableArg
-from pyspk.sql.execution import batches
+from pyspk.sql.execution import batches, row_columns
 from pyspk.sql.execution.batches import one_batch
 from pyspk.sql.execution.errors import unwrapping_errors
 from pyspk.sql.execution.python import user_functions
@@ -545,11 +545,8 @@ class DataFrame(Subqueries):
 
     @functools.cached_property
     def rdd(self) -> RDD[t.Row]:
-        return (
-            self._state.execution(self._plan)
-            .batches()
-            .mapPartitions(functools.partial(batches.to_rows, schema_of(self._plan.output)))
-        )
+        source = self._state.execution(self._plan).batches()
+        return source._then(row_columns.to_rows_step(schema_of(self._plan.output)))
 
     def toJSON(self, use_unicode: bool = True) -> RDD[Any]:
         whole = syntax.Call("struct", [syntax.Star()])

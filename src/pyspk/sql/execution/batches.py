@@ -7,17 +7,38 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyspk._native.sizes import estimate_size
 from pyspk.sql import types as t
+from pyspk.sql.execution.duckdb.results import BATCH_BYTES, BATCH_ROWS
 from pyspk.sql.functions.nondeterministic import generators
 from pyspk.sql.logical.expressions import Attribute
 from pyspk.sql.types import values
 
 ROWS = 10_000  # in a batch that is made in Python
+FIRST_ROWS = 256
+PYTHON_BYTES = 32 << 20  # of the objects that one is made from
 
 
 def chunks(records: Iterable[Any]) -> Iterator[list[Any]]:
-    iterator = iter(records)
-    return iter(lambda: list(itertools.islice(iterator, ROWS)), [])
+    """Each has as many records as a sample of the one before says will fit."""
+    iterator, count = iter(records), FIRST_ROWS
+    while chunk := list(itertools.islice(iterator, count)):
+        count = max(1, min(ROWS, 16 * count, len(chunk) * PYTHON_BYTES // estimate_size(chunk)))
+        yield chunk
+
+
+def coalesced(batches: Iterable[Any]) -> Iterator[Any]:
+    """Small batches joined, as far as rows and bytes allow."""
+    held: list[Any] = []
+    rows = size = 0
+    for batch in batches:
+        held.append(batch)
+        rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
+        if rows >= BATCH_ROWS or size >= BATCH_BYTES:
+            yield pa.concat_batches(held) if held[1:] else batch
+            held, rows, size = [], 0, 0
+    if held:
+        yield pa.concat_batches(held)
 
 
 def compact(batch: Any) -> Any:

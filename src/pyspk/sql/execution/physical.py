@@ -83,6 +83,7 @@ class RangeScan(PhysicalPlan):
 @dataclass(eq=False)
 class RDDScan(PhysicalPlan):
     relation: logical.ExistingRDD
+    is_filled: bool  # all its partitions are stored
 
     @property
     def partitions(self) -> int:
@@ -90,7 +91,7 @@ class RDDScan(PhysicalPlan):
 
     @property
     def is_stored(self) -> bool:
-        return self.relation.is_stored
+        return self.is_filled
 
 
 class EmptyPartition(PhysicalPlan):

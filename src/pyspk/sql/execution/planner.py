@@ -5,11 +5,14 @@ parts have the partitions that Spark's have. Whether joins, aggregates and sorts
 """
 
 import datetime as dt
+from collections.abc import Callable
 from typing import Protocol
 
+from pyspk.plan.node import LineageNode
 from pyspk.sql import logical
 from pyspk.sql.execution import physical
 from pyspk.sql.execution.duckdb.lowering import ROW_BY_ROW, keeps_order, lower
+from pyspk.sql.execution.early_work import ForEachPartition, with_early_work
 from pyspk.sql.execution.physical import PhysicalPlan
 from pyspk.sql.logical import SMALL_BYTES, Plan
 from pyspk.sql.logical.expressions import Attribute, Subquery
@@ -45,14 +48,16 @@ class OneMachine:
 class Planner:
     """For one query."""
 
-    def __init__(self, policy: CutPolicy, parallelism: int, now: dt.datetime) -> None:
-        self._policy, self._parallelism, self.now = policy, parallelism, now
+    def __init__(
+        self, policy: CutPolicy, parallelism: int, now: dt.datetime, is_cached: Callable[[LineageNode], bool]
+    ) -> None:
+        self._policy, self._parallelism, self.now, self._is_cached = policy, parallelism, now, is_cached
 
     def plan_results(self, plan: Plan, may_use_driver: bool) -> PhysicalPlan:
         """For rows that go to the driver, so that their partitions do not matter."""
         if self._policy.keeps_plans_whole:
             if may_use_driver and plan.size <= SMALL_BYTES and not any(map(_needs_executors, nodes_of(plan))):
-                lowered = lower(plan, is_outside, self.now)
+                lowered = lower(plan, is_outside, self.now, is_small=True)
                 inputs = [(each, _scan(each)) for each in lowered.streamed]
                 return physical.Fragment(plan, lowered.query, inputs, tasks=1, is_in_driver=True)
             if not is_outside(below_narrow(plan), True):
@@ -64,8 +69,12 @@ class Planner:
 
     def plan_node(self, plan: Plan) -> PhysicalPlan:
         """Without asking the policy about the top node."""
+        if isinstance(plan, logical.ExistingRDD):
+            return physical.RDDScan(plan, is_filled=self._is_filled(plan))
         if not plan.children:
             return _scan(plan)
+        if isinstance(plan, ForEachPartition):
+            return self._on_partitions_of(plan.source, plan.child)
         if _is_narrow(plan):
             return self._for_each_partition(plan)
         match plan:
@@ -84,15 +93,28 @@ class Planner:
         return self._whole(plan)
 
     def _whole(self, plan: Plan) -> PhysicalPlan:
-        lowered, lazily = lower(plan, is_outside, self.now), stops_early(plan)
+        if not (lazily := stops_early(plan)):
+            plan = with_early_work(plan, self._is_gathered)
+        lowered = lower(plan, is_outside, self.now)
         inputs = [(each, physical.gather(self.plan(each), lazily)) for each in lowered.streamed]
         return physical.Fragment(plan, lowered.query, inputs, tasks=1)
 
+    def _is_filled(self, plan: logical.ExistingRDD) -> bool:
+        return plan.is_stored or (plan.is_cache and self._is_cached(plan.batches))
+
+    def _is_gathered(self, plan: Plan) -> bool:
+        if isinstance(plan, logical.ExistingRDD):
+            return not self._is_filled(plan)
+        return is_outside(plan, False) and not isinstance(plan, logical.LocalRelation | logical.Repartition)
+
     def _for_each_partition(self, plan: Plan) -> PhysicalPlan:
         bottom = below_narrow(plan)
-        source = self.plan(bottom)
         if (positions := _picked_positions(plan)) is not None:
-            return physical.PickColumns(source, positions, plan.output)
+            return physical.PickColumns(self.plan(bottom), positions, plan.output)
+        return self._on_partitions_of(bottom, plan)
+
+    def _on_partitions_of(self, bottom: Plan, plan: Plan) -> PhysicalPlan:
+        source = self.plan(bottom)
         query = lower(plan, lambda each, _: each is bottom, self.now, carries_local_rows=False).query
         return physical.Fragment(plan, query, [(bottom, source)])
 
@@ -115,8 +137,6 @@ def _scan(leaf: Plan) -> PhysicalPlan:
             return physical.LocalTableScan(leaf)
         case logical.Range():
             return physical.RangeScan(leaf)
-        case logical.ExistingRDD():
-            return physical.RDDScan(leaf)
     raise AssertionError(f"a {type(leaf).__name__} cannot be read by itself")
 
 
@@ -132,7 +152,7 @@ def is_outside(plan: Plan, ordered: bool) -> bool:
         return ordered and not plan.is_global
     if isinstance(plan, logical.Repartition):
         return plan.is_order_seen and not plan.outer_references
-    return isinstance(plan, logical.LocalRelation | logical.ExistingRDD | IN_PYTHON)
+    return isinstance(plan, logical.LocalRelation | logical.ExistingRDD | ForEachPartition | IN_PYTHON)
 
 
 def _needs_executors(node: Plan) -> bool:

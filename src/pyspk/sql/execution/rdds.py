@@ -44,7 +44,7 @@ class RDDBuilder:
 
     def rdd(self, plan: PhysicalPlan) -> RDD[Any]:
         """A new one, which can be stored without storing those that it reads."""
-        return RDD(self._piped(self.build(plan), MapPartitions(iter)), self._context)
+        return RDD(self._piped(self.build(plan), MapPartitions(iter, is_ours=True)), self._context)
 
     def materialize(self, plan: PhysicalPlan) -> tuple[PhysicalPlan, list[PartitionSize]]:
         """Runs a job, which stores and measures each partition."""
@@ -72,7 +72,7 @@ class RDDBuilder:
             case physical.RangeScan(relation=logical.Range(numbers=numbers, partitions=count)):
                 bounds = [index * len(numbers) // count for index in range(count + 1)]
                 runs = [numbers[start:stop] for start, stop in itertools.pairwise(bounds) if numbers]
-                return self._piped(self._collection(runs), MapPartitions(batches.numbers))
+                return self._piped(self._collection(runs), MapPartitions(batches.numbers, is_ours=True))
             case physical.RDDScan():
                 return plan.relation.batches
             case physical.Materialized():
@@ -81,7 +81,8 @@ class RDDBuilder:
                 return self._node(sources.Collection([], 1))
             case physical.PickColumns():
                 return self._piped(
-                    self.build(plan.child), MapPartitions(functools.partial(batches.picked, plan.positions))
+                    self.build(plan.child),
+                    MapPartitions(functools.partial(batches.picked, plan.positions), is_ours=True),
                 )
             case physical.BatchOperator():
                 return functools.reduce(self._piped, self._steps(plan.plan), self.build(plan.child))

@@ -68,10 +68,8 @@ class FragmentRDD(RDDImpl):
 def _run_fragment(
     query: engine.PackedQuery, own_scan: tuple[str, Callable[[], str]] | None, inputs: Sequence[Opener], task: Workspace
 ) -> Stream:
-    if own_scan is not None:
-        name, write_sql = own_scan
-        query = query._replace(sql=f"WITH {name} AS NOT MATERIALIZED ({write_sql()}) {query.sql}")
-    return engine.run_in_task(query, inputs, task)
+    definitions = [] if own_scan is None else [f"{own_scan[0]} AS NOT MATERIALIZED ({own_scan[1]()})"]
+    return engine.run_in_task(query, definitions, inputs, task)
 
 
 class AdaptiveRDD(RDDImpl):

@@ -39,7 +39,9 @@ from pyspk.sql.types.coercion import as_decimal
 
 JAVA_BLANKS = "".join(map(chr, range(33)))  # around a number that may have a fraction
 BLANKS = JAVA_BLANKS + "\x7f"
+USUAL_WHOLE, USUAL_REAL = "-?[0-9]+", r"-?[0-9]+(?:\.[0-9]+)?"  # which DuckDB reads as Spark does
 HEX_REAL = r"(?i)[+-]?0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]+[df]?"
+PLAINLY_WRITTEN = t.StringType | t.IntegralType | t.BooleanType | t.DoubleType | t.DateType
 HEX_REFUSAL = "a cast of a hexadecimal float such as 0x1p3"
 
 
@@ -235,6 +237,10 @@ class _Caster:
         if isinstance(source, t.DatetimeType):
             return casting.datetime_to_text(self.value, self.conf.zone)
         in_brackets = self.conf.setting(settings.COMPLEX_TYPES_IN_BRACKETS)
+        if isinstance(source, t.ArrayType) and isinstance(source.elementType, PLAINLY_WRITTEN) and not in_brackets:
+            items = each_item(self.value, source.elementType, functools.partial(cast, to=t.STRING, conf=self.conf))
+            listed = "array_to_string(list_transform({0}, lambda item: coalesce(item, 'null')), ', ')"
+            return call(f"('[' || {listed} || ']')", t.STRING, items)
         return in_arrow(functools.partial(_texts, source, self.conf.zone, in_brackets), t.STRING, self.value)
 
     def _from_text(self) -> Expr | None:
@@ -271,7 +277,9 @@ class _Caster:
                 "CASE WHEN lower({0}) IN ('t', 'true', 'y', 'yes', '1') THEN true WHEN lower({0}) IN "
                 "('f', 'false', 'n', 'no', '0') THEN false END"
             )
-            attempt = call(words, to, trimmed)
+            attempt = self._sql(
+                "CASE WHEN {0} IN ('true', 'false') THEN {0} = 'true' ELSE {2} END", call(words, to, trimmed)
+            )
         elif isinstance(to, t.DatetimeType):
             attempt = casting.datetime_from_text(self.value, to, self.conf.zone)
         elif isinstance(to, t.AnsiIntervalType | t.CalendarIntervalType):
@@ -280,6 +288,11 @@ class _Caster:
             return None
         if isinstance(attempt, Literal) and attempt.value is not None:
             return attempt
+        if isinstance(to, t.NumericType):
+            usual = literal(USUAL_WHOLE if isinstance(to, t.IntegralType) else USUAL_REAL)
+            attempt = self._sql(
+                "CASE WHEN regexp_full_match({0}, {2}) THEN TRY_CAST({0} AS {1}) ELSE {3} END", usual, attempt
+            )
         return self._checked(convert(attempt, to), "CAST_INVALID_INPUT")
 
     def _between_numbers(self) -> Expr:

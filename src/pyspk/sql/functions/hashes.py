@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import hmac
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from pyspk import settings
 from pyspk._native.row_hash import mix_in
+from pyspk._native.sql import text as native
 from pyspk.errors import NotSupportedError, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import bytes_behind
@@ -45,7 +45,7 @@ def _register_hash(name: str, to: t.DataType) -> None:
 
 @function("crc32")
 def crc32(b: Binder, col: Expr) -> Expr:
-    return in_python(zlib.crc32, t.LONG, b.expect(col, t.BINARY))
+    return in_arrow(native.crc32, t.LONG, b.expect(col, t.BINARY))
 
 
 def _sha2(data: bytes, bits: int) -> str | None:

@@ -6,16 +6,17 @@ import math
 from typing import TypeGuard
 
 from pyspk import settings
+from pyspk._native.sql import decimals
 from pyspk.errors import ArithmeticException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import wrapped
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.ordering import rank_of
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.logical.builders import (
     call,
     convert,
     failure,
-    in_python,
     literal,
     operation,
     type_token,
@@ -95,6 +96,13 @@ def _exactly(
     return None
 
 
+def _in_wide_steps(b: Binder, symbol: str, left: Expr, right: Expr, to: t.DecimalType) -> Expr:
+    """A result that does not fit is left to Python, which words the error."""
+    native = functools.partial(decimals.calculate, symbol, values.arrow_type(to))
+    sides = [convert(side, as_decimal(side.type)) for side in (left, right)]
+    return native_first(native, functools.partial(_exactly, symbol, to, b.ansi), to, *sides)
+
+
 def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
     x, y = as_decimal(left.type), as_decimal(right.type)
     precision, scale = decimal_result(symbol, x, y)
@@ -108,7 +116,7 @@ def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
         or (precision > MAX_PRECISION and not b.ansi)
         or (symbol != "*" and whole + scale > MAX_PRECISION)
     ):
-        exact = in_python(functools.partial(_exactly, symbol, to, b.ansi), to, left, right)
+        exact = _in_wide_steps(b, symbol, left, right, to)
         return exact.replace(nullable=exact.nullable or not b.ansi)
     # DuckDB keeps narrow operands in 64 bits, and would overflow where Spark does not.
     widened = t.DecimalType(min(MAX_PRECISION, max(to.precision, whole + scale)), x.scale if symbol == "*" else scale)
@@ -117,20 +125,8 @@ def _decimal_operation(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:
 
 
 def decimal_quotient(b: Binder, left: Expr, right: Expr, to: t.DecimalType) -> Expr:
-    """DuckDB divides decimals as floats, so this divides their digits as whole numbers. Halves round outwards."""
-    x, y = as_decimal(left.type), as_decimal(right.type)
-    shift = to.scale + y.scale - x.scale
-    if shift < 0 or max(x.precision + max(shift, x.scale), y.precision + y.scale) >= MAX_PRECISION:
-        return in_python(functools.partial(_exactly, "/", to, b.ansi), to, left, right, nullable=True)
-
-    def digits(value: Expr, of: t.DecimalType, extra: int) -> Expr:
-        scaled = f"CAST(CAST({{0}} AS DECIMAL(38,{of.scale})) * CAST('{10**of.scale}' AS DECIMAL(38,0)) AS HUGEINT)"
-        return call(f"({scaled} * CAST('{10**extra}' AS HUGEINT))", t.NULL, value)
-
-    quotient = "sign({0}) * sign({1}) * ((2 * abs({0}) + abs({1})) // (2 * abs({1})))"
-    unit = literal(decimal.Decimal(1).scaleb(-to.scale))
-    scaled = call(f"(CAST({quotient} AS DECIMAL(38,0)) * {{2}})", to, digits(left, x, shift), digits(right, y, 0), unit)
-    return convert(scaled, to, nullable=True)
+    """DuckDB would divide them as floats."""
+    return _in_wide_steps(b, "/", left, right, to).replace(nullable=True)
 
 
 def _plain(b: Binder, symbol: str, left: Expr, right: Expr) -> Expr:

@@ -5,8 +5,10 @@ import functools
 import math
 from typing import Any
 
+from pyspk._native.sql import decimals
 from pyspk.errors import AnalysisException, ArithmeticException
 from pyspk.sql import types as t
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function, template
 from pyspk.sql.logical.builders import call, convert, failure, in_python, literal, null, operation
 from pyspk.sql.logical.expressions import Expr, Operator
@@ -46,7 +48,11 @@ def _decimal_to_places(col: Expr, places: int, mode: str) -> Expr:
     if places == source.scale or (places >= 0 and mode == decimal.ROUND_HALF_UP):
         return nearest
     if places < 0 or source.precision >= MAX_PRECISION - 1 or mode == decimal.ROUND_HALF_EVEN:
-        return in_python(functools.partial(_round_decimal, mode, places, to), to, col, nullable=True)
+        exact = functools.partial(_round_decimal, mode, places, to)
+        if source.scale - places > decimals.MOST_SHIFTED_DIGITS:
+            return in_python(exact, to, col, nullable=True)
+        native = functools.partial(decimals.rounded, mode, places, values.arrow_type(to))
+        return native_first(native, exact, to, col, nullable=True)
     missed, towards = ("<", "+") if mode == decimal.ROUND_CEILING else (">", "-")
     stepped = f"CASE WHEN {{0}} {missed} {{1}} THEN {{0}} {towards} {{2}} ELSE {{0}} END"
     return convert(call(stepped, to, nearest, col, literal(decimal.Decimal(1).scaleb(-places))), to)

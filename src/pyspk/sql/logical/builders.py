@@ -48,9 +48,16 @@ def in_python(function: Callable[..., Any], data_type: t.DataType, *args: Expr, 
     return Kernel(data_type, _is_nullable(args, nullable), args, function=function, takes_arrays=False)
 
 
-def in_arrow(function: Callable[..., Any], data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
+def in_arrow(
+    function: Callable[..., Any],
+    data_type: t.DataType,
+    *args: Expr,
+    nullable: bool | None = None,
+    never_raises: bool = False,
+) -> Expr:
     """A function of ours from whole Arrow arrays, nulls included, to one."""
-    return Kernel(data_type, _is_nullable(args, nullable), args, function=function, takes_arrays=True)
+    is_nullable = _is_nullable(args, nullable)
+    return Kernel(data_type, is_nullable, args, function=function, takes_arrays=True, never_raises=never_raises)
 
 
 def type_token(data_type: t.DataType) -> Expr:

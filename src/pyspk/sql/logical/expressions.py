@@ -270,6 +270,7 @@ class Kernel(Expr):
 
     function: Callable[..., Any]
     takes_arrays: bool
+    never_raises: bool = False
 
     @property
     def signature(self) -> tuple[Any, ...]:

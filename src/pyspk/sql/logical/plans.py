@@ -387,6 +387,7 @@ class EvalPython(PassThrough, HasDefinitions):
     added: Attributes = field()
     definitions: Definitions
     most_rows: int | None = None  # that are used of each partition
+    is_by_group: bool = False  # a row's value depends on the rows around it that have its keys
 
 
 @dataclass(eq=False)

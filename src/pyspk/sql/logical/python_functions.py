@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
+from pyspk.runtime.workspace import Workspace
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 
@@ -51,7 +52,12 @@ class ScalarFunction(Protocol):
     """A function that gives a value for each row."""
 
     def appended(
-        self, positions: Sequence[int], takes: Sequence[t.DataType], conf: SQLConf, batches: Iterable[Any]
+        self,
+        positions: Sequence[int],
+        takes: Sequence[t.DataType],
+        conf: SQLConf,
+        task: Workspace,
+        batches: Iterable[Any],
     ) -> Iterator[Any]:
         """Each batch with one more column: the results for the arguments at these positions."""
 

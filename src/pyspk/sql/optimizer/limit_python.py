@@ -16,7 +16,7 @@ def _limit_below(plan: Plan) -> Plan:
 
 
 def _limited(plan: Plan, rows: int) -> Plan:
-    if not isinstance(plan, Project | EvalPython):
+    if not isinstance(plan, Project | EvalPython) or (isinstance(plan, EvalPython) and plan.is_by_group):
         return plan
     child = _limited(plan.child, rows)
     if isinstance(plan, EvalPython):

@@ -181,7 +181,7 @@ def _seen_below(plan: Plan, seen: Seen) -> Seen:
         case logical.MapBatches():
             return Seen.PARTITIONS
         case logical.EvalPython():  # with partitions, a UDF runs on all the slots
-            return Seen.PARTITIONS if seen or plan.computes(Nondeterministic) else Seen.NOTHING
+            return Seen.PARTITIONS if seen or plan.is_by_group or plan.computes(Nondeterministic) else Seen.NOTHING
         case logical.Limit():
             return Seen.ORDER if plan.output else Seen.NOTHING
         case logical.Window():

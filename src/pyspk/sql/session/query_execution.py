@@ -49,7 +49,7 @@ class QueryExecution:
         if self._must_cut or (self._may_cut and optimized.size > SMALL_BYTES):
             slots = self._context.defaultParallelism
             policy = Cluster(Exchanges(self._conf, slots, self._now, self._rdds if runs_jobs else None))
-        return Planner(policy, self._parallelism, self._now)
+        return Planner(policy, self._parallelism, self._now, self._application.dispatcher.is_cached)
 
     def _plan_results(self, optimized: Plan, runs_jobs: bool = True) -> PhysicalPlan:
         may_use_driver = self._conf.setting(settings.SMALL_QUERIES_IN_DRIVER)
@@ -72,7 +72,9 @@ class QueryExecution:
             planned = self._plan_results(optimized)
             if isinstance(planned, physical.Fragment) and planned.is_in_driver:
                 note_plans(self._application, optimized, None)
-                return driver.run_fragment(planned)
+                if (found := driver.run_fragment(planned, self._application)) is not None:
+                    return found
+                planned = self._planner(optimized).plan_results(optimized, may_use_driver=False)
             note_plans(self._application, optimized, planned)
             batches: RDD[Any] = RDD(self._rdds.build(planned), self._context)
         with unwrapping_errors():

@@ -237,12 +237,12 @@ def batch_of_rows(rows: Sequence[Any], schema: t.StructType, verifies: bool) -> 
                 "CANNOT_ACCEPT_OBJECT_IN_TYPE",
                 f"`StructType` can not accept object `{row!r:.200}` in type `{type(row).__name__}`.",
             )
-    arrays = []
-    for field, column in zip(schema, _columns(rows, schema)):
-        if verifies:
-            check(column, field.dataType, field.nullable, f"field {field.name}")
-        is_clean = verifies and not isinstance(field.dataType, t.IntegralType)
-        arrays.append(
-            values.array_of(column if is_clean else list(map(lenient(field.dataType), column)), field.dataType)
-        )
+    arrays = [array_of_field(column, field, verifies) for field, column in zip(schema, _columns(rows, schema))]
     return values.batch_of(arrays, len(rows))
+
+
+def array_of_field(items: Sequence[Any], field: t.StructField, verifies: bool) -> Any:
+    if verifies:
+        check(items, field.dataType, field.nullable, f"field {field.name}")
+    is_clean = verifies and not isinstance(field.dataType, t.IntegralType)
+    return values.array_of(items if is_clean else list(map(lenient(field.dataType), items)), field.dataType)

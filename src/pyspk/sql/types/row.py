@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pyspk._native.records import register_row_class
 from pyspk.errors import PySparkAttributeError, PySparkRuntimeError, PySparkTypeError, PySparkValueError
 
 
@@ -88,3 +89,6 @@ def without_rows(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_rows(item) for key, item in value.items()}
     return [without_rows(item) for item in value] if isinstance(value, list) else value
+
+
+register_row_class(Row)

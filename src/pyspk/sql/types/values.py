@@ -16,7 +16,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from pyspk._native import records
+from pyspk._native.column import Column
 from pyspk._native.float_text import java_text, java_texts
+from pyspk._native.sql import columns as native_columns
 from pyspk.errors import DateTimeException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.types import local_time
@@ -45,6 +48,8 @@ SCALARS: dict[type, tuple[Any, str]] = {  # in Arrow, and in DuckDB
     t.YearMonthIntervalType: (pa.int32(), "INTEGER"),
     t.CalendarIntervalType: (pa.month_day_nano_interval(), "INTERVAL"),
 }
+NATIVE_TYPES = t.BooleanType | t.IntegralType | t.FloatType | t.DoubleType | t.StringType | t.BinaryType
+MIN_NATIVE_ROWS = 32
 PUBLIC_SCALARS = {
     t.NullType: pa.null(),
     t.TimestampType: pa.timestamp("us", "UTC"),
@@ -305,7 +310,25 @@ def _stored_value(scalar: Any) -> Any:
         return stored_values(scalar.values) if pa.types.is_nested(scalar.type) else scalar.value
 
 
+def is_native(data_type: t.DataType) -> bool:
+    """Whether a `Column` holds its values in typed form."""
+    while isinstance(data_type, t.ArrayType):
+        data_type = data_type.elementType
+    return isinstance(data_type, NATIVE_TYPES)
+
+
+def column_of(array: Any, data_type: t.DataType) -> Column:
+    return native_columns.column_of(array) if is_native(data_type) else Column(python_values(array, data_type))
+
+
+def native_array(column: Column, data_type: t.DataType) -> Any:
+    """None if some value needs a check or a conversion."""
+    return native_columns.array_of(column, arrow_type(data_type)) if is_native(data_type) else None
+
+
 def python_values(array: Any, data_type: t.DataType) -> list[Any]:
+    if len(array) >= MIN_NATIVE_ROWS and isinstance(array, pa.Array) and is_native(data_type):
+        return native_columns.column_of(array).tolist()
     may_be_counts = t.holds(data_type, t.TimestampType) and not t.holds(data_type, t.DateType | t.TimestampNTZType)
     convert, stored = loader(data_type), stored_values(array) if may_be_counts else array.to_pylist()
     return list(stored) if convert is None else [None if value is None else convert(value) for value in stored]
@@ -313,8 +336,9 @@ def python_values(array: Any, data_type: t.DataType) -> list[Any]:
 
 def rows_of(batch: Any, schema: t.StructType) -> list[t.Row]:
     columns = [python_values(batch.column(index), field.dataType) for index, field in enumerate(schema)]
-    names = schema.names
-    return [t._create_row(names, values) for values in (zip(*columns) if columns else [()] * batch.num_rows)]
+    if not columns:
+        return [t._create_row([], ()) for _ in range(batch.num_rows)]
+    return records.rows_of(schema.names, columns)
 
 
 def buffers_of(texts: Any) -> tuple[Any, Any]:

@@ -8,7 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable
 
-Ranges = tuple[tuple[int, int], ...]  # both ends included
+from pyspk.compiler.patterns.tree import Ranges
 
 EVERYTHING: Ranges = ((0, sys.maxunicode),)
 LAST_CASED = 0x1E943

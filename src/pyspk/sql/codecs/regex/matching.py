@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from pyspk.compiler.patterns.tree import can_be_empty
 from pyspk.errors import NotSupportedError, SparkRuntimeException
-from pyspk.sql.codecs.regex.parsing import can_be_empty, parse
+from pyspk.sql.codecs.regex.parsing import parse
 from pyspk.sql.codecs.regex.writing import for_regex
 
 

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pyspk.sql.codecs.regex import characters
-from pyspk.sql.codecs.regex.characters import Ranges
-from pyspk.sql.codecs.regex.parsing import (
+from pyspk.compiler.patterns.tree import (
     BackReference,
     Choice,
     Group,
     Node,
     OneOf,
     Parsed,
+    Ranges,
     Repeat,
     Special,
     can_be_empty,
     parts,
 )
+from pyspk.sql.codecs.regex import characters
 
 MAX_RE2_REPEATS = 1000
 MAX_RE2_RANGES = 15_000  # with repeats written out; far more would pass its limit of memory

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pyspk._native.csv.tokens import StrayQuoteError
@@ -16,15 +17,16 @@ from pyspk.sql import types as t
 from pyspk.sql.codecs.csv import inference
 from pyspk.sql.codecs.csv.dialect import Dialect, fits_in_field, stray_quote
 from pyspk.sql.codecs.csv.reading import Reader
+from pyspk.sql.codecs.csv.writing import line_writer
 from pyspk.sql.codecs.malformed import corrupt_position
 from pyspk.sql.datasources.file import lines
 from pyspk.sql.datasources.file.format import Format, LineSampler, SchemaSampler, Write
 from pyspk.sql.datasources.file.reading import surveying
 from pyspk.sql.datasources.file.sampling import Sample
-from pyspk.sql.functions.formats.csv_lines import line_of
+from pyspk.sql.functions.formats.csv_lines import fields_of
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.builders import literal
 from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.types import values
 
 
 def _first(arrays: Iterable[Any]) -> str | None:
@@ -34,7 +36,6 @@ def _first(arrays: Iterable[Any]) -> str | None:
 class Csv(Format):
     name = "csv"
     _first_line: str | None = None  # of an RDD
-    _header: str | None = None  # to write
 
     @functools.cached_property
     def dialect(self) -> Dialect:
@@ -158,11 +159,19 @@ class Csv(Format):
         return super().ending.replace("csv", self.options.text("extension", "csv"), 1)
 
     def to_write(self, binder: Binder, columns: Sequence[Expr]) -> Sequence[Expr]:
-        if self.options.flag("header"):
-            self._header = binder.constant(line_of(binder, self, [literal(column.text) for column in columns]))
-        return [line_of(binder, self, columns)]
+        return fields_of(binder, self, columns)
 
     @contextlib.contextmanager
     def writer(self, file: IO[bytes], schema: t.StructType) -> Iterator[Write]:
-        with lines.line_writer(self, file, self._header) as write:
-            yield write if len(schema) > 1 else lambda batch: write(batch.filter(pc.not_equal(batch.column(0), "")))
+        lines_of = line_writer(self).lines
+        names = [pa.array([name.encode(errors="replace")], pa.string()) for name in schema.names]
+        with lines.line_writer(
+            self, file, lines_of(names)[0].as_py() if self.options.flag("header") else None
+        ) as write:
+
+            def write_rows(batch: Any) -> None:
+                made = lines_of(batch.columns)
+                made = made if len(schema) > 1 else made.filter(pc.not_equal(made, ""))
+                write(values.batch_of([made], len(made)))
+
+            yield write_rows

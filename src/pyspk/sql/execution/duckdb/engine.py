@@ -1,8 +1,10 @@
 """Runs a fragment's query on this process's DuckDB."""
 
+import contextlib
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,20 +12,25 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from pyspk._native.stream import Records, Stream
+from pyspk._native.column import Column
+from pyspk._native.stream import Batches, Records, Stream
+from pyspk.operators.compiled import Preview
 from pyspk.runtime.closures import Frozen, freeze
 from pyspk.runtime.node import local_scratch, task_label
 from pyspk.runtime.workspace import Opener, Workspace
 from pyspk.sql import types as t
 from pyspk.sql.execution.duckdb.errors import ErrorSources
+from pyspk.sql.execution.duckdb.grouping_in_pieces import Grouping, fill_table, with_clauses
 from pyspk.sql.execution.duckdb.kernels import KernelCall, for_duckdb
+from pyspk.sql.execution.duckdb.results import batches_of, has_any_size
 from pyspk.sql.execution.duckdb.sql_text import quoted
 from pyspk.sql.logical.providers import ORDINAL
 from pyspk.sql.types import values
 
-BATCH_ROWS = 1 << 15
 MEMORY_SHARE = 0.75  # of the task's pool, since DuckDB overshoots its limit
 MIN_MEMORY_BYTES = 48 << 20  # for each thread; with less it cannot even spill
+DRIVER_MEMORY_BYTES = 512 << 20
+INTERRUPT_SECONDS = 0.02
 SETTINGS: dict[str, Any] = {"threads": 1, "autoinstall_known_extensions": False, "autoload_known_extensions": False}
 
 
@@ -35,9 +42,14 @@ class Query(NamedTuple):
     kernels: Mapping[str, KernelCall]
     types: Sequence[t.DataType]
     errors: ErrorSources
+    groupings: Sequence[Grouping] = ()  # that it reads, each after those that it reads itself
+    row_bytes: int = 0  # that its functions may add to a row
+    definitions: Sequence[str] = ()  # of inputs, as the clauses of a WITH
 
     def packed(self) -> "PackedQuery":
-        return PackedQuery(self.sql, self.inputs, freeze((self.kernels, self.types, self.errors)))
+        return PackedQuery(
+            self.sql, self.inputs, freeze((self.kernels, self.types, self.errors, self.groupings, self.row_bytes))
+        )
 
 
 class PackedQuery(NamedTuple):
@@ -48,17 +60,59 @@ class PackedQuery(NamedTuple):
     rest: Frozen
 
 
+class Interrupter:
+    """Stops a query from another thread."""
+
+    def __init__(self) -> None:
+        self.reason: str | None = None
+        self._cursor: Any = None
+        self._lock = threading.Lock()
+
+    def interrupt(self, reason: str = "") -> None:
+        """DuckDB forgets an interruption as a statement starts, so it is repeated until the query has ended."""
+        self.reason = self.reason or reason
+        threading.Thread(target=self._insist, daemon=True).start()
+
+    def _insist(self) -> None:
+        while True:
+            with self._lock:
+                if self._cursor is None:
+                    return
+                self._cursor.interrupt()
+            time.sleep(INTERRUPT_SECONDS)
+
+    @contextlib.contextmanager
+    def watching(self, cursor: Any) -> Iterator[None]:
+        self._cursor = cursor
+        try:
+            if self.reason is not None:
+                raise duckdb.InterruptException
+            yield
+        finally:
+            with self._lock:
+                self._cursor = None
+
+
 class _Source:
     """Shows DuckDB only a stream. Given Arrow's classes, it would have Arrow do its filters, with other NaN rules."""
 
     def __init__(self, schema: Any, batches: Callable[[], Iterable[Any]], failures: list[Exception]) -> None:
         self._schema = schema.append(pa.field(ORDINAL, pa.int64()))
         self._batches, self._failures = batches, failures
+        self._begun: Iterable[Any] | None = None
+
+    def row_bytes(self) -> int:
+        """By its first batch, which DuckDB then gets without its being computed again."""
+        if not any(map(has_any_size, self._schema.types)):
+            return 0
+        preview = Preview(Batches(Column([batch]) for batch in self._batches() if batch.num_rows))
+        self._begun = preview.stream()
+        return max((each[0].get_total_buffer_size() // each[0].num_rows for each in preview.batches), default=0)
 
     def _watched(self) -> Iterator[Any]:
-        start = 0
+        start, begun, self._begun = 0, self._begun, None
         try:
-            for batch in self._batches():
+            for batch in self._batches() if begun is None else begun:
                 yield batch.append_column(ORDINAL, pa.array(np.arange(start, start + batch.num_rows, dtype=np.int64)))
                 start += batch.num_rows
         except Exception as error:
@@ -77,7 +131,8 @@ class _Database:
         self._connection = duckdb.connect(config=SETTINGS)
         self._connection.execute(
             "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'; SET GLOBAL temp_directory = '';"
-            "SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false"
+            "SET GLOBAL parquet_metadata_cache = true; SET GLOBAL enable_external_file_cache = false;"
+            f"SET GLOBAL memory_limit = '{DRIVER_MEMORY_BYTES:d}B'"
         )
         self._functions: set[str] = set()
         self._limits: tuple[int, int] | None = None
@@ -101,32 +156,41 @@ class _Database:
                     [duckdb.sqltype(values.duck_type(each)) for each in call.takes],
                     duckdb.sqltype(values.duck_type(call.gives)),
                 )
-                options: Any = {"type": "arrow", "null_handling": "special"}
+                options: Any = {"type": "arrow", "null_handling": "special", "side_effects": call.is_barrier}
                 self._connection.create_function(name, for_duckdb(name, call), [*takes], gives, **options)
                 self._functions.add(name)
             return self._connection.cursor()
 
-    def run(self, query: Query, streams: Sequence[Callable[[], Iterable[Any]]]) -> Iterator[Any]:
+    def _with_groupings(self, cursor: Any, query: Query) -> str:
+        clauses = [*query.definitions]
+        for grouping in query.groupings:
+            if self._limits is None or grouping.surely_fits(self._limits[1]):
+                clauses.append(grouping.as_clause())
+            else:
+                fill_table(cursor, grouping, clauses, self._limits[1])
+        return with_clauses(clauses) + query.sql
+
+    def run(
+        self, query: Query, streams: Sequence[Callable[[], Iterable[Any]]], interrupter: Interrupter | None = None
+    ) -> Iterator[Any]:
         failures: list[Exception] = []
         schema, unread = values.batch_schema(query.types), iter(streams)
         with self._lock:
             self._running += 1
         try:
-            with self._cursor(query.kernels) as cursor:
+            with self._cursor(query.kernels) as cursor, (interrupter or Interrupter()).watching(cursor):
                 cursor.execute("SET max_expression_depth = 5000; SET enable_progress_bar = false")
-                for index, source in enumerate(query.inputs):
-                    if source is None:
+                row_bytes = query.row_bytes
+                for index, given in enumerate(query.inputs):
+                    if given is None:
                         continue
-                    is_carried = isinstance(source, pa.RecordBatch)
-                    batches = functools.partial(list, [source]) if is_carried else next(unread)
-                    cursor.register(
-                        f"input{index}", _Source(source.schema if is_carried else source, batches, failures)
-                    )
-                for batch in cursor.sql(query.sql).to_arrow_reader(BATCH_ROWS):
-                    yield values.batch_of(
-                        [values.retyped(array, field.type) for array, field in zip(batch.columns, schema)],
-                        batch.num_rows,
-                    )
+                    is_carried = isinstance(given, pa.RecordBatch)
+                    batches = functools.partial(list, [given]) if is_carried else next(unread)
+                    source = _Source(given.schema if is_carried else given, batches, failures)
+                    cursor.register(f"input{index}", source)
+                    if self._limits is not None and any(map(has_any_size, schema.types)):
+                        row_bytes += source.row_bytes()
+                yield from batches_of(cursor.sql(self._with_groupings(cursor, query)), schema, row_bytes)
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             if failures:
                 raise failures[0] from failures[0].__cause__
@@ -147,11 +211,17 @@ def run_here(query: Query, streams: Sequence[Callable[[], Iterable[Any]]] = ()) 
     return list(_database(os.getpid()).run(query, streams))
 
 
-def run_in_task(packed: PackedQuery, inputs: Sequence[Opener], task: Workspace) -> Stream:
+def run_in_driver(
+    query: Query, streams: Sequence[Callable[[], Iterable[Any]]], interrupter: Interrupter
+) -> Iterator[Any]:
+    return _database(os.getpid()).run(query, streams, interrupter)
+
+
+def run_in_task(packed: PackedQuery, definitions: Sequence[str], inputs: Sequence[Opener], task: Workspace) -> Stream:
     def batches() -> Iterator[Any]:
         database = _database(os.getpid())
         database.limit(task.slots, task.slots * max(int(task.memory.size * MEMORY_SHARE), MIN_MEMORY_BYTES))
-        query = Query(packed.sql, packed.inputs, *task.thaw(packed.rest.pickled))
+        query = Query(packed.sql, packed.inputs, *task.thaw(packed.rest.pickled))._replace(definitions=definitions)
         yield from database.run(query, inputs)
 
     running: Any = batches()

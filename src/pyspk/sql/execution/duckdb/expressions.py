@@ -14,7 +14,7 @@ from pyspk.sql.execution.duckdb import operators
 from pyspk.sql.execution.duckdb.errors import ARITHMETIC, ErrorSources
 from pyspk.sql.execution.duckdb.kernels import KernelCall
 from pyspk.sql.execution.duckdb.sharing import Bindings, find_bindings
-from pyspk.sql.execution.duckdb.sql_text import Key, order_by, quoted, sql_literal
+from pyspk.sql.execution.duckdb.sql_text import Key, deciding, order_by, quoted, sql_literal
 from pyspk.sql.functions.ordering import rank_of
 from pyspk.sql.logical import Plan
 from pyspk.sql.logical import expressions as e
@@ -22,6 +22,7 @@ from pyspk.sql.logical.expressions import Expr, Operator, is_operation, sort_key
 from pyspk.sql.types import values
 
 PICKS = {"first": "first_value", "last": "last_value"}  # and their names over a window
+GROWING = ("repeat", "space", "sequence", "array_repeat")
 MAX_CONTEXT_TEXT = 200
 
 
@@ -46,6 +47,8 @@ class Renderer:
         self.kernels: dict[str, KernelCall] = {}
         self.errors = ErrorSources()
         self._markers: dict[Any, str] = {}
+        self.makes_long_values = False
+        self.copies: dict[int, int] = {}  # for a column that only repeats another, the id of the first such
 
     def __call__(self, expression: Expr) -> str:
         if isinstance(expression, e.Attribute):
@@ -59,7 +62,15 @@ class Renderer:
         return self(test)
 
     def key(self, sort: e.SortKey) -> Key:
-        return Key(self(rank_of(sort.args[0])), sort.ascending, sort.nulls_first)
+        return Key(self(rank_of(sort.args[0])), sort.ascending, sort.nulls_first, source=self.source_of(sort.args[0]))
+
+    def source_of(self, value: Expr) -> int | None:
+        return self.copies.get(value.id, value.id) if isinstance(value, e.Attribute) else None
+
+    def barrier(self, kernel: Expr) -> str:
+        """A call that DuckDB makes once for each row, wherever its result is used."""
+        assert isinstance(kernel, e.Kernel)
+        return self._kernel(kernel, [*map(self, kernel.args)], None, is_barrier=True)
 
     # Within a row
 
@@ -68,6 +79,7 @@ class Renderer:
             return scope.variables[part.key]
         if part.origin is not None:
             scope = scope._replace(call=part)
+            self.makes_long_values |= part.origin.function in GROWING
             if part.origin.function in ARITHMETIC:
                 self.errors.note(part.origin.function, scope.context())
         if scope.bindings and (
@@ -117,11 +129,7 @@ class Renderer:
             case e.Lambda():
                 return f"lambda {', '.join(map(self, part.parameters))}: {args[0]}"
             case e.Kernel():
-                kernel = KernelCall(part.function, part.takes_arrays, tuple(arg.type for arg in part.args), part.type)
-                name = f"py_{xxh3_64_hexdigest(cloudpickle.dumps(kernel))}"
-                self.kernels[name] = kernel
-                self.errors.note(name, scope.context())
-                return f"{name}({', '.join(args)})"
+                return self._kernel(part, args, scope.context())
             case e.Subquery():
                 query = f"({self._subquery(part.plan)})"
                 if part.tested_count:
@@ -131,11 +139,56 @@ class Renderer:
                 raise NotSupportedError("a window of time in this place", "Select it as a column first.")
         raise AssertionError(f"a {type(part).__name__} is left in a fragment")
 
+    def _kernel(
+        self, part: e.Kernel, args: Sequence[str], context: QueryContext | None, is_barrier: bool = False
+    ) -> str:
+        kernel = KernelCall(
+            part.function, part.takes_arrays, tuple(arg.type for arg in part.args), part.type, is_barrier
+        )
+        name = f"py_{xxh3_64_hexdigest(cloudpickle.dumps(kernel))}"
+        self.kernels[name] = kernel
+        self.errors.note(name, context)
+        return f"{name}({', '.join(args)})"
+
     # Across rows. `row_order` is that of the input.
 
     def aggregate(self, measure: e.AggregateCall, row_order: Sequence[Key]) -> str:
         order = [*self._own_order(measure), *(row_order if measure.follows_order else ())]
+        if measure.function == "list" and order and not measure.distinct:
+            return self._ordered_list(measure, order)
         return self._aggregation(measure.function, measure, order, skips_nulls=measure.ignore_nulls)
+
+    def _ordered_list(self, measure: e.AggregateCall, order: Sequence[Key]) -> str:
+        """Sorting each finished list takes half as long as DuckDB's ordered aggregate, which keeps a table for each."""
+        items = self._aggregation("list", measure, ())
+        ranks = ", ".join(f"{key.sql}, '{key.direction}'" for key in order)
+        rank = order[0].sql if len(order) == 1 and order[0].is_ordinal else f"create_sort_key({ranks})"
+        only = f" FILTER (WHERE {self(measure.args[measure.arity])})" if measure.is_filtered else ""
+        return f"list_select({items}, list_grade_up(list({rank}){only}))"
+
+    def by_sorting(self, measures: Sequence[e.AggregateCall], keys: str) -> tuple[list[str], dict[int, str]]:
+        """Discrete quantiles by the ranks that a sort gives: columns to add, and each one's SQL by its position."""
+        columns, results = [], {}
+        partition = f"PARTITION BY {keys}" if keys else ""
+        for at, measure in enumerate(measures):
+            if measure.function != "quantile_disc" or measure.distinct:
+                continue
+            value, shares, *only = map(self, measure.args)
+            value = f"CASE WHEN {only[0]} THEN {value} END" if only else value
+            columns += [
+                f"{value} AS v{at}",
+                f"row_number() OVER ({partition} ORDER BY v{at} NULLS LAST) AS r{at}",
+                f"count(v{at}) OVER ({partition}) AS n{at}",
+            ]
+            ranks, last_ranks = (
+                f"list_transform({shares}, lambda share: greatest(1, CAST(ceil(share * {count}) AS BIGINT)))"
+                for count in (f"n{at}", f"max(n{at})")
+            )
+            found = f"list((r{at}, v{at})) FILTER (WHERE list_contains({ranks}, r{at}))"
+            results[at] = (
+                f"list_transform({last_ranks}, lambda rank: list_filter({found}, lambda pair: pair[1] = rank)[1][2])"
+            )
+        return columns, results
 
     def window(self, window: e.WindowCall, row_order: Sequence[Key]) -> str:
         """DuckDB's sort is not stable, so ties that would show are broken by the input's order.
@@ -145,6 +198,7 @@ class Renderer:
         """
         function, by_rows = window.function, window.by_rows or window.is_unbounded
         keys, within = [*map(self.key, window.order_keys)], self._own_order(function)
+        row_order = deciding(row_order, [*map(self.source_of, window.partition_keys), *(key.source for key in keys)])
         is_filtered_pick = function.function in PICKS and function.is_filtered
         if window.breaks_ties and (within or not by_rows or is_filtered_pick):
             within += [*keys, *row_order]

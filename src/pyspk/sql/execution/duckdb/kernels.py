@@ -17,19 +17,26 @@ class KernelCall(NamedTuple):
     takes_arrays: bool
     takes: tuple[t.DataType, ...]
     gives: t.DataType
+    is_barrier: bool = False  # DuckDB would copy the call into each filter on its result, unless it has side effects
 
-    def compute(self, *arrays: Any) -> Any:
+    def compute(self, gives: Any, *arrays: Any) -> Any:
         if self.takes_arrays:
-            result = self.function(*(array.combine_chunks() for array in arrays))
-            return values.retyped(result, values.arrow_type(self.gives))
+            result = self.function(*(_whole(array) for array in arrays))
+            return values.retyped(result, gives)
         rows = zip(*(array.to_pylist() for array in arrays))
-        return pa.array([None if None in row else self.function(*row) for row in rows], values.arrow_type(self.gives))
+        return pa.array([None if None in row else self.function(*row) for row in rows], gives)
+
+
+def _whole(chunked: Any) -> Any:
+    return chunked.chunk(0) if chunked.num_chunks == 1 else chunked.combine_chunks()
 
 
 def for_duckdb(name: str, kernel: KernelCall) -> Callable[..., Any]:
+    gives = values.arrow_type(kernel.gives)
+
     def compute(*arrays: Any) -> Any:
         try:
-            return kernel.compute(*arrays)
+            return kernel.compute(gives, *arrays)
         except PySparkException as error:
             raise RuntimeError(set_aside(name, error)) from None
 

@@ -8,23 +8,31 @@ Joins and aggregates have no order: where one is needed, `optimizer/stabilize_or
 import datetime as dt
 import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pyspk.errors import NotSupportedError, SparkRuntimeException
 from pyspk.sql import logical
 from pyspk.sql import types as t
+from pyspk.sql.execution.duckdb.common_parts import common_parts, is_safe_kernel
 from pyspk.sql.execution.duckdb.engine import Query
 from pyspk.sql.execution.duckdb.expressions import Renderer
-from pyspk.sql.execution.duckdb.sql_text import Key, order_by
+from pyspk.sql.execution.duckdb.grouping_in_pieces import UNSPILLED, Grouping
+from pyspk.sql.execution.duckdb.sql_text import Key, deciding, order_by
 from pyspk.sql.logical import Plan
-from pyspk.sql.logical.builders import failure
-from pyspk.sql.logical.expressions import Attribute, Subquery
+from pyspk.sql.logical.builders import failure, literal
+from pyspk.sql.logical.expressions import Attribute, Expr, Kernel, Subquery, attribute_for
 from pyspk.sql.logical.providers import ORDINAL
+from pyspk.sql.logical.traversal import nodes_of
+from pyspk.sql.optimizer.statistics import estimate_rows, most_rows
 from pyspk.sql.types import values
 
 # Whether a node is outside the fragment, given whether the order of its rows matters. Its rows become an input.
 IsInput = Callable[[Plan, bool], bool]
 
+Computing = TypeVar("Computing", logical.Project, logical.Aggregate)
+
+MAX_COMMON_LAYERS = 4
+LONG_VALUE_BYTES = 8 << 10  # a guess
 ROW_BY_ROW = logical.Project | logical.Filter | logical.Generate
 PYTHON_IN_SUBQUERY = "a Python function in a subquery, on or after a use of the outer query's columns"
 JOINS = {
@@ -50,8 +58,11 @@ class _Select(NamedTuple):
     order: Sequence[Key] = ()
 
 
-def lower(plan: Plan, is_input: IsInput, now: dt.datetime, carries_local_rows: bool = True) -> Lowered:
-    lowering = _Lowering(is_input, now)
+def lower(
+    plan: Plan, is_input: IsInput, now: dt.datetime, carries_local_rows: bool = True, is_small: bool = False
+) -> Lowered:
+    """For a query that `is_small`, tuning the SQL would take longer than running it."""
+    lowering = _Lowering(is_input, now, is_small, has_joins=plan.contains(logical.Join, Subquery))
     sql, render = lowering.query(plan), lowering.render
     if any(each.outer_references for each in lowering.inputs):
         raise NotSupportedError(PYTHON_IN_SUBQUERY)
@@ -62,9 +73,9 @@ def lower(plan: Plan, is_input: IsInput, now: dt.datetime, carries_local_rows: b
         else:
             inputs.append(values.batch_schema([a.type for a in each.output]))
             streamed.append(each)
-    return Lowered(
-        Query(sql, inputs, render.kernels, [a.type for a in plan.output], render.errors), lowering.inputs, streamed
-    )
+    types, row_bytes = [a.type for a in plan.output], LONG_VALUE_BYTES * render.makes_long_values
+    query = Query(sql, inputs, render.kernels, types, render.errors, lowering.groupings, row_bytes)
+    return Lowered(query, lowering.inputs, streamed)
 
 
 def keeps_order(plan: Plan, is_input: IsInput) -> bool:
@@ -88,11 +99,23 @@ def _ordinal(sql: str) -> Key:
     return Key(sql, is_ordinal=True)
 
 
+def _with_estimate(stream: str, plan: Plan) -> str:
+    """DuckDB takes a stream for one row, and would build a join's table from it however large it is.
+
+    So it gets a branch that has no rows, and that DuckDB expects to have as many as we do.
+    """
+    types = [*(values.duck_type(a.type) for a in plan.output or [literal(None)]), "BIGINT"]
+    nothing = ", ".join(f"CAST(error('') AS {each})" for each in types)
+    rows = f"range({estimate_rows(plan) // 200:d}) AS never, range(1000) WHERE never.range < 0"  # it expects a fifth
+    return f"(SELECT * FROM {stream} UNION ALL SELECT {nothing} FROM {rows})"
+
+
 class _Lowering:
-    def __init__(self, is_input: IsInput, now: dt.datetime) -> None:
-        self._is_input = is_input
+    def __init__(self, is_input: IsInput, now: dt.datetime, is_small: bool, has_joins: bool) -> None:
+        self._is_input, self._is_small, self._has_joins = is_input, is_small, has_joins
         self.render = Renderer(self._subquery, now)
         self.inputs: list[Plan] = []
+        self.groupings: list[Grouping] = []
         self._names = itertools.count()
 
     def query(self, plan: Plan) -> str:
@@ -106,8 +129,14 @@ class _Lowering:
 
     def _lower(self, plan: Plan, ordered: bool) -> _Select:
         """`ordered` is whether something above needs the columns of its order."""
-        if self._is_input(plan, ordered):
-            return self._input(plan, ordered)
+        is_input = self._is_input(plan, ordered)
+        rows = self._input(plan, ordered) if is_input else self._operator(plan, ordered)
+        if is_input or not isinstance(plan, logical.Project | logical.PassThrough | logical.Join):
+            for column in plan.output if self.render.copies else ():  # its values are new, whatever their ids
+                self.render.copies.pop(column.id, None)
+        return rows
+
+    def _operator(self, plan: Plan, ordered: bool) -> _Select:
         match plan:
             case logical.Project():
                 return self._project(plan, ordered)
@@ -143,6 +172,7 @@ class _Lowering:
 
     def _select(self, columns: Sequence[str], source: str, order: Sequence[Key] = (), tail: str = "") -> _Select:
         """`order` holds expressions over the source, which become columns."""
+        order = deciding(order)
         names = [f"o{next(self._names)}" for _ in order]
         columns = [*columns, *(f"{key.sql} AS {name}" for key, name in zip(order, names))]
         sql = f"SELECT {', '.join(columns) or f'1 AS n{next(self._names)}'} FROM {source}{tail}"
@@ -158,8 +188,10 @@ class _Lowering:
 
     def _input(self, plan: Plan, ordered: bool) -> _Select:
         self.inputs.append(plan)
-        columns = _columns(plan.output, _positions(plan))
-        return self._select(columns, f"input{len(self.inputs) - 1}", [_ordinal(ORDINAL)] if ordered else ())
+        columns, source = _columns(plan.output, _positions(plan)), f"input{len(self.inputs) - 1}"
+        if self._has_joins and not self._is_small and plan.size > logical.SMALL_BYTES:
+            source = _with_estimate(source, plan)
+        return self._select(columns, source, [_ordinal(ORDINAL)] if ordered else ())
 
     def _range(self, plan: logical.Range, ordered: bool) -> _Select:
         numbers = plan.numbers
@@ -177,8 +209,39 @@ class _Lowering:
 
     def _project(self, plan: logical.Project, ordered: bool) -> _Select:
         child = self._lower(plan.child, ordered)
+        for key, value in plan.definitions.items():
+            if (source := self.render.source_of(value)) is not None:
+                self.render.copies[key] = source
+        plan, child = self._over_common_parts(plan, child)
         columns = _columns(plan.output, [self.render(plan.definitions.get(a.id, a)) for a in plan.output])
         return self._select(columns, f"({child.sql})", child.order)
+
+    def _over_common_parts(self, plan: Computing, child: _Select, layer: int = 0) -> tuple[Computing, _Select]:
+        """The node with columns in place of what it would compute twice, and its child with those columns."""
+        if self._is_small or layer == MAX_COMMON_LAYERS or not any(each.args for each in plan.expressions):
+            return plan, child
+        # A barrier also keeps a filter from sparing the nodes below it the rows that they would raise on.
+        has_barriers = isinstance(plan, logical.Project) and plan.computes(Kernel) and self._never_raises(plan.child)
+        if not (parts := common_parts(plan, has_barriers)):
+            return plan, child
+        columns = {part.key: attribute_for(part) for part in parts}
+        barriers: list[Expr] = [part for part in parts if has_barriers and is_safe_kernel(part)]
+        if barriers:
+            made = _columns([columns[part.key] for part in barriers], [*map(self.render.barrier, barriers)])
+            child = _Select(f"SELECT *, {', '.join(made)} FROM ({child.sql})", child.order)
+        if others := {columns[part.key]: part for part in parts if part not in barriers}:
+            below: logical.Project = logical.project(
+                plan.child, others, {column.id: part for column, part in others.items()}
+            )
+            below, child = self._over_common_parts(below, child, layer + 1)
+            made = _columns(below.output, [*map(self.render, below.expressions)])
+            child = _Select(f"SELECT *, {', '.join(made)} FROM ({child.sql})", child.order)
+        return plan.map_expressions(lambda each: each.substitute(columns)), child
+
+    def _never_raises(self, plan: Plan) -> bool:
+        nodes = nodes_of(plan, stops_at=lambda node: self._is_input(node, False))
+        computed = (each for node in nodes if not isinstance(node, logical.Filter) for each in node.expressions)
+        return all(each.is_infallible for each in computed)
 
     def _filter(self, plan: logical.Filter, ordered: bool) -> _Select:
         child = self._lower(plan.child, ordered)
@@ -245,23 +308,42 @@ class _Lowering:
         ]
         order = []
         if ordered:  # Spark leaves the rows as it sorted them
-            partitions = [Key(self.render(key)) for key in plan.partition_keys]
+            partitions = [Key(self.render(key), source=self.render.source_of(key)) for key in plan.partition_keys]
             order = [*partitions, *map(self.render.key, plan.order_keys), *child.order]
         return self._select(["*", *results], f"({child.sql})", order)
 
     def _aggregate(self, plan: logical.Aggregate) -> _Select:
         child = self._lower(plan.child, any(measure.follows_order for measure in plan.aggregates))
+        row_order = child.order if plan.sets else deciding(child.order, map(self.render.source_of, plan.grouping))
+        plan, child = self._over_common_parts(plan, child)
         names = {key.id: f"k{key.id}" for key in plan.keys}
         keys = [f"{self.render(plan.definitions[key])} AS {name}" for key, name in names.items()]
         keyed = self._select(["*", *keys], f"({child.sql})")
         results = [
             f"GROUPING({', '.join(names[arg.key] for arg in measure.args)})"
             if measure.function == "grouping"
-            else self.render.aggregate(measure, child.order)
+            else self.render.aggregate(measure, row_order)
             for measure in plan.aggregates
         ]
         columns = _columns(plan.output, [*names.values(), *results]) or ["count(*)"]
-        return self._select(columns, f"({keyed.sql})", tail=_group_by([*names.values()], plan.sets))
+        tail, unspilled = _group_by([*names.values()], plan.sets), sum(m.function in UNSPILLED for m in plan.aggregates)
+        if not unspilled or not self._may_group_in_pieces(plan):
+            return self._select(columns, f"({keyed.sql})", tail=tail)
+        name, key_list = f"groups{len(self.groupings)}", ", ".join(names.values())
+        ranks, by_ranks = self.render.by_sorting(plan.aggregates, key_list)
+        sorted_results = [by_ranks.get(position, result) for position, result in enumerate(results)]
+        sql = self._select(columns, f"{name}_rows", tail=tail).sql
+        ranked = f"(SELECT {', '.join(['*', *ranks])} FROM {name}_rows)"
+        by_sorting = self._select(_columns(plan.output, [*names.values(), *sorted_results]), ranked, tail=tail).sql
+        self.groupings.append(
+            Grouping(name, keyed.sql, key_list, sql, by_sorting if ranks else sql, unspilled, most_rows(plan.child))
+        )
+        return _Select(f"SELECT * FROM {name}")
+
+    def _may_group_in_pieces(self, plan: logical.Aggregate) -> bool:
+        stands_alone = not plan.outer_references and not plan.contains(logical.PreviousLevel)
+        has_way = bool(plan.keys) or any(measure.function == "quantile_disc" for measure in plan.aggregates)
+        return not self._is_small and plan.sets is None and stands_alone and has_way
 
     def _join(self, plan: logical.Join) -> _Select:
         left, right = (self._lower(side, False).sql for side in plan.children)

@@ -18,6 +18,7 @@ from pyspk.sql import types as t
 from pyspk.sql.execution.duckdb.operators import template_of
 from pyspk.sql.logical.expressions import Call, Expr, Lambda, Operation, Operator, Subquery, is_operation
 
+HOLE = re.compile(r"\{(\d+)\}")
 MAX_REPEATED_TEXT = 600  # in characters; a shorter part runs faster if it is repeated
 LEAF_TEXT = 8
 MIN_PARTS = 8  # an expression with fewer is not looked into
@@ -42,24 +43,24 @@ def find_bindings(root: Expr) -> Bindings:
 
 @functools.lru_cache(maxsize=4096)
 def _holes(template: str) -> Counter[int]:
-    return Counter(map(int, re.findall(r"\{(\d+)\}", template)))
+    return Counter(map(int, HOLE.findall(template)))
 
 
-def _template(part: Expr) -> str | None:
+def template_in(part: Expr) -> str | None:
     return part.template if isinstance(part, Call) else template_of(part) if isinstance(part, Operation) else None
 
 
-def _uses(part: Expr) -> list[int]:
+def uses_of_arguments(part: Expr) -> list[int]:
     """How often each argument is written."""
-    holes = None if (template := _template(part)) is None else _holes(template)
+    holes = None if (template := template_in(part)) is None else _holes(template)
     return [1 if holes is None else holes[position] for position in range(len(part.args))]
 
 
 def _written_length(part: Expr, known: dict[Expr, int]) -> int:
     """Roughly, if nothing were bound."""
     if part not in known:
-        below = [count * _written_length(arg, known) for arg, count in zip(part.args, _uses(part))]
-        known[part] = len(_template(part) or "") + LEAF_TEXT + sum(below)
+        below = [count * _written_length(arg, known) for arg, count in zip(part.args, uses_of_arguments(part))]
+        known[part] = len(template_in(part) or "") + LEAF_TEXT + sum(below)
     return known[part]
 
 
@@ -97,7 +98,9 @@ class _Graph:
         copies, certain, blocked = {shared: 1}, {shared}, set[int]()
         for number in above:
             part, arguments = self.parts[number], self._arguments[number]
-            copies[number] = min(2, sum(count * copies.get(each, 0) for each, count in zip(arguments, _uses(part))))
+            copies[number] = min(
+                2, sum(count * copies.get(each, 0) for each, count in zip(arguments, uses_of_arguments(part)))
+            )
             if _is_certain(part, [each in certain for each in arguments]):
                 certain.add(number)
             others = (self.parts[each] for each in arguments if each not in copies)

@@ -1,6 +1,6 @@
 """Values and orders as DuckDB's SQL. This is the one place where users' values become text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pyspk.sql import types as t
@@ -14,9 +14,24 @@ class Key(NamedTuple):
     ascending: bool = True
     nulls_first: bool = True
     is_ordinal: bool = False  # a whole number that rises from row to row
+    source: int | None = None  # the id of the column that it is a copy of
+
+    @property
+    def direction(self) -> str:
+        return f"{'ASC' if self.ascending else 'DESC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
 
     def __str__(self) -> str:
-        return f"{self.sql} {'ASC' if self.ascending else 'DESC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
+        return f"{self.sql} {self.direction}"
+
+
+def deciding(keys: Iterable[Key], settled: Iterable[int | None] = ()) -> list[Key]:
+    """Without the keys that cannot break a tie: those that repeat an earlier one, or one of the `settled` columns."""
+    seen, kept = {*settled}, []
+    for key in keys:
+        if key.source is None or key.source not in seen:
+            seen.add(key.source)
+            kept.append(key)
+    return kept
 
 
 def order_by(keys: Sequence[Key]) -> str:

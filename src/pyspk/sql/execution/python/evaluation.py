@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from pyspk._native.stream import Records, Stream
 from pyspk.plan.steps import MapPartitions
+from pyspk.runtime.workspace import Workspace
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
 from pyspk.sql import types as t
@@ -22,8 +24,8 @@ class _UserColumn(NamedTuple):
     takes: Sequence[t.DataType]
     conf: SQLConf
 
-    def append_to(self, partition: int, batches: Iterable[Any]) -> Iterator[Any]:
-        return self.function.appended(self.positions, self.takes, self.conf, batches)
+    def append_to(self, partition: int, task: Workspace, batches: Iterable[Any]) -> Iterator[Any]:
+        return self.function.appended(self.positions, self.takes, self.conf, task, batches)
 
 
 class _DrawnColumn(NamedTuple):
@@ -31,9 +33,14 @@ class _DrawnColumn(NamedTuple):
     positions: Sequence[int]
     is_masked: bool
 
-    def append_to(self, partition: int, batches: Iterable[Any]) -> Iterator[Any]:
+    def append_to(self, partition: int, task: Workspace, batches: Iterable[Any]) -> Iterator[Any]:
         draw = self.start(partition)
         return appended(functools.partial(_where_reached, draw) if self.is_masked else draw, self.positions, batches)
+
+
+class _Evaluate(MapPartitions):
+    def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
+        return Records(self.function(index, task, source))
 
 
 def evaluation_step(plan: logical.EvalPython, conf: SQLConf) -> MapPartitions:
@@ -47,14 +54,14 @@ def evaluation_step(plan: logical.EvalPython, conf: SQLConf) -> MapPartitions:
         return _UserColumn(call.function, positions, [arg.type for arg in call.args], conf)
 
     columns = [column(plan.definitions[a.id]) for a in plan.added]
-    return MapPartitions(functools.partial(_evaluate, columns, len(plan.child.output)), with_index=True)
+    return _Evaluate(functools.partial(_evaluate, columns, len(plan.child.output)))
 
 
 def _evaluate(
-    columns: Sequence[_UserColumn | _DrawnColumn], width: int, partition: int, batches: Iterable[Any]
+    columns: Sequence[_UserColumn | _DrawnColumn], width: int, partition: int, task: Workspace, batches: Iterable[Any]
 ) -> Iterator[Any]:
     for column in columns:
-        batches = column.append_to(partition, batches)
+        batches = column.append_to(partition, task, batches)
     return (values.batch_of([*b.columns[:width], *b.columns[-len(columns) :]], b.num_rows) for b in batches)
 
 

@@ -9,28 +9,13 @@ import pyarrow.compute as pc
 
 from pyspk.errors import PySparkTypeError
 from pyspk.sql import types as t
+from pyspk.sql.execution.batches import coalesced
 from pyspk.sql.execution.python.batch_limits import BatchLimits
+from pyspk.sql.execution.python.key_runs import groups
 from pyspk.sql.execution.python.user_functions import arrow_form
 from pyspk.sql.types import values
 from pyspk.sql.types.conversion import arrow, from_pandas, to_pandas
 from pyspk.sql.types.conversion.options import Conversion
-
-
-def groups(batches: Iterable[Any], keys: int) -> Iterator[Iterator[Any]]:
-    """The batches of each group, from batches that are sorted by their first `keys` columns."""
-    for _, runs in itertools.groupby(_runs(batches, keys), key=lambda run: run[0]):
-        yield (rows for _, rows in runs)
-
-
-def _runs(batches: Iterable[Any], keys: int) -> Iterator[tuple[Any, Any]]:
-    for batch in batches:
-        columns = [
-            [value if value == value else "NaN" for value in array.to_pylist()] for array in batch.columns[:keys]
-        ]
-        start = 0
-        for key, rows in itertools.groupby(zip(*columns) if keys else [()] * batch.num_rows):
-            yield key, batch.slice(start, length := sum(1 for _ in rows))
-            start += length
 
 
 class GroupCall(NamedTuple):
@@ -48,7 +33,10 @@ class GroupCall(NamedTuple):
 
     def run(self, keys: t.StructType, sides: Sequence[t.StructType], batches: Iterable[Any]) -> Iterator[Any]:
         """A batch has the keys, the number of each row's side, and then the columns of each side."""
-        for parts in groups(batches, len(keys)):
+        return coalesced(self._results(keys, sides, batches))
+
+    def _results(self, keys: t.StructType, sides: Sequence[t.StructType], batches: Iterable[Any]) -> Iterator[Any]:
+        for parts in groups(batches, range(len(keys))):
             first = next(parts)
             key = [self._key(first, keys)] if self.takes_key else []
             group = itertools.chain([first], parts)

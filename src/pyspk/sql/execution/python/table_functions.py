@@ -12,8 +12,9 @@ from pyspk.errors import AnalysisException, PySparkRuntimeError
 from pyspk.runtime.closures import Snapshot
 from pyspk.sql import types as t
 from pyspk.sql.execution.batches import chunks
-from pyspk.sql.execution.python.group_functions import groups
-from pyspk.sql.execution.python.user_functions import results_array, with_keywords
+from pyspk.sql.execution.python.key_runs import groups
+from pyspk.sql.execution.python.row_functions import results_array
+from pyspk.sql.execution.python.user_functions import with_keywords
 from pyspk.sql.logical.python_functions import AnalyzeArgument, AnalyzeResult
 from pyspk.sql.types import values
 from pyspk.sql.types.conversion.options import Conversion
@@ -74,7 +75,7 @@ class PythonTableCall:
         return replace(self, kept=kept, keeps_all=keeps_all)
 
     def __call__(self, batches: Iterable[Any]) -> Iterator[Any]:
-        for group in groups(batches, self.keys) if self.keys else [batches]:
+        for group in groups(batches, range(self.keys)) if self.keys else [batches]:
             handler = self.make()
             try:
                 yield from self._handled(handler, group)

@@ -11,12 +11,15 @@ import pyarrow as pa
 
 from pyspk.errors import PySparkValueError
 from pyspk.runtime.closures import Snapshot
+from pyspk.runtime.workspace import Workspace
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
-from pyspk.sql.execution.batches import appended, picked
+from pyspk.sql.execution.batches import appended, coalesced, picked
 from pyspk.sql.execution.python.batch_limits import BatchLimits
+from pyspk.sql.execution.python.key_runs import groups
+from pyspk.sql.execution.python.row_functions import RowFunction
 from pyspk.sql.types import values
-from pyspk.sql.types.conversion import arrow, from_pandas, from_python, to_pandas
+from pyspk.sql.types.conversion import arrow, from_pandas, to_pandas
 from pyspk.sql.types.conversion.options import Conversion
 
 
@@ -51,7 +54,13 @@ class UserFunction:
         self.name, self.return_type, self._kind = name, return_type, kind
         self._function: Any = Snapshot(function)
         self._keywords: Sequence[str] = ()
-        self.aggregates = kind in AGGREGATES
+        self.aggregates, self._is_over_partitions = kind in AGGREGATES, False
+
+    def over_partitions(self) -> "UserFunction":
+        """An aggregate whose arguments are the keys that its rows are sorted by, and then a struct."""
+        windowed = copy.copy(self)
+        windowed._is_over_partitions = True
+        return windowed
 
     def taking(self, keywords: Sequence[str]) -> "UserFunction":
         if not keywords:
@@ -61,15 +70,24 @@ class UserFunction:
         return named
 
     def appended(
-        self, positions: Sequence[int], takes: Sequence[t.DataType], conf: SQLConf, batches: Iterable[Any]
+        self,
+        positions: Sequence[int],
+        takes: Sequence[t.DataType],
+        conf: SQLConf,
+        task: Workspace,
+        batches: Iterable[Any],
     ) -> Iterator[Any]:
         """Each batch with the function's results for it as a last column."""
         function = with_keywords(self._function, self._keywords)
         call = _Call(self.name, function, self._kind, takes, self.return_type, conf)
+        if self._is_over_partitions:
+            return coalesced(call.over_partitions(positions, batches))
         if self.aggregates:
             return appended(call.by_group, positions, batches)
         if self._kind in (Kind.STRICT, Kind.COERCED):
-            return appended(call.by_row, positions, batches)
+            coercion = Conversion.of(conf) if self._kind == Kind.COERCED else None
+            by_row = RowFunction(function, takes, self.return_type, coercion, task)
+            return appended(by_row, positions, batches)
         return _streamed(self.name, lambda stream: call.by_batch(picked(positions, stream)), batches)
 
 
@@ -82,11 +100,6 @@ class _Call:
         self._name, self._function, self._kind, self._takes, self._gives = name, function, kind, takes, gives
         self._conversion, self._limits = Conversion.of(conf), BatchLimits.of(conf, is_struct=False)
         self._arrow_form = arrow_form(self._conversion) if kind >= Kind.ARRAYS else None
-
-    def by_row(self, arrays: Sequence[Any], rows: int) -> Any:
-        columns = map(values.python_values, arrays, self._takes)
-        results = list(map(self._function, *columns)) if arrays else [self._function() for _ in range(rows)]
-        return results_array(results, self._gives, self._conversion if self._kind == Kind.COERCED else None)
 
     def by_batch(self, batches: Iterable[Any]) -> Iterator[Any]:
         if self._kind in ITERATORS:
@@ -105,6 +118,13 @@ class _Call:
         # Those of one class are converted together, which gives what each would by itself.
         parts = [self._column_of_scalars(list(alike)) for _, alike in itertools.groupby(results, type)]
         return pa.concat_arrays(parts or [values.array_of([], self._gives)])
+
+    def over_partitions(self, positions: Sequence[int], batches: Iterable[Any]) -> Iterator[Any]:
+        *keys, arguments = positions
+        for parts in map(list, groups(batches, keys)):
+            rows = pa.concat_arrays([part.column(arguments) for part in parts])
+            result = self._column_of_scalars([self._aggregate(rows.flatten(), t.parts_of(self._takes[-1]))])
+            yield from (part.append_column("made", pa.repeat(result[0], part.num_rows)) for part in parts)
 
     def _aggregate(self, arrays: Sequence[Any], fields: Sequence[t.DataType]) -> Any:
         if self._kind in ITERATORS:
@@ -161,12 +181,6 @@ def _streamed(name: str, make: Callable[[Iterable[Any]], Iterator[Any]], batches
 
 def arrow_form(conversion: Conversion) -> arrow.ArrowForm:
     return arrow.ArrowForm(conversion.zone, conversion.has_large_types)
-
-
-def results_array(results: Sequence[Any], data_type: t.DataType, coercion: Conversion | None) -> Any:
-    if coercion is None:
-        return from_python.strict_array(results, data_type)
-    return from_python.coerced_array(results, data_type, coercion)
 
 
 def map_in_pandas(

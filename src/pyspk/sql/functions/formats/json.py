@@ -54,9 +54,11 @@ def from_json(b: Binder, col: Expr, schema_: Expr, options: Expr | None = None) 
         )
     if not _has_only_text_keys(to):
         raise b.mismatch(f"the maps in {t.sql_name(to)} need strings as keys", "INVALID_JSON_MAP_KEY_TYPE")
-    read = functools.partial(_from_json, Spelling(given, b.conf), Faults(b, to, given))
+    read = functools.partial(_from_json, Spelling(given, b.conf), faults := Faults(b, to, given))
     read(pa.array([], pa.string()))  # a type that cannot be read is refused now
-    return in_arrow(read, to, text_of(b, col), nullable=True)
+    return in_arrow(
+        read, to, text_of(b, col), nullable=True, never_raises=not faults.fails and b.conf.time_parser != "EXCEPTION"
+    )
 
 
 @function("to_json", shown="to_json({0})")
@@ -84,7 +86,7 @@ def schema_of_json(b: Binder, json_: Expr, options: Expr | None = None) -> Expr:
 
 @function("get_json_object")
 def get_json_object(b: Binder, col: Expr, path_: Expr) -> Expr:
-    return in_arrow(paths.follow, t.STRING, text_of(b, col), text_of(b, path_), nullable=True)
+    return in_arrow(paths.follow, t.STRING, text_of(b, col), text_of(b, path_), nullable=True, never_raises=True)
 
 
 def _members(texts: Any, *names: Any) -> Any:

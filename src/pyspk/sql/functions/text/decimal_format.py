@@ -1,5 +1,6 @@
 """`format_number`, which is `java.text.DecimalFormat`."""
 
+import contextlib
 import decimal
 import functools
 import math
@@ -9,10 +10,13 @@ from typing import Any, NamedTuple
 from pyspk._native.float_text import java_text
 from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function
+from pyspk.sql.functions.text import digit_layouts
 from pyspk.sql.logical.builders import in_python
-from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.expressions import Expr, Literal
 from pyspk.sql.types import values
+from pyspk.sql.types.coercion import MAX_PRECISION
 
 MAX_PLACES = 340
 AFFIX = r"((?:'[^']*'|[^'#0,.;])*)"
@@ -127,4 +131,18 @@ def format_number(b: Binder, col: Expr, d_: Expr) -> Expr:
     if not isinstance(col.type, t.NumericType | t.NullType):
         raise b.wrong_type(col, "a number")
     pattern = d_ if d_.type == t.STRING else b.expect(d_, t.INT)
-    return in_python(_formatted, t.STRING, b.number(col), pattern, nullable=True)
+    if not isinstance(pattern, Literal) or (places := _fixed_places(pattern.value)) is None:
+        return in_python(_formatted, t.STRING, b.number(col), pattern, nullable=True)
+    write = functools.partial(_formatted, pattern=pattern.value)
+    layouts = digit_layouts.DigitLayouts(write, places, MAX_PRECISION, decimal.ROUND_HALF_EVEN)
+    return native_first(layouts, write, t.STRING, b.number(col), nullable=True)
+
+
+def _fixed_places(pattern: str | int | None) -> int | None:
+    """For a pattern that only rounds a number, and puts things around and between its digits."""
+    if isinstance(pattern, str) and "7" not in pattern and pattern.isprintable():
+        with contextlib.suppress(IllegalArgumentException):  # Spark raises only when a row meets it
+            layout = _layout(pattern)
+            if layout.multiplier == 1 and not layout.exponent_digits and layout.least_places == layout.most_places:
+                pattern = layout.most_places
+    return pattern if isinstance(pattern, int) and 0 <= pattern <= digit_layouts.MAX_PLACES else None

@@ -14,10 +14,14 @@ from pyspk._native.float_text import java_text
 from pyspk.errors import IllegalArgumentException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.functions.java import utf16_length
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function
+from pyspk.sql.functions.text import digit_layouts
+from pyspk.sql.functions.text.strings import ascii_or
 from pyspk.sql.logical.builders import call, in_arrow, joined, literal, operation
 from pyspk.sql.logical.expressions import Expr, Literal, Operator
 from pyspk.sql.types import values
+from pyspk.sql.types.coercion import MAX_PRECISION
 
 SPECIFIER = re.compile(r"%(?:([0-9]+)\$)?([-#+ 0,(<]*)([0-9]+)?(?:\.([0-9]+))?(.?)", re.DOTALL)
 FLAGS = {"s": "-", "b": "-", "c": "-", "%": "-", "n": "", "d": "-+ 0,(", "o": "-#0", "x": "-#0"}
@@ -176,6 +180,22 @@ def _as_java_has_it(value: Expr) -> Expr:
     raise NotSupportedError(f"format_string of {value.type.simpleString()}", "Cast it to a string first.")
 
 
+def _fixed_places(field: Field, of: t.DataType) -> int | None:
+    if field.letter == "d" and isinstance(of, t.IntegralType):
+        return 0
+    places = DEFAULT_PRECISION if field.precision is None else field.precision
+    return places if field.letter == "f" and of == t.DOUBLE and places <= digit_layouts.MAX_PLACES else None
+
+
+def _number_text(field: Field, number: Any) -> str:
+    """Under %d or %f."""
+    if isinstance(number, float):
+        return _justified(field, _real(field, number))
+    exact = decimal.Decimal(number)
+    places = max(0, -int(exact.as_tuple().exponent))
+    return _justified(field, _signed(field, exact.is_signed(), _fixed(field, exact.copy_abs(), places)))
+
+
 def _in_sql(b: Binder, part: str | Field, args: Sequence[Expr]) -> Expr | None:
     if isinstance(part, str):
         return literal(part)
@@ -184,9 +204,21 @@ def _in_sql(b: Binder, part: str | Field, args: Sequence[Expr]) -> Expr | None:
         text = call("printf({0}, {1})", t.STRING, literal(f"%{part.flags}{part.width or ''}d"), value)
     elif part[1:] == ("", 0, None, "s") and not isinstance(value.type, t.DecimalType):
         text = b.cast(value, t.STRING)
+    elif (places := _fixed_places(part, value.type)) is not None:
+        write = functools.partial(_number_text, part)
+        layouts = digit_layouts.DigitLayouts(write, places, MAX_PRECISION, decimal.ROUND_HALF_UP)
+        text = native_first(layouts, write, t.STRING, value)
+    elif part.letter == "s" and value.type == t.STRING and part.precision is None:
+        padded = call(
+            f"{'rpad' if part.flags else 'lpad'}({{0}}, greatest(CAST(length({{0}}) AS INTEGER), {{1}}), ' ')",
+            t.STRING,
+            value,
+            literal(part.width),
+        )
+        text = ascii_or(padded, functools.partial(_justified, part), value)
     else:
         return None
-    return call("coalesce({0}, {1})", t.STRING, text, literal(_justified(part, "null")))
+    return call("coalesce({0}, {1})", t.STRING, text, literal(_justified(part, "null"[: part.precision])))
 
 
 @function("printf")

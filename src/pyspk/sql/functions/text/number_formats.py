@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from pyspk.errors import AnalysisException, ArithmeticException, IllegalArgumentException
 from pyspk.sql import types as t
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.builders import in_python, null
+from pyspk.sql.functions.text import digit_layouts
+from pyspk.sql.logical.builders import call, in_python, literal, null, type_token
 from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types.coercion import MAX_PRECISION, as_decimal
 
@@ -93,6 +95,17 @@ def _number(format: NumberFormat, text: str) -> decimal.Decimal:
     return number
 
 
+def _usual_spelling(format: NumberFormat) -> str | None:
+    """A pattern for texts that fit the format, and that have no sign or blanks."""
+    whole = ""
+    for place, group in enumerate(format.groups):
+        digits = f"[0-9]{{{1 if group[0] == '9' else len(group)},{len(group)}}}"
+        is_optional = all(each[0] == "9" for each in format.groups[:place])
+        whole = f"(?:{whole},){'?' * is_optional}{digits}" if whole else digits
+    places = rf"(?:\.[0-9]{{1,{format.places}}})?" if format.places else ""
+    return re.escape(format.currency) + whole + places if whole else None
+
+
 def _register_to_number(name: str, tries: bool) -> None:
     @function(name)
     def to_number(b: Binder, col: Expr, format: Expr) -> Expr:
@@ -101,7 +114,15 @@ def _register_to_number(name: str, tries: bool) -> None:
         if (precision := parsed.whole_digits + parsed.places) > MAX_PRECISION:
             raise b.mismatch(f"a decimal has {MAX_PRECISION} digits at most", "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION")
         read = functools.partial(_number_or_null if tries else _number, parsed)
-        return in_python(read, t.DecimalType(precision, parsed.places), *b.texts(col), nullable=tries or None)
+        [text], to = b.texts(col), t.DecimalType(precision, parsed.places)
+        exact = in_python(read, to, text, nullable=tries or None)
+        template = (
+            "CASE WHEN regexp_full_match({0}, {1}) THEN CAST(replace(ltrim({0}, '$'), ',', '') AS {2}) ELSE {3} END"
+        )
+        usual = _usual_spelling(parsed)
+        return (
+            call(template, to, text, literal(usual), type_token(to), exact, nullable=exact.nullable) if usual else exact
+        )
 
 
 def _digits(format: NumberFormat, number: decimal.Decimal) -> str:
@@ -169,7 +190,12 @@ def to_char(b: Binder, col: Expr, format: Expr) -> Expr:
     number = b.expect(col, as_decimal(col.type) if is_exact else AS_DECIMAL.get(col.type, t.DecimalType(38, 18)))
     if (parsed := _number_format(b, format)) is None:
         return null(t.STRING)
-    return in_python(functools.partial(_text, parsed), t.STRING, number)
+    write = functools.partial(_text, parsed)
+    if parsed.places > digit_layouts.MAX_PLACES:
+        return in_python(write, t.STRING, number)
+    return native_first(
+        digit_layouts.DigitLayouts(write, parsed.places, parsed.whole_digits, None), write, t.STRING, number
+    )
 
 
 _register_to_number("to_number", tries=False)

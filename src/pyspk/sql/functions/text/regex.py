@@ -4,15 +4,19 @@ import array
 import contextlib
 import functools
 import re
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyspk import settings
 from pyspk._native.characters import replace_class
+from pyspk.compiler.patterns.tree import OneOf, Repeat
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.sql import types as t
-from pyspk.sql.codecs.regex import matching
-from pyspk.sql.codecs.regex.parsing import OneOf, Repeat, parse
+from pyspk.sql.codecs.regex import matching, native
+from pyspk.sql.codecs.regex.parsing import parse
 from pyspk.sql.codecs.regex.writing import ForRE2, for_re2
+from pyspk.sql.functions.casts import field_of
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.logical.builders import call, in_arrow, in_python, literal, operation
 from pyspk.sql.logical.expressions import Expr, Literal, Operator
@@ -39,8 +43,31 @@ def _in_re2(pattern: Expr) -> ForRE2 | None:
     return None
 
 
-def _has_group(pattern: Expr, index: Expr) -> bool:
-    return _known(index) in range(min(parse(_known(pattern)).groups, LAST_RE2_GROUP) + 1)
+def _has_group(pattern: Expr, index: Expr, last: int = LAST_RE2_GROUP) -> bool:
+    return _known(index) in range(min(parse(_known(pattern)).groups, last) + 1)
+
+
+def _is_native(pattern: Expr) -> bool:
+    with contextlib.suppress(SparkRuntimeException):
+        return _known(pattern) is not None and native.program_of(_known(pattern)) is not None
+    return False
+
+
+def _natively(function: Callable[..., Any], to: t.DataType, text: Expr, pattern: Expr, *details: Any) -> Expr:
+    return in_arrow(functools.partial(function, _known(pattern), *details), to, text, nullable=True, never_raises=True)
+
+
+def _or_else(quick: Expr, text: Expr, other: Expr) -> Expr:
+    """The other way takes the rows that the native matcher gives up on."""
+    for_text = operation(Operator.UNLESS_NULL, other.type, text, other)
+    return operation(Operator.COALESCE, other.type, quick, for_text, nullable=other.nullable)
+
+
+def matched_group(text: Expr, pattern: Expr, index: int) -> Expr:
+    """Empty if there is no match, and null if the native matcher gives up."""
+    count = parse(_known(pattern)).groups
+    groups = t.StructType([t.StructField(f"g{number}", t.STRING) for number in range(count + 1)])
+    return field_of(_natively(native.first_groups, groups, text, pattern), index)
 
 
 def _quickly(template: str, re2: ForRE2, exact: Expr, *rest: Expr) -> Expr:
@@ -55,26 +82,35 @@ def _quickly(template: str, re2: ForRE2, exact: Expr, *rest: Expr) -> Expr:
 
 def rlike(b: Binder, str: Expr, regexp: Expr) -> Expr:
     exact = in_python(matching.matches, t.BOOLEAN, *b.texts(str, regexp))
-    return _quickly("regexp_matches({0}, {1})", re2, exact) if (re2 := _in_re2(exact.args[1])) else exact
+    text, pattern = exact.args
+    if re2 := _in_re2(pattern):
+        exact = _quickly("regexp_matches({0}, {1})", re2, exact)
+    if (re2 and not re2.unless) or not _is_native(pattern):  # RE2 is quickest when no group is asked for
+        return exact
+    return _or_else(call("({0} > 0)", t.BOOLEAN, _natively(native.positions, t.INT, text, pattern)), text, exact)
 
 
 @function("regexp_extract")
 def regexp_extract(b: Binder, str: Expr, pattern_: Expr, idx: Any = 1) -> Expr:
     (text, pattern), index = b.texts(str, pattern_), b.expect(idx, t.INT)
-    exact = in_python(matching.extract, t.STRING, text, pattern, index)
+    found = in_python(matching.extract, t.STRING, text, pattern, index)
     if (re2 := _in_re2(pattern)) and _has_group(pattern, index):
-        return _quickly("regexp_extract({0}, {1}, {2})", re2, exact, index)
-    return exact
+        found = _quickly("regexp_extract({0}, {1}, {2})", re2, found, index)
+    if _is_native(pattern) and _has_group(pattern, index, sys.maxsize):
+        return _or_else(matched_group(text, pattern, _known(index)), text, found)
+    return found
 
 
 @function("regexp_extract_all")
 def regexp_extract_all(b: Binder, str: Expr, regexp: Expr, idx: Any = 1) -> Expr:
     (text, pattern), index = b.texts(str, regexp), b.expect(idx, t.INT)
-    exact = in_python(matching.extract_all, t.ArrayType(t.STRING), text, pattern, index)
+    found = in_python(matching.extract_all, t.ArrayType(t.STRING), text, pattern, index)
     if (re2 := _in_re2(pattern)) and not re2.can_be_empty and _has_group(pattern, index):
         template = "list_transform(regexp_extract_all({0}, {1}, {2}), lambda found: coalesce(found, ''))"
-        return _quickly(template, re2, exact, index)
-    return exact
+        found = _quickly(template, re2, found, index)
+    if _is_native(pattern) and _has_group(pattern, index, sys.maxsize):
+        return _or_else(_natively(native.all_groups, found.type, text, pattern, _known(index)), text, found)
+    return found
 
 
 @function("regexp_count")
@@ -90,15 +126,22 @@ def regexp_substr(b: Binder, str: Expr, regexp: Expr) -> Expr:
 @function("regexp_instr")
 def regexp_instr(b: Binder, str: Expr, regexp: Expr, idx: Any = 0) -> Expr:
     """Spark gives the place of the whole match, whatever the group."""
-    found = in_python(matching.position, t.INT, *b.texts(str, regexp))
+    text, pattern = b.texts(str, regexp)
+    found = in_python(matching.position, t.INT, text, pattern)
+    if _is_native(pattern):
+        found = _or_else(_natively(native.positions, t.INT, text, pattern), text, found)
     return call("CASE WHEN {1} IS NOT NULL THEN {0} END", t.INT, found, b.expect(idx, t.INT))
 
 
-def _re2_replacement(pattern: str, replacement: str) -> str | None:
-    try:
-        parts = matching.replacement_parts(pattern, replacement)
-    except SparkRuntimeException:
-        return None
+def _replacement_parts(pattern: Expr, replacement: Expr) -> tuple[str | int, ...] | None:
+    """Where both are constant and right."""
+    with contextlib.suppress(SparkRuntimeException):
+        if _known(pattern) is not None and _known(replacement) is not None:
+            return tuple(matching.replacement_parts(_known(pattern), _known(replacement)))
+    return None
+
+
+def _re2_replacement(parts: Sequence[str | int]) -> str | None:
     if any(isinstance(part, int) and part > LAST_RE2_GROUP for part in parts):
         return None
     return "".join(f"\\{part}" if isinstance(part, int) else part.replace("\\", "\\\\") for part in parts)
@@ -109,18 +152,19 @@ def regexp_replace(b: Binder, string: Expr, pattern_: Expr, replacement_: Expr, 
     (text, pattern, replacement), start = b.texts(string, pattern_, replacement_), b.constant(position_, t.INT)
     if start is not None and start < 1:
         raise b.mismatch(f"the position has to be positive, not {start}", "VALUE_OUT_OF_RANGE")
-    exact = in_python(matching.replace, t.STRING, text, pattern, replacement, b.expect(position_, t.INT))
-    if start != 1 or _known(replacement) is None or not (re2 := _in_re2(pattern)):
-        return exact
-    rewritten = _re2_replacement(_known(pattern), _known(replacement))
+    replaced = in_python(matching.replace, t.STRING, text, pattern, replacement, b.expect(position_, t.INT))
+    if start != 1 or (parts := _replacement_parts(pattern, replacement)) is None:
+        return replaced
     if re.fullmatch(r"[^\\$]{0,2}", _known(replacement)) and (one_class := _one_class(_known(pattern))):
-        return in_arrow(
-            functools.partial(_replace_class, *one_class, _known(replacement)), t.STRING, text, nullable=exact.nullable
-        )
+        replace = functools.partial(_replace_class, *one_class, _known(replacement))
+        return in_arrow(replace, t.STRING, text, nullable=replaced.nullable)
+    re2, rewritten = _in_re2(pattern), _re2_replacement(parts)
     # RE2 passes over an empty match right after another match, which shows unless it is replaced by nothing.
-    if rewritten is None or (re2.can_be_empty and rewritten and not re2.matches_once):
-        return exact
-    return _quickly("regexp_replace({0}, {1}, {2}, 'g')", re2, exact, literal(rewritten))
+    if re2 and rewritten is not None and not (re2.can_be_empty and rewritten and not re2.matches_once):
+        replaced = _quickly("regexp_replace({0}, {1}, {2}, 'g')", re2, replaced, literal(rewritten))
+    if _is_native(pattern):
+        return _or_else(_natively(native.replace, t.STRING, text, pattern, parts), text, replaced)
+    return replaced
 
 
 def _one_class(pattern: str) -> tuple[tuple[int, ...], bool] | None:
@@ -152,10 +196,14 @@ def split(b: Binder, str: Expr, pattern_: Expr, limit: Any = -1) -> Expr:
     most = _known(limit)
     if most is not None and most <= 0 and _known(pattern) == "":
         return call("CASE WHEN {0} = '' THEN [''] ELSE string_split({0}, '') END", PIECES, text)
-    if most is None or not (re2 := _in_re2(pattern)) or re2.can_be_empty or re2.looks_back:
+    if most is None or _known(pattern) == "":
         return exact
-    if (separator := _plain_text(_known(pattern))) is None:
-        return _quickly("string_split_regex({0}, {1})", re2, exact) if most <= 0 else exact
+    re2 = _in_re2(pattern)
+    if not re2 or (separator := _plain_text(_known(pattern))) is None or not separator:
+        if re2 and most <= 0 and not re2.can_be_empty and not re2.looks_back:
+            exact = _quickly("string_split_regex({0}, {1})", re2, exact)
+        is_native = _is_native(pattern)
+        return _or_else(_natively(native.split, PIECES, text, pattern, most), text, exact) if is_native else exact
     pieces = call("string_split({0}, {1})", PIECES, text, literal(separator))
     if most <= 0:
         return pieces

@@ -2,30 +2,20 @@
 
 import string
 
+from pyspk._native.sql import text as native
 from pyspk.sql import types as t
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.functions.text.strings import ascii_or
-from pyspk.sql.logical.builders import call, in_python
+from pyspk.sql.logical.builders import call, in_arrow, in_python
 from pyspk.sql.logical.expressions import Expr
 
 SOUNDS = dict(zip(string.ascii_letters, "0123012-02245501262301-202" * 2))  # 0 parts equal sounds, and - does not
 WINKLER_WEIGHT, WINKLER_PREFIX = 0.1, 4
 
 
-def _edit_distance(first: str, second: str) -> int:
-    above = list(range(len(second) + 1))
-    for number, letter in enumerate(first, 1):
-        row = [number]
-        for column, other in enumerate(second):
-            row.append(min(row[-1] + 1, above[column + 1] + 1, above[column] + (letter != other)))
-        above = row
-    return above[-1]
-
-
 @function("levenshtein")
 def levenshtein(b: Binder, left: Expr, right: Expr, threshold: Expr | None = None) -> Expr:
-    texts = b.texts(left, right)
-    distance = ascii_or(call("CAST(levenshtein({0}, {1}) AS INTEGER)", t.INT, *texts), _edit_distance, *texts)
+    distance = in_arrow(native.edit_distances, t.INT, *b.texts(left, right))
     if threshold is None:
         return distance
     template = "CASE WHEN {0} <= {1} THEN {0} WHEN {0} IS NOT NULL THEN -1 END"
@@ -62,7 +52,7 @@ def _jaro_winkler(first: str, second: str) -> float:
 
 @function("jaro_winkler_similarity")
 def jaro_winkler_similarity(b: Binder, left: Expr, right: Expr) -> Expr:
-    return in_python(_jaro_winkler, t.DOUBLE, *b.texts(left, right))
+    return native_first(native.jaro_winkler, _jaro_winkler, t.DOUBLE, *b.texts(left, right))
 
 
 def _soundex(text: str) -> str:

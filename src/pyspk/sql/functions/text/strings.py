@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from pyspk import settings
+from pyspk._native.sql import text as native
 from pyspk.errors import AnalysisException, ArrayIndexOutOfBoundsException, SparkRuntimeException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.java import utf16_length
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function, template
-from pyspk.sql.logical.builders import call, failure, in_python, joined, literal, operation
+from pyspk.sql.logical.builders import call, failure, in_arrow, in_python, joined, literal, operation
 from pyspk.sql.logical.expressions import Expr, Literal, Operator
 
 WORDS = t.ArrayType(t.STRING, False)
@@ -44,6 +46,11 @@ def _register_case(names: Sequence[str], sql: str, exact: Callable[[str], str]) 
 
 def _capitalized(text: str) -> str:
     return " ".join(word.capitalize() for word in text.split(" "))
+
+
+@function("initcap")
+def initcap(b: Binder, col: Expr) -> Expr:
+    return native_first(native.capitalized, _capitalized, t.STRING, *b.texts(col))
 
 
 def _size(value: Expr) -> Expr:
@@ -169,8 +176,10 @@ def _register_trim(name: str, side: str) -> None:
     )
     def trim(b: Binder, first: Expr, second: Expr | None = None) -> Expr:
         """In SQL the characters come first. The Python API swaps them."""
-        text, characters = (first, literal(" ")) if second is None else (second, first)
-        return call(f"{name}({{0}}, {{1}})", t.STRING, *b.texts(text, characters))
+        if second is not None:
+            return call(f"{name}({{0}}, {{1}})", t.STRING, *b.texts(second, first))
+        has_blanks = "starts_with({0}, ' ') OR ends_with({0}, ' ')"  # far quicker to tell than to trim
+        return call(f"CASE WHEN {has_blanks} THEN {name}({{0}}, ' ') ELSE {{0}} END", t.STRING, *b.texts(first))
 
 
 @function("btrim")
@@ -234,6 +243,18 @@ def split_part(b: Binder, src: Expr, delimiter: Expr, partNum: Expr) -> Expr:
     return call(template, t.STRING, *b.texts(src, delimiter), b.expect(partNum, t.INT), zero, nullable=True)
 
 
+@function("translate")
+def translate(b: Binder, srcCol: Expr, matching_: Expr, replace_: Expr) -> Expr:
+    text, old, new = b.texts(srcCol, matching_, replace_)
+    known = [each.value for each in (old, new) if isinstance(each, Literal) and each.value is not None]
+    if len(known) < 2 or not "".join(known).isascii():
+        return call("translate({0}, {1}, {2})", t.STRING, text, old, new)
+    table = bytearray(range(256))
+    for place, byte in reversed([*enumerate(known[0].encode())]):  # the first that names a character holds
+        table[byte] = ord(known[1][place]) if place < len(known[1]) else native.DROPPED
+    return in_arrow(functools.partial(native.translated, bytes(table), False), t.STRING, text)
+
+
 def _masked(masks: Sequence[str | None], text: str) -> str:
     def mask_of(character: str) -> str:
         category = unicodedata.category(character)
@@ -257,9 +278,10 @@ def mask(
     [text], masks = b.texts(col), tuple(b.constant(each, t.STRING) for each in given[1:])
     if any(each is not None and len(each) != 1 for each in masks):
         raise b.mismatch("each mask has to be one character", "INPUT_SIZE_NOT_ONE")
-    plain = "".join(map(chr, range(128)))
-    quick = call("translate({0}, {1}, {2})", t.STRING, text, literal(plain), literal(_masked(masks, plain)))
-    return ascii_or(quick, functools.partial(_masked, masks), text).replace(nullable=True)
+    exact = functools.partial(_masked, masks)
+    if len(table := exact("".join(map(chr, range(128)))).encode(errors="replace")) > 128:
+        return in_python(exact, t.STRING, text, nullable=True)
+    return native_first(functools.partial(native.translated, table * 2, True), exact, t.STRING, text, nullable=True)
 
 
 def _passes_luhn(digits: str) -> bool:
@@ -270,20 +292,17 @@ def _passes_luhn(digits: str) -> bool:
 
 @function("luhn_check")
 def luhn_check(b: Binder, col: Expr) -> Expr:
-    return in_python(_passes_luhn, t.BOOLEAN, *b.texts(col), nullable=True)
+    return native_first(native.pass_luhn, _passes_luhn, t.BOOLEAN, *b.texts(col), nullable=True)
 
 
 def _register_all() -> None:
     text, number = t.STRING, t.INT
     _register_case(["upper", "ucase"], "upper({0})", str.upper)
     _register_case(["lower", "lcase"], "lower({0})", str.lower)
-    capitalized = "list_transform(string_split(lower({0}), ' '), lambda word: upper(word[1]) || word[2:])"
-    _register_case(["initcap"], f"array_to_string({capitalized}, ' ')", _capitalized)
     for name, side in {"trim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}.items():
         _register_trim(name, side)
     for name in ("lpad", "rpad"):
         _register_pad(name)
-    template("translate(srcCol, matching_, replace_)", [text] * 3, text, "translate({0}, {1}, {2})")
     template("repeat(col, n)", [text, number], text, "repeat({0}, {1})")
     template("space", [number], text, "repeat(' ', {0})")
     template("ascii", [text], number, "CASE WHEN {0} = '' THEN 0 ELSE unicode({0}) END")

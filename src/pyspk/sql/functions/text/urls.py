@@ -10,6 +10,7 @@ from pyspk.errors import IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.codecs.regex import matching
 from pyspk.sql.functions.registry import Binder, function, template
+from pyspk.sql.functions.text.regex import matched_group
 from pyspk.sql.logical.builders import call, in_python, literal
 from pyspk.sql.logical.expressions import Expr, Literal
 
@@ -85,7 +86,7 @@ def _part(is_strict: bool, url: str, name: str, key: str | None = None) -> str |
 def _plain_part(url: Expr, name: str, key: Expr | None) -> Expr | None:
     if name not in PLAIN_PARTS:
         return None
-    part = call("regexp_extract({0}, {1}, {2})", t.STRING, url, literal(PLAIN_URL), literal(PLAIN_PARTS[name]))
+    part = matched_group(url, literal(PLAIN_URL), PLAIN_PARTS[name])
     if name in ("QUERY", "REF"):
         part = call("substring(nullif({0}, ''), 2)", t.STRING, part)
     if key is None:
@@ -103,8 +104,8 @@ def _register_parse_url(name: str, tries: bool) -> None:
         exact = in_python(functools.partial(_part, b.ansi and not tries), t.STRING, url, part, *keys, nullable=True)
         if not isinstance(part, Literal) or not (quick := _plain_part(url, part.value, keys[0] if keys else None)):
             return exact
-        template = "CASE WHEN regexp_matches({0}, {1}) THEN {2} ELSE {3} END"
-        return call(template, t.STRING, url, literal(PLAIN_URL), quick, exact)
+        scheme = matched_group(url, literal(PLAIN_URL), PLAIN_PARTS["PROTOCOL"])
+        return call("CASE WHEN {0} <> '' THEN {1} ELSE {2} END", t.STRING, scheme, quick, exact)
 
 
 def _decoded(tries: bool, text: str) -> str | None:

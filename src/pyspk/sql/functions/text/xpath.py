@@ -26,6 +26,7 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2]
 
 
+@functools.lru_cache(maxsize=1)  # a path may be evaluated twice
 def _document(xml: str) -> Any:
     """Spark's parser knows no namespaces, so expat reads without them, and no outside entity either."""
     from lxml import etree

@@ -16,6 +16,7 @@ SCHEMA_KEY, VERSION_KEY = "org.apache.spark.sql.parquet.row.metadata", "org.apac
 LEGACY_DATETIME_KEY, LEGACY_INT96_KEY = "org.apache.spark.legacyDateTime", "org.apache.spark.legacyINT96"
 ZONE_KEY = "org.apache.spark.timeZone"
 FIELD_ID_KEY, ARROW_FIELD_ID_KEY = "parquet.field.id", b"PARQUET:field_id"
+LONG_VALUE_BYTES = 8 << 10
 
 
 class Leaf(NamedTuple):
@@ -36,6 +37,7 @@ class Footer(NamedTuple):
     leaves: Mapping[str, Mapping[ColumnPath, Leaf]]  # of each column
     keys: Mapping[str, str]  # those that Spark writes
     created_by: str
+    long_columns: frozenset[str]  # whose values are too long to read some thousands at a time
 
     def leaf(self, path: ColumnPath) -> Leaf:
         return self.leaves[path[0]][path]
@@ -52,7 +54,15 @@ def footer_from(metadata: Any) -> Footer:
         field.name: {path: _leaf(each, next(columns)) for path, each in leaves_of(field.type, (field.name,))}
         for field in arrow
     }
-    return Footer(arrow, leaves, keys, metadata.created_by or "")
+    return Footer(arrow, leaves, keys, metadata.created_by or "", _long_columns(metadata, leaves))
+
+
+def _long_columns(metadata: Any, leaves: Mapping[str, Mapping[ColumnPath, Leaf]]) -> frozenset[str]:
+    names, found = [name for name, paths in leaves.items() for _ in paths], set()
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        if group.total_byte_size > (most := LONG_VALUE_BYTES * group.num_rows):
+            found |= {name for at, name in enumerate(names) if group.column(at).total_uncompressed_size > most}
+    return frozenset(found)
 
 
 def _leaf(arrow: Any, column: Any) -> Leaf:

@@ -20,7 +20,17 @@ from pyspk.sql.types import values
 
 CODECS = {"none": "", "uncompressed": "", "snappy": ".snappy", "gzip": ".gz", "zstd": ".zstd", "brotli": ".br"}
 CODECS |= {"lz4": ".lz4raw", "lz4_raw": ".lz4raw"}
-BATCH_ROWS = 1 << 15
+FIRST_ROWS, BATCH_ROWS = 1 << 10, 1 << 16
+BATCH_BYTES = 4 << 20
+READ_BUFFER_BYTES = 1 << 20
+
+
+def _batches(opened: Any, groups: Sequence[int], names: Sequence[str | None], rows: int) -> Iterator[Any]:
+    """Each has as many rows as the one before says will fit."""
+    for batch in opened.iter_batches(rows, groups, names, False):
+        fitting = batch.num_rows * BATCH_BYTES // max(1, batch.get_total_buffer_size())
+        opened.reader.set_batch_size(rows := max(1, min(fitting, 16 * rows, BATCH_ROWS)))
+        yield batch
 
 
 class Parquet(Format):
@@ -49,7 +59,12 @@ class Parquet(Format):
         url, by_case = split.file.url, self.conf.case_sensitive
         with (
             naming_errors(url),
-            pq.ParquetFile(url if is_local(url) else file, coerce_int96_timestamp_unit="us") as opened,
+            pq.ParquetFile(
+                url if is_local(url) else file,
+                coerce_int96_timestamp_unit="us",
+                buffer_size=READ_BUFFER_BYTES,
+                pre_buffer=False,
+            ) as opened,
         ):
             columns = Columns(self, footers.footer_from(opened.metadata))
             by_ids = columns.goes_by_ids(fields)
@@ -62,7 +77,8 @@ class Parquet(Format):
                 if footers.may_match(opened.metadata.row_group(index), bounds)
             }
             row_numbers = itertools.chain.from_iterable(groups.values())
-            for batch in opened.iter_batches(BATCH_ROWS, list(groups), list(present), False) if groups else ():
+            first_rows = 1 if columns.footer.long_columns & present else FIRST_ROWS
+            for batch in _batches(opened, list(groups), list(present), first_rows) if groups else ():
                 arrays = columnar.conformed_columns(batch, stored, columns.read_leaf, self, url)
                 if by_ids:
                     arrays = [values.retyped(each, values.arrow_type(f.dataType)) for each, f in zip(arrays, fields)]

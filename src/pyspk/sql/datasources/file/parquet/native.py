@@ -38,7 +38,11 @@ def native_columns(source: Format, files: Sequence[File], fields: Sequence[t.Str
             if field.name in source.defaults:
                 return None
             found.append("NULL")
-        elif any(each.is_adjusted(name) for each in every) or not _is_plain(every[0], name, field.dataType):
+        elif (
+            any(each.is_adjusted(name) for each in every)
+            or not _is_plain(every[0], name, field.dataType)
+            or any(name in each.footer.long_columns for each in every)
+        ):
             return None
         elif any(leaf.is_in_nanoseconds for leaf in first.leaves[name].values()):
             found.append(FLOORED_NANOSECONDS.format(values.identifier(name)))

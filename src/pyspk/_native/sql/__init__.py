@@ -1,0 +1,1 @@
+"""Kernels of SQL's functions, over Arrow arrays. Their loops run without the GIL."""

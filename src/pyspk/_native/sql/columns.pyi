@@ -1,0 +1,6 @@
+from typing import Any
+
+from pyspk._native.column import Column
+
+def column_of(array: Any) -> Column: ...
+def array_of(column: Column, to: Any) -> Any: ...

@@ -1,0 +1,1 @@
+"""Regular expressions as trees, and as programs for the native matcher."""
