@@ -1,6 +1,7 @@
 # Each target sets up what it needs in $(VENV). They need only Python 3.11 or later, a C compiler and make.
 PYTHON ?= python3
 VENV ?= .venv
+PROCESSES ?= 2
 BIN = $(VENV)/bin
 NATIVE = $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
@@ -10,7 +11,7 @@ example: build
 	$(BIN)/pyspk submit examples/word_count.py README.md
 
 test: build $(VENV)/.test
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses=$(PROCESSES) $(TESTS)
 
 lint: build $(VENV)/.lint
 	PATH="$(abspath $(BIN)):$$PATH" ci/lint

@@ -32,7 +32,7 @@ JOBS = {
     "object keys": lambda sc: pairs(sc, ROWS // 4).keyBy(frozenset).foldByKey((), operator.add).values(),
     "distinct": lambda sc: pairs(sc).keys().distinct(),
     "group": lambda sc: pairs(sc).groupByKey().mapValues(list),
-    "group of objects": lambda sc: pairs(sc, ROWS // 4).mapValues(lambda v: {"v": v}).groupByKey().mapValues(list),
+    "group of objects": lambda sc: pairs(sc, ROWS // 4).mapValues(lambda v: {v: "v"}).groupByKey().mapValues(list),
     "one huge group": lambda sc: skewed(sc).groupByKey().mapValues(lambda v: (len(v), list(v) == list(v), *v)),
     "one huge group, cached": lambda sc: skewed(sc).groupByKey().cache().mapValues(list),
     "join": lambda sc: pairs(sc).fullOuterJoin(pairs(sc, ROWS // 2).mapValues(str), 2),

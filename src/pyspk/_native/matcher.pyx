@@ -1,6 +1,6 @@
 """A backtracking matcher of regular expressions over UTF-8, for the programs of `compiler/patterns`.
 
-It gives up on a text where it cannot be sure of the answer, or takes too many steps. Its caller then asks another engine.
+It gives up on a text where it cannot be sure of the answer, or takes too many steps. Its caller asks another engine.
 """
 
 cimport cython
@@ -113,13 +113,17 @@ cdef class Matcher:
         cdef int slot, outcome
         cdef bint can_be_empty = self.pattern.can_be_empty
         cdef const uint8_t* can_start = self.pattern.can_start
-        cdef int32_t last = start if anchoring != ANYWHERE or self.pattern.code[0].op == START else self.size
+        cdef const uint8_t* text = <const uint8_t*>self.text
+        cdef int32_t size = self.size
+        cdef int32_t last = start if anchoring != ANYWHERE or self.pattern.code[0].op == START else size
         for slot in range(2 * self.pattern.groups + 2):
             self.slots[slot] = -1
         while start <= last:
-            if <bint>can_start[<uint8_t>self.text[start]] if start < self.size else can_be_empty:
+            while start < min(last, size) and not can_start[text[start]]:
+                start += 1
+            if <bint>can_start[text[start]] if start < size else can_be_empty:
                 self.depth = 0
-                outcome = self._run(0, start, self.size if anchoring == WHOLE else -1, &self.slots[1])
+                outcome = self._run(0, start, size if anchoring == WHOLE else -1, &self.slots[1])
                 if outcome != NO_MATCH:
                     self.slots[0] = start
                     return outcome

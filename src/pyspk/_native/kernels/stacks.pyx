@@ -16,7 +16,7 @@ def layout_of(Column column not None):
 
 
 def stacked(EvalState frame, Column column not None):
-    """Of arrays or of Python's numbers. A row that is not the kernel's holds ones. If all rows are one, so is the axis."""
+    """Of arrays or numbers. A row that is not the kernel's holds ones. If all rows are one, so is the axis."""
     cdef Py_ssize_t row, size
     if column.kind == INT or column.kind == FLOAT:
         stack = np.ones(frame.size)

@@ -1,4 +1,4 @@
-"""Spark's functions of a constant regular expression. A row that the matcher gives up on is null, as a null text's is."""
+"""Spark's functions of a constant regular expression. A row that the matcher gives up on is null."""
 
 import pyarrow as pa
 

@@ -176,7 +176,8 @@ cdef double _jaro_winkler(Span first, Span second) noexcept nogil:
             misplaced, place = misplaced + (letters[place] != second.data[other]), place + 1
     if not count:
         return 0
-    cdef double score = (<double>count / first.size + <double>count / second.size + (count - misplaced / 2.0) / count) / 3
+    cdef double shares = <double>count / first.size + <double>count / second.size
+    cdef double score = (shares + (count - misplaced / 2.0) / count) / 3
     return score + 0.1 * min(prefix, 4) * (1 - score)
 
 

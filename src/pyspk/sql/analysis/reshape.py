@@ -1,4 +1,4 @@
-"""Pivoting, unpivoting, sampling and repartitioning."""
+"""Unpivoting, sampling and repartitioning."""
 
 import functools
 from collections.abc import Iterable, Sequence
@@ -8,64 +8,14 @@ from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupport
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.analysis import selection
-from pyspk.sql.analysis.resolver import Context, Item, Resolver, restricted
+from pyspk.sql.analysis.resolver import Context, Item, Resolver
 from pyspk.sql.analysis.windows import over
-from pyspk.sql.functions.aggregates.basic import aggregate
 from pyspk.sql.functions.nondeterministic import poisson
 from pyspk.sql.functions.nondeterministic.generators import sample_copies
 from pyspk.sql.functions.registry import Binder
 from pyspk.sql.logical import Plan, project, syntax
 from pyspk.sql.logical.builders import call, literal
-from pyspk.sql.logical.expressions import AggregateCall, Expr, Generator, Literal, Nondeterministic, references_of
-
-PICKS = ("first", "last", "min", "max")  # which give null for no rows
-
-
-def pivot(
-    context: Context,
-    plan: Plan,
-    keys: Sequence[Item] | None,
-    column: Expr,
-    values: Sequence[Item],
-    measures: Sequence[Item],
-) -> Plan:
-    """One column for each value and measure. With no `keys`, it groups by the columns that nothing else uses."""
-    binder = context.binder(column.text)
-    if keys is None:
-        used = column.references.union(*(measure.expression.references for measure in measures))
-        keys = [Item(attribute) for attribute in plan.output if attribute.id not in used]
-    if not all(measure.expression.contains(AggregateCall) for measure in measures):
-        raise AnalysisException.of("INVALID_PIVOT_AGGREGATE", "each measure of a pivot needs an aggregate function")
-    cells, titles = [], []
-    for value in values:
-        title = value.names[0] if value.names else binder.constant(binder.cast(value.expression, t.STRING))
-        suffixes = [f"_{names[0] if names else each.text}" if measures[1:] else "" for each, names, _ in measures]
-        titles += [f"{'null' if title is None else title}{suffix}" for suffix in suffixes]
-    # With only numbers to show, Spark leaves a missing combination null, even for a count. Otherwise it skips nulls.
-    are_numbers = all(isinstance(measure.expression.type, t.NumericType | t.BooleanType) for measure in measures)
-    results = [
-        measure.expression if are_numbers else measure.expression.rewrite(_skipping_nulls) for measure in measures
-    ]
-    in_two_steps = are_numbers or all(isinstance(each, AggregateCall) and each.function in PICKS for each in results)
-    if in_two_steps:  # DuckDB's cost for filtered aggregates grows with the square of their number
-        groups = [*(key.expression for key in keys), column]
-        plan = selection.build(context, plan, [*keys, *(Item(each, ["pivot"]) for each in (column, *results))], groups)
-        column, results = plan.output[len(keys)], [*plan.output[len(keys) + 1 :]]
-        keys = [Item(a) for a in plan.output[: len(keys)]]
-    for value in values:
-        matches = binder.call("<=>", column, binder.cast(value.expression, column.type))
-        for each in results:
-            chosen = call("CASE WHEN {0} THEN {1} END", each.type, matches, each, nullable=True)
-            cells.append(
-                aggregate(binder, "any_value", each.type, chosen) if in_two_steps else restricted(binder, each, matches)
-            )
-    items = [*keys, *(Item(cell, [title]) for cell, title in zip(cells, titles))]
-    return selection.build(context, plan, items, [key.expression for key in keys])
-
-
-def _skipping_nulls(part: Expr) -> Expr | None:
-    is_positional = isinstance(part, AggregateCall) and part.function in ("first", "last")
-    return part.replace(ignore_nulls=True) if is_positional else None
+from pyspk.sql.logical.expressions import Expr, Generator, Literal, Nondeterministic, references_of
 
 
 class Melted(NamedTuple):

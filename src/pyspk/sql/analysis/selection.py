@@ -204,9 +204,7 @@ def _with_windows(plan: Plan, expressions: list[Expr]) -> tuple[Plan, list[Expr]
         window.key: window for each in expressions for window in each.find_all(WindowCall) if _is_innermost(window)
     }:
         first = next(iter(ready.values()))
-        made = {
-            key: attribute_for(window) for key, window in ready.items() if _arrangement(window) == _arrangement(first)
-        }
+        made = {key: attribute_for(window) for key, window in ready.items() if window.arrangement == first.arrangement}
         plan, keys = _with_key_columns(plan, first)
         defined = {each.id: ready[key].substitute(keys) for key, each in made.items()}
         plan = logical.Window(plan, tuple(made.values()), defined)
@@ -228,10 +226,6 @@ def _with_key_columns(plan: Plan, window: Expr) -> tuple[Plan, dict[object, Attr
 
 def _is_innermost(window: WindowCall) -> bool:
     return not any(arg.contains(WindowCall) for arg in window.args)
-
-
-def _arrangement(window: WindowCall) -> object:
-    return [key.key for key in window.partition_keys], [key.key for key in window.order_keys]
 
 
 def generate(plan: Plan, generator: Expr, names: Sequence[str], qualifier: tuple[str, ...] = ()) -> logical.Generate:

@@ -8,7 +8,7 @@ from pyspk import settings
 from pyspk.errors import AnalysisException, PySparkTypeError, UnsupportedOperationException
 from pyspk.runtime.closures import Snapshot
 from pyspk.sql import types as t
-from pyspk.sql.analysis import python_plans, reshape, selection
+from pyspk.sql.analysis import pivots, python_plans, selection
 from pyspk.sql.analysis.resolver import Item
 from pyspk.sql.api.column import Column, column_node, literal_node
 from pyspk.sql.execution.python.batch_limits import BatchLimits
@@ -62,7 +62,7 @@ class GroupedData:
         shown = [*keys, *measures] if frame._state.setting(settings.RETAIN_GROUP_COLUMNS) else measures
         if self._pivot is not None:
             return frame._of(
-                reshape.pivot(
+                pivots.pivot(
                     resolver.context, frame._plan, keys, resolver.resolve(self._pivot[0]), self._pivot[1], measures
                 )
             )

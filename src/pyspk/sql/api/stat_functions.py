@@ -40,14 +40,19 @@ def _statistic(name: str, column: Column, is_text: bool) -> Column:
     return _call(name, number)
 
 
+def _as_texts(row: "DataFrame") -> list[str | None]:
+    """Each type is cast once, as an array: DuckDB's time to plan many casts grows with the square of their number."""
+    columns = row._plan.output
+    types = [*dict.fromkeys(a.type for a in columns)]
+    arrays = [_call("array", *(row._column(a) for a in columns if a.type == each)) for each in types]
+    texts = dict(zip(types, map(iter, row.select([each.cast(t.ArrayType(t.STRING)) for each in arrays]).first())))
+    return [next(texts[a.type]) for a in columns]
+
+
 def summary(frame: "DataFrame", statistics: Sequence[str]) -> "DataFrame":
     columns = [a for a in frame._plan.output if isinstance(a.type, t.NumericType | t.StringType)]
-    cells = [
-        _statistic(name.lower(), frame._column(a), a.type == t.STRING).cast(t.STRING)
-        for a in columns
-        for name in statistics
-    ]
-    row = iter(frame.agg(*cells).first() if cells else ())
+    cells = [_statistic(name.lower(), frame._column(a), a.type == t.STRING) for a in columns for name in statistics]
+    row = iter(_as_texts(frame.agg(*cells)) if cells else ())
     table = {"summary": statistics, **{str(index): [next(row) for _ in statistics] for index in range(len(columns))}}
     return frame._of(local_relations.text_rows(table)).toDF("summary", *(a.name for a in columns))
 

@@ -222,7 +222,8 @@ def remainder(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
 def pmod(b: Binder, dividend: Expr, divisor: Expr) -> Expr:
     rest = remainder(b, dividend, divisor)
     raised = operation(Operator.ADD, rest.type, rest, divisor := _operands(b, dividend, divisor)[1])
-    if isinstance(rest.type, t.IntegralType):  # in ANSI mode too, Spark lets this sum wrap around
+    is_positive = isinstance(divisor, Literal) and (divisor.value or 0) > 0
+    if isinstance(rest.type, t.IntegralType) and not is_positive:  # in ANSI mode too, Spark lets this sum wrap around
         wide = call("(CAST({0} AS HUGEINT) + {1})", rest.type, rest, divisor)
         raised = wrapped(wide, t.LONG if rest.type == t.LONG else t.INT)
     template = "CAST(CASE WHEN {0} < 0 THEN {1} % {2} ELSE {0} END AS {3})"

@@ -188,9 +188,12 @@ class Binder:
         value = value if to is None else self.expect(value, to)
         if isinstance(value, Literal):
             return value.value
+        return stored_values(self._evaluate([self.foldable(value)]).column(0))[0]
+
+    def foldable(self, value: Expr) -> Expr:
         if value.references or value.contains(UserCall, Nondeterministic, AggregateCall, Subquery):
             raise self.mismatch(f"{value.text} has to be a constant", "NON_FOLDABLE_INPUT")
-        return stored_values(self._evaluate([value]).column(0))[0]
+        return value
 
     def or_fail(self, error: Expr) -> Expr:
         """An error in ANSI mode, and otherwise null."""

@@ -391,6 +391,11 @@ class WindowCall(Expr):
         return sort_keys_among(self.args[1 + self.partition_count :])
 
     @property
+    def arrangement(self) -> object:
+        """Equal for calls that one sort serves."""
+        return [key.key for key in self.partition_keys], [key.key for key in self.order_keys]
+
+    @property
     def offsets(self) -> Sequence[Expr]:
         return self.args[1 + self.partition_count + self.order_count :]
 

@@ -6,6 +6,7 @@ from pyspk.sql.optimizer.extract_python import extract_python
 from pyspk.sql.optimizer.goal import Goal, Rule
 from pyspk.sql.optimizer.limit_python import limit_python
 from pyspk.sql.optimizer.merge_projects import merge_projects
+from pyspk.sql.optimizer.merge_windows import merge_windows
 from pyspk.sql.optimizer.normalize_aggregates import normalize_aggregates
 from pyspk.sql.optimizer.pin_windows import pin_windows
 from pyspk.sql.optimizer.prune_columns import prune_columns
@@ -31,6 +32,7 @@ RULES: tuple[Rule, ...] = (
     prune_columns,
     refuse_bad_text,
     stabilize_order,  # before whatever changes sizes or the order of joins, since a frame's order follows from those
+    merge_windows,
     prune_subqueries,
     push_into_scans,  # after this, no rule changes a relation's columns
     reorder_joins,

@@ -8,7 +8,16 @@ from pyspk._vendor.sqlglot import exp
 from pyspk.errors import AnalysisException, NotSupportedError, ParseException
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.analysis import generator_aliases, joins, local_relations, python_plans, recursion, reshape, selection
+from pyspk.sql.analysis import (
+    generator_aliases,
+    joins,
+    local_relations,
+    pivots,
+    python_plans,
+    recursion,
+    reshape,
+    selection,
+)
 from pyspk.sql.analysis.resolver import Context, Item, Resolver, Tables
 from pyspk.sql.logical import Plan, syntax
 from pyspk.sql.parser import clauses
@@ -297,7 +306,7 @@ class Queries:
             resolver.items(self.scalar.each(nodes))
             for nodes in ([choices.this], choices.expressions, pivot.expressions)
         )
-        return reshape.pivot(resolver.context, resolver.plan, None, column.expression, values, measures)
+        return pivots.pivot(resolver.context, resolver.plan, None, column.expression, values, measures)
 
     def _unpivoted(self, pivot: Any, resolver: Resolver) -> Plan:
         [choices], rows = pivot.args["fields"], []

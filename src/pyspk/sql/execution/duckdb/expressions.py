@@ -152,8 +152,10 @@ class Renderer:
 
     # Across rows. `row_order` is that of the input.
 
-    def aggregate(self, measure: e.AggregateCall, row_order: Sequence[Key]) -> str:
+    def aggregate(self, measure: e.AggregateCall, row_order: Sequence[Key], beside_many_distinct: bool = False) -> str:
         order = [*self._own_order(measure), *(row_order if measure.follows_order else ())]
+        if beside_many_distinct and not order and _lists_distinct_integers(measure):
+            return f"map_keys(histogram({self(measure.args[0])}))"
         if measure.function == "list" and order and not measure.distinct:
             return self._ordered_list(measure, order)
         return self._aggregation(measure.function, measure, order, skips_nulls=measure.ignore_nulls)
@@ -173,21 +175,18 @@ class Renderer:
         for at, measure in enumerate(measures):
             if measure.function != "quantile_disc" or measure.distinct:
                 continue
-            value, shares, *only = map(self, measure.args)
+            value, _, *only = map(self, measure.args)
             value = f"CASE WHEN {only[0]} THEN {value} END" if only else value
             columns += [
                 f"{value} AS v{at}",
                 f"row_number() OVER ({partition} ORDER BY v{at} NULLS LAST) AS r{at}",
                 f"count(v{at}) OVER ({partition}) AS n{at}",
             ]
-            ranks, last_ranks = (
-                f"list_transform({shares}, lambda share: greatest(1, CAST(ceil(share * {count}) AS BIGINT)))"
-                for count in (f"n{at}", f"max(n{at})")
+            shares = map(self, _literals_in(measure.args[1]))
+            picks = (
+                f"any_value(CASE WHEN r{at} = greatest(1, ceil({share} * n{at})) THEN v{at} END)" for share in shares
             )
-            found = f"list((r{at}, v{at})) FILTER (WHERE list_contains({ranks}, r{at}))"
-            results[at] = (
-                f"list_transform({last_ranks}, lambda rank: list_filter({found}, lambda pair: pair[1] = rank)[1][2])"
-            )
+            results[at] = f"CASE WHEN max(n{at}) > 0 THEN [{', '.join(picks)}] END"
         return columns, results
 
     def window(self, window: e.WindowCall, row_order: Sequence[Key]) -> str:
@@ -236,3 +235,13 @@ class Renderer:
         listed = "*" if name == "count" and not args else ", ".join(args)
         text = f"{name}({'DISTINCT ' if function.distinct else ''}{listed}{order_by(order)}{suffix})"
         return f"{text} FILTER (WHERE {' AND '.join(conditions)})" if conditions else text
+
+
+def _lists_distinct_integers(measure: e.AggregateCall) -> bool:
+    is_plain_set = measure.function == "list" and measure.distinct and not measure.is_filtered
+    return is_plain_set and isinstance(measure.args[0].type, t.IntegralType) and not measure.args[0].nullable
+
+
+def _literals_in(part: e.Expr) -> list[e.Expr]:
+    """In order, with repeats."""
+    return [part] if isinstance(part, e.Literal) else [each for arg in part.args for each in _literals_in(arg)]

@@ -32,6 +32,7 @@ IsInput = Callable[[Plan, bool], bool]
 Computing = TypeVar("Computing", logical.Project, logical.Aggregate)
 
 MAX_COMMON_LAYERS = 4
+MAX_DISTINCT_AGGREGATES = 16  # DuckDB's time for them grows with the square of their number
 LONG_VALUE_BYTES = 8 << 10  # a guess
 ROW_BY_ROW = logical.Project | logical.Filter | logical.Generate
 PYTHON_IN_SUBQUERY = "a Python function in a subquery, on or after a use of the outer query's columns"
@@ -319,10 +320,11 @@ class _Lowering:
         names = {key.id: f"k{key.id}" for key in plan.keys}
         keys = [f"{self.render(plan.definitions[key])} AS {name}" for key, name in names.items()]
         keyed = self._select(["*", *keys], f"({child.sql})")
+        many_distinct = sum(measure.distinct for measure in plan.aggregates) > MAX_DISTINCT_AGGREGATES
         results = [
             f"GROUPING({', '.join(names[arg.key] for arg in measure.args)})"
             if measure.function == "grouping"
-            else self.render.aggregate(measure, row_order)
+            else self.render.aggregate(measure, row_order, many_distinct)
             for measure in plan.aggregates
         ]
         columns = _columns(plan.output, [*names.values(), *results]) or ["count(*)"]

@@ -2,7 +2,7 @@
 
 A value's hash picks a register by its first bits, and has a rank: the place of the first one among the rest.
 A register keeps its highest rank. Here a group keeps its distinct *marks*, each a register and a rank, which are
-a few for each register however many values there are.
+a few for each register however many values there are. A null has the rank 0, since a filter would slow DuckDB down.
 """
 
 import functools
@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.runtime.hyperloglog_tables import BIASES, LINEAR_COUNTING_LIMITS, RAW_ESTIMATES
 from pyspk.sql import types as t
-from pyspk.sql.functions.aggregates.basic import aggregate, present, with_distinct
+from pyspk.sql.functions.aggregates.basic import aggregate, with_distinct
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.hashes import hash_rows
 from pyspk.sql.functions.registry import Binder, aggregate_function
@@ -33,7 +33,8 @@ def _marks(bits: int, of: t.DataType, column: Any) -> Any:
     rest = hashes << bits | 1 << (bits - 1)
     rest &= ~(rest >> 1)  # so that no carry moves the highest one when it becomes a float
     ranks = 65 - np.frexp(rest.astype(np.float64))[1]
-    return pa.array((hashes >> (64 - bits)).astype(np.int64) << RANK_BITS | ranks)
+    marks = (hashes >> (64 - bits)).astype(np.int64) << RANK_BITS | ranks
+    return pa.array(marks * column.is_valid().to_numpy(zero_copy_only=False) if column.null_count else marks)
 
 
 def _biases(bits: int, estimates: Any) -> Any:
@@ -50,6 +51,7 @@ def _biases(bits: int, estimates: Any) -> Any:
 def _estimates(bits: int, groups: Any) -> Any:
     registers, owners = 1 << bits, groups.value_parent_indices().to_numpy().astype(np.int64)
     marks = np.sort(owners << (bits + RANK_BITS) | groups.flatten().to_numpy())
+    marks = marks[marks % (1 << RANK_BITS) > 0]
     highest = marks[np.diff(marks >> RANK_BITS, append=-1) != 0]
     owners = highest >> (bits + RANK_BITS)
     empty = registers - np.bincount(owners, minlength=len(groups))
@@ -85,5 +87,5 @@ def approx_count_distinct(b: Binder, col: Expr, rsd: Any = 0.05) -> Expr:
     col = bytes_behind(col) or col
     narrowest = next(each for each in (t.SHORT, t.INT, t.LONG) if bits + RANK_BITS < each._bits)
     mark = in_arrow(functools.partial(_marks, bits, col.type), narrowest, col, nullable=False)
-    marks = aggregate(with_distinct(b), "list", t.ArrayType(narrowest), mark, where=present(b, col))
+    marks = aggregate(with_distinct(b), "list", t.ArrayType(narrowest), mark)
     return in_arrow(functools.partial(_estimates_once, bits), t.LONG, marks, nullable=False)

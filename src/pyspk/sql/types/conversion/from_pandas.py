@@ -7,12 +7,20 @@ from typing import Any
 import pyarrow as pa
 
 from pyspk import settings
+from pyspk._native.column import Column
 from pyspk.errors import PySparkTypeError, PySparkValueError
 from pyspk.sql import types as t
 from pyspk.sql.types import values
 from pyspk.sql.types.conversion import nesting
 from pyspk.sql.types.conversion.arrow import IN_UTC, from_arrow
 from pyspk.sql.types.conversion.options import Conversion
+
+NUMPY_TYPES: dict[type, str] = {
+    t.LongType: "int64",
+    t.IntegerType: "int32",
+    t.DoubleType: "float64",
+    t.BooleanType: "bool",
+}
 
 
 def zoned(zone: Any, data_type: t.DataType) -> values.Converter | None:
@@ -51,8 +59,21 @@ def _prepared(series: Any, data_type: t.DataType, conversion: Conversion) -> Any
     return series if convert is None else _each_present(series, convert)
 
 
+def _as_it_is(items: Any, data_type: t.DataType) -> Any:
+    """For NumPy's array of just the type's own values. It saves most of the time that a small group's result takes."""
+    import numpy as np
+
+    if type(items) is not np.ndarray:
+        return None
+    if data_type == t.STRING and items.dtype == object:
+        return values.native_array(Column(items.tolist()), data_type)
+    return pa.array(items, from_pandas=True) if items.dtype == NUMPY_TYPES.get(type(data_type), "V") else None
+
+
 def from_series(series: Any, data_type: t.DataType, conversion: Conversion, casts: bool = True) -> Any:
     """NaN is null. If it `casts`, values that Arrow does not take for the type are cast to it."""
+    if (array := _as_it_is(series.values, data_type)) is not None:
+        return array
     target = IN_UTC.type_of(data_type.toNullable())
     series = _prepared(series, data_type, conversion)
     mask = None if hasattr(series.array, "__arrow_array__") else series.isna().to_numpy()

@@ -1,5 +1,6 @@
 """Columns as pandas' series and frames: for `toPandas`, and as the arguments of users' functions."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -101,7 +102,9 @@ def _scalars(array: Any, data_type: t.DataType, zone: Any, in_nanoseconds: bool)
     return series.dt.tz_convert(zone).dt.tz_localize(None) if data_type == t.TIMESTAMP else series
 
 
-def _counts_nanoseconds() -> bool:
+@functools.cache
+def _is_before_pandas_3() -> bool:
+    """Then times count nanoseconds, and strings are objects."""
     import pandas as pd
 
     return int(pd.__version__.partition(".")[0]) < 3
@@ -117,6 +120,8 @@ def _nullable_ints(array: Any, data_type: t.IntegralType) -> Any:
 def _frame(columns: Sequence[Any], names: Sequence[str], rows: int) -> Any:
     import pandas as pd
 
+    if names and len({*names}) == len(names):
+        return pd.DataFrame(dict(zip(names, columns)))
     frame = pd.DataFrame(dict(enumerate(columns)), index=None if columns else pd.RangeIndex(rows))
     frame.columns = pd.Index(names)
     return frame
@@ -130,7 +135,7 @@ def collected_to_pandas(batch: Any, schema: t.StructType, conf: SQLConf) -> Any:
     columns = [
         nesting.series(array, field.dataType, keeps_ints=False)
         if isinstance(field.dataType, NESTED)
-        else _scalars(array, field.dataType, zone, _counts_nanoseconds())
+        else _scalars(array, field.dataType, zone, _is_before_pandas_3())
         for array, field in zip(batch.columns, schema)
     ]
     return _frame(columns, schema.names, batch.num_rows)
@@ -147,12 +152,24 @@ def to_series(array: Any, data_type: t.DataType, conversion: Conversion) -> Any:
         return Nesting(conversion.pandas_zone).series(array, _without_user_types(data_type), keeps_ints=True)
     if isinstance(data_type, t.IntegralType) and conversion.has_nullable_ints:
         return _nullable_ints(array, data_type)
-    return _scalars(array, data_type, conversion.pandas_zone, isinstance(data_type, PLAIN) or _counts_nanoseconds())
+    return _scalars(array, data_type, conversion.pandas_zone, isinstance(data_type, PLAIN) or _is_before_pandas_3())
+
+
+def _is_as_in_numpy(data_type: t.DataType, conversion: Conversion) -> bool:
+    """Then a frame's column needs no series of its own, which would take longer to make than a small group's values."""
+    if isinstance(data_type, t.IntegralType):
+        return not conversion.has_nullable_ints
+    return data_type in (t.DOUBLE, t.FLOAT, t.BOOLEAN) or (data_type == t.STRING and _is_before_pandas_3())
 
 
 def group_frame(batch: Any, schema: t.StructType, conversion: Conversion) -> Any:
     """A group's rows, whose columns are converted each by itself."""
-    columns = [to_series(array, field.dataType, conversion) for array, field in zip(batch.columns, schema)]
+    columns = [
+        array.to_numpy(zero_copy_only=False)
+        if _is_as_in_numpy(field.dataType, conversion)
+        else to_series(array, field.dataType, conversion)
+        for array, field in zip(batch.columns, schema)
+    ]
     return _frame(columns, schema.names, batch.num_rows)
 
 
@@ -165,7 +182,7 @@ def struct_frame(arrays: Sequence[Any], schema: t.StructType, conversion: Conver
             return to_series(array, data_type, conversion)
         if isinstance(data_type, t.IntegralType) and array.null_count:
             return _nullable_ints(array, data_type)
-        return _scalars(array, data_type, conversion.pandas_zone, _counts_nanoseconds())
+        return _scalars(array, data_type, conversion.pandas_zone, _is_before_pandas_3())
 
     return _frame([column(array, f.dataType) for array, f in zip(arrays, schema)], schema.names, len(arrays[0]))
 
