@@ -14,7 +14,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 def submit():
     """Runs one of programs/ on an engine, and returns the JSON that it prints last."""
 
-    def submit(engine, program, *arguments, conf=()):
+    def submit(engine, program, *arguments, conf=(), master="local[2]"):
         environment = dict(os.environ)
         command = [Path(sys.executable).with_name("pyspk"), "submit"]
         if engine == "pyspark":
@@ -25,7 +25,7 @@ def submit():
             environment["SPARK_LOCAL_IP"] = "127.0.0.1"
             if (python := Path(spark_submit).with_name("python")).exists():
                 environment["PYSPARK_PYTHON"] = str(python)
-        command += ["--master", "local[2]", *(word for setting in conf for word in ("--conf", setting))]
+        command += ["--master", master, *(word for setting in conf for word in ("--conf", setting))]
         done = subprocess.run(
             [*command, PROGRAMS / program, *arguments], env=environment, text=True, capture_output=True
         )

@@ -1,119 +1,73 @@
-"""Whole jobs beside PySpark, with the compiler off, and on dirty data. Each time is the best of a few processes."""
+"""RDD jobs beside PySpark, with the compiler off, on dirty data, on a cluster, and with the web UI."""
 
-import itertools
-import math
-import random
-import statistics
-import string
+import functools
+import time
 
 import pytest
 
+from .races import best_of, compare
+from .texts import ONE_ODD_IN, write_texts
+
+COMMON = ["word_count", "totals", "sort", "group", "join", "page_rank"]
 COMPILED = ["access_log", "inverted_index", "broadcast_lookup", "longest_breaks", "bigrams", "simulation"]
-JOBS = [*COMPILED, "called_throughout"]
-ONE_ODD_IN = 1000
-
-
-def requests(rng, is_odd):
-    for _ in range(2_000_000):
-        path = f"/{rng.choice(['news', 'shop', 'help', 'img'])}/{rng.randrange(9999)}.{rng.choice(['html', 'png'])}"
-        line = (
-            f"10.0.{rng.randrange(200)}.{rng.randrange(250)} - - [{rng.randint(1, 28):02}/Mar/2025:10:15:00 +0000] "
-            f'"GET {path} HTTP/1.1" {rng.choice([200, 200, 304, 404])} {rng.choice(["-", rng.randrange(99999)])}'
-        )
-        yield rng.choice([line[:40], line.replace("GET /", "GET /é"), f"{line}kB", ""]) if is_odd() else line
-
-
-def prose(rng, is_odd):
-    words = [
-        "the",
-        "of",
-        "and",
-        *("".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 9))) for _ in range(50_000)),
-    ]
-    frequencies = list(itertools.accumulate(1 / rank for rank in range(1, len(words) + 1)))
-    for _ in range(500_000):
-        sentence = rng.choices(words, cum_weights=frequencies, k=12)
-        sentence[5] += rng.choice(["É,", "\xa0ß"]) if is_odd() else ","
-        yield " ".join(sentence).capitalize() + "."
-
-
-def ratings(rng, is_odd):
-    yield "user,film,stars,time"
-    for _ in range(4_000_000):
-        user, film, stars = rng.randrange(100_000), rng.randrange(60_000), rng.randint(1, 10) / 2
-        when = rng.randrange(10**9)
-        yield f"{user:_},{film + 2**64},{stars:e},\t{when}" if is_odd() else f"{user},{film},{stars},{when}"
-
-
-def write_inputs(folder, dirty):
-    for name, lines in {"access.log": requests, "prose.txt": prose, "ratings.csv": ratings}.items():
-        dirt = random.Random(0)
-        with open(folder / name, "w", encoding="utf-8") as file:
-            made = lines(random.Random(name), lambda dirt=dirt: dirty and dirt.randrange(ONE_ODD_IN) == 0)
-            file.writelines(f"{line}\n" for line in made)
-    return folder
+NO_COMPILER = ["spark.pyspk.compile=false"]
 
 
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
-    return write_inputs(tmp_path_factory.mktemp("clean"), dirty=False)
+    return write_texts(tmp_path_factory.mktemp("clean"), dirty=False)
 
 
-@pytest.fixture(scope="module")
-def dirty(tmp_path_factory):
-    return write_inputs(tmp_path_factory.mktemp("dirty"), dirty=True)
+@pytest.fixture
+def common(submit, clean):
+    def common(engine, *more, **options):
+        return functools.partial(submit, engine, "engine_bound.py", clean, *COMMON, *more, **options)
+
+    return common
 
 
-def best_of(rounds, *contenders):
-    """For each contender, each job's best time and its answer. They take turns."""
-    runs = [[run() for run in contenders] for _ in range(rounds)]
-    return [
-        {job: min((run[job] for run in own), key=lambda result: result["seconds"]) for job in own[0]}
-        for own in zip(*runs)
-    ]
+def test_common_jobs(common, figures):
+    theirs, ours = best_of(*(common(engine, "k_means", "tiny_jobs") for engine in ("pyspark", "pyspk")))
+    assert compare(figures, "Six common RDD jobs beside PySpark", ours, theirs, COMMON) >= 10
+    assert compare(figures, "Small NumPy arrays beside PySpark", ours, theirs, ["k_means"]) >= 4
+    assert compare(figures, "Tiny jobs beside PySpark", ours, theirs, ["tiny_jobs"]) >= 10
 
 
-def is_close(ours, theirs):
-    if isinstance(ours, list):
-        return len(ours) == len(theirs) and all(map(is_close, ours, theirs))
-    return math.isclose(ours, theirs) if isinstance(ours, float) else ours == theirs
+def test_a_whole_script(submit, figures):
+    def timed(engine):
+        start = time.perf_counter()
+        answer = submit(engine, "one_job.py")
+        return {"one_job": {"seconds": time.perf_counter() - start, "answer": answer}}
+
+    theirs, ours = best_of(lambda: timed("pyspark"), lambda: timed("pyspk"), rounds=3)
+    assert compare(figures, "Start, one job and stop beside PySpark", ours, theirs) >= 10
 
 
-def test_beside_pyspark(submit, figures, clean):
-    spark, compiled, called = best_of(
-        2,
-        lambda: submit("pyspark", "styles.py", clean, *JOBS),
-        lambda: submit("pyspk", "styles.py", clean, *JOBS),
-        lambda: submit("pyspk", "styles.py", clean, *JOBS, conf=["spark.pyspk.compile=false"]),
-    )
-    gains = {job: spark[job]["seconds"] / compiled[job]["seconds"] for job in JOBS}
-    for job in JOBS:
-        assert compiled[job]["answer"] == called[job]["answer"]
-        assert is_close(compiled[job]["answer"], spark[job]["answer"])
-        off = spark[job]["seconds"] / called[job]["seconds"]
-        figures.append(
-            f"{job}: {gains[job]:.1f}x PySpark ({compiled[job]['seconds']:.2f} s), {off:.1f}x with the compiler off"
-        )
-    figures.append(
-        f"geometric mean of the six that compile: {statistics.geometric_mean(map(gains.get, COMPILED)):.1f}x"
-    )
+def test_jobs_in_many_styles(submit, figures, clean):
+    def styles(engine, conf=()):
+        return lambda: submit(engine, "styles.py", clean, *COMPILED, "called_throughout", conf=conf)
+
+    theirs, compiled, called = best_of(styles("pyspark"), styles("pyspk"), styles("pyspk", NO_COMPILER))
+    compare(figures, "Styles that compile, beside PySpark", compiled, theirs, COMPILED)
+    compare(figures, "Every style with the compiler off, beside PySpark", called, theirs)
+    assert all(compiled[job]["answer"] == called[job]["answer"] for job in compiled)
 
 
-def test_dirty_data(submit, figures, clean, dirty):
-    jobs = COMPILED[:-1]
-    on_clean, on_dirty = best_of(3, *(lambda f=f: submit("pyspk", "styles.py", f, *jobs) for f in (clean, dirty)))
-    called = submit("pyspk", "styles.py", dirty, *jobs, conf=["spark.pyspk.compile=false"])
+def test_dirty_data(submit, figures, clean, tmp_path):
+    jobs, dirty = COMPILED[:-1], write_texts(tmp_path, dirty=True)
+    on_clean, on_dirty = best_of(*(lambda f=f: submit("pyspk", "styles.py", f, *jobs) for f in (clean, dirty)))
+    called = submit("pyspk", "styles.py", dirty, *jobs, conf=NO_COMPILER)
     for job in jobs:
         assert on_dirty[job]["answer"] == called[job]["answer"]
         ratio = on_dirty[job]["seconds"] / on_clean[job]["seconds"]
         figures.append(f"{job}: {ratio:.2f}x its clean time with one odd record in {ONE_ODD_IN:,}")
 
 
-def test_two_dask_workers_beside_two_local_executors(submit, figures, clean):
-    masters = ("local[2]", "local-cluster[2,1,8192]")
-    local, cluster = best_of(3, *(lambda m=m: submit("pyspk", "engine_bound.py", clean, m) for m in masters))
-    ratios = {job: cluster[job]["seconds"] / local[job]["seconds"] for job in local}
-    figures.extend(f"{job}: {ratio:.2f}x its local time on two Dask workers" for job, ratio in ratios.items())
-    figures.append(f"geometric mean: {(mean := statistics.geometric_mean(ratios.values())):.2f}x")
-    assert all(cluster[job]["answer"] == local[job]["answer"] for job in local)
-    assert mean <= 1.5
+def test_two_dask_workers(common, figures):
+    local, cluster = best_of(common("pyspk"), common("pyspk", master="local-cluster[2,1,8192]"), rounds=3)
+    assert compare(figures, "Two local executors beside two Dask workers", local, cluster) <= 1.5
+
+
+def test_the_web_ui(common, figures):
+    off, on = best_of(*(common("pyspk", conf=[f"spark.ui.enabled={ui}"]) for ui in ("false", "true")), rounds=5)
+    assert compare(figures, "The web UI off beside the web UI on", off, on) <= 1.1

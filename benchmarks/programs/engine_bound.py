@@ -1,10 +1,11 @@
-"""Six jobs whose time is the engine's own. Usage: engine_bound.py FOLDER MASTER; prints each job's time and answer."""
+"""Jobs whose time is the engine's own. Usage: engine_bound.py FOLDER JOB…; prints each job's time and answer."""
 
 import json
 import sys
 import time
 from operator import add
 
+import numpy as np
 from pyspark import SparkContext
 
 PARTITIONS = 4
@@ -52,11 +53,27 @@ def page_rank(sc):
     return round(ranks.values().max(), 6)
 
 
-with SparkContext(sys.argv[2]) as context:
+def k_means(sc):
+    rows = ratings(sc).filter(lambda row: row[0].endswith("0"))
+    points = rows.map(lambda row: np.array([int(row[0]) / 1e5, int(row[1]) / 6e4, float(row[2]) / 5])).cache()
+    centres = np.array(points.take(6))
+    for _ in range(6):
+        nearest = points.map(lambda point, to=centres: (int(np.argmin(np.sum((to - point) ** 2, axis=1))), (1, point)))
+        totals = nearest.reduceByKey(lambda a, b: (a[0] + b[0], a[1] + b[1])).collect()
+        centres = np.array([total / count for _, (count, total) in sorted(totals, key=lambda pair: pair[0])])
+    return centres.tolist()
+
+
+def tiny_jobs(sc):
+    return [sc.range(size, numSlices=PARTITIONS).map(lambda n: n % 7).distinct().count() for size in range(1, 31)]
+
+
+with SparkContext() as context:
+    context.setLogLevel("ERROR")
     context.range(8, numSlices=PARTITIONS).keyBy(str).groupByKey().count()  # starts the executors
     runs = {}
-    for job in (word_count, totals, sort, group, join, page_rank):
+    for job in sys.argv[2:]:
         start = time.perf_counter()
-        answer = job(context)
-        runs[job.__name__] = {"seconds": time.perf_counter() - start, "answer": answer}
+        answer = globals()[job](context)
+        runs[job] = {"seconds": time.perf_counter() - start, "answer": answer}
     print(json.dumps(runs))

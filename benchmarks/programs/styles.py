@@ -96,7 +96,7 @@ def simulation(sc, folder):
 
 
 def called_throughout(sc, folder):
-    """Regular expressions and dicts, which the compiler leaves alone."""
+    """Match objects go from step to step, so the compiler leaves these alone."""
     pattern = re.compile(r'(?P<host>\S+) .*"\w+ (?P<path>\S+) .*" (?P<status>\d+)')
     matches = sc.textFile(f"{folder}/access.log", PARTITIONS).map(pattern.match).filter(bool)
     rows = matches.map(lambda match: match.groupdict()).filter(lambda row: row["status"] != "200")
