@@ -48,7 +48,8 @@ def differences(before, after):
 
 def step_name(part):
     own = getattr(part, "template", None) or getattr(part, "operator", None) or getattr(part, "function", "")
-    return f"{type(part).__name__} {getattr(getattr(own, 'func', own), '__name__', own)}"
+    in_order = " in order" if getattr(part, "follows_order", False) else ""
+    return f"{type(part).__name__} {getattr(getattr(own, 'func', own), '__name__', own)}{in_order}"
 
 
 def case_text(spark, rule, query, folder):

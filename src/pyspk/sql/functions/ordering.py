@@ -2,7 +2,7 @@
 
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_null
-from pyspk.sql.logical.builders import call, operation
+from pyspk.sql.logical.builders import call, operation, order_blind_call
 from pyspk.sql.logical.expressions import Expr, Operator
 
 
@@ -34,6 +34,7 @@ def sorted_items(items: Expr, element: t.DataType, ascending: bool, nulls_first:
     """`nulls_first` is for the ascending order, which descending reverses."""
     order = f"'{'ASC' if ascending else 'DESC'}', 'NULLS {'FIRST' if nulls_first == ascending else 'LAST'}'"
     if not isinstance(t.storage_type(element), t.StructType | t.ArrayType):
-        return call(f"list_sort({{0}}, {order})", items.type, items)
+        build = call if element in (t.FLOAT, t.DOUBLE) else order_blind_call  # the two zeros tie, and differ
+        return build(f"list_sort({{0}}, {order})", items.type, items)
     pairs = each_item(items, element, lambda item: packed(_flagged(item, nulls_first), item))
     return call(f"list_transform(list_sort({{0}}, {order}), lambda pair: pair.f1)", items.type, pairs)

@@ -18,6 +18,7 @@ from pyspk.sql.logical.expressions import (
     Literal,
     Operation,
     Operator,
+    OrderBlindCall,
     SortKey,
     Token,
     is_operation,
@@ -36,6 +37,10 @@ def operation(operator: Operator, data_type: t.DataType, *args: Expr, nullable: 
 
 def call(template: str, data_type: t.DataType, *args: Expr, nullable: bool | None = None) -> Expr:
     return Call(data_type, _is_nullable(args, nullable), args, template=template)
+
+
+def order_blind_call(template: str, data_type: t.DataType, items: Expr) -> Expr:
+    return OrderBlindCall(data_type, items.nullable, (items,), template=template)
 
 
 def joined(separator: str, args: Sequence[Expr]) -> Expr:

@@ -264,6 +264,10 @@ class Call(Expr):
     template: str
 
 
+class OrderBlindCall(Call):
+    """Of one array, and the same in whatever order its items come."""
+
+
 @dataclass(eq=False, kw_only=True)
 class Kernel(Expr):
     """A function of ours that DuckDB calls: on whole Arrow arrays, or else on each row that has no null argument."""

@@ -17,6 +17,7 @@ from pyspk.sql.optimizer.refuse_bad_text import refuse_bad_text
 from pyspk.sql.optimizer.reorder_joins import reorder_joins
 from pyspk.sql.optimizer.resolve_file_metadata import resolve_file_metadata
 from pyspk.sql.optimizer.stabilize_order import stabilize_order
+from pyspk.sql.optimizer.unorder_lists import unorder_lists
 from pyspk.sql.optimizer.use_cache import use_cache
 
 RULES: tuple[Rule, ...] = (
@@ -31,8 +32,9 @@ RULES: tuple[Rule, ...] = (
     normalize_aggregates,
     prune_columns,
     refuse_bad_text,
-    stabilize_order,  # before whatever changes sizes or the order of joins, since a frame's order follows from those
     merge_windows,
+    unorder_lists,
+    stabilize_order,  # before whatever changes sizes or the order of joins, since a frame's order follows from those
     prune_subqueries,
     push_into_scans,  # after this, no rule changes a relation's columns
     reorder_joins,

@@ -19,8 +19,8 @@ from pyspk.sql.functions.collections.arrays import array_compact, array_distinct
 from pyspk.sql.functions.collections.nested import array_type, require_order, without_negative_zeros
 from pyspk.sql.functions.collections.vectors import VECTOR, as_vector
 from pyspk.sql.functions.registry import Binder, aggregate_function
-from pyspk.sql.logical.builders import call, convert, failure, in_arrow, in_python
-from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.builders import call, convert, failure, in_arrow, in_python, operation
+from pyspk.sql.logical.expressions import Expr, Operator
 
 BITMAP_BYTES = BITMAP_BITS // 8
 HISTOGRAM_SEED = 31183
@@ -38,7 +38,7 @@ def _collected(b: Binder, col: Expr, keeps_nulls: bool = False) -> Expr:
     to, where = t.ArrayType(col.type, keeps_nulls), None if keeps_nulls else present(b, col)
     items = aggregate(b, "list", to, col, where=where, follows_order=not b.distinct)
     items = without_negative_zeros(call("list_sort({0})", to, items)) if b.distinct else items
-    return call("coalesce({0}, [])", to, items, nullable=False)
+    return operation(Operator.COALESCE, to, items, call("[]", to, nullable=False), nullable=False)
 
 
 @aggregate_function("collect_list", "array_agg", shown="collect_list")

@@ -21,7 +21,7 @@ from pyspk.sql.functions.nondeterministic.generators import permutations
 from pyspk.sql.functions.ordering import sorted_items
 from pyspk.sql.functions.registry import Binder, function
 from pyspk.sql.logical import syntax
-from pyspk.sql.logical.builders import call, convert, failure, null
+from pyspk.sql.logical.builders import call, convert, failure, null, order_blind_call
 from pyspk.sql.logical.expressions import Attribute, Expr, Nondeterministic
 
 MAX_ITEMS = 2**31 - 16
@@ -66,7 +66,7 @@ def array_position(b: Binder, col: Expr, value_: Expr) -> Expr:
 
 @function("array_size")
 def array_size(b: Binder, col: Expr) -> Expr:
-    return call("CAST(len({0}) AS INTEGER)", t.INT, as_array(b, col)[0])
+    return order_blind_call("CAST(len({0}) AS INTEGER)", t.INT, as_array(b, col)[0])
 
 
 def _register_extreme(name: str) -> None:

@@ -14,7 +14,7 @@ from pyspk.sql import types as t
 from pyspk.sql.functions.casts import each_item, field_of, struct_of, unless_null
 from pyspk.sql.functions.collections.nested import array_type, as_int, tightest_type
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.builders import call, convert, failure, joined, literal, null, operation
+from pyspk.sql.logical.builders import call, convert, failure, joined, literal, null, operation, order_blind_call
 from pyspk.sql.logical.expressions import Expr, Operator
 from pyspk.sql.types.coercion import have_same_names
 
@@ -173,11 +173,8 @@ def _edited(b: Binder, struct: Expr, path: list[str], value: Expr | None) -> Exp
 def size(b: Binder, col: Expr) -> Expr:
     if not isinstance(col.type, t.MapType | t.NullType):
         array_type(b, col)
-    counted = (
-        null(t.INT)
-        if col.type == t.NULL
-        else call(f"CAST({'cardinality' if isinstance(col.type, t.MapType) else 'len'}({{0}}) AS INTEGER)", t.INT, col)
-    )
+    counter = "cardinality" if isinstance(col.type, t.MapType) else "len"
+    counted = null(t.INT) if col.type == t.NULL else order_blind_call(f"CAST({counter}({{0}}) AS INTEGER)", t.INT, col)
     if b.ansi or not b.conf.setting(settings.SIZE_OF_NULL):
         return counted
     return call("coalesce({0}, -1)", t.INT, counted, nullable=False)
