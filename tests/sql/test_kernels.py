@@ -1,5 +1,6 @@
 """The native kernels agree with Python's arithmetic, and with the functions' own slow ways, on seeded inputs."""
 
+import base64
 import decimal
 import random
 import zlib
@@ -175,3 +176,22 @@ def test_doubles_of_few_places_are_written_with_the_fewest_digits(spark, tmp_pat
     numbers = [rng.randrange(10**6, 10 ** rng.randint(7, 13)) / 10 ** rng.randint(6, 9) for _ in range(20_000)]
     spark.createDataFrame(numbers, "double").coalesce(1).write.csv(str(tmp_path / "numbers"))
     assert next((tmp_path / "numbers").glob("*.csv")).read_text().split() == list(map(repr, numbers))
+
+
+def test_other_bases_agree_with_the_standard_library(spark):
+    rng = random.Random(32)
+    rows = [(rng.randbytes(rng.randrange(20)), rng.getrandbits(rng.randint(1, 64))) for _ in range(3000)]
+    frame = spark.createDataFrame([(data, f"{number:o}") for data, number in rows], "data binary, octal string")
+    found = frame.selectExpr("to_base32(data)", "from_base32(lower(to_base32(data)))", "conv(octal, 8, 36)").collect()
+    for (data, number), (text, back, digits) in zip(rows, found, strict=True):
+        assert (text, back, int(digits, 36)) == (base64.b32encode(data).decode(), data, number)
+
+
+def test_windows_that_share_a_sort_and_lists_whose_order_is_unseen(spark):
+    frame = spark.range(0, 200_000, 1, 4).selectExpr("id % 100 as k", "id * 7919 % 200000 as v")
+    by_key = [sorted(n * 7919 % 200_000 for n in range(k, 200_000, 100)) for k in range(100)]
+    windows = frame.selectExpr("*", "lag(v) over (partition by k order by v) as before")
+    windows = windows.selectExpr("k", "before", "rank() over (partition by k order by v) as place")
+    assert sorted(windows.where("place = 5").collect()) == [(k, each[3], 5) for k, each in enumerate(by_key)]
+    lists = frame.groupBy("k").agg(F.size(F.collect_list("v")), F.sort_array(F.collect_list("v")))
+    assert sorted(lists.collect()) == [(k, 2000, each) for k, each in enumerate(by_key)]

@@ -16,7 +16,14 @@ cdef class Generator:
         return <int32_t>self.bits(32)
 
     def integers(self, Py_ssize_t count):
-        return [<int32_t>self.bits(32) for _ in range(count)]
+        import numpy as np
+
+        found = np.empty(count, np.int64)
+        cdef int64_t[::1] draws = found
+        cdef Py_ssize_t at
+        for at in range(count):
+            draws[at] = <int32_t>self.bits(32)
+        return found
 
     cpdef int64_t long(self):
         cdef uint64_t high = <uint64_t>self.bits(32) << 32

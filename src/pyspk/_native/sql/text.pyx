@@ -93,6 +93,36 @@ def translated(const uint8_t[::1] table, bint only_ascii, array):
     return out.finish()
 
 
+def soundex(const uint8_t[::1] sounds, array):
+    """For text that starts with a letter of ASCII. `sounds` has each byte's digit, or `-` to pass it over."""
+    cdef View texts = view_of(array)
+    cdef Strings out = Strings(texts.length, 4 * texts.length)
+    cdef Py_ssize_t row, at, count
+    cdef Span text
+    cdef char* code
+    cdef char sound, last
+    if sounds.shape[0] != 256:
+        raise ValueError("a table has an entry for each byte")
+    with nogil:
+        for row in range(texts.length):
+            text = text_at(&texts, row)
+            if not (is_valid(&texts, row) and text.size and c"a" <= text.data[0] | 0x20 <= c"z"):
+                end_row(out, False)
+                continue
+            code, count, last = room_for(out, 4), 1, sounds[<uint8_t>text.data[0]]
+            memset(code, c"0", 4)
+            code[0] = text.data[0] & ~0x20
+            for at in range(1, text.size):
+                sound = sounds[<uint8_t>text.data[at]]
+                if sound != c"-":
+                    if sound != c"0" and sound != last and count < 4:
+                        code[count], count = sound, count + 1
+                    last = sound
+            out.size += 4
+            end_row(out, True)
+    return out.finish()
+
+
 def pass_luhn(array):
     """For ASCII."""
     cdef View texts = view_of(array)

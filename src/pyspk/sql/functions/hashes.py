@@ -21,6 +21,7 @@ from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.types import values
 
 HASH_SEED = 42
+SHA2 = {224: hashlib.sha224, 384: hashlib.sha384, 512: hashlib.sha512}  # DuckDB has the one of 256 bits
 HMAC_DIGESTS = ("SHA-224", "SHA-256", "SHA-384", "SHA-512", "SHA-1", "MD5")
 
 
@@ -49,7 +50,7 @@ def crc32(b: Binder, col: Expr) -> Expr:
 
 
 def _sha2(data: bytes, bits: int) -> str | None:
-    return hashlib.new(f"sha{bits}", data).hexdigest() if bits in (224, 384, 512) else None
+    return SHA2[bits](data).hexdigest() if bits in SHA2 else None
 
 
 @function("sha2")

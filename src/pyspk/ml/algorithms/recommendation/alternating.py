@@ -136,7 +136,7 @@ def factorize(
     `blocks` are Spark's for the two sides, and shape only the random start.
     """
     *found, size = ratings.reduce(_census, functools.partial(_merged_census, rank))
-    context, words = ratings.rdd.context, XorShift(seed).integers(4)
+    context, words = ratings.rdd.context, XorShift(seed).integers(4).tolist()
     users, items = (
         _random_factors(Ids(found[side]), rank, blocks[side], (words[2 * side] << 32) + words[2 * side + 1])
         for side in (USERS, ITEMS)

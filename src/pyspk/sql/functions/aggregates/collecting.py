@@ -1,9 +1,8 @@
 """Aggregates that give arrays and bitmaps."""
 
 import functools
-import itertools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +20,7 @@ from pyspk.sql.functions.collections.vectors import VECTOR, as_vector
 from pyspk.sql.functions.registry import Binder, aggregate_function
 from pyspk.sql.logical.builders import call, convert, failure, in_arrow, in_python, operation
 from pyspk.sql.logical.expressions import Expr, Operator
+from pyspk.sql.types import values
 
 BITMAP_BYTES = BITMAP_BITS // 8
 HISTOGRAM_SEED = 31183
@@ -63,10 +63,9 @@ def collect_union(b: Binder, col: Expr) -> Expr:
 
 
 def _running_mean(rows: Any) -> Any:
-    mean = rows[0].copy()
-    for count, row in enumerate(rows[1:], 2):
-        mean += (row - mean) * (1 / mean.dtype.type(count))
-    return mean
+    from pyspk._native.sql import sequential
+
+    return sequential.running_mean(rows)
 
 
 def _running_sum(rows: Any) -> Any:
@@ -135,50 +134,14 @@ def _register_bitmap(name: str, combine: Callable[[int, int], int], start: int) 
 # Histograms
 
 
-def _narrowest_gap(centres: list[float], draws: Iterator[float]) -> int:
-    gaps = [right - left for left, right in itertools.pairwise(centres)]
-    narrowest, ties = 0, 1
-    for position, gap in enumerate(gaps[1:], 1):
-        if gap < gaps[narrowest]:
-            narrowest, ties = position, 1
-        elif gap == gaps[narrowest]:
-            ties += 1
-            narrowest = position if next(draws) <= 1 / ties else narrowest
-    return narrowest
+def _histograms(bins: int, groups: Any) -> Any:
+    from pyspk._native.sql import sequential
 
-
-def _place_among(centres: list[float], number: float) -> int:
-    """A binary search that, like Spark's, stops where it meets NaN."""
-    low, high = 0, len(centres)
-    while low < high:
-        middle = (low + high) // 2
-        if centres[middle] > number:
-            high = middle
-        elif centres[middle] < number:
-            low = middle + 1
-        else:
-            return middle
-    return low
-
-
-def _histogram(bins: int, numbers: list[float]) -> list[tuple[float, float]] | None:
-    """Ben-Haim and Tom-Tov's: each number opens a bin, and then the nearest two merge."""
-    centres: list[float] = []
-    heights: list[float] = []
-    draws = iter(JavaRandom(HISTOGRAM_SEED).uniform, None)
-    for number in numbers:
-        at = _place_among(centres, number)
-        if at < len(centres) and centres[at] == number:
-            heights[at] += 1
-            continue
-        centres.insert(at, number)
-        heights.insert(at, 1.0)
-        if len(centres) > bins:
-            at = _narrowest_gap(centres, draws)
-            centre, height = centres.pop(at + 1), heights.pop(at + 1)
-            both = heights[at] + height
-            centres[at], heights[at] = centres[at] * (heights[at] / both) + centre / both * height, both
-    return list(zip(centres, heights)) or None
+    found = [
+        sequential.histogram(bins, group.values.to_numpy(), JavaRandom(HISTOGRAM_SEED)) if group.is_valid else None
+        for group in groups
+    ]
+    return pa.array([each or None for each in found], values.arrow_type(t.ArrayType(BIN)))
 
 
 @aggregate_function("histogram_numeric")
@@ -193,7 +156,7 @@ def histogram_numeric(b: Binder, col: Expr, nBins: Expr) -> Expr:
     else:
         there, back = "{0}", "{0}" if isinstance(col.type, t.FractionalType) else "trunc({0})"
     numbers = _collected(b, convert(call(there, t.DOUBLE, col), t.DOUBLE))
-    found = in_python(functools.partial(_histogram, bins), t.ArrayType(BIN), numbers, nullable=True)
+    found = in_arrow(functools.partial(_histograms, bins), t.ArrayType(BIN), numbers, nullable=True)
     if not b.conf.setting(settings.HISTOGRAM_KEEPS_TYPE):
         return found
     to = t.StructType().add("x", col.type).add("y", t.DOUBLE)

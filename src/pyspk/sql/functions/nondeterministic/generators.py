@@ -1,7 +1,7 @@
 """Each of these takes a seed and a partition's number, and gives what makes the values for that partition's batches."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,7 +9,6 @@ import pyarrow as pa
 from pyspk._native.java_random import XorShift
 from pyspk.sql import types as t
 from pyspk.sql.functions.nondeterministic import poisson
-from pyspk.sql.functions.nondeterministic.array_shuffle import Shuffler
 from pyspk.sql.logical.expressions import Draw
 from pyspk.sql.types import values
 
@@ -42,8 +41,18 @@ def sample_copies(mean: float, seed: int, partition: int) -> Draw:
 
 def permutations(seed: int, partition: int) -> Draw:
     """Of as many places as its argument says."""
-    places = Shuffler(seed + partition).places
-    return lambda columns, _: pa.array(map(places, columns[0].to_pylist()), values.arrow_type(t.ArrayType(t.INT)))
+    import numpy as np
+
+    from pyspk._native.sql.sequential import Shuffler
+
+    shuffler = Shuffler(seed + partition)
+
+    def draw(columns: Sequence[Any], rows: int) -> Any:
+        offsets = np.concatenate([[0], columns[0].fill_null(0).to_numpy().cumsum()]).astype(np.int32)
+        to = values.arrow_type(t.ArrayType(t.INT))
+        return pa.ListArray.from_arrays(offsets, shuffler.places(offsets), to, mask=columns[0].is_null())
+
+    return draw
 
 
 def seeded(start: Callable[[int], Callable[[int], Any]], seed: int, partition: int) -> Draw:

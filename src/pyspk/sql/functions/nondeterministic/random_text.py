@@ -51,10 +51,12 @@ def random_uuid(b: Binder, seed_: Expr | None = None) -> Expr:
 def _strings(length: int, seed: int) -> Callable[[int], Any]:
     generator = XorShift(seed)
 
-    def one() -> str:
-        return "".join([ALPHABET[abs(number) % len(ALPHABET)] for number in generator.integers(length)])
+    def draw(rows: int) -> Any:
+        letters = np.frombuffer(ALPHABET.encode(), np.uint8)[abs(generator.integers(rows * length)) % len(ALPHABET)]
+        offsets = pa.py_buffer(np.arange(rows + 1, dtype=np.int64) * length)
+        return pa.LargeStringArray.from_buffers(rows, offsets, pa.py_buffer(letters)).cast(pa.string())
 
-    return lambda rows: pa.array([one() for _ in range(rows)], pa.string())
+    return draw
 
 
 @function("randstr")

@@ -1,16 +1,19 @@
 """Bytes and numbers written in other bases."""
 
 import base64
+import functools
 import re
 import string
 
+from pyspk._native.sql import bases as native
 from pyspk.errors import ArithmeticException, IllegalArgumentException
 from pyspk.sql import types as t
 from pyspk.sql.functions.casts import bytes_behind
 from pyspk.sql.functions.java import LOW_64
+from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function, template
 from pyspk.sql.functions.text.strings import texts_or_bytes
-from pyspk.sql.logical.builders import call, failure, in_python, literal, null, operation
+from pyspk.sql.logical.builders import call, failure, in_arrow, in_python, literal, null, operation
 from pyspk.sql.logical.expressions import Expr, Literal, Operator
 
 DIGITS = string.digits + string.ascii_uppercase
@@ -46,13 +49,9 @@ def unbase64(b: Binder, col: Expr) -> Expr:
     return call(template, t.BINARY, text, literal(WHOLE_BASE64), in_python(_from_loose_base64, t.BINARY, text))
 
 
-def _to_base32(data: bytes) -> str:
-    return base64.b32encode(data).decode()
-
-
 @function("to_base32")
 def to_base32(b: Binder, col: Expr) -> Expr:
-    return in_python(_to_base32, t.STRING, b.expect(col, t.BINARY), nullable=True)
+    return in_arrow(native.to_base32, t.STRING, b.expect(col, t.BINARY), nullable=True)
 
 
 def _from_base32(text: str) -> bytes:
@@ -65,7 +64,7 @@ def _from_base32(text: str) -> bytes:
 
 @function("from_base32")
 def from_base32(b: Binder, col: Expr) -> Expr:
-    return in_python(_from_base32, t.BINARY, *b.texts(col), nullable=True)
+    return native_first(native.from_base32, _from_base32, t.BINARY, *b.texts(col), nullable=True)
 
 
 @function("hex")
@@ -152,15 +151,13 @@ def _converted(text: str, source: int, target: int, ansi: bool) -> str | None:
 @function("conv")
 def conv(b: Binder, col: Expr, fromBase: Expr, toBase: Expr) -> Expr:
     [text], bases = b.texts(col), [b.expect(base, t.INT) for base in (fromBase, toBase)]
-    exact = in_python(_converted, t.STRING, text, *bases, literal(b.ansi), nullable=True)
-    source, target = (base.value if isinstance(base, Literal) else None for base in bases)
-    readers = {2: ("[01]{1,64}", "0b"), 10: ("[0-9]{1,19}", ""), 16: ("[0-9a-fA-F]{1,16}", "0x")}
-    writers = {2: "bin({0})", 10: "CAST({0} AS VARCHAR)", 16: "hex({0})"}
-    if source not in readers or target not in writers:
-        return exact
-    digits, prefix = map(literal, readers[source])
-    quick = call(writers[target], t.STRING, call("TRY_CAST({0} || {1} AS UBIGINT)", t.LONG, prefix, text))
-    return call("CASE WHEN regexp_full_match({0}, {1}) THEN {2} ELSE {3} END", t.STRING, text, digits, quick, exact)
+    match bases:
+        case [Literal(value=int(source)), Literal(value=int(target))] if 2 <= source <= 36 and 2 <= target <= 36:
+            exact = functools.partial(_converted, source=source, target=target, ansi=b.ansi)
+            return native_first(
+                functools.partial(native.converted, source, target), exact, t.STRING, text, nullable=True
+            )
+    return in_python(_converted, t.STRING, text, *bases, literal(b.ansi), nullable=True)
 
 
 template("bin", [t.LONG], t.STRING, "bin({0})")

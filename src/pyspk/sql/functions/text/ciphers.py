@@ -16,6 +16,7 @@ PADDINGS = {"ECB": "PKCS", "CBC": "PKCS", "GCM": "NONE"}
 VECTOR_SIZES = {"ECB": 0, "CBC": 16, "GCM": 12}
 
 
+@functools.lru_cache(maxsize=16)
 def _checked_mode(key: bytes, mode: str, padding: str, aad: bytes) -> str:
     if len(key) not in (16, 24, 32):
         raise SparkRuntimeException.of(
@@ -31,10 +32,26 @@ def _checked_mode(key: bytes, mode: str, padding: str, aad: bytes) -> str:
     return name
 
 
-def _block_cipher(key: bytes, vector: bytes) -> Any:
-    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+@functools.cache
+def _library() -> Any:
+    import cryptography.exceptions
+    import cryptography.hazmat.primitives.ciphers.aead
+    import cryptography.hazmat.primitives.padding
 
-    return Cipher(algorithms.AES(key), modes.CBC(vector) if vector else modes.ECB())
+    return cryptography
+
+
+@functools.lru_cache(maxsize=16)
+def _cipher(key: bytes, mode: str, vector: bytes = b"") -> Any:
+    ciphers = _library().hazmat.primitives.ciphers
+    if mode == "GCM":
+        return ciphers.aead.AESGCM(key)
+    return ciphers.Cipher(ciphers.algorithms.AES(key), ciphers.modes.CBC(vector) if vector else ciphers.modes.ECB())
+
+
+@functools.cache
+def _padding() -> Any:
+    return _library().hazmat.primitives.padding.PKCS7(BLOCK_BITS)
 
 
 def _through(stage: Any, data: bytes) -> bytes:
@@ -42,9 +59,6 @@ def _through(stage: Any, data: bytes) -> bytes:
 
 
 def _encrypted(data: bytes, key: bytes, mode: str, padding: str, vector: bytes, aad: bytes) -> bytes:
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-    from cryptography.hazmat.primitives.padding import PKCS7
-
     mode = _checked_mode(key, mode, padding, aad)
     if vector and len(vector) != VECTOR_SIZES[mode]:
         condition = "UNSUPPORTED_FEATURE.AES_MODE_IV" if mode == "ECB" else "INVALID_PARAMETER_VALUE.AES_IV_LENGTH"
@@ -53,24 +67,20 @@ def _encrypted(data: bytes, key: bytes, mode: str, padding: str, vector: bytes, 
         )
     vector = vector or os.urandom(VECTOR_SIZES[mode])
     if mode == "GCM":
-        return vector + AESGCM(key).encrypt(vector, data, aad)
-    return vector + _through(_block_cipher(key, vector).encryptor(), _through(PKCS7(BLOCK_BITS).padder(), data))
+        return vector + bytes(_cipher(key, mode).encrypt(vector, data, aad))
+    return vector + _through(_cipher(key, mode, vector).encryptor(), _through(_padding().padder(), data))
 
 
 def _decrypted(data: bytes, key: bytes, mode: str, padding: str, aad: bytes) -> bytes:
-    from cryptography.exceptions import InvalidTag
-    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-    from cryptography.hazmat.primitives.padding import PKCS7
-
     mode = _checked_mode(key, mode, padding, aad)
     vector, body = data[: VECTOR_SIZES[mode]], data[VECTOR_SIZES[mode] :]
     try:
         if mode == "GCM":
-            return AESGCM(key).decrypt(vector, body, aad)
+            return bytes(_cipher(key, mode).decrypt(vector, body, aad))
         if not body and len(vector) == VECTOR_SIZES[mode]:  # Java asks no padding of nothing
             return b""
-        return _through(PKCS7(BLOCK_BITS).unpadder(), _through(_block_cipher(key, vector).decryptor(), body))
-    except (InvalidTag, ValueError):
+        return _through(_padding().unpadder(), _through(_cipher(key, mode, vector).decryptor(), body))
+    except (_library().exceptions.InvalidTag, ValueError):
         raise SparkRuntimeException.of(
             "INVALID_PARAMETER_VALUE.AES_CRYPTO_ERROR",
             "The data is damaged, or was encrypted with another key or mode.",

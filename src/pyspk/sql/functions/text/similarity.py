@@ -1,12 +1,13 @@
 """How alike two texts are, in spelling or in sound."""
 
+import functools
 import string
 
 from pyspk._native.sql import text as native
 from pyspk.sql import types as t
 from pyspk.sql.functions.native_first import native_first
 from pyspk.sql.functions.registry import Binder, function
-from pyspk.sql.logical.builders import call, in_arrow, in_python
+from pyspk.sql.logical.builders import call, in_arrow
 from pyspk.sql.logical.expressions import Expr
 
 SOUNDS = dict(zip(string.ascii_letters, "0123012-02245501262301-202" * 2))  # 0 parts equal sounds, and - does not
@@ -55,17 +56,10 @@ def jaro_winkler_similarity(b: Binder, left: Expr, right: Expr) -> Expr:
     return native_first(native.jaro_winkler, _jaro_winkler, t.DOUBLE, *b.texts(left, right))
 
 
-def _soundex(text: str) -> str:
-    if text[:1] not in SOUNDS:
-        return text
-    code, last = text[0].upper(), SOUNDS[text[0]]
-    for letter in text[1:]:
-        if (sound := SOUNDS.get(letter, "0")) != "-":
-            code += sound * (sound not in ("0", last))
-            last = sound
-    return code[:4].ljust(4, "0")
-
-
 @function("soundex")
 def soundex(b: Binder, col: Expr) -> Expr:
-    return in_python(_soundex, t.STRING, *b.texts(col))
+    """Text that starts with no letter stays as it is."""
+    [text], sounds = b.texts(col), "".join(SOUNDS.get(chr(byte), "0") for byte in range(256)).encode()
+    return call(
+        "coalesce({0}, {1})", t.STRING, in_arrow(functools.partial(native.soundex, sounds), t.STRING, text), text
+    )
