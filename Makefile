@@ -22,6 +22,7 @@ answers:
 
 benchmark: build $(VENV)/.test
 	$(BIN)/pytest benchmarks --timeout=0 --benchmark-columns=min,median,rounds $(BENCHMARKS)
+	$(if $(BENCHMARKS),,ci/servers benchmarks/servers)
 
 build: $(VENV)/.installed
 
@@ -30,7 +31,7 @@ $(VENV)/.created:
 	$(BIN)/pip install --quiet 'pip>=25.1'
 	touch $@
 
-$(VENV)/.build $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml $(VENV)/.created
+$(VENV)/.build $(VENV)/.test $(VENV)/.lint $(VENV)/.servers: $(VENV)/.%: pyproject.toml $(VENV)/.created
 	$(BIN)/pip install --quiet --group $*
 	touch $@
 

@@ -134,7 +134,7 @@ def test_what_is_unsupported_says_so(sc, use):
     [
         ("locale", {}, ValueError, "'locale' is not a master URL"),
         ("local[0]", {}, ValueError, "not a master URL"),
-        ("yarn", {}, NotSupportedError, "the master 'yarn'"),
+        ("yarn-client", {}, NotSupportedError, "the master 'yarn-client'"),
         ("local", {"spark_executor_memory": "lots"}, ValueError, "spark.executor.memory is 'lots'"),
         ("local", {"spark_python_profile": "true"}, NotSupportedError, "the profiler"),
         ("local", {"spark_files": "/no/such/file"}, JobError, "/no/such/file"),

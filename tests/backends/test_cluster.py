@@ -251,7 +251,7 @@ def test_another_version_is_refused_by_name(join, monkeypatch, part):
         join()
 
 
-@pytest.mark.parametrize("master", ["yarn", "k8s://somewhere", "mesos://somewhere"])
+@pytest.mark.parametrize("master", ["k8s://somewhere", "mesos://somewhere"])
 def test_other_managers_are_reached_through_dask(start, master):
     with pytest.raises(NotImplementedError, match="dask://ADDRESS"):
         start(master)
@@ -280,3 +280,19 @@ def test_joining_a_cluster_that_someone_else_launched(command):
                     assert client.submit(sum, [1, 2]).result() == 3
     """
     assert command("submit", "job.py", script=script).stdout.splitlines() == ["dask: 3", "dask: 4", "dask: 4"]
+
+
+def test_dasks_own_scaling_sees_the_load(command):
+    script = """
+        import time
+        from distributed import LocalCluster
+        from pyspark import SparkContext
+
+        if __name__ == "__main__":
+            options = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0", worker_dashboard_address="127.0.0.1:0")
+            with LocalCluster(0, 1, scheduler_kwargs={"idle_timeout": "3s"}, **options) as cluster:
+                cluster.adapt(minimum=0, maximum=2, interval="200ms", target_duration="1s")
+                with SparkContext(f"dask://{cluster.scheduler_address}") as sc:
+                    print(sc.range(4, numSlices=4).map(lambda n: time.sleep(4 if n == 3 else 0) or n).sum())
+    """
+    assert command("submit", "job.py", script=script).stdout == "6\n"

@@ -18,7 +18,7 @@ try:
 except ImportError:
     pass
 open("ran", "w")
-session = SparkSession.builder.appName("yarn").master("yarn").getOrCreate()  # the master 'yarn'
+session = SparkSession.builder.appName("mesos://x").master("mesos://x").getOrCreate()  # the master 'mesos://x'
 SparkConf().setAppName("a").set("spark.master", "k8s://x")  # the master 'k8s://x'
 SparkContext("local[2]").parallelize([1]).map(str).barrier()  # RDD.barrier
 frame = (

@@ -75,7 +75,7 @@ def test_the_shell_is_ipython_on_a_terminal(terminal):
     ("arguments", "message"),
     [
         (["shell", "job.py"], "pyspk shell: job.py is not an option"),
-        (["shell", "--master", "yarn"], "pyspk shell: pyspk does not support the master 'yarn'"),
+        (["shell", "--master", "k8s://x"], "pyspk shell: pyspk does not support the master 'k8s://x'"),
         (["sql", "-f", "absent.sql"], "pyspk sql: cannot read absent.sql"),
     ],
 )

@@ -97,3 +97,13 @@ def test_a_write_that_the_disk_refuses_names_the_path_and_the_context_lives(
     eventually(lambda: not stored_files(sc))
     assert [path.name for path in tmp_path.iterdir()] == ["scratch"]
     assert sc.range(100).repartition(2).sum() == 4950
+
+
+def test_a_quota_of_cgroup_version_1_limits_the_cores(start, tmp_path, monkeypatch):
+    (group := tmp_path / "cpu/job").mkdir(parents=True)
+    (group / "cpu.cfs_quota_us").write_text("50000\n")
+    (group / "cpu.cfs_period_us").write_text("100000\n")
+    (tmp_path / "own").write_text("5:memory:/other\n4:cpu,cpuacct:/job\n")
+    monkeypatch.setattr("pyspk.backends.local.resources.CGROUPS", tmp_path)
+    monkeypatch.setattr("pyspk.backends.local.resources.OWN_GROUPS", tmp_path / "own")
+    assert start("local[*]").defaultParallelism == 1

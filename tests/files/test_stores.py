@@ -1,29 +1,19 @@
-"""S3 against moto's server, and HDFS against a small stand-in for its REST interface. Both listen on loopback."""
+"""S3 against moto's server, on loopback. `tests/servers` has the real servers."""
 
-import itertools
-import json
-import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
-import s3fs
-from pyspark.errors import AnalysisException
-from pyspark.ml import Pipeline, PipelineModel
-from pyspark.ml.feature import StringIndexer
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from pyspk.files.paths import file_system
-
-KEYS = {"key": "test-key", "secret": "test-secret"}
-buckets = itertools.count()
+from .buckets import Bucket, s3_settings
+from .proxy import REFUSED, Proxy
+from .scenarios import CHANGES, FAULTS, fail_each_request, ids, numbers, use_a_store
 
 
 @pytest.fixture(scope="module")
@@ -37,185 +27,104 @@ def endpoint():
 
 
 @pytest.fixture
-def s3(endpoint):
-    return s3fs.S3FileSystem(
-        **KEYS, endpoint_url=endpoint, use_listings_cache=False, client_kwargs={"region_name": "eu-west-1"}
-    )
+def bucket(endpoint):
+    return Bucket(endpoint)
+
+
+@pytest.fixture(scope="module")
+def proxy(endpoint):
+    with Proxy(endpoint) as proxy:
+        yield proxy
 
 
 @pytest.fixture
-def bucket(s3):
-    s3.mkdir(name := f"bucket{next(buckets)}")
-    return name
-
-
-def s3_settings(endpoint):
-    named = {"access.key": KEYS["key"], "secret.key": KEYS["secret"], "endpoint.region": "eu-west-1"}
-    named |= {
-        "endpoint": endpoint.removeprefix("http://"),
-        "connection.ssl.enabled": "false",
-        "path.style.access": "true",
-    }
-    return {f"fs.s3a.{name}": value for name, value in named.items()}
-
-
-@pytest.fixture
-def spark(sc, endpoint):
-    for key, value in (settings := s3_settings(endpoint)).items():
+def spark(sc, proxy):
+    for key, value in (settings := s3_settings(proxy.address)).items():
         sc._jsc.hadoopConfiguration().set(key, value)
     yield SparkSession.builder.getOrCreate().newSession()
     for key in settings:
         sc._jsc.hadoopConfiguration().unset(key)
 
 
-def numbers(spark, start, stop):
-    return spark.range(start, stop, 1, 2).withColumn("k", F.concat(F.lit("[a] "), (F.col("id") % 2).cast("string")))
+def test_rdds_frames_checkpoints_and_models_on_s3(spark, bucket):
+    use_a_store(spark, f"{bucket.url}/some/folder")
+    numbers(spark, 0, 2).write.parquet(f"{bucket.url}/day [1]")
+    assert ids(spark, rf"{bucket.url}/day \[1\]") == [0, 1]
+    assert not [name for name in bucket.names() if "pyspk" in name]
+    assert spark.sparkContext.textFile(f"s3://{bucket.name}/some/folder/lines").count() == 3
 
 
-def ids(spark, url):
-    return sorted(row.id for row in spark.read.parquet(url).collect())
-
-
-def use_a_store(spark, root):
-    sc = spark.sparkContext
-    sc.parallelize(["a", "é", "c"], 2).saveAsTextFile(f"{root}/lines")
-    assert sc.textFile(f"{root}/lines").collect() == sc.textFile(f"{root}/li*/part-*").collect() == ["a", "é", "c"]
-    with pytest.raises(Exception, match="already exists"):
-        sc.range(1).saveAsTextFile(f"{root}/lines")
-
-    sc.setCheckpointDir(f"{root}/checkpoints")
-    (kept := sc.range(5, numSlices=2)).checkpoint()
-    assert (kept.sum(), kept.collect(), kept.isCheckpointed()) == (10, [0, 1, 2, 3, 4], True)
-
-    table = f"{root}/table"
-    numbers(spark, 0, 4).write.parquet(table, partitionBy="k")
-    numbers(spark, 4, 6).write.parquet(table, "append", "k")
-    numbers(spark, 7, 8).write.option("partitionOverwriteMode", "dynamic").parquet(table, "overwrite", "k")
-    assert ids(spark, table) == [0, 2, 4, 7]
-    spark.read.parquet(table).where("k like '%0'").write.csv(table, "overwrite", header=True)
-    assert sorted(spark.read.csv(table, header=True, inferSchema=True).collect()) == [(n, "[a] 0") for n in (0, 2, 4)]
-    with pytest.raises(AnalysisException, match="PATH_NOT_FOUND"):
-        spark.read.json(f"{root}/absent")
-
-    for labels in ("ab", "yz"):
-        frame = spark.createDataFrame(zip(labels), ["s"])
-        Pipeline(stages=[StringIndexer(inputCol="s", outputCol="n")]).fit(frame).write().overwrite().save(
-            f"{root}/model"
-        )
-    assert PipelineModel.load(f"{root}/model").stages[0].labels == ["y", "z"]
-
-
-def test_rdds_frames_checkpoints_and_models_on_s3(spark, s3, bucket):
-    use_a_store(spark, f"s3a://{bucket}/some/folder")
-    assert not [name for name in s3.find(bucket) if "pyspk" in name]
-    assert spark.sparkContext.textFile(f"s3://{bucket}/some/folder/lines").count() == 3
-
-
-def test_a_clusters_nodes_get_the_settings_and_a_mistyped_bucket_is_not_made(start, endpoint, s3, bucket):
+def test_a_clusters_nodes_get_the_settings_and_a_mistyped_bucket_is_not_made(start, endpoint, bucket):
     spark = SparkSession(start("local-cluster[2,1,512]"))
     for key, value in s3_settings(endpoint).items():
         spark.conf.set(key, value)
-    numbers(spark, 0, 4).write.parquet(f"s3a://{bucket}/table")
-    assert spark.read.parquet(f"s3a://{bucket}/table").rdd.map(lambda row: row.id).sum() == 6
+    numbers(spark, 0, 4).write.parquet(f"{bucket.url}/table")
+    assert spark.read.parquet(f"{bucket.url}/table").rdd.map(lambda row: row.id).sum() == 6
     with pytest.raises(Exception, match="mistyped"):
         spark.range(1).write.parquet("s3a://mistyped/table")
-    assert not s3.exists("mistyped")
+    assert "mistyped" not in str(bucket.client.list_buckets())
 
 
-class Died(BaseException):
-    pass
+@pytest.mark.parametrize(("change", "fault"), [*zip(["append", "rename", "overwrite"], FAULTS)])
+def test_a_failed_request_leaves_the_old_rows_or_the_new(spark, proxy, bucket, change, fault):
+    fail_each_request(spark, proxy, bucket.url, CHANGES[change], fault, stride=5)
 
 
-@pytest.mark.parametrize(("mode", "after"), [("overwrite", [8, 9]), ("append", [0, 1, 8, 9])])
-def test_a_writer_that_dies_at_any_step_of_its_commit_leaves_the_old_or_the_new(
-    spark, bucket, monkeypatch, mode, after
-):
-    system, outcomes = file_system(f"s3a://{bucket}")[0], set()
-    for last_step in itertools.count(0, 3):
-        table, steps = f"s3a://{bucket}/table{last_step}", itertools.count()
-        numbers(spark, 0, 2).write.parquet(table, partitionBy="k")
+def test_of_overwrites_at_the_same_time_one_stays_whole(spark, bucket):
+    def overwrite(start):
+        numbers(spark, start, start + 4).write.parquet(f"{bucket.url}/table", "overwrite", "k")
 
-        def mortal(action, steps=steps, last_step=last_step):
-            def act(*arguments, **options):
-                if next(steps) >= last_step:
-                    raise Died
-                return action(*arguments, **options)
-
-            return act
-
-        with monkeypatch.context() as patch:
-            for name in ("pipe_file", "cp_file", "rm_file", "rm"):
-                patch.setattr(system, name, mortal(getattr(system, name)))
-            try:
-                numbers(spark, 8, 10).write.parquet(table, mode, "k")
-                break
-            except Died:
-                pass
-        outcomes.add(tuple(ids(spark, table)))
-        numbers(spark, 20, 22).write.parquet(table, "overwrite", "k")
-        assert ids(spark, table) == [20, 21]
-    assert outcomes == {(0, 1), tuple(after)}
+    with ThreadPoolExecutor() as threads:
+        for _ in range(2):
+            list(threads.map(overwrite, (0, 10, 20)))
+            assert ids(spark, f"{bucket.url}/table") in [[*range(start, start + 4)] for start in (0, 10, 20)]
 
 
-class NameNode(BaseHTTPRequestHandler):
-    """WebHDFS's operations over a local folder. It is its own data node."""
-
-    def answer(self, status=200, body=b"", **headers):
-        self.send_response(status)
-        body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        for name, value in {**headers, "Content-Length": len(body)}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def serve(self):
-        url = urlsplit(self.path)
-        query, data = dict(parse_qsl(url.query)), self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        path = self.server.root / unquote(url.path).removeprefix("/webhdfs/v1").lstrip("/")
-        if query["op"] in ("CREATE", "APPEND", "OPEN") and "datanode" not in query:
-            return self.answer(307, Location=f"http://{self.headers['Host']}{self.path}&datanode=true")
-        try:
-            self.answer(body=self.carry_out(query, path, data))
-        except (FileNotFoundError, NotADirectoryError):
-            self.answer(404, {"RemoteException": {"exception": "FileNotFoundException", "message": url.path}})
-
-    do_GET = do_PUT = do_POST = do_DELETE = serve
-
-    def carry_out(self, query, path, data):
-        def status(path):
-            kind = "DIRECTORY" if path.is_dir() else "FILE"
-            return {"pathSuffix": path.name, "type": kind, "length": path.stat().st_size, "modificationTime": 1000}
-
-        match query["op"]:
-            case "GETFILESTATUS":
-                return {"FileStatus": status(path)}
-            case "LISTSTATUS":
-                return {"FileStatuses": {"FileStatus": [*map(status, path.iterdir())]}}
-            case "OPEN":
-                return path.read_bytes()[int(query["offset"]) :][: int(query["length"])]
-            case "CREATE" | "APPEND":
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(data if query["op"] == "CREATE" else path.read_bytes() + data)
-            case "MKDIRS":
-                path.mkdir(parents=True, exist_ok=True)
-            case "RENAME":
-                os.rename(path, self.server.root / query["destination"].lstrip("/"))
-            case "DELETE":
-                shutil.rmtree(path, ignore_errors=True)
-        return {"boolean": True}
-
-    def log_message(self, *_):
-        pass
+def test_a_store_that_fails_says_nothing_of_its_files(spark, proxy, bucket):
+    numbers(spark, 0, 4).write.parquet(table := f"{bucket.url}/db/table")
+    spark.sql(f"create database kept location '{bucket.url}/db'")
+    lenient = spark.read.options(ignoreCorruptFiles=True, ignoreMissingFiles=True).parquet(table)
+    with proxy.failing(lambda method, path: REFUSED if method in ("GET", "HEAD") else None):
+        for act in (
+            lenient.collect,
+            lambda: numbers(spark, 8, 9).write.parquet(table, "ignore"),
+            lambda: spark.sql("drop database kept"),
+        ):
+            with pytest.raises(Exception, match=r"400|ExpiredToken"):
+                act()
+    assert ids(spark, table) == [0, 1, 2, 3]
 
 
-def test_the_same_on_hdfs(start, tmp_path):
-    with ThreadingHTTPServer(("127.0.0.1", 0), NameNode) as server:
-        server.root, port = tmp_path, server.server_port
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        sc = start()
-        sc._jsc.hadoopConfiguration().set("dfs.namenode.http-address", f"127.0.0.1:{port}")
-        sc._jsc.hadoopConfiguration().set("fs.defaultFS", "hdfs://127.0.0.1:8020")
-        use_a_store(SparkSession(sc), "/data")
-        for url in ("hdfs:///data/lines", f"webhdfs://127.0.0.1:{port}/data/lines", f"file://{tmp_path}/data/lines"):
-            assert sc.textFile(url).count() == 3
-        server.shutdown()
+def test_a_dead_writers_leftovers_are_not_a_table(spark, bucket):
+    bucket.client.put_object(Bucket=bucket.name, Key="table/.pyspk-staging-0/attempt-1", Body=b"x")
+    numbers(spark, 0, 2).write.parquet(f"{bucket.url}/table", "ignore")
+    assert ids(spark, f"{bucket.url}/table") == [0, 1]
+
+
+def test_options_hold_for_one_write_and_settings_until_they_are_unset(spark, bucket):
+    def encryptions(folder, **options):
+        numbers(spark, 0, 2).write.options(**options).parquet(f"{bucket.url}/{folder}")
+        heads = (bucket.client.head_object(Bucket=bucket.name, Key=key) for key in bucket.names() if folder in key)
+        return {head.get("ServerSideEncryption") for head in heads}
+
+    key = "fs.s3a.encryption.algorithm"
+    assert encryptions("optional", **{key: "SSE-KMS"}) == {"aws:kms"}
+    spark.conf.set(key, "AES256")
+    assert encryptions("general") == {"AES256"}
+    spark.conf.unset(key)
+    assert encryptions("plain") == {None}
+
+
+def test_a_query_asks_only_for_the_partitions_and_columns_that_it_needs(spark, proxy, bucket):
+    rows = spark.range(0, 80, 1, 1).withColumn("day", F.col("id") % 40)
+    rows.write.partitionBy("day").option("path", f"{bucket.url}/days").saveAsTable("days")
+    proxy.requests.clear()
+    assert [row.id for row in spark.sql("select id from days where day = 7 order by id").collect()] == [7, 47]
+    assert all("day%3D7" in request.path for request in proxy.requests) and len(proxy.requests) < 8
+    spark.sql("drop table days")
+
+    wide = spark.range(0, 100_000, 1, 1).select(*(F.rand(seed).alias(f"c{seed}") for seed in range(12)))
+    wide.write.parquet(f"{bucket.url}/wide")
+    proxy.requests.clear()
+    assert spark.read.parquet(f"{bucket.url}/wide").agg(F.max("c5")).first() == wide.agg(F.max("c5")).first()
+    assert sum(request.answer_bytes for request in proxy.requests) < 2 * 8 * 100_000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pyspk.errors import JobError, NotSupportedError
+from pyspk.errors import JobError, PathError
 
 VERSION_1 = Path(__file__).with_name("version-1.jsonl")
 
@@ -91,8 +91,8 @@ def test_a_folder_that_cannot_take_the_log_is_refused_at_the_start(start, tmp_pa
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match=r"spark\.eventLog\.dir"):
         start(spark_eventLog_enabled="true", spark_eventLog_dir=str(tmp_path / "file" / "logs"))
-    with pytest.raises(NotSupportedError, match="event logs in memory://"):
-        start(spark_eventLog_enabled="true", spark_eventLog_dir="memory://logs")
+    with pytest.raises(PathError, match="cannot reach mistyped://"):
+        start(spark_eventLog_enabled="true", spark_eventLog_dir="mistyped://logs")
     assert start().range(3).count() == 3
 
 

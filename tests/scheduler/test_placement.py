@@ -1,8 +1,9 @@
 import fsspec
 import pytest
-from fsspec.implementations.memory import MemoryFileSystem
 
 from pyspk.api.inputs import Input
+from pyspk.files.stores.base import Block
+from pyspk.files.stores.others import FsspecStore
 from pyspk.plan.pipeline import piped
 from pyspk.plan.steps import map_step
 from pyspk.plan.work import Environment
@@ -13,17 +14,9 @@ from pyspk.scheduler.machine import Scheduler
 from pyspk.scheduler.state import Policy
 
 
-class Replicated(MemoryFileSystem):
-    """Each file lies on the host of its name."""
-
-    protocol = "replicated"
-
-    @classmethod
-    def _strip_protocol(cls, path):
-        return super()._strip_protocol(path.removeprefix("replicated://"))
-
-    def block_hosts(self, path, start, stop):
-        return [path.rpartition("/")[2]]
+@pytest.fixture(autouse=True)
+def each_file_lies_on_the_host_of_its_name(monkeypatch):
+    monkeypatch.setattr(FsspecStore, "blocks", lambda store, file: [Block(0, file.size, [file.name])])
 
 
 @pytest.fixture
@@ -35,10 +28,9 @@ def scheduler():
 
 
 def lines_on(*hosts):
-    fsspec.register_implementation("replicated", Replicated, clobber=True)
     for host in hosts:
-        Replicated().pipe(f"/data/{host}", b"line")
-    node = piped(Input(",".join(f"replicated://data/{host}" for host in hosts), "/", {}).lines(1), map_step(len))
+        fsspec.filesystem("memory").pipe(f"/data/{host}", b"line")
+    node = piped(Input(",".join(f"memory://data/{host}" for host in hosts), "/", {}).lines(1), map_step(len))
     node.resolve()
     return node
 

@@ -137,10 +137,11 @@ def test_what_we_lack_is_refused_and_changes_nothing(sql, statement):
     assert sql("show tables") == [("default", "t", False)]
 
 
-def test_a_metastore_service_is_refused(sc, tmp_path):
+def test_a_metastore_that_needs_kerberos_is_refused(sc, tmp_path):
     builder = SparkSession.builder.enableHiveSupport().config("spark.sql.warehouse.dir", tmp_path)
-    with pytest.raises(NotSupportedError, match="metastore"):
-        builder.config("hive.metastore.uris", "thrift://localhost:1").create().sql("show tables")
+    builder.config("hive.metastore.uris", "thrift://localhost:1").config("hive.metastore.sasl.enabled", "true")
+    with pytest.raises(NotSupportedError, match="sasl"):
+        builder.create().sql("show tables")
 
 
 def test_views_nest_only_so_deep(sql):

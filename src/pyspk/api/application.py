@@ -16,7 +16,8 @@ from pyspk.backends.choice import is_cluster, start_backend
 from pyspk.backends.dispatcher import Dispatcher, PendingJob, abandoned
 from pyspk.errors import JobError
 from pyspk.errors.query_context import CallSite
-from pyspk.files import stores
+from pyspk.files import hadoop_conf, stores
+from pyspk.files.stores.users import kerberos_login
 from pyspk.monitor.progress import Progress
 from pyspk.monitor.recorder import Recorder
 from pyspk.monitor.status import StatusTracker
@@ -32,7 +33,6 @@ from pyspk.runtime.storage_level import StorageLevel
 from pyspk.scheduler.protocol import Abort, BlocksReleased, Event, Finish
 from pyspk.scheduler.state import Policy
 
-HADOOP_PREFIX = "spark.hadoop."
 INSTALLATION = tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix))
 
 
@@ -42,10 +42,11 @@ class Application:
             setting.of(conf)  # a bad value is refused here, not in some task
         register_classes(settings.REGISTERED_CLASSES.of(conf))
         self.local_folder = os.getcwd()  # relative paths start here for good, as they do from the JVM's
-        self.hadoop = {key.removeprefix(HADOOP_PREFIX): conf[key] for key in conf if key.startswith(HADOOP_PREFIX)}
+        self.hadoop = hadoop_conf.hadoop_settings(conf) | kerberos_login(conf)
         stores.configure(self.hadoop)
-        self.recorder = Recorder(conf)
         self.backend: Backend = start_backend(conf)
+        self.id = self.backend.application_id or conf["spark.app.id"]
+        self.recorder = Recorder({**conf, "spark.app.id": self.id})
         self.is_on_cluster = is_cluster(settings.MASTER.of(conf))
         self.status = StatusTracker(self._storage)
         if not self.is_on_cluster:

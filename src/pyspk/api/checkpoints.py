@@ -22,8 +22,9 @@ class Checkpointed(FileScan):
     kind = "ReliableCheckpointRDD"
     batch_size = 0
 
-    def __init__(self, folder: str, partitions: list[list[Split]]) -> None:
-        super().__init__(lambda: partitions, Frames())
+    def __init__(self, folder: str, partitions: list[list[Split]], locates: bool) -> None:
+        super().__init__(lambda: partitions, Frames(), locates)
+        self.count_partitions()  # which finds their hosts
         self.folder = folder
 
 
@@ -86,6 +87,8 @@ class Checkpointer:
 
     def _store_reliably(self, node: LineageNode) -> None:
         folder = f"{self.folder}/rdd-{node.id}"
-        outputs.save(self._application, node, folder, write_frames, mark_success=False)
+        outputs.save(self._application, node, qualified(folder), write_frames, mark_success=False)
         files = sorted(list_files(as_pattern(folder), "/"), key=lambda file: (len(file.url), file.url))
-        node.impl = Checkpointed(qualified(folder), [[Split(file, 0, file.size)] for file in files])
+        node.impl = Checkpointed(
+            qualified(folder), [[Split(file, 0, file.size)] for file in files], self._application.is_on_cluster
+        )

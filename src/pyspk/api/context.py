@@ -90,6 +90,7 @@ class SparkContext:
         self.environment = {key.removeprefix(prefix): value for key, value in values.items() if key.startswith(prefix)}
         self.setLogLevel(settings.LOG_LEVEL.of(values))
         self._application = Application(values)
+        self._conf.set("spark.app.id", self._application.id)
         self._checkpointer, self._added = Checkpointer(self._application), AddedFiles(self._application.local_folder)
         self._jsc: jvm.JavaSparkContext | None = jvm.JavaSparkContext(
             self._application.hadoop, self.applicationId, lambda: self._jsc is None
@@ -102,7 +103,7 @@ class SparkContext:
                 self.addPyFile(path)
             for path in settings.FILES.of(values):
                 self.addFile(path.partition("#")[0])
-            for path in settings.ARCHIVES.of(values):
+            for path in settings.ARCHIVES.of(values) if self.master != "yarn" else ():  # which unpacks them itself
                 self.addArchive(path)
             if folder := settings.CHECKPOINT_DIR.of(values):
                 self.setCheckpointDir(folder)
@@ -156,7 +157,7 @@ class SparkContext:
 
     @property
     def applicationId(self) -> str:
-        return f"local-{self._started_at}"
+        return self._application.id
 
     @property
     def startTime(self) -> int:

@@ -2,15 +2,17 @@
 
 import math
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pyspk.api.application import Application, call_site
-from pyspk.api.outputs import Path, hadoop_settings, refuse_converters
+from pyspk.api.outputs import Path, hadoop_settings, own_options, refuse_converters
 from pyspk.errors import NotSupportedError, PathError
 from pyspk.files import plain, splits
 from pyspk.files.paths import File, list_files
 from pyspk.files.splits import Split, SplitReader
+from pyspk.files.stores.base import StoreOptions
 from pyspk.plan.node import LineageNode
 from pyspk.plan.pipeline import piped
 from pyspk.plan.sources import FileScan
@@ -30,6 +32,8 @@ class Input(NamedTuple):
     paths: str
     folder: str
     settings: Mapping[str, str]
+    locates: bool = True  # whether tasks can run where the blocks lie
+    options: StoreOptions = ()
 
     @classmethod
     def of(cls, application: Application, path: Path | None, conf: Mapping[str, Any] | None = None) -> "Input":
@@ -37,11 +41,11 @@ class Input(NamedTuple):
         paths = settings.get("mapreduce.input.fileinputformat.inputdir") if path is None else os.fspath(path)
         if paths is None:
             raise PathError("the configuration names no mapreduce.input.fileinputformat.inputdir")
-        return cls(paths, application.folder, settings)
+        return cls(paths, application.folder, settings, application.is_on_cluster, own_options(conf))
 
     def files(self, skip_folders: bool = False) -> list[File]:
         recursive = self.settings.get("mapreduce.input.fileinputformat.input.dir.recursive", "").lower() == "true"
-        return list_files(self.paths, self.folder, recursive=recursive, skip_folders=skip_folders)
+        return list_files(self.paths, self.folder, recursive=recursive, skip_folders=skip_folders, options=self.options)
 
     def scan(self, reader: SplitReader, min_partitions: int | None, min_bytes: int = 1) -> LineageNode:
         """Hadoop's old API aims at a number of splits. Its new one, with None, only bounds their size."""
@@ -49,14 +53,14 @@ class Input(NamedTuple):
         def cut() -> list[list[Split]]:
             files = self.files()
             if min_partitions is None:
-                goal = int(self.settings.get("mapreduce.input.fileinputformat.split.maxsize", splits.BLOCK_BYTES))
+                goal = int(self.settings.get("mapreduce.input.fileinputformat.split.maxsize", sys.maxsize))
             else:
                 goal = sum(file.size for file in files) // max(min_partitions, 1)
             least = max(min_bytes, int(self.settings.get("mapreduce.input.fileinputformat.split.minsize", 1)))
             block = int(self.settings.get("fs.local.block.size", splits.BLOCK_BYTES))
-            return splits.cut(files, max(least, min(goal, block)), reader.decompresses)
+            return splits.cut(files, lambda file: max(least, min(goal, file.block_bytes or block)), reader.decompresses)
 
-        return self._named(FileScan(cut, reader))
+        return self._named(FileScan(cut, reader, self.locates))
 
     def lines(self, min_partitions: int | None, as_bytes: bool = False, with_offsets: bool = False) -> LineageNode:
         delimiter = self.settings.get("textinputformat.record.delimiter", "").encode() or None
@@ -70,7 +74,7 @@ class Input(NamedTuple):
             share = sum(file.size + MIN_BINARY_PARTITION for file in files) // min_partitions
             return splits.pack(files, min(MAX_BINARY_PARTITION, max(MIN_BINARY_PARTITION, share)))
 
-        return self._named(FileScan(pack, reader))
+        return self._named(FileScan(pack, reader, self.locates))
 
     def pairs(self, format_class: str, converters: tuple[str | None, ...], min_partitions: int | None) -> LineageNode:
         from pyspk.files.sequence import SYNC_INTERVAL, SequenceFile

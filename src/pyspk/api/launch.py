@@ -25,10 +25,15 @@ FLAGS = {
     "--total-executor-cores": "spark.cores.max",
     "--num-executors": "spark.executor.instances",
     "--queue": "spark.yarn.queue",
+    "--principal": "spark.kerberos.principal",
+    "--keytab": "spark.kerberos.keytab",
 }
 JVM_FLAGS = (
     *("--jars", "--packages", "--exclude-packages", "--repositories", "--class", "--driver-java-options"),
-    *("--driver-class-path", "--driver-library-path", "--principal", "--keytab", "--proxy-user"),
+    *(
+        "--driver-class-path",
+        "--driver-library-path",
+    ),
 )
 
 
@@ -70,17 +75,24 @@ def parse(
         parser.add_argument(flag, dest=flag, metavar="VALUE", help=f"sets {key}")
     for flag in JVM_FLAGS:
         parser.add_argument(flag, dest=flag, metavar="VALUE", help="for the JVM; ignored")
+    parser.add_argument("--proxy-user", help=argparse.SUPPRESS)
     parser.add_argument("--remote", help=argparse.SUPPRESS)
     parser.add_argument("--supervise", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--verbose", "-v", action="store_true", help="print the settings' keys")
     parser.add_argument("--version", action="store_true", help="print the version and stop")
-    flags, program = _split(arguments, {*FLAGS, *JVM_FLAGS, "--conf", "-c", "--properties-file", "--remote"})
+    flags, program = _split(
+        arguments, {*FLAGS, *JVM_FLAGS, "--conf", "-c", "--properties-file", "--remote", "--proxy-user"}
+    )
     options = vars(parser.parse_args(flags))
     if options["version"]:
         print(version_line())
         parser.exit()
     if options["remote"]:
         raise NotSupportedError("Spark Connect (--remote)")
+    if options["proxy_user"]:
+        raise NotSupportedError(
+            "--proxy-user", "Log in as that user, or set HADOOP_USER_NAME where there is no Kerberos."
+        )
     if ignored := [flag for flag in JVM_FLAGS if options[flag] is not None]:
         print(f"pyspk has no JVM, so {', '.join(ignored)} {'are' if ignored[1:] else 'is'} ignored", file=sys.stderr)
 

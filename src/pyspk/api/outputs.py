@@ -9,9 +9,11 @@ from pyspk._native.stream import Records, Stream
 from pyspk.api.application import Application, call_site
 from pyspk.errors import NotSupportedError, PathError
 from pyspk.files.codecs import HADOOP_PACKAGE, Codec, codec_of_class
-from pyspk.files.commit import Staging, open_attempt
+from pyspk.files.commit import Staging, open_attempt, options_for_attempt
 from pyspk.files.paths import absolute
 from pyspk.files.plain import write_lines
+from pyspk.files.stores import options_among
+from pyspk.files.stores.base import StoreOptions
 from pyspk.plan.node import LineageNode
 from pyspk.plan.pipeline import piped
 from pyspk.runtime.workspace import Workspace
@@ -44,6 +46,10 @@ def hadoop_settings(application: Application, overrides: Mapping[str, Any] | Non
     return {OLD_KEYS.get(key, key): str(value) for key, value in merged}
 
 
+def own_options(conf: Mapping[str, Any] | None) -> StoreOptions:
+    return options_among({key: str(value) for key, value in (conf or {}).items()})
+
+
 def marks_success(application: Application) -> bool:
     return (
         hadoop_settings(application).get("mapreduce.fileoutputcommitter.marksuccessfuljobs", "true").lower() == "true"
@@ -56,10 +62,11 @@ class WritePart(NamedTuple):
     staging: str
     writer: Writer
     codec: Codec | None
+    options: StoreOptions
 
     def apply(self, source: Stream, index: int, task: Workspace) -> Stream:
-        name = f"attempt-{task.attempt_id}"
-        with open_attempt(self.staging, name, self.codec) as file:
+        name, options = f"attempt-{task.attempt_id}", options_for_attempt(self.options, task.attempt_number)
+        with open_attempt(self.staging, name, self.codec, options) as file:
             self.writer(source, file)
         return Records([name])
 
@@ -72,10 +79,12 @@ def save(
     codec: Codec | None = None,
     prefix: str = "part-",
     mark_success: bool = True,
+    options: StoreOptions = (),
 ) -> None:
     partitions = range(node.num_partitions)
-    with Staging(absolute(path, application.folder)) as staging:
-        with application.start(piped(node, WritePart(staging.url, writer, codec), site=call_site()), partitions) as job:
+    with Staging(absolute(path, application.folder), options=options) as staging:
+        write = WritePart(staging.url, writer, codec, options)
+        with application.start(piped(node, write, site=call_site()), partitions) as job:
             attempts = job.records(job.wait())
         parts = {
             attempt: f"{prefix}{index:05}{codec.ending if codec else ''}" for index, attempt in enumerate(attempts)
@@ -119,7 +128,7 @@ def save_pairs(
     from pyspk.files import sequence, writables
 
     refuse_converters(output.converters)
-    settings = hadoop_settings(application, output.conf)
+    settings, options = hadoop_settings(application, output.conf), own_options(output.conf)
     format_key = "mapreduce.job.outputformat.class" if output.is_new_api else "mapred.output.format.class"
     format_class = output.format_class or settings.get(format_key, "org.apache.hadoop.mapred.TextOutputFormat")
     if format_class not in OUTPUT_FORMATS:
@@ -133,7 +142,7 @@ def save_pairs(
     if OUTPUT_FORMATS[format_class] == "Text":
         separator = settings.get("mapreduce.output.textoutputformat.separator", "\t")
         codec = _codec(settings, output.codec_class, "GzipCodec")
-        save(application, node, path, functools.partial(_write_pair_lines, separator), codec, prefix)
+        save(application, node, path, functools.partial(_write_pair_lines, separator), codec, prefix, options=options)
         return
     classes = [
         output.key_class or settings.get("mapreduce.job.output.key.class"),
@@ -148,7 +157,7 @@ def save_pairs(
     write = functools.partial(
         sequence.write_pairs, kinds[0], kinds[1], _codec(settings, output.codec_class, "DefaultCodec")
     )
-    save(application, node, path, lambda records, file: write(_pairs(records), file), None, prefix)
+    save(application, node, path, lambda records, file: write(_pairs(records), file), None, prefix, options=options)
 
 
 def refuse_converters(converters: Iterable[str | None]) -> None:

@@ -7,7 +7,8 @@ import sys
 import tempfile
 
 from pyspk.errors import PathError
-from pyspk.files.paths import absolute, file_system, is_local, qualified
+from pyspk.files.paths import File, absolute, files_under, is_local, open_file, qualified
+from pyspk.files.stores import store_of
 from pyspk.runtime.node import local_scratch
 
 IMPORTABLE_ARCHIVES = (".zip", ".egg", ".whl", ".jar")
@@ -95,16 +96,25 @@ def _fetch(url: str, target: str, recursive: bool) -> str:
             with urlopen(url, timeout=DOWNLOAD_TIMEOUT_SECONDS) as response, open(target, "wb") as file:
                 shutil.copyfileobj(response, file)
             return target
-        system, path = file_system(url)
-        if system.isdir(path) and not recursive:
+        if (found := store_of(url).status(url)) is None:
+            raise FileNotFoundError("there is no such file")
+        if found.is_folder and not recursive:
             raise PathError(f"{qualified(url)} is a directory; pass recursive=True to add it")
-        if not is_local(url):
-            system.get(path, target, recursive=recursive)
-        elif os.path.isdir(path):
-            shutil.copytree(path, target)
+        if found.is_folder and is_local(url):
+            shutil.copytree(url, target)
+        elif found.is_folder:
+            os.mkdir(target)
+            for each in files_under([url], lambda name: name in (".", ".."))[0]:
+                _download(each, target + each.url.removeprefix(url))
         else:
-            shutil.copyfile(path, target)
+            _download(found.file, target)
             os.chmod(target, 0o700)  # as in Spark, so that `pipe` can run it
     except OSError as error:
         raise PathError(f"cannot add {qualified(url)}: {error}") from error
     return target
+
+
+def _download(file: File, target: str) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    with open_file(file) as source, open(target, "wb") as sink:
+        shutil.copyfileobj(source, sink)

@@ -1,12 +1,12 @@
 """What the driver needs of a place to run executors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
 
 from pyspk._native.column import Column
 from pyspk.runtime.messages import StoredFile
 from pyspk.runtime.node import Scratch
-from pyspk.scheduler.protocol import Event, Launch
+from pyspk.scheduler.protocol import Event, Launch, Load
 
 
 class Backend(Protocol):
@@ -14,6 +14,7 @@ class Backend(Protocol):
 
     scratch: Scratch  # on the driver's machine
     max_failures: int
+    application_id: str | None  # where a cluster gives one
     pool_bytes: int  # for each slot
 
     @property
@@ -24,6 +25,9 @@ class Backend(Protocol):
 
     def wake(self) -> None:
         """End the wait of `poll`. It is safe in a finalizer."""
+
+    def watch(self, load: Callable[[], Load]) -> None:
+        """After each turn. It may ask for the load, there and then."""
 
     def launch(self, command: Launch) -> None: ...
 

@@ -1,5 +1,6 @@
 """From a master URL to its backend."""
 
+import functools
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,11 +20,13 @@ def default_master() -> str:
 
 
 def is_cluster(master: str) -> bool:
-    return master.startswith(("spark://", "dask://", "local-cluster"))
+    return master.startswith(("spark://", "dask://", "local-cluster")) or master == "yarn"
 
 
 def require_supported_master(master: str) -> None:
-    if master.startswith(("yarn", "k8s://", "mesos://")):
+    if master.startswith("yarn-"):
+        raise NotSupportedError(f"the master {master!r}", "As in Spark, use the master yarn and --deploy-mode.")
+    if master.startswith(("k8s://", "mesos://")):
         raise NotSupportedError(
             f"the master {master!r}",
             "Start a Dask cluster there (with Dask Gateway, dask-kubernetes or dask-jobqueue), and use dask://ADDRESS.",
@@ -36,9 +39,20 @@ def start_backend(conf: Mapping[str, str]) -> Backend:
     if not is_cluster(master):
         return LocalBackend(conf)
     require_cluster_extra()
+    launcher = None
+    if master == "yarn":
+        from pyspk.backends.yarn.application import YarnApplication
+
+        launcher = YarnApplication(conf)  # its JVM starts while Dask is imported
     from pyspk.backends.dask.backend import DaskBackend
 
-    return DaskBackend(conf)
+    if launcher is None:
+        from pyspk.backends.dask.masters import find
+
+        return DaskBackend(conf, functools.partial(find, conf))
+    from pyspk.backends.yarn.cluster import YarnCluster
+
+    return DaskBackend(conf, functools.partial(YarnCluster, conf, launcher))
 
 
 def require_cluster_extra() -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from pyspk.backends.base import Backend
-from pyspk.errors import JobError
+from pyspk.errors import JobError, PySparkRuntimeError
 from pyspk.plan.node import LineageNode
 from pyspk.plan.work import Environment
 from pyspk.runtime.accumulators import apply_updates
@@ -126,7 +126,7 @@ class Dispatcher:
             while self._closed_because is None:
                 self._take_turn()
         except BaseException as error:
-            log.exception("the scheduler has stopped")
+            log.error("The scheduler has stopped: %s", error, exc_info=not isinstance(error, PySparkRuntimeError))
             self._closed_because = f"the scheduler has stopped ({error})"
         finally:
             self.backend.stop()
@@ -146,6 +146,7 @@ class Dispatcher:
             else:
                 for command in self._scheduler.handle(event, time.monotonic()):
                     self._carry_out(command)
+        self.backend.watch(self._scheduler.load)
 
     def _carry_out(self, command: Command) -> None:
         if isinstance(command, Launch):

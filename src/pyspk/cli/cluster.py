@@ -25,6 +25,8 @@ def _parser() -> argparse.ArgumentParser:
     worker.add_argument("--cores", "-c", type=settings.positive, default=usable_cores())
     worker.add_argument("--memory", "-m", type=settings.mebibytes, default=usable_memory(), help="such as 8g")
     worker.add_argument("--work-dir", "-d", help="where shuffle files and spills go; by default the temporary folder")
+    jar = roles.add_parser("yarn-jar", help="build YARN's application master, for a gateway with no Java compiler")
+    jar.add_argument("file", metavar="FILE.jar")
     for role in (master, worker):
         role.add_argument("--credentials", metavar="FILE", default="", help="by default ~/.config/pyspk/cluster.pem")
     return parser
@@ -50,6 +52,11 @@ async def _run(options: argparse.Namespace) -> None:
 def main(arguments: Sequence[str]) -> None:
     options = _parser().parse_args(arguments)
     try:
+        if options.role == "yarn-jar":
+            from pyspk.backends.yarn import java
+
+            java.build(options.file)
+            return
         require_cluster_extra()
         asyncio.run(_run(options))
     except (PySparkException, ImportError, OSError, RuntimeError, ValueError) as error:

@@ -9,7 +9,6 @@ from pyspk import settings
 from pyspk.api import launch
 from pyspk.cli import options
 
-SHIMS = os.path.join(os.path.dirname(__file__), "shims")
 SPARKS_COMMANDS = {"spark-submit": "submit", "pyspark": "shell", "spark-sql": "sql"}
 USAGE = """\
 usage: pyspk submit [options] script.py [arguments]   run a PySpark script; takes spark-submit's options
@@ -18,7 +17,7 @@ usage: pyspk submit [options] script.py [arguments]   run a PySpark script; take
        pyspk check [path ...]                         list what a project uses that pyspk lacks
        pyspk run command [arguments]                  run a command in which `import pyspark` gives pyspk
        pyspk history [path] [--port N]                show event logs in the web UI
-       pyspk cluster master|worker [options]          run a part of a cluster
+       pyspk cluster master|worker|yarn-jar [options] run a part of a cluster, or build YARN's
        pyspk --version
 """
 
@@ -70,21 +69,23 @@ def _submit(arguments: Sequence[str]) -> NoReturn:
     script = _local(program[0])
     if script.endswith(".jar"):
         sys.exit(f"pyspk submit: {script} is a JVM program, and pyspk runs only Python")
+    if properties.get(settings.MASTER.key) == "yarn" and properties.get(settings.DEPLOY_MODE.key) == "cluster":
+        from pyspk.cli import yarn
+
+        sys.exit(yarn.submit(properties, program))
     if not os.path.exists(script):
         sys.exit(f"pyspk submit: there is no script {script}")
     properties.setdefault(settings.APP_NAME.key, os.path.basename(script))
     options.hand_over(properties)
-    libraries = [os.path.abspath(_local(path)) for path in settings.PY_FILES.of(properties)]
-    import_path = [os.path.dirname(path) if path.endswith(".py") else path for path in libraries]
-    _become([sys.executable, script, *program[1:]], import_path)
+    _become([sys.executable, script, *program[1:]], settings.PY_FILES.of(properties))
 
 
 def _local(path: str) -> str:
     return path.removeprefix("file://").removeprefix("file:").removeprefix("local://")
 
 
-def _become(command: Sequence[str], import_path: Sequence[str]) -> NoReturn:
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SHIMS, *import_path, os.environ.get("PYTHONPATH")]))
+def _become(command: Sequence[str], libraries: Sequence[str]) -> NoReturn:
+    options.set_import_path([*map(_local, libraries)])
     try:
         os.execvp(command[0], list(command))
     except OSError as error:

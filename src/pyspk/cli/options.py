@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from pyspk.api import launch
 
+SHIMS = os.path.join(os.path.dirname(__file__), "shims")
+
 
 def parsed(command: str, arguments: Sequence[str], operands: str = "") -> tuple[dict[str, str], list[str]]:
     """The properties that the options ask for, and the arguments that follow them."""
@@ -19,6 +21,12 @@ def parsed(command: str, arguments: Sequence[str], operands: str = "") -> tuple[
 def hand_over(properties: Mapping[str, str]) -> None:
     """To the context that this process, or the program that it becomes, will start."""
     os.environ[launch.SUBMITTED] = json.dumps(properties)
+
+
+def set_import_path(libraries: Sequence[str]) -> None:
+    """For a program that is to import these, and to get pyspk for `import pyspark`."""
+    paths = (os.path.dirname(path) if path.endswith(".py") else path for path in map(os.path.abspath, libraries))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [SHIMS, *paths, os.environ.get("PYTHONPATH")]))
 
 
 def adopt(command: str, arguments: Sequence[str], defaults: Mapping[str, str]) -> None:

@@ -216,5 +216,13 @@ class MissingFileError(PathError):
     """A file that was listed is gone."""
 
 
+class StoreError(PathError):
+    """A store has failed or refused, which says nothing of the file."""
+
+
+class StoreOutageError(StoreError):
+    """A server is down or is being replaced, so that another try may succeed."""
+
+
 class CorruptDataError(PySparkException):
     """Stored bytes are cut short or damaged."""

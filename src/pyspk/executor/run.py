@@ -294,6 +294,7 @@ class _Scope:
     def __init__(self, run: TaskRun, block: PartitionId | None) -> None:
         self._run, self.block = run, block
         self.memory, self.cleanup, self.attempt_id = run.slot.memory, run.cleanup, run.task.id
+        self.attempt_number = run.task.attempt
         self.compiles, self.slots = run.slot.compiles, run.task.slots
         self.updates = UpdateScope()
         self.is_complete = False

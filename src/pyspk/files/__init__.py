@@ -1,1 +1,1 @@
-"""Users' files: paths, splits, formats and commits, on any file system that fsspec knows."""
+"""Users' files: paths, splits, formats and commits, on any store."""

@@ -1,14 +1,18 @@
 """Cuts files into the partitions that Spark would, and opens them."""
 
+import errno
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, NamedTuple, Protocol
 
 from pyspk._native.stream import Stream
-from pyspk.errors import MissingFileError, PathError, PySparkException
+from pyspk.errors import MissingFileError, PathError, PySparkException, StoreError
 from pyspk.files.codecs import codec_of_file
-from pyspk.files.paths import File, file_system, is_local, open_file
+from pyspk.files.paths import File, is_local, open_file
+from pyspk.files.stores import store_of
+from pyspk.files.stores.base import in_parallel
 
 BLOCK_BYTES = 32 << 20  # what Hadoop takes a local file's blocks to be
 SLACK = 1.1  # a file's last split may be this much longer, to spare a tiny one
@@ -18,7 +22,6 @@ class Split(NamedTuple):
     file: File
     start: int
     stop: int
-    hosts: Sequence[str] = ()
 
 
 class SplitReader(Protocol):
@@ -30,17 +33,17 @@ class SplitReader(Protocol):
         """The split's records. `on_replace` is called when bytes are not valid UTF-8."""
 
 
-def cut(files: Sequence[File], split_bytes: int, decompresses: bool) -> list[list[Split]]:
+def cut(files: Sequence[File], size_for: Callable[[File], int], decompresses: bool) -> list[list[Split]]:
     """One partition for each split. Empty files have none."""
     splits = []
     for file in files:
         codec = codec_of_file(file.url) if decompresses else None
-        start = 0
+        start, split_bytes = 0, size_for(file)
         while (codec is None or codec.module == "bz2") and file.size - start > SLACK * split_bytes:
-            splits.append(_located(file, start, start + split_bytes))
+            splits.append(Split(file, start, start + split_bytes))
             start += split_bytes
         if start < file.size:
-            splits.append(_located(file, start, file.size))
+            splits.append(Split(file, start, file.size))
     return [[split] for split in splits]
 
 
@@ -49,7 +52,7 @@ def pack(files: Sequence[File], partition_bytes: float) -> list[list[Split]]:
     partitions: list[list[Split]] = [[]]
     size = 0
     for file in files:
-        partitions[-1].append(_located(file, 0, file.size))
+        partitions[-1].append(Split(file, 0, file.size))
         size += file.size
         if size >= partition_bytes > 0:
             partitions.append([])
@@ -57,13 +60,19 @@ def pack(files: Sequence[File], partition_bytes: float) -> list[list[Split]]:
     return [partition for partition in partitions if partition]
 
 
-def _located(file: File, start: int, stop: int) -> Split:
-    """A file system says where a range lies through a method `block_hosts(path, start, stop)`."""
-    if is_local(file.url):
-        return Split(file, start, stop)
-    system, path = file_system(file.url)
-    hosts = system.block_hosts(path, start, stop) if hasattr(system, "block_hosts") else ()
-    return Split(file, start, stop, tuple(hosts))
+def hosts_of(partitions: Sequence[Iterable[Split]]) -> list[list[str]]:
+    """For each partition, the hosts that hold the most of it, or nearly."""
+    files = list({split.file: None for splits in partitions for split in splits if not is_local(split.file.url)})
+    blocks = dict(zip(files, in_parallel(lambda file: store_of(file.url, file.options).blocks(file), files)))
+    found = []
+    for splits in partitions:
+        held = Counter[str]()
+        for split in splits:
+            for start, stop, hosts in blocks.get(split.file, ()):
+                if start < split.stop and split.start < stop:
+                    held.update(dict.fromkeys(hosts, min(stop, split.stop) - max(start, split.start)))
+        found.append([host for host, size in held.items() if size * SLACK >= max(held.values())])
+    return found
 
 
 @contextmanager
@@ -72,10 +81,10 @@ def open_split(split: Split, decompress: bool) -> Iterator[IO[bytes]]:
     url = split.file.url
     with ExitStack() as stack:
         with naming_errors(url):
-            file = stack.enter_context(open_file(url, "rb"))
+            file = stack.enter_context(open_file(split.file))
             if decompress and (codec := codec_of_file(url)):
                 file = stack.enter_context(codec.open(file, "rb"))
-        yield io.BufferedReader(_NamedReader(file, url))
+        yield io.BufferedReader(_NamedReader(file, url)) if decompress or is_local(url) else file
 
 
 @contextmanager
@@ -86,8 +95,9 @@ def naming_errors(url: str) -> Iterator[None]:
         raise
     except FileNotFoundError as error:
         raise MissingFileError(f"cannot read {url}: {error}") from None
-    except Exception as error:  # each codec and file system has its own classes
-        raise PathError(f"cannot read {url}: {error}") from None
+    except Exception as error:  # each codec and format has its own classes
+        is_from_disk = isinstance(error, OSError) and error.errno not in (None, errno.EINVAL)
+        raise (StoreError if is_from_disk else PathError)(f"cannot read {url}: {error}") from None
 
 
 class _NamedReader(io.RawIOBase):

@@ -42,14 +42,15 @@ class Folder:
     """One stage's. When it is read, `metadata` is what was stored."""
 
     def __init__(self, path: Any) -> None:
-        self.path = absolute(path)
+        self.url = absolute(path)
+        self.path = paths.unambiguous(self.url)  # for what takes users' paths
         self.metadata: dict[str, Any] = {}
         self.options: dict[str, str] = {}  # the writer's, by names in lower case
 
     def _new_file(self, name: str, ending: str) -> Any:
-        paths.make_folder(folder := f"{self.path}/{name}")
-        paths.open_file(f"{folder}/_SUCCESS", "wb").close()
-        return paths.open_file(f"{folder}/part-00000-{uuid.uuid4()}-c000{ending}", "wb")
+        paths.make_folder(folder := f"{self.url}/{name}")
+        paths.create_file(f"{folder}/_SUCCESS").close()
+        return paths.create_file(f"{folder}/part-00000-{uuid.uuid4()}-c000{ending}")
 
     def write_metadata(self) -> None:
         with self._new_file("metadata", ".txt") as file:

@@ -56,10 +56,10 @@ class MLWriter(BaseReadWrite):
     def save(self, path: Any) -> None:
         """The folder appears, or replaces the old one, only when it is complete."""
         target = persistence.absolute(path)
-        if not self.shouldOverwrite and paths.matching(paths.as_pattern(target)):
+        if not self.shouldOverwrite and paths.exists(target):
             raise PathError(f"Path {target} already exists. write().overwrite().save(path) replaces it.")
         with Staging(target, "replace" if self.shouldOverwrite else "new") as staging:
-            self.saveImpl(staging.output_url)
+            self.saveImpl(paths.unambiguous(staging.output_url))
             staging.commit({}, mark_success=False)
 
     def saveImpl(self, path: str) -> None:

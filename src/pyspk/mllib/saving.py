@@ -14,8 +14,8 @@ VECTOR, DOUBLES = VectorUDT(), t.ArrayType(t.DOUBLE, False)
 
 
 def vacant(path: Any) -> Folder:
-    system, place = paths.file_system((folder := Folder(path)).path)
-    if system.exists(f"{place}/metadata") or system.exists(f"{place}/data"):
+    folder = Folder(path)
+    if paths.exists(f"{folder.url}/metadata") or paths.exists(f"{folder.url}/data"):
         raise PathError(f"{folder.path} already exists")
     return folder
 

@@ -8,6 +8,8 @@ only a change to existing ones needs a new version.
 import contextlib
 import json
 import os
+import shutil
+import tempfile
 import threading
 import time
 import types
@@ -16,7 +18,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 from pyspk import settings
-from pyspk.errors import NotSupportedError
+from pyspk.errors import NotSupportedError, PathError
+from pyspk.files import paths
+from pyspk.files.stores import default_folder, store_of
 from pyspk.monitor.history import History
 from pyspk.monitor.redaction import presentable
 from pyspk.runtime import events
@@ -27,6 +31,7 @@ ENDING = ".jsonl"
 MAX_LINE_BYTES = 1 << 24
 LAST_LINE_BYTES = 256  # enough for the notice of the end
 LATEST_TIME = 1e11
+PRIVATE = (("fs.permissions.umask-mode", "077"),)
 
 EVENT_CLASSES = {kind.__name__: kind for kind in typing.get_args(events.ListenerEvent)}
 
@@ -38,19 +43,23 @@ class UnreadableLog(ValueError):
 def local_folder(location: str) -> str:
     folder = location.removeprefix("file://").removeprefix("file:")
     if "://" in folder:
-        raise NotSupportedError(f"event logs in {folder.partition('://')[0]}://", "Name a local or mounted folder.")
+        raise NotSupportedError(f"event logs in {folder.partition('://')[0]}://", "Copy them to a local folder first.")
     return folder
 
 
 class LogWriter:
-    """Writes each line at once, so that a kill loses at most the last."""
+    """Writes each line at once, so that a kill loses at most the last. A remote folder gets it at the end."""
 
     def __init__(self, location: str, started: float, application: events.ApplicationStarted) -> None:
-        folder = local_folder(location)
+        url = paths.absolute(location, (":/" in location and default_folder()) or os.getcwd())
+        self._remote = None if paths.is_local(url) else url
+        if self._remote:
+            paths.make_folder(url)
+        folder = tempfile.mkdtemp(prefix="pyspk-events-") if self._remote else url
         try:
             os.makedirs(folder, 0o700, exist_ok=True)
-            path = os.path.join(folder, application.id + ENDING)
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            self._path = os.path.join(folder, application.id + ENDING)
+            descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         except OSError as error:
             where = f"{folder} ({settings.EVENT_LOG_DIR.key})"
             raise OSError(error.errno, f"cannot write an event log in {where}: {error.strerror}") from None
@@ -78,6 +87,18 @@ class LogWriter:
         self.write(time.time(), events.ApplicationEnded())
         with self._lock, contextlib.suppress(OSError):
             self._file.close()
+        if self._remote:
+            self._upload(self._remote)
+
+    def _upload(self, folder: str) -> None:
+        url = f"{folder}/{os.path.basename(self._path)}"
+        try:
+            with open(self._path, "rb") as source, store_of(url, PRIVATE).create(url) as sink:
+                shutil.copyfileobj(source, sink)
+        except PathError as error:
+            log.warning("the event log stays in %s: %s", self._path, error)
+        else:
+            shutil.rmtree(os.path.dirname(self._path))
 
 
 def _encoded(record: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pyspk._native.column import MAX_BATCH_ROWS, int_range
 from pyspk._native.frames import batches_in, dumps
 from pyspk._native.stream import Batches, Chain, Records, Stream
 from pyspk.errors import JobError
-from pyspk.files.splits import Split, SplitReader, open_split
+from pyspk.files.splits import Split, SplitReader, hosts_of, open_split
 from pyspk.plan.node import Operator, RDDImpl
 from pyspk.runtime.logs import warn_once
 from pyspk.runtime.workspace import Opener, Workspace
@@ -85,18 +85,27 @@ class FileScan(RDDImpl):
     kind = "FileRDD"
     batch_size = 1
 
-    def __init__(self, list_partitions: Callable[[], Sequence[Sequence[Split]]], reader: SplitReader) -> None:
-        self._partitions = functools.cache(list_partitions)
-        self._reader = reader
+    def __init__(
+        self, list_partitions: Callable[[], Sequence[Sequence[Split]]], reader: SplitReader, locates: bool = False
+    ) -> None:
+        self._list_partitions, self._reader, self._locates = list_partitions, reader, locates
+        self._hosts: Sequence[Sequence[str]] = ()
+
+    @functools.cached_property
+    def _partitions(self) -> Sequence[Sequence[Split]]:
+        """The hosts are asked for here, since the scheduler does no I/O."""
+        partitions = self._list_partitions()
+        self._hosts = hosts_of(partitions) if self._locates else ()
+        return partitions
 
     def count_partitions(self) -> int:
-        return len(self._partitions())
+        return len(self._partitions)
 
     def split(self, index: int) -> Sequence[Split]:
-        return self._partitions()[index]
+        return self._partitions[index]
 
     def preferred_hosts(self, index: int) -> Sequence[str]:
-        return [host for split in self.split(index) for host in split.hosts]
+        return self._hosts[index] if self._hosts else ()
 
     def operator(self) -> Operator:
         return functools.partial(_read_splits, self._reader)

@@ -7,6 +7,7 @@ import pickle
 import traceback
 
 from pyspk._native.pickling import dump_whole
+from pyspk.errors import StoreOutageError
 from pyspk.runtime.messages import Failure, Raised
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -30,7 +31,9 @@ def capture(error: BaseException) -> Failure:
     pickled = b""
     with contextlib.suppress(Exception):
         pickled = dump_whole(error)
-    return Failure(tuple(chain), pickled if 0 < len(pickled) <= MAX_PICKLE_BYTES else None)
+    return Failure(
+        tuple(chain), pickled if 0 < len(pickled) <= MAX_PICKLE_BYTES else None, isinstance(error, StoreOutageError)
+    )
 
 
 def describe(failure: Failure) -> str:

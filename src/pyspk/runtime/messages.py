@@ -39,6 +39,7 @@ class Raised(NamedTuple):
 class Failure(NamedTuple):
     chain: tuple[Raised, ...]  # the exception that ended the task, then what caused it
     pickled: bytes | None
+    is_outage: bool = False  # of a store, and no fault of the task's
 
 
 class Metrics(NamedTuple):

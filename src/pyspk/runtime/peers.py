@@ -30,6 +30,7 @@ class Obtain(NamedTuple):
 
 Request = Fetch | Obtain
 
+UNPACKED_ARCHIVES = "PYSPK_ARCHIVES"  # a variable with the names of those in a worker's folder, between slashes
 USER_FILES = "files/"  # starts the name of one of those
 
 _node: "Connection[Any, Any] | None" = None

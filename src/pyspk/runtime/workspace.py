@@ -16,6 +16,7 @@ class Workspace(Protocol):
     memory: MemoryPool
     cleanup: ExitStack  # unwound when the task ends
     attempt_id: int  # unique in the application
+    attempt_number: int  # how many at its partition came before
     compiles: bool
     slots: int  # whose cores and memory the task may use
 

@@ -25,6 +25,7 @@ from pyspk.scheduler.protocol import (
     JobSubmitted,
     Kill,
     Launch,
+    Load,
     NodeLost,
     ShuffleReleased,
     TaskReported,
@@ -57,6 +58,11 @@ class Scheduler:
     def needs_ticks(self) -> bool:
         """Whether something may happen just because time passes."""
         return bool(self.idle) and any(self.policy.speculate or stage.backlog for stage in self.runnable)
+
+    def load(self) -> Load:
+        busy = {attempt.executor.node for attempt in self.attempts.values()}
+        waiting = sum(len(stage.backlog) for stage in self.runnable)
+        return Load(len(self.attempts), waiting, busy, self.tracker.storing_nodes())
 
     def handle(self, event: Event, now: float) -> list[Command]:
         self._now, self._commands = now, []
@@ -299,7 +305,8 @@ class Scheduler:
             self._take_losses(stage, report.lost)
         else:
             stage.failures[partition] += 1
-            if stage.failures[partition] >= self.policy.max_failures:
+            is_outage = report.failure is not None and report.failure.is_outage
+            if stage.failures[partition] >= (self.policy.max_losses if is_outage else self.policy.max_failures):
                 tries = f"{stage.failures[partition]} times" if stage.failures[partition] > 1 else "once"
                 self._fail(stage, Abort(f"The task for {_place(attempt)} failed {tries}.", report.failure))
         self._queue_if_needed(stage, partition)

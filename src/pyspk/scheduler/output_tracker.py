@@ -71,6 +71,9 @@ class OutputTracker:
     def drop_older(self, dataset: Dataset, revision: int) -> list[StoredFile]:
         return self.drop(dataset, (index for index, output in dataset.outputs.items() if output.revision < revision))
 
+    def storing_nodes(self) -> set[str]:
+        return {node for node, _ in self._owners}
+
     def files_on(self, node: str) -> list[StoredFile]:
         return [StoredFile(node, name, 0) for at, name in self._owners if at == node]
 

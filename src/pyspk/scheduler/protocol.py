@@ -71,6 +71,15 @@ Event = (
 )
 
 
+class Load(NamedTuple):
+    """What a backend that can grow and shrink goes by."""
+
+    running: int  # tasks
+    waiting: int
+    busy_nodes: set[str]
+    storing_nodes: set[str]  # that have shuffle files or cached blocks
+
+
 class Launch(NamedTuple):
     executor: int
     work: StageWork

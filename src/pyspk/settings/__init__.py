@@ -6,3 +6,4 @@ from pyspk.settings.expressions import *
 from pyspk.settings.formats import *
 from pyspk.settings.queries import *
 from pyspk.settings.session import *
+from pyspk.settings.yarn import *

@@ -45,7 +45,8 @@ EXECUTOR_MEMORY = Setting(
     "spark.executor.memory",
     optional(mebibytes),
     "",
-    "Each executor's memory. Unset, and at most: its share of the machine's or container's.",
+    "Each executor's memory. Unset, and at most: its share of the machine's or container's. On YARN, what the cores of "
+    "one container share, by default 1g.",
 )
 MEMORY_FRACTION = Setting(
     "spark.memory.fraction", fraction, "0.6", "The part of that memory for tables, sorts and cached blocks."
@@ -100,7 +101,7 @@ NETWORK_TIMEOUT = Setting(
 )
 MAX_CORES = Setting("spark.cores.max", optional(positive), "", "The most of a cluster's cores to use. Unset: all.")
 EXECUTOR_CORES = Setting(
-    "spark.executor.cores", optional(positive), "", "The most of each worker's cores to use. Unset: all."
+    "spark.executor.cores", optional(positive), "", "The most of each worker's cores to use. Unset: all, and on YARN 1."
 )
 CLUSTER_CREDENTIALS = Setting(
     "spark.pyspk.cluster.credentials",
@@ -127,7 +128,9 @@ RETAINED_STAGES = Setting("spark.ui.retainedStages", positive, "1000", "How many
 RETAINED_TASKS = Setting("spark.ui.retainedTasks", positive, "100000", "How many finished tasks, of all stages.")
 RETAINED_QUERIES = Setting("spark.sql.ui.retainedExecutions", positive, "1000", "How many finished queries.")
 EVENT_LOG = Setting("spark.eventLog.enabled", boolean, "false", "Write a log that `pyspk history` opens in the UI.")
-EVENT_LOG_DIR = Setting("spark.eventLog.dir", str, "/tmp/spark-events", "The local folder of those logs.")
+EVENT_LOG_DIR = Setting(
+    "spark.eventLog.dir", str, "/tmp/spark-events", "The folder of those logs. Without a scheme it is on this machine."
+)
 REDACTION = Setting(
     "spark.redaction.regex",
     optional(pattern),

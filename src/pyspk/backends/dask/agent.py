@@ -39,6 +39,8 @@ class Agent:
         place = Place(name, slots, pool_bytes(conf, slots, memory), folder, worker.local_directory, has_peers=True)
         self._node = LocalNode(conf, place)
         self._scratch, self._works = self._node.scratch, RecentStages[bytes]()
+        for archive in filter(None, os.environ.get(peers.UNPACKED_ARCHIVES, "").split("/")):
+            os.symlink(os.path.abspath(archive), os.path.join(self._scratch.user_files, archive))
         self._orders: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self._news: list[Any] = []
         self._has_news = asyncio.Event()

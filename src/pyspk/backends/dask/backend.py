@@ -10,7 +10,7 @@ import queue
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from typing import Any
 
 from distributed import Client
@@ -27,7 +27,8 @@ from pyspk.errors import PySparkRuntimeError
 from pyspk.plan.work import Computation
 from pyspk.runtime.logs import log
 from pyspk.runtime.messages import PartitionId, StoredFile, TaskReport
-from pyspk.scheduler.protocol import Event, ExecutorAdded, ExecutorLost, Launch, NodeLost, TaskReported
+from pyspk.runtime.node import Scratch
+from pyspk.scheduler.protocol import Event, ExecutorAdded, ExecutorLost, Launch, Load, NodeLost, TaskReported
 
 DRIVER = "driver"  # the node of results, once they have been fetched
 LOOK_SECONDS = 0.5  # between looks for new workers
@@ -38,10 +39,12 @@ STOP_SECONDS = 5
 class DaskBackend:
     """The methods of `Backend` hand their work to an event loop on a thread of its own, which has all the state."""
 
-    def __init__(self, conf: Mapping[str, str]) -> None:
+    def __init__(self, conf: Mapping[str, str], find_master: Callable[[Scratch], masters.Master]) -> None:
         self._conf, self._folder, self._timeout = dict(conf), os.getcwd(), settings.NETWORK_TIMEOUT.of(conf)
         self.max_failures, self.pool_bytes = settings.MAX_FAILURES.of(conf), 0
         self._events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+        self._failure: Exception | None = None  # which ends the application
+        self._wanted_load: asyncio.Future[Load] | None = None
         self._links: dict[str, Link] = {}  # by node
         self._claimed: dict[str, int] = {}  # the slots on each worker that has a node or is getting one
         self._executors: dict[int, tuple[Link, int]] = {}  # each with its id on its node
@@ -57,14 +60,15 @@ class DaskBackend:
         self._thread = threading.Thread(target=self._loop.run_forever, name="pyspk-cluster", daemon=True)
         self._thread.start()
         try:
-            asyncio.run_coroutine_threadsafe(self._join(masters.find(conf, self.scratch)), self._loop).result()
+            asyncio.run_coroutine_threadsafe(self._join(find_master(self.scratch)), self._loop).result()
+            self.application_id = self._master.application_id
         except BaseException:
             self.stop()
             raise
 
     @property
     def slots(self) -> int:
-        return max(2, sum(link.slots for link in list(self._links.values())))
+        return max(2, self._master.expected_slots(), sum(link.slots for link in list(self._links.values())))
 
     def poll(self, timeout: float | None) -> list[Event]:
         events: list[Event | None] = []
@@ -72,10 +76,17 @@ class DaskBackend:
             events.append(self._events.get(timeout=timeout))
             while True:
                 events.append(self._events.get_nowait())
+        if self._failure is not None:
+            raise self._failure
         return [event for event in events if event is not None]
 
     def wake(self) -> None:
         self._events.put(None)
+
+    def watch(self, load: Callable[[], Load]) -> None:
+        if (wanted := self._wanted_load) is not None:
+            self._wanted_load, found = None, load()
+            self._loop.call_soon_threadsafe(lambda: None if wanted.done() else wanted.set_result(found))
 
     def launch(self, command: Launch) -> None:
         if self._last_work[0] != command.work.key:
@@ -114,9 +125,10 @@ class DaskBackend:
         self._master = master
         self._client: Client = await self._cleanup.enter_async_context(master.client())
         await asyncio.gather(*(self._open(*each) for each in await self._new_workers()))
-        if not self._links:
+        if not self._links and master.application_id is None:
             log.warning("The cluster has no worker yet. Jobs wait for one.")
         self._spawn(self._look_for_workers())
+        self._spawn(self._follow_load())
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         self._background.add(task := asyncio.create_task(work))
@@ -135,14 +147,33 @@ class DaskBackend:
 
     async def _look_for_workers(self) -> None:
         while True:
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(LOOK_SECONDS if self._links else LOOK_SECONDS / 10)
             self._sharing.drop_deleted()
             try:
                 for address, slots in await self._new_workers():
                     self._spawn(self._open_or_warn(address, slots))
             except OSError as error:
                 log.warning("The cluster's master is lost, so no more workers can join: %s", error)
-                return
+                break
+        while self._links:
+            await asyncio.sleep(LOOK_SECONDS)
+        self._fail(PySparkRuntimeError("the cluster has lost its master and all its workers"))
+
+    def _fail(self, error: Exception) -> None:
+        self._failure = error
+        self.wake()
+
+    async def _follow_load(self) -> None:
+        while True:
+            wanted = self._wanted_load = self._loop.create_future()
+            self.wake()
+            load = await wanted
+            busy, storing = ({*map(wire.address_of, nodes & self._links.keys())} for nodes in load[2:])
+            try:
+                await self._master.follow(self._client, load._replace(busy_nodes=busy, storing_nodes=storing))
+            except PySparkRuntimeError as error:
+                return self._fail(error)
+            await asyncio.sleep(LOOK_SECONDS)
 
     async def _open_or_warn(self, address: str, slots: int) -> None:
         try:
@@ -150,6 +181,8 @@ class DaskBackend:
         except PySparkRuntimeError as error:  # it stays claimed, so that this is said once
             self._claimed[address] = 0
             log.warning("%s", error)
+            if self._master.application_id is not None:  # all its workers are alike
+                self._fail(error)
 
     def _sender(self, address: str) -> wire.Send:
         def send(operation: str, **fields: Any) -> Any:
@@ -162,7 +195,8 @@ class DaskBackend:
     async def _open(self, address: str, slots: int) -> None:
         self._master.require_safe(address)
         node, send = f"{address}#{uuid.uuid4().hex}", self._sender(address)
-        plugin = pickle.dumps(NodePlugin(node, wire.versions(), self._conf, self._folder, slots))
+        folder = self._folder if self._master.shares_folder else ""
+        plugin = pickle.dumps(NodePlugin(node, wire.versions(), self._conf, folder, slots))
         try:
             async with asyncio.timeout(self._timeout):
                 answer = await send("plugin-add", plugin=plugin, name=wire.operation_of(node))
@@ -185,7 +219,8 @@ class DaskBackend:
     def _lose(self, link: Link, failure: asyncio.Future[str]) -> None:
         if self._links.pop(link.node, None) is None:
             return
-        log.warning("Lost the worker %s. What it held is made again.", wire.address_of(link.node))
+        if not self._master.has_released(wire.address_of(link.node)):
+            log.warning("Lost the worker %s. What it held is made again.", wire.address_of(link.node))
         for node, own in [key for key in self._ids if key[0] == link.node]:
             del self._executors[self._ids.pop((node, own))]
         self._events.put(NodeLost(link.node, failure.result()))

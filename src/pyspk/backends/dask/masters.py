@@ -15,9 +15,11 @@ from distributed.comm.addressing import get_address_host, normalize_address
 
 from pyspk import settings
 from pyspk.backends.dask import credentials, standalone
+from pyspk.backends.dask.stand_ins import StandIns
 from pyspk.backends.local.node import python_command
 from pyspk.errors import PySparkRuntimeError
 from pyspk.runtime.node import Scratch
+from pyspk.scheduler.protocol import Load
 
 SAFE_SCHEMES = ("tls://", "gateway://", "wss://", "inproc://")
 
@@ -25,9 +27,13 @@ SAFE_SCHEMES = ("tls://", "gateway://", "wss://", "inproc://")
 class Master:
     """A cluster that someone else launched."""
 
+    application_id: str | None = None
+    shares_folder = True  # whether executors start in the driver's, if their machine has it
+
     def __init__(self, conf: Mapping[str, str], address: str, security: Security) -> None:
         self._conf, self._address, self._security = conf, address, security
         self.is_direct = not (address.startswith("gateway://") or settings.THROUGH_SCHEDULER.of(conf))
+        self._stand_ins = StandIns()
 
     def require_safe(self, address: str) -> None:
         if not (address.startswith(SAFE_SCHEMES) or _is_loopback(address) or settings.TRUSTED_NETWORK.of(self._conf)):
@@ -36,6 +42,18 @@ class Master:
                 "read the data and run "
                 f"code here. Use tls://, or set {settings.TRUSTED_NETWORK.key} to true."
             )
+
+    def expected_slots(self) -> int:
+        """That are on their way, or there."""
+        return 0
+
+    def has_released(self, worker: str) -> bool:
+        return False
+
+    async def follow(self, client: Client, load: Load) -> None:
+        """Called several times a second. Nodes go by their workers' addresses. If it raises, the application ends."""
+        if client.status == "running":
+            self._stand_ins.follow(client, load)
 
     async def _prepare(self, cleanup: AsyncExitStack) -> None:
         self.require_safe(self._address)
@@ -52,12 +70,19 @@ class Master:
             yield client
 
 
-class _Standalone(Master):
+class _Fixed(Master):
+    """Nothing there scales with the load."""
+
+    async def follow(self, client: Client, load: Load) -> None:
+        pass
+
+
+class _Standalone(_Fixed):
     async def _prepare(self, cleanup: AsyncExitStack) -> None:
         await standalone.require_welcome(self._address, self._security, "client")
 
 
-class _LocalCluster(Master):
+class _LocalCluster(_Fixed):
     """Its master is in the driver, and its workers are processes that end with it."""
 
     def __init__(self, conf: Mapping[str, str], scratch: Scratch, workers: int, cores: int, mebibytes: int) -> None:

@@ -65,7 +65,14 @@ async def require_welcome(address: str, security: Security, role: str) -> str:
 
 
 async def run_worker(
-    master: str, security: Security, host: str | None, port: int, cores: int, memory_bytes: int, folder: str | None
+    master: str,
+    security: Security,
+    host: str | None,
+    port: int,
+    cores: int,
+    memory_bytes: int,
+    folder: str | None,
+    name: str | None = None,
 ) -> None:
     """Until its master stops, or a signal ends it."""
     address = tls_address(master)
@@ -77,6 +84,7 @@ async def run_worker(
         options: dict[str, Any] = {
             "dashboard": False,
             "dashboard_address": NO_PAGES,
+            "name": name,
             "local_directory": owner.scratch.disk,
         }
         async with Worker(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pyspk import settings
 
-CGROUPS = Path("/sys/fs/cgroup")
+CGROUPS, OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 MIN_EXECUTOR_BYTES = 32 << 20
 
 
@@ -28,11 +28,12 @@ def usable_cores() -> int:
         quota, period = limit.split()
         if quota != "max":
             cores = min(cores, -(-int(quota) // int(period)))
-    return cores
+    quotas, periods = (_cgroup_values(f"cpu.cfs_{name}_us", "cpu") for name in ("quota", "period"))
+    return min([cores, *(-(-int(quota) // int(period)) for quota, period in zip(quotas, periods) if int(quota) > 0)])
 
 
 def usable_memory() -> int:
-    limits = [*_cgroup_values("memory.max"), *_cgroup_values("memory/memory.limit_in_bytes")]
+    limits = [*_cgroup_values("memory.max"), *_cgroup_values("memory.limit_in_bytes", "memory")]
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     return min([physical, *(int(limit) for limit in limits if limit.isdecimal())])
 
@@ -45,12 +46,13 @@ def pool_bytes(conf: Mapping[str, str], slots: int, memory_bytes: int) -> int:
     return int(min(asked or share, share) * settings.MEMORY_FRACTION.of(conf))
 
 
-def _cgroup_values(name: str) -> Iterator[str]:
-    """A limit of this process's control group and of each above it."""
+def _cgroup_values(name: str, controller: str = "") -> Iterator[str]:
+    """A limit of this process's control group and of each above it. In version 1 each controller has its own."""
     own = Path()
     with suppress(OSError):
-        match = re.search(r"^0::/(.*)", Path("/proc/self/cgroup").read_text(), re.MULTILINE)
-        own = Path(match[1] if match else "")
+        for line in OWN_GROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            own = Path(path.lstrip("/")) if controller in controllers.split(",") else own
     for group in (own, *own.parents):
         with suppress(OSError):
-            yield (CGROUPS / group / name).read_text().strip()
+            yield (CGROUPS / controller / group / name).read_text().strip()

@@ -165,7 +165,7 @@ class Catalog:
 
     def listPartitions(self, tableName: str) -> list[TablePartition]:
         partitions.require_partitioned(table := self._names.table(_parts(tableName), "listPartitions"))
-        return [TablePartition(folder) for folder in partitions.listed(table)]
+        return [TablePartition(folder) for folder in partitions.listed(self._state, table)]
 
     def getTableProperties(self, tableName: str) -> dict[str, str]:
         parts = _parts(tableName)

@@ -15,6 +15,7 @@ from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.logical.layout import DELIMITER, NULL_TEXT
 
 FORMATS = {"textfile": "text", "parquet": "parquet", "orc": "orc"}
+UNSUPPORTED = "pyspk.unsupported"  # a property that a catalog adds to a record, and never stores
 # What Hive reads as a value of a type, where that is less than a cast takes.
 SPELLINGS = (
     (t.IntegralType, r"[+-]?\d+(\.\d*)?"),
@@ -40,6 +41,15 @@ def stored_as(table: Table, has_hive: bool) -> Table:
     if "fielddelim" in options:
         options[DELIMITER] = options.pop("fielddelim")
     return table.replace(format=FORMATS[name], is_hive=True, options=options)
+
+
+def require_supported(table: Table) -> None:
+    """A metastore has tables of many kinds. These can be listed and described, and their rows are out of reach."""
+    given = {key.lower(): value.lower() for key, value in {**table.options, **table.properties}.items()}
+    if UNSUPPORTED in table.properties:
+        raise NotSupportedError(f"{table.properties[UNSUPPORTED]}, which {table} has")
+    if is_text(table) and given.get("serialization.encoding", "utf-8") not in ("utf-8", "utf8"):
+        raise NotSupportedError(f"Hive's text tables in {given['serialization.encoding']}, such as {table}")
 
 
 def is_text(table: Table) -> bool:

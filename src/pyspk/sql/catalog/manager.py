@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pyspk import settings
+from pyspk.api.application import Application
 from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.files import hadoop_conf
 from pyspk.files.paths import absolute, is_local
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.catalog.provider import CatalogProvider
@@ -15,7 +17,6 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.logical.names import CATALOG, DEFAULT_DATABASE, GLOBAL_DATABASE
 
 CATALOG_FILE_NAME = "_catalog.sqlite"
-METASTORE_KEYS = ("hive.metastore.uris", "spark.hadoop.hive.metastore.uris")
 Name = tuple[str, str, str]  # a catalog, a database and a table; temporary views are in the database ""
 
 
@@ -34,19 +35,23 @@ class ResolvedRelation:
 class SharedState:
     """What the sessions of a context have in common."""
 
-    def __init__(self, conf: Mapping[str, str], folder: str) -> None:
-        self.warehouse = absolute(settings.WAREHOUSE.of(conf), folder)
+    def __init__(self, conf: Mapping[str, str], application: Application) -> None:
+        folder, own = application.local_folder, {key: text for key, text in conf.items() if key.startswith("hive.")}
+        self._hadoop = {**application.hadoop, **hadoop_conf.among_sparks(conf), **own}
+        named = conf.get(settings.WAREHOUSE.key) or self._hadoop.get("hive.metastore.warehouse.dir")
+        self.warehouse = absolute(named, application.folder) if named else absolute(settings.WAREHOUSE.default, folder)
         self.has_hive = settings.CATALOG_IMPLEMENTATION.of(conf) == "HIVE"
         self.global_views: dict[str, ResolvedRelation] = {}
         self.built: dict[Name, ResolvedRelation] = {}
         beside = self.warehouse if is_local(self.warehouse) else folder
         self._file = absolute(settings.CATALOG_FILE.of(conf) or f"{beside}/{CATALOG_FILE_NAME}", folder)
-        self._metastore = next((conf[key] for key in METASTORE_KEYS if conf.get(key)), None)
+        self._metastore = self._hadoop.get("hive.metastore.uris", "").strip()
         self._catalogs: dict[str, CatalogProvider] = {}
         self._lock = threading.Lock()
 
     def is_like(self, other: "SharedState") -> bool:
-        return (self.warehouse, self.has_hive, self._file) == (other.warehouse, other.has_hive, other._file)
+        own, others = ((each.warehouse, each.has_hive, each._file, each._metastore) for each in (self, other))
+        return own == others
 
     def add_catalog(self, provider: CatalogProvider) -> None:
         with self._lock:
@@ -65,7 +70,9 @@ class SharedState:
     def _open_own(self) -> CatalogProvider:
         """On first use, so that a program with only temporary views leaves no file."""
         if self.has_hive and self._metastore:
-            raise NotSupportedError(f"a Hive metastore service ({self._metastore})")
+            from pyspk.sql.catalog.metastore.provider import MetastoreCatalog
+
+            return MetastoreCatalog(CATALOG, self._hadoop)
         if self.has_hive and not is_local(self._file):
             raise NotSupportedError(f"a catalog file that is not on this machine ({self._file})")
         return SqliteCatalog(CATALOG, self.warehouse, self._file if self.has_hive else None)

@@ -60,7 +60,7 @@ class Table:
     location: str = ""
     options: Mapping[str, str] = field(default_factory=dict)
     partitioned_by: Sequence[str] = field(default_factory=list)
-    partitions: Sequence[str] | None = None  # their folders; with None, whichever folders are there
+    partitions: Sequence[str] | None = None  # their names, unless the catalog keeps those apart; with None, any folders
     buckets: Buckets | None = None
     comment: str | None = None
     properties: Mapping[str, str] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """A view's text keeps the meaning that it had under the settings of the session that made it."""
 
 from pyspk import settings
+from pyspk.settings import spark_sql
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql.catalog.records import VIEW_SETTING, Table, ViewQuery
 
@@ -44,7 +45,11 @@ def restored(view: Table, query: ViewQuery, present: SQLConf) -> SQLConf:
     texts = {key: text for key, text in present.settings if key.startswith(READ_LATE)}
     for key, text in view.properties.items():
         if key.startswith(VIEW_SETTING):
+            spark_sql.require_supported(key.removeprefix(VIEW_SETTING), text)  # Spark may have made the view
             texts[key.removeprefix(VIEW_SETTING)] = text
     return present._replace(
-        ansi=query.ansi, zone=query.zone, case_sensitive=query.case_sensitive, settings=tuple(sorted(texts.items()))
+        ansi=query.ansi,
+        zone=query.zone or present.zone,
+        case_sensitive=query.case_sensitive,
+        settings=tuple(sorted(texts.items())),
     )

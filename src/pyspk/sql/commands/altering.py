@@ -1,8 +1,11 @@
 """Changes to what is recorded of a table or a view."""
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 
 from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.files.stores import store_of
+from pyspk.files.stores.base import ObjectStore
 from pyspk.sql import types as t
 from pyspk.sql.catalog import columns, folders
 from pyspk.sql.catalog.records import MANAGED, Namespace, Table, require_valid
@@ -73,7 +76,7 @@ def rename(state: SessionState, parts: Sequence[str], new_parts: Sequence[str]) 
         return
     store, name = state.names.catalog(state.names.namespace(parts[:-1]).catalog), state.names.stored_name(new_parts[-1])
     require_valid(name)
-    with store.transaction():
+    with contextlib.ExitStack() as move, store.transaction():
         old = state.names.record(parts)
         if new_parts[1:] and state.names.namespace(new_parts[:-1], Namespace(*old.parts[:-1])) != old.parts[:-1]:
             raise AnalysisException.of(
@@ -82,12 +85,13 @@ def rename(state: SessionState, parts: Sequence[str], new_parts: Sequence[str]) 
         usual = f"{state.names.database(old.parts[:-1]).location}/{name}"
         new = old.replace(name=name, location=usual if old.kind == MANAGED else old.location)
         definition.require_free(state, new)
-        store.remove_table(old)
-        store.put_table(new)
-        if old.kind == MANAGED:
-            folders.move(old.location, new.location)
+        if moves := old.kind == MANAGED and not store.keeps_partition_locations:
+            move.enter_context(folders.moving(old.location, new.location))
+        store.rename_table(old, new)
     built = state.names.shared.built
     if old.parts in built:  # so that the cache passes on to the new name
         built[new.parts] = built.pop(old.parts)
     if old.kind == MANAGED:
-        state.refresh_path(old.location)
+        state.refresh_location(old.location)
+    if moves and isinstance(store_of(old.location), ObjectStore):
+        folders.remove_left(old.location, f"The table is now {new}")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pyspk.errors import AnalysisException
+from pyspk.files.paths import qualified
 from pyspk.sql.catalog import folders
 from pyspk.sql.catalog.records import EXTERNAL, Database, require_valid
 from pyspk.sql.commands import definition
@@ -17,7 +18,7 @@ def _usual_location(state: SessionState, catalog: str, name: str) -> str:
 
 
 def location_for(state: SessionState, path: str) -> str:
-    return definition.resolved(path, state.names.shared.warehouse)
+    return definition.resolved(state, path, state.names.shared.warehouse)
 
 
 def create(state: SessionState, parts: Sequence[str], if_not_exists: bool, properties: Mapping[str, str]) -> None:
@@ -32,8 +33,8 @@ def create(state: SessionState, parts: Sequence[str], if_not_exists: bool, prope
     )
     with store.transaction():
         if store.database(name) is None:
-            store.put_database(Database(name, location, others.pop("comment", ""), others, catalog))
             folders.make(location)
+            store.put_database(Database(name, location, others.pop("comment", ""), others, catalog))
         elif not if_not_exists:
             raise AnalysisException.of("SCHEMA_ALREADY_EXISTS", f"The database `{name}` already exists.")
 
@@ -42,9 +43,17 @@ def alter(state: SessionState, parts: Sequence[str], properties: Mapping[str, st
     """None unsets a property. The tables that it has stay where they are."""
     with (store := state.names.catalog(state.names.namespace(parts).catalog)).transaction():
         database = state.names.database(parts)
-        merged = {"comment": database.comment, "location": database.location, **database.properties, **properties}
+        merged = {
+            "comment": database.comment,
+            "location": qualified(database.location),
+            **database.properties,
+            **properties,
+        }
         kept = {key: value for key, value in merged.items() if value is not None}
-        location, comment = location_for(state, kept.pop("location", database.location)), kept.pop("comment", "")
+        location, comment = (
+            location_for(state, kept.pop("location", qualified(database.location))),
+            kept.pop("comment", ""),
+        )
         store.put_database(replace(database, location=location, comment=comment, properties=kept))
 
 
@@ -68,6 +77,6 @@ def drop(state: SessionState, parts: Sequence[str], if_exists: bool, cascade: bo
         each.kind == EXTERNAL and folders.contains(database.location, each.location) for each in tables
     )
     if database.location == _usual_location(state, database.catalog, database.name) and not holds_external:
-        folders.remove(database.location)
+        folders.remove_left(database.location, f"The database `{database.name}` is dropped")
     else:  # what else is in a folder that the user chose is the user's
         folders.remove_if_empty(database.location)

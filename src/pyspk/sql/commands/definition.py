@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, SparkRuntimeException
+from pyspk.files.objects import leftovers_last
 from pyspk.files.paths import absolute, as_pattern, is_local, qualified
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
@@ -24,10 +25,11 @@ from pyspk.sql.session.state import SessionState
 ALREADY_EXISTS = "TABLE_OR_VIEW_ALREADY_EXISTS"
 
 
-def resolved(path: str, base: str) -> str:
-    if is_local(base) or ":" in path.partition("/")[0] or path.startswith("/"):
-        return absolute(path, base if is_local(base) else "/")
-    return absolute(f"{base}/{path}", "/")
+def resolved(state: SessionState, path: str, base: str) -> str:
+    """A relative path counts from the base, and an absolute one lies on the default file system."""
+    if ":" in path.partition("/")[0] or path.startswith("/"):
+        return absolute(path, state.spark._application.folder)
+    return absolute(path, base) if is_local(base) else absolute(f"{base}/{path}", "/")
 
 
 def draft(state: SessionState, parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
@@ -39,7 +41,7 @@ def draft(state: SessionState, parts: Sequence[str], source: str | None, options
         database.name,
         name,
         MANAGED if path is None else EXTERNAL,
-        location=f"{database.location}/{name}" if path is None else resolved(path, database.location),
+        location=f"{database.location}/{name}" if path is None else resolved(state, path, database.location),
         options={key: value for key, value in options.items() if key.lower() != "path"},
         catalog=database.catalog,
     )
@@ -108,7 +110,7 @@ def require_free(state: SessionState, table: Table) -> None:
 
 def _require_empty(table: Table) -> None:
     """Files that are in a managed table's place are somebody's, and dropping the table would delete them."""
-    if folders.names_in(table.location):
+    if not folders.is_empty(table.location):
         raise SparkRuntimeException.of(
             "LOCATION_ALREADY_EXISTS",
             f"Cannot make the managed table {table}: {qualified(table.location)} is not "
@@ -130,9 +132,9 @@ def create(state: SessionState, table: Table, schema: t.StructType | None, is_co
         hive.line_schema(table)  # which refuses the types that we cannot read
     with state.names.catalog(table.catalog).transaction():
         require_free(state, table)
-        state.names.catalog(table.catalog).put_table(table)
         if table.kind == MANAGED:
             folders.make(table.location)
+        state.names.catalog(table.catalog).add_table(table)
 
 
 def _inferred(state: SessionState, table: Table) -> tuple[Table, t.StructType]:
@@ -144,20 +146,23 @@ def _inferred(state: SessionState, table: Table) -> tuple[Table, t.StructType]:
         raise AnalysisException.of(
             "UNABLE_TO_INFER_SCHEMA", f"The table {table} needs columns, or files to take them from."
         )
-    pattern = as_pattern(table.location) if folders.names_in(table.location) else table.location
+    pattern = qualified(table.location if folders.is_empty(table.location) else as_pattern(table.location))
     files = FileSource(table.format).open_table(state.environment(), TableOptions([pattern], table.options))
     return table.replace(partitioned_by=files.layout.partitioned_by.names), files.schema
 
 
+@leftovers_last()
 def create_as(state: SessionState, table: Table, plan: Plan, mode: str = "error") -> None:
     """The table is recorded once its files are whole. To overwrite, the old table stays until then."""
     early_options.require_none(table)
     old = state.names.find(table.parts) if mode == "overwrite" else None
+    if old is not None:
+        hive.require_supported(old)
     if old is None:
         require_free(state, table)
     elif table.kind == MANAGED and (old.kind, old.location) != (MANAGED, table.location):
         _require_empty(table)
-    if mode == "error" and table.kind == EXTERNAL and folders.names_in(table.location):
+    if mode == "error" and table.kind == EXTERNAL and not folders.is_empty(table.location):
         if not state.setting(settings.CTAS_REPLACES_FILES):
             raise AnalysisException(f"Cannot make {table} from a query: {qualified(table.location)} is not empty.")
         mode = "overwrite"
@@ -172,9 +177,11 @@ def create_as(state: SessionState, table: Table, plan: Plan, mode: str = "error"
         inserting.write(state, table, rows, "overwrite" if mode == "overwrite" else "append")
     table = partitions.registering(state, table, partitions.in_store(table))
     with state.names.catalog(table.catalog).transaction():
-        if old is None and state.names.find(table.parts):
-            raise already_exists(table)
-        state.names.catalog(table.catalog).put_table(table)
+        if present := state.names.find(table.parts):
+            if old is None:
+                raise already_exists(table)
+            state.names.catalog(table.catalog).remove_table(present)
+        state.names.catalog(table.catalog).add_table(table)
     if old is not None:
         is_reused = old.kind == MANAGED and folders.overlap(old.location, table.location)
         discard(state, old.replace(kind=EXTERNAL) if is_reused else old)
@@ -191,6 +198,8 @@ def drop(state: SessionState, parts: Sequence[str], if_exists: bool, only_view: 
         table = state.names.record(parts)
         if only_view and table.kind != VIEW:
             raise AnalysisException.of("WRONG_COMMAND_FOR_OBJECT_TYPE", f"{table} is a table. DROP TABLE drops it.")
+        if table.kind == MANAGED and not table.location:
+            hive.require_supported(table)
         catalog.remove_table(table)
     discard(state, table)
 
@@ -199,5 +208,5 @@ def discard(state: SessionState, table: Table) -> None:
     """What is left of a table whose record has gone. Only a managed table's files are ours to delete."""
     relations.forget(state, table)
     if table.kind == MANAGED:
-        folders.remove(table.location)
-        state.refresh_path(table.location)
+        folders.remove_left(table.location, f"The table {table} is dropped")
+        state.refresh_location(table.location)

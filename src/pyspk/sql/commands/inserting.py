@@ -1,11 +1,14 @@
 """Writing rows into a table."""
 
+import contextlib
+import functools
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, NotSupportedError, PathError
-from pyspk.files.paths import list_files
+from pyspk.errors import AnalysisException, NotSupportedError, PathError, PySparkException, StoreError
+from pyspk.files.objects import leftovers_last
+from pyspk.files.paths import list_files, qualified
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.catalog import columns, early_options, folders, hive
@@ -68,31 +71,73 @@ def conformed(
     return logical.project(plan, made, defined)
 
 
+@leftovers_last()
 def insert(state: SessionState, table: Table, rows: Plan, overwrite: bool, static: Spec) -> None:
     """The rows are conformed. Hive's tables only ever replace the partitions that get rows."""
     options = {key.lower(): value for key, value in table.options.items()}
     how = options.get("partitionoverwritemode") or str(state.setting(settings.PARTITION_OVERWRITE))
     is_dynamic = (table.is_hive or how.lower() == "dynamic") and len(static) < len(table.partitioned_by)
-    written = write(state, table, rows, "overwrite" if overwrite else "append", is_dynamic, static)
-    if static and len(static) == len(table.partitioned_by):
-        folders.make(f"{table.location}/{folder_of(static)}")
-        written.add(folder_of(static))
-    replaced = partitions.listed(table, static) if overwrite and not is_dynamic else []
-    partitions.register(state, table, added=written, dropped=replaced)
+    mode, is_whole = "overwrite" if overwrite else "append", bool(static) and len(static) == len(table.partitioned_by)
+    written = partitions.locations(state, table, [folder_of(static)]) if is_whole else {}
+    if written != partitions.usual(table, written):
+        stored = rows.output[: -len(static)]
+        schema = t.StructType(table.schema.fields[: len(stored)])
+        alone = table.replace(location=written[folder_of(static)], partitioned_by=[], schema=schema)
+        write(state, alone, logical.project(rows, stored), mode)
+    else:
+        written |= partitions.usual(table, write(state, table, rows, mode, is_dynamic, static))
+    with _after_writing(table):
+        if is_whole:
+            folders.make(written[folder_of(static)])
+        replaced = partitions.listed(state, table, static) if overwrite and not is_dynamic else []
+        partitions.register(state, table, written, replaced)
+        state.names.catalog(table.catalog).forget_statistics(table, [*written] if table.partitioned_by else [])
+
+
+@contextlib.contextmanager
+def _after_writing(table: Table) -> Iterator[None]:
+    """The caller must not take an error for a reason to insert the rows again."""
+    try:
+        yield
+    except PySparkException as error:
+        advice = " MSCK REPAIR TABLE registers its new partitions." if table.partitioned_by else ""
+        raise StoreError(f"{table} has the new data, but the catalog may not know: {error}.{advice}") from error
+
+
+def _require_writable(state: SessionState, table: Table) -> None:
+    hive.require_supported(table)
+    if table.buckets and state.names.catalog(table.catalog).is_shared_with_spark:
+        raise NotSupportedError(
+            f"writing {table}, a bucketed table in a metastore", "Spark would look for its rows in the wrong files."
+        )
+
+
+def _require_usual_places(state: SessionState, table: Table, names: set[str]) -> None:
+    for name, location in partitions.locations(state, table, sorted(names)).items():
+        if location != f"{table.location}/{name}":
+            raise NotSupportedError(
+                f"writing to the partition {name} of {table}, which lies in {qualified(location)}, among others",
+                "Name it in the statement's PARTITION clause. Nothing was changed.",
+            )
 
 
 def write(
     state: SessionState, table: Table, rows: Plan, mode: str, is_dynamic: bool = False, within: Spec | None = None
 ) -> set[str]:
-    """Gives the partition folders that got rows."""
+    """Gives the partition folders that got rows. With `within`, even an empty one, the table is recorded."""
+    _require_writable(state, table)
     options = {key.lower(): value for key, value in early_options.for_writing(table).items()}
     if hive.is_text(table):
         rows, options = hive.to_lines(state.context(), table, rows), {}
     options = {**options, "partitionoverwritemode": "dynamic" if is_dynamic else "static"}
-    request = WriteRequest(rows.output, mode, table.partitioned_by, within)
-    return folders_of(writing.save(state, rows, table.format, [table.location], options, request))
+    check = (
+        functools.partial(_require_usual_places, state, table) if within is not None and table.partitioned_by else None
+    )
+    request = WriteRequest(rows.output, mode, table.partitioned_by, within, check)
+    return folders_of(writing.save(state, rows, table.format, [qualified(table.location)], options, request))
 
 
+@leftovers_last()
 def load_data(state: SessionState, table: Table, path: str, is_local: bool, overwrite: bool, given: Spec) -> None:
     """Files go into a Hive table as they are. Local ones are copied, and others moved."""
     if not table.is_hive:
@@ -100,23 +145,20 @@ def load_data(state: SessionState, table: Table, path: str, is_local: bool, over
             f"LOAD DATA needs a Hive table, and {table} is stored by the data source {table.format}."
         )
     spec = partitions.normalized(state.context(), table, given, is_whole=True)
-    target = f"{table.location}/{folder_of(spec)}".rstrip("/")
+    _require_writable(state, table)
+    places = partitions.locations(state, table, [folder_of(spec)]) if spec else {}
+    target, application = places.get(folder_of(spec), table.location), state.spark._application
     try:
-        files = list_files(path, state.spark._application.folder)
+        files = list_files(path, application.local_folder if is_local else application.folder)
+    except StoreError:
+        raise
     except PathError as error:
         raise AnalysisException.of("LOAD_DATA_PATH_NOT_EXISTS", f"{error}") from None
-    old, load = folders.names_in(target), uuid.uuid4().hex
-    staging = f"{target}/_load-{load}"
-    names = [f"part-{number:05}-{load}-{file.url.rpartition('/')[2]}" for number, file in enumerate(files)]
-    try:
-        folders.make(staging)
-        for file, name in zip(files, names):
-            folders.copy(file, f"{staging}/{name}")
-        for name in names:
-            folders.move(f"{staging}/{name}", f"{target}/{name}")
-    finally:
-        folders.remove(staging)
-    for url in [f"{target}/{name}" for name in old if overwrite] + [file.url for file in files if not is_local]:
-        folders.remove(url)
-    partitions.register(state, table, added=[folder_of(spec)])
-    state.refresh_path(table.location)
+    load = uuid.uuid4()
+    folders.load(files, [f"part-{n:05}-{load}-{file.name}" for n, file in enumerate(files)], target, overwrite)
+    with _after_writing(table):
+        partitions.register(state, table, places)
+        state.names.catalog(table.catalog).forget_statistics(table, [*places])
+    state.refresh_location(table.location)
+    for file in () if is_local else files:
+        folders.remove_left(file.url, "The data is loaded")

@@ -1,12 +1,13 @@
-"""A table's partitions, which are the folders under its location that the catalog has registered."""
+"""A table's partitions, which are the folders that the catalog has registered."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.files import paths
 from pyspk.sql import types as t
 from pyspk.sql.analysis.resolver import Context
-from pyspk.sql.catalog import columns, folders
+from pyspk.sql.catalog import columns, folders, hive
 from pyspk.sql.catalog.records import EXTERNAL, Table
 from pyspk.sql.datasources.file import listing
 from pyspk.sql.datasources.file.partitions import NULL_PARTITION, folder_of, is_within, spec_of
@@ -44,10 +45,17 @@ def in_store(table: Table) -> list[str]:
     return sorted(listing.partition_folders(table.location, len(table.partitioned_by)))
 
 
-def listed(table: Table, within: Spec | None = None) -> list[str]:
-    """The folders of its partitions, relative to the table's."""
-    found = in_store(table) if table.partitions is None else table.partitions
-    return [folder for folder in found if is_within(spec_of(folder.split("/")), within or {})]
+def listed(state: SessionState, table: Table, within: Spec | None = None) -> list[str]:
+    """Their names."""
+    found = state.names.catalog(table.catalog).partition_names(table, {})
+    names = in_store(table) if found is None else sorted(found)
+    return [name for name in names if is_within(spec_of(name.split("/")), within or {})]
+
+
+def locations(state: SessionState, table: Table, names: Sequence[str]) -> dict[str, str]:
+    """Where each lies, or would."""
+    known = state.names.catalog(table.catalog).partition_locations(table, names)
+    return {name: known.get(name, f"{table.location}/{name}") for name in names}
 
 
 def registering(state: SessionState, table: Table, found: Collection[str]) -> Table:
@@ -56,40 +64,47 @@ def registering(state: SessionState, table: Table, found: Collection[str]) -> Ta
     return table.replace(partitions=sorted(found) if table.partitioned_by and is_managed else None)
 
 
-def register(state: SessionState, table: Table, added: Collection[str] = (), dropped: Collection[str] = ()) -> None:
-    """One that is both dropped and added stays."""
+def register(state: SessionState, table: Table, added: Mapping[str, str], dropped: Collection[str] = ()) -> None:
+    """`added` has their locations. One that is both dropped and added stays."""
     if not table.partitioned_by:
         return
-    with state.names.catalog(table.catalog).transaction():
-        table = state.names.record(table.parts)
-        if table.partitions is not None or (set(dropped) - set(added)) & set(in_store(table)):
-            kept = (set(listed(table)) - set(dropped)) | set(added)
-            state.names.catalog(table.catalog).put_table(table.replace(partitions=sorted(kept)))
-    state.refresh_path(table.location)
+    with (catalog := state.names.catalog(table.catalog)).transaction():
+        table, dropped = state.names.record(table.parts), set(dropped) - set(added)
+        if table.partitions is not None:
+            catalog.change_partitions(table, added, dropped)
+        elif dropped & (found := set(in_store(table))) or usual(table, added) != added:
+            catalog.change_partitions(table, {**usual(table, found - dropped), **added}, ())
+    state.refresh_location(table.location)
+
+
+def usual(table: Table, names: Iterable[str]) -> dict[str, str]:
+    return {name: f"{table.location}/{name}" for name in names}
 
 
 def add(state: SessionState, table: Table, wanted: Sequence[tuple[Spec, str | None]], if_not_exists: bool) -> None:
     """Each may come with a location."""
     require_partitioned(table)
-    existing, added = set(listed(table)), []
+    existing, added = set(listed(state, table)), {}
     for spec, location in wanted:
-        folder = folder_of(normalized(state.context(), table, spec, is_whole=True))
-        is_by_path = table.partitions is None and bool(folders.data_files(f"{table.location}/{folder}"))
-        if folder in existing and not is_by_path and not if_not_exists:
-            raise AnalysisException.of("PARTITIONS_ALREADY_EXIST", f"The table {table} has the partition {folder}.")
-        if location not in (None, f"{table.location}/{folder}"):
+        name = folder_of(normalized(state.context(), table, spec, is_whole=True))
+        own = f"{table.location}/{name}"
+        is_by_path = table.partitions is None and folders.has_data_files(own)
+        if name in existing and not is_by_path and not if_not_exists:
+            raise AnalysisException.of("PARTITIONS_ALREADY_EXIST", f"The table {table} has the partition {name}.")
+        if location not in (None, own) and not state.names.catalog(table.catalog).keeps_partition_locations:
             raise NotSupportedError(
-                "a partition with a location of its own", f"Its place is {table.location}/{folder}."
+                "a partition with a location of its own, without a metastore", f"Its place is {own}."
             )
-        added.append(folder)
-    for folder in added:
-        folders.make(f"{table.location}/{folder}")
+        if name not in existing or table.partitions is None:
+            added[name] = location or own
+    for location in added.values():
+        folders.make(location)
     register(state, table, added)
 
 
 def _matching(state: SessionState, table: Table, spec: Spec, must_exist: bool, is_whole: bool = False) -> list[str]:
     require_partitioned(table)
-    if not (found := listed(table, normalized(state.context(), table, spec, is_whole))) and must_exist:
+    if not (found := listed(state, table, normalized(state.context(), table, spec, is_whole))) and must_exist:
         raise AnalysisException.of("PARTITIONS_NOT_FOUND", f"The table {table} has no partition {folder_of(spec)}.")
     return found
 
@@ -97,40 +112,49 @@ def _matching(state: SessionState, table: Table, spec: Spec, must_exist: bool, i
 def drop(state: SessionState, table: Table, specs: Sequence[Spec], if_exists: bool) -> None:
     """An external table's files stay."""
     matches = [_matching(state, table, spec, must_exist=not if_exists) for spec in specs]
-    dropped = [folder for found in matches for folder in found]
-    if table.kind != EXTERNAL:
-        for folder in dropped:
-            folders.remove(f"{table.location}/{folder}")
-    register(state, table, dropped=dropped)
+    dropped = locations(state, table, [name for found in matches for name in found])
+    if table.partitions is not None:  # so that nobody reads part of one
+        register(state, table, {}, dropped)
+    for name, location in dropped.items() if table.kind != EXTERNAL else ():
+        folders.remove_left(location, f"The partition {name} is dropped")
+    if table.partitions is None:
+        register(state, table, {}, dropped)
 
 
 def rename(state: SessionState, table: Table, old: Spec, new: Spec) -> None:
     [source, *_] = _matching(state, table, old, must_exist=True, is_whole=True)
-    if (target := folder_of(normalized(state.context(), table, new, is_whole=True))) in listed(table):
+    if (target := folder_of(normalized(state.context(), table, new, is_whole=True))) in listed(state, table):
         raise AnalysisException.of("PARTITIONS_ALREADY_EXIST", f"The table {table} has the partition {target}.")
-    if table.kind == EXTERNAL:
+    location = locations(state, table, [source])[source]
+    if table.kind != EXTERNAL:
+        with folders.moving(location, f"{table.location}/{target}"):
+            register(state, table, usual(table, [target]), [source])
+        folders.remove_left(location, f"The partition is now {target}")
+    elif state.names.catalog(table.catalog).keeps_partition_locations:
+        register(state, table, {target: location}, [source])
+    else:
         raise NotSupportedError("renaming a partition of an external table", "It would have to move the files.")
-    folders.move(f"{table.location}/{source}", f"{table.location}/{target}")
-    register(state, table, added=[target], dropped=[source])
 
 
 def recover(state: SessionState, table: Table, adds: bool = True, drops: bool = False) -> None:
     """Register the folders that are there, and forget the partitions whose folders are gone."""
     require_partitioned(table, "NOT_A_PARTITIONED_TABLE")
     found = set(in_store(table))
-    register(state, table, found if adds else (), set(listed(table)) - found if drops else ())
+    unseen = locations(state, table, [name for name in listed(state, table) if name not in found]) if drops else {}
+    gone = [name for name, location in unseen.items() if not paths.exists(location)]
+    register(state, table, usual(table, found if adds else ()), gone)
 
 
 def truncate(state: SessionState, table: Table, spec: Spec) -> None:
     """The partitions stay, with no rows."""
+    hive.require_supported(table)
     if table.kind == EXTERNAL:
         raise AnalysisException.of(
             "CANNOT_TRUNCATE_EXTERNAL_TABLE", f"The files of {table} are not the catalog's to delete."
         )
-    if spec or table.partitioned_by:
-        emptied = [f"{table.location}/{folder}" for folder in _matching(state, table, spec, must_exist=bool(spec))]
-    else:
-        emptied = [table.location]
-    for folder in emptied:
-        folders.clear(folder)
-    state.refresh_path(table.location)
+    names = _matching(state, table, spec, must_exist=bool(spec)) if spec or table.partitioned_by else []
+    folders.clear(
+        table.location, [*locations(state, table, names).values()] if table.partitioned_by else [table.location]
+    )
+    state.names.catalog(table.catalog).forget_statistics(table, names)
+    state.refresh_location(table.location)

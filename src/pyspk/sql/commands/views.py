@@ -94,7 +94,8 @@ def create(state: SessionState, view: Table, query: Query, names: Sequence[ViewC
     columns.require_distinct(context, view.schema.names)
     with state.names.catalog(view.catalog).transaction():
         _require_place(state, view, replace)
-        state.names.catalog(view.catalog).put_table(view)
+        catalog = state.names.catalog(view.catalog)
+        (catalog.put_table if replace else catalog.add_table)(view)
     relations.forget(state, view)
 
 

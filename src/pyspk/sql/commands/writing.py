@@ -45,7 +45,7 @@ def save(
     table = state.sources.find(source).open_target(state.environment(), given)
     messages = with_fallback(functools.partial(_write, state, plan, table, request))
     for location in table.locations if messages else ():
-        state.refresh_path(location)
+        state.refresh_location(location)
     return messages
 
 

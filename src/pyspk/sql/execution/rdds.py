@@ -63,8 +63,10 @@ class RDDBuilder:
             case physical.Fragment():
                 return self._node(FragmentRDD(plan, [self.build(child) for child in plan.children]))
             case physical.TableScan():
-                assert plan.relation.scan is not None
-                return self._node(ScanRDD(plan.splits, plan.relation.scan.reader()))
+                scan = plan.relation.scan
+                assert scan is not None
+                hosts = scan.hosts(plan.splits) if self._context._application.is_on_cluster else ()
+                return self._node(ScanRDD(plan.splits, scan.reader(), hosts))
             case physical.LocalTableScan(relation=logical.LocalRelation(batch=batch, bounds=bounds)):
                 return self._collection(
                     [batches.compact(batch[start:stop]) for start, stop in itertools.pairwise(bounds)]

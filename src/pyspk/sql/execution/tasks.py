@@ -19,8 +19,13 @@ class ScanRDD(RDDImpl):
 
     kind = "FileScanRDD"
 
-    def __init__(self, items: Sequence[Any], read: Callable[[Any], Iterator[Any]]) -> None:
-        self._items, self._read = items, freeze(read)
+    def __init__(
+        self, items: Sequence[Any], read: Callable[[Any], Iterator[Any]], hosts: Sequence[Sequence[str]] = ()
+    ) -> None:
+        self._items, self._read, self._hosts = items, freeze(read), hosts
+
+    def preferred_hosts(self, index: int) -> Sequence[str]:
+        return self._hosts[index] if self._hosts else ()
 
     def count_partitions(self) -> int:
         return len(self._items)

@@ -96,6 +96,10 @@ class Scan(abc.ABC):
     def reader(self) -> Callable[[Any], Iterator[Any]]:
         """What gives one partition's batches, with just the requested columns. It may ignore the limit."""
 
+    def hosts(self, partitions: Sequence[Any]) -> Sequence[Sequence[str]]:
+        """For each of them, the machines that hold its data. It is asked only on a cluster."""
+        return [() for _ in partitions]
+
     def filter_support(self) -> Sequence[FilterSupport]:
         """For each of the request's filters."""
         return [FilterSupport.UNSUPPORTED for _ in self.request.filters]
@@ -123,6 +127,7 @@ class WriteRequest(NamedTuple):
     mode: str  # "append", "overwrite", "error" or "ignore"
     partition_by: Sequence[str] = ()
     within: Mapping[str, str | None] | None = None  # an overwrite replaces only the partitions with these values
+    check_partitions: Callable[[set[str]], None] | None = None  # sees the names of those with rows, before the commit
 
 
 # Takes a partition's batches, its number and its task. It gives one message for the driver, which is pickled.

@@ -11,6 +11,7 @@ from pyspk.errors import (
     PySparkTypeError,
     SparkNoSuchElementException,
 )
+from pyspk.files.stores import STORE_KEYS
 from pyspk.settings import secrets, spark_sql
 from pyspk.sql.types import values
 
@@ -46,9 +47,22 @@ class RuntimeConfig:
     def __init__(self, initial: Mapping[str, str], hadoop: dict[str, str]) -> None:
         check_settings(initial)
         self._initial, self._values, self._hadoop = dict(initial), dict(initial), hadoop
+        self._covered: dict[str, str | None] = {}  # the context's own values of Hadoop's keys that were set here
         for key, text in initial.items():
-            if key.startswith("fs."):
-                hadoop.setdefault(key, text)
+            if key.startswith(STORE_KEYS) and key not in hadoop:
+                self._set_for_stores(key, text)
+
+    def _set_for_stores(self, key: str, text: str) -> None:
+        """The stores' settings are the context's."""
+        if (name := key.removeprefix("spark.hadoop.")).startswith(STORE_KEYS):
+            self._covered.setdefault(name, self._hadoop.get(name))
+            self._hadoop[name] = text
+
+    def _unset_for_stores(self, key: str) -> None:
+        if (name := key.removeprefix("spark.hadoop.")) in self._covered:
+            self._hadoop.pop(name, None)
+            if (own := self._covered.pop(name)) is not None:
+                self._hadoop[name] = own
 
     def _fix(self, key: str, value: str) -> None:
         """A static setting, in the form that it has once the session has started."""
@@ -61,6 +75,10 @@ class RuntimeConfig:
     def _reset(self, key: str | None) -> None:
         """One setting, or all, to what the session started with."""
         if key is None:
+            for each in [name for name, text in self._values.items() if self._initial.get(name) != text]:
+                self._unset_for_stores(each)
+                if each in self._initial:
+                    self._set_for_stores(each, self._initial[each])
             self._values.clear()
             self._values |= self._initial
         elif key in self._initial:
@@ -85,8 +103,7 @@ class RuntimeConfig:
         text = setting_text(value)
         check_settings({key: text})
         self._values[key] = text
-        if key.startswith(("fs.", "spark.hadoop.fs.")):  # the stores' settings are the context's
-            self._hadoop[key.removeprefix("spark.hadoop.")] = text
+        self._set_for_stores(key, text)
 
     def get(self, key: str, default: str | None = _NO_DEFAULT) -> Any:
         if default is not _NO_DEFAULT and default is not None:
@@ -117,6 +134,7 @@ class RuntimeConfig:
     def unset(self, key: str) -> None:
         _require_modifiable(key)
         self._values.pop(key, None)
+        self._unset_for_stores(key)
 
     def isModifiable(self, key: str) -> bool:
         return (key in spark_sql.DEFAULTS or key in spark_sql.DECLARED) and key not in STATIC

@@ -1,6 +1,7 @@
 """The plans of tables and views. A view that was given as text means what its names mean now."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from pyspk.sql.catalog import columns, early_options, hive, view_settings
 from pyspk.sql.catalog.manager import Name, ResolvedRelation
 from pyspk.sql.catalog.records import Namespace, Table, ViewQuery, shown
 from pyspk.sql.datasources.file.formats import FORMATS
-from pyspk.sql.datasources.file.source import FileSource
+from pyspk.sql.datasources.file.source import FileSource, RegisteredPartitions
 from pyspk.sql.datasources.source import TableOptions
 from pyspk.sql.execution.driver import evaluate_constants
 from pyspk.sql.functions import padding
@@ -163,14 +164,18 @@ def is_temporary(view: Table) -> bool:
 
 
 def files_of(state: "SessionState", table: Table) -> Plan:
-    def registered() -> set[str] | None:
-        latest = state.names.find(table.parts) or table
-        return None if latest.partitions is None else {f"{table.location}/{folder}" for folder in latest.partitions}
+    hive.require_supported(table)
+    catalog = state.names.catalog(table.catalog)
+    registered = RegisteredPartitions(
+        functools.partial(catalog.partition_names, table),
+        functools.partial(catalog.partition_locations, table),
+        catalog.keeps_partition_locations,
+    )
 
     def opened(source: str, options: Mapping[str, str], schema: t.StructType) -> Plan:
         given = TableOptions([table.location], options, schema)
         return table_relation(
-            FileSource(source).open_table(state.environment(), given, table.partitioned_by, registered)
+            FileSource(source).open_recorded(state.environment(), given, table.partitioned_by, registered)
         )
 
     if hive.is_text(table):

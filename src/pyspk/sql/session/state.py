@@ -41,7 +41,7 @@ class SessionState:
         self.conf: RuntimeConfig = RuntimeConfig(
             {**(sibling.conf._static if sibling else {}), **initial}, spark._application.hadoop
         )
-        shared = SharedState(self.conf._values, spark._application.local_folder)
+        shared = SharedState(self.conf._values, spark._application)
         self.names: CatalogManager = CatalogManager(
             sibling.names.shared if sibling and sibling.names.shared.is_like(shared) else shared, self.conf._values
         )
@@ -161,13 +161,14 @@ class SessionState:
         """What is cached of the tables that a plan reads will be read anew."""
         tables = tables_of(plan)
         for location in {location for table in tables for location in table.locations}:
-            self.refresh_path(location)
+            self.refresh_location(location)
         self.cache_manager.refresh(lambda table: table in tables and not table.locations, self._batches)
 
     def refresh_path(self, path: str) -> None:
         """What is cached of the files at or under a path will be read anew."""
-        target = absolute(path, self.spark._application.folder)
+        self.refresh_location(absolute(path, self.spark._application.folder))
 
+    def refresh_location(self, target: str) -> None:
         def is_touched(table: TableProvider) -> bool:
             return any(f"{root}/".startswith(f"{target}/") or target.startswith(f"{root}/") for root in table.locations)
 

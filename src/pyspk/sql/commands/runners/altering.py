@@ -47,7 +47,7 @@ def alter_view(command: commands.AlterViewAs, state: SessionState) -> None:
 
 
 def _location(state: SessionState, table: Table, path: str) -> str:
-    return definition.resolved(path, state.names.database(table.parts[:-1]).location)
+    return definition.resolved(state, path, state.names.database(table.parts[:-1]).location)
 
 
 @runner

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import types as t
+from pyspk.sql.catalog import hive
 from pyspk.sql.catalog.records import EXTERNAL, Table
 from pyspk.sql.commands import databases, definition, views, writers
 from pyspk.sql.commands.runners.dispatch import runner
@@ -52,6 +53,7 @@ def _create_like(state: SessionState, table: Table, parts: Sequence[str], keeps_
     if not state.names.temporary(parts) and not (model := state.names.record(parts)).query:
         table = table.replace(partitioned_by=model.partitioned_by, buckets=model.buckets)
         if keeps_format:
+            hive.require_supported(model)
             table = table.replace(format=model.format, is_hive=model.is_hive, options=model.options)
     definition.create(state, table, schema, is_copy=True)
 

@@ -20,7 +20,7 @@ from pyspk.sql.session.state import SessionState
 @runner
 def insert(command: commands.InsertInto, state: SessionState) -> None:
     table, static, rows = rows_to_insert(state, command)
-    if not (command.if_not_exists and partitions.listed(table, static)):
+    if not (command.if_not_exists and partitions.listed(state, table, static)):
         inserting.insert(state, table, rows, command.overwrite, static)
 
 

@@ -72,7 +72,7 @@ def show_columns(command: commands.ShowColumns, state: SessionState) -> Plan:
 def show_partitions(command: commands.ShowPartitions, state: SessionState) -> Plan:
     partitions.require_partitioned(table := state.names.table(command.name, "SHOW PARTITIONS"))
     return _names(
-        "partition", partitions.listed(table, partitions.normalized(state.context(), table, command.partition))
+        "partition", partitions.listed(state, table, partitions.normalized(state.context(), table, command.partition))
     )
 
 

@@ -29,8 +29,8 @@ def schema_of_files(
     for file in (file for file in files if file.size):
         try:
             schema = schema_of(file)
-        except PathError:
-            if not source.ignores_corrupt_files:
+        except PathError as error:
+            if not source.may_skip(error):
                 raise
             continue
         if schema.fields:

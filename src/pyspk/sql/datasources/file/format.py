@@ -7,10 +7,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any, ClassVar, NamedTuple, Protocol, Self
 
 from pyspk import settings
-from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError
+from pyspk.errors import (
+    AnalysisException,
+    IllegalArgumentException,
+    MissingFileError,
+    NotSupportedError,
+    PathError,
+    StoreError,
+)
 from pyspk.files.codecs import Codec, codec_of_file, codec_of_name
 from pyspk.files.paths import File
 from pyspk.files.splits import Split
+from pyspk.files.stores import options_among
+from pyspk.files.stores.base import StoreOptions
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import types as t
 from pyspk.sql.codecs.options import CodecOptions, Options
@@ -70,6 +79,16 @@ class Format(CodecOptions):
     @property
     def ignores_corrupt_files(self) -> bool:
         return self.flag("ignoreCorruptFiles", settings.IGNORE_CORRUPT_FILES)
+
+    def may_skip(self, error: PathError) -> bool:
+        """A store that fails says nothing of the file."""
+        if isinstance(error, MissingFileError):
+            return self.ignores_missing_files
+        return self.ignores_corrupt_files and not isinstance(error, StoreError)
+
+    @property
+    def store_options(self) -> StoreOptions:
+        return options_among(self.options.given)
 
     @property
     def encoding(self) -> str:

@@ -2,15 +2,17 @@
 
 import datetime as dt
 import functools
-import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, IllegalArgumentException
-from pyspk.files import paths
+from pyspk.files import globs, paths
 from pyspk.files.paths import File
+from pyspk.files.stores import store_of
+from pyspk.files.stores.base import ObjectStore, StoreOptions
 from pyspk.sql.datasources.file import partitions
 from pyspk.sql.datasources.file.format import Format
 from pyspk.sql.logical.layout import Spec
@@ -39,49 +41,59 @@ def _hiding(source: Format) -> Callable[[str], bool]:
         raise IllegalArgumentException(f"ignoredPathSegmentRegex is {text!r}: {error}") from None
 
 
-def _files_under(folder: str, is_hidden: Callable[[str], bool]) -> Iterator[File]:
-    for entry in paths.entries_of(folder, is_hidden):
-        yield from _files_under(entry.file.url, is_hidden) if entry.is_folder else [entry.file]
+def path_not_found(url: str) -> AnalysisException:
+    return AnalysisException.of("PATH_NOT_FOUND", f"Path does not exist: {paths.qualified(url)}.")
 
 
-def _folder(file: File) -> str:
-    return file.url.rpartition("/")[0]
-
-
-def roots_of(patterns: Sequence[str], must_exist: bool) -> list[paths.Entry]:
+def roots_of(patterns: Sequence[str], source: Format, must_exist: bool) -> list[paths.Entry]:
     roots = []
     for pattern in patterns:
-        if not (matches := paths.matching(pattern)) and must_exist:
-            raise AnalysisException.of(
-                "PATH_NOT_FOUND", f"Path does not exist: {paths.qualified(paths.unescaped(pattern))}."
-            )
+        if not (matches := paths.matching(pattern, source.store_options)) and must_exist:
+            raise path_not_found(paths.unescaped(pattern))
         roots += matches
     return roots
 
 
-def list_data(roots: Sequence[paths.Entry], source: Format, registered: Collection[str] | None) -> Listing:
+def files_in(folders: Sequence[str], source: Format, table: str | None) -> list[list[File]]:
+    """The data files that lie right in each. With `table` they are most of those under it, which a store of objects
+    lists in fewer requests."""
+    is_hidden, options = _hiding(source), source.store_options
+    if table is not None and isinstance(store_of(table, options), ObjectStore):
+        elsewhere = (folder for folder in folders if not folder.startswith(f"{table}/"))
+        files = [file for each in paths.files_under([table, *elsewhere], is_hidden, options) for file in each]
+    else:
+        entries = paths.children(folders, options)
+        files = [entry.file for entry in entries if not entry.is_folder and not is_hidden(entry.file.name)]
+    found: defaultdict[str, list[File]] = defaultdict(list)
+    for file in _filtered([*dict.fromkeys(files)], source):
+        found[file.folder].append(file)
+    return [found[folder] for folder in folders]
+
+
+def list_data(roots: Sequence[paths.Entry], source: Format) -> Listing:
     """Folders within that are not partitions are left out, unless the option recursiveFileLookup is set."""
     is_hidden = _hiding(source)
     visible = [root for root in roots if root.is_folder or not is_hidden(root.file.name)]
-    found = [
-        (root, list(_files_under(root.file.url, is_hidden)) if root.is_folder else [root.file]) for root in visible
-    ]
+    within = iter(
+        paths.files_under([each.file.url for each in visible if each.is_folder], is_hidden, source.store_options)
+    )
+    found = [(root, next(within) if root.is_folder else [root.file]) for root in visible]
     files = [file for _, files in found for file in files]
     specs: dict[str, Spec] = {}
     if not source.options.flag("recursiveFileLookup"):
         is_lenient = source.flag("ignoreInvalidPartitionPaths", settings.IGNORE_INVALID_PARTITION_PATHS)
-        specs = partitions.discover(dict.fromkeys(map(_folder, files)), _bases(roots, source), is_lenient)
+        specs = partitions.discover(dict.fromkeys(file.folder for file in files), _bases(roots, source), is_lenient)
         if specs:
-            files = [file for file in dict.fromkeys(files) if _folder(file) in specs]
+            files = [file for file in dict.fromkeys(files) if file.folder in specs]
         else:
-            files = [file for root, files in found for file in files if root.file.url in (file.url, _folder(file))]
-    files = _filtered([file for file in files if registered is None or _folder(file) in registered], source)
-    return Listing(files, [specs.get(_folder(file), {}) for file in files])
+            files = [file for root, files in found for file in files if root.file.url in (file.url, file.folder)]
+    files = _filtered(files, source)
+    return Listing(files, [specs.get(file.folder, {}) for file in files])
 
 
 def _bases(roots: Sequence[paths.Entry], source: Format) -> set[str]:
     if (base := source.options.get("basePath")) is None:
-        return {root.file.url if root.is_folder else _folder(root.file) for root in roots}
+        return {root.file.url if root.is_folder else root.file.folder for root in roots}
     for root in roots:
         if not f"{root.file.url}/".startswith(f"{base}/"):
             raise IllegalArgumentException(f"the option basePath is {base}, which does not hold {root.file.url}")
@@ -90,7 +102,8 @@ def _bases(roots: Sequence[paths.Entry], source: Format) -> set[str]:
 
 def _filtered(files: list[File], source: Format) -> list[File]:
     if (pattern := source.options.get("pathGlobFilter")) is not None:
-        files = list(filter(paths.name_matcher(pattern), files))
+        matches = globs.matcher(pattern)
+        files = [file for file in files if matches(file.name)]
     for option, sign in (("modifiedBefore", -1), ("modifiedAfter", 1)):
         if (text := source.options.get(option)) is not None:
             try:
@@ -102,15 +115,16 @@ def _filtered(files: list[File], source: Format) -> list[File]:
     return files
 
 
-def partition_folders(table: str, depth: int) -> dict[str, Spec]:
+def partition_folders(table: str, depth: int, options: StoreOptions = ()) -> dict[str, Spec]:
     """The partitions that a table's folder has, with or without files, by their paths within it."""
     is_hidden = functools.partial(_is_hidden, re.compile(settings.IGNORED_NAMES.default))
-    found = [""] if paths.matching(paths.as_pattern(table)) else []
+    folders = [table]
     for _ in range(depth):
-        found = [
-            os.path.join(parent, entry.file.name)
-            for parent in found
-            for entry in paths.entries_of(f"{table}/{parent}".rstrip("/"), is_hidden)
-            if entry.is_folder and "=" in entry.file.name
+        entries = paths.children(folders, options)
+        folders = [
+            each.file.url
+            for each in entries
+            if each.is_folder and "=" in each.file.name and not is_hidden(each.file.name)
         ]
-    return {folder: partitions.spec_of(folder.split("/")) for folder in found if folder}
+    found = (folder.removeprefix(f"{table}/") for folder in folders if depth)
+    return {folder: partitions.spec_of(folder.split("/")) for folder in found}

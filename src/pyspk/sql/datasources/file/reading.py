@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
@@ -45,7 +46,9 @@ class Files(NamedTuple):
 
 
 def encoded_url(file: File) -> str:
-    return quote(file.qualified, safe="/:@!$&'()*+,;=")
+    """As Java's URI gives it, in which visible characters beyond ASCII stay."""
+    visible = re.split(r"([^\x00-\x9f\s]+)", file.qualified)
+    return "".join(part if at % 2 else quote(part, safe="/:@!$&'()*+,;=") for at, part in enumerate(visible))
 
 
 def splits_of(files: Sequence[File], source: Format, parallelism: int) -> list[list[Split]]:
@@ -88,10 +91,10 @@ def guarded(source: Format, look: Look, split: Split) -> Iterator[Any]:
         if error.getCondition():
             raise
         is_missing = isinstance(error, MissingFileError)
-        if not (source.ignores_missing_files if is_missing else source.ignores_corrupt_files):
+        if not source.may_skip(error):
             condition = f"FAILED_READ_FILE.{'FILE_NOT_EXIST' if is_missing else 'NO_HINT'}"
             advice = " If it was overwritten, read the path again." if is_missing else ""
-            raise PathError.of(condition, f"{error}.{advice}", path=split.file.url) from None
+            raise type(error).of(condition, f"{error}.{advice}", path=split.file.url) from None
         log.warning("Skipped the rest of a file: %s", error)
 
 

@@ -3,13 +3,15 @@
 import contextlib
 import datetime as dt
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, PySparkException
 from pyspk.files.paths import qualified
+from pyspk.files.splits import hosts_of
 from pyspk.sql import logical
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file.duckdb_scan import ParquetScan, scan_in_duckdb
@@ -59,10 +61,22 @@ class FileLayout:
         return Statistics(size, unpacked * max(1, columns) // max(1, len(self.stored)))
 
 
+class Pruning(NamedTuple):
+    """Which partitions a scan needs. By default all."""
+
+    keep: Callable[[Files], Files] = lambda files: files  # of files, or of folders that stand in for theirs
+    texts: Mapping[str, str] = {}  # that partition columns have to equal
+
+
+FileLister = Callable[[Pruning], Files]
+
+
 class FileScan(Scan):
     """It leaves out the partitions, and the row groups, that cannot meet the filters."""
 
-    def __init__(self, request: ScanRequest, layout: FileLayout, files: Files, locations: Sequence[str]) -> None:
+    def __init__(
+        self, request: ScanRequest, layout: FileLayout, list_files: FileLister, locations: Sequence[str]
+    ) -> None:
         super().__init__(request)
         self._layout, self._locations = layout, locations
         self._positions = [layout.positions[column] for column in request.columns]
@@ -74,8 +88,16 @@ class FileScan(Scan):
         self._partition_filters = [each for each in request.filters if each.condition.references <= ids(self._keys)]
         others = (each for each in request.filters if each not in self._partition_filters)
         self._row_filters = [each for each in others if _bound_of(each)]
-        self._files = _largest_first(self._in_wanted_partitions(files))
+        self._files = _largest_first(list_files(Pruning(self._in_wanted_partitions, self._required_texts())))
         self._statistics = layout.statistics(self._files, len(request.columns))
+
+    def _required_texts(self) -> dict[str, str]:
+        found = {}
+        for each in self._partition_filters:
+            match each.predicate:
+                case Comparison(column, Operator.EQUAL, str(value)) if not column.names[1:]:
+                    found[column.names[0]] = value
+        return found
 
     def _in_wanted_partitions(self, files: Files) -> Files:
         if not self._partition_filters or not files.files:
@@ -101,6 +123,9 @@ class FileScan(Scan):
 
     def partitions(self) -> Sequence[Sequence[Piece]]:
         return pieces_of(self._files, self._layout.format, self.request.parallelism)
+
+    def hosts(self, partitions: Sequence[Sequence[Piece]]) -> Sequence[Sequence[str]]:
+        return hosts_of([[split for split, _ in pieces] for pieces in partitions])
 
     def reader(self) -> Reading:
         source, stored = self._layout.format, self._layout.stored

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
@@ -28,7 +28,7 @@ from pyspk.sql.datasources.file.reading import (
     surveying,
 )
 from pyspk.sql.datasources.file.sampling import Sample
-from pyspk.sql.datasources.file.scan import FileLayout
+from pyspk.sql.datasources.file.scan import FileLayout, Pruning
 from pyspk.sql.datasources.file.table import FileTable
 from pyspk.sql.datasources.source import DataSource, Environment, TableOptions
 from pyspk.sql.execution.batches import chunks
@@ -40,43 +40,65 @@ from pyspk.sql.logical import SMALL_BYTES, Plan
 from pyspk.sql.logical.expressions import attributes_of
 
 NO_FILES = Files((), ())
+MAX_PARTITIONS_TO_MEASURE = 32  # of a table in a remote store or catalog
+
+
+class RegisteredPartitions(NamedTuple):
+    """What a catalog says of a table's partitions. A name is like `day=1/shop=2`."""
+
+    names: Callable[
+        [Mapping[str, str]], Sequence[str] | None
+    ]  # at least those with these values; None if all folders count
+    locations: Callable[[Sequence[str]], Mapping[str, str]]
+    are_remote: bool  # so that looking up all their locations would be slow
 
 
 class FileSource(DataSource):
     def __init__(self, format_name: str) -> None:
         self._format = format_name
 
-    def open_table(
+    def open_table(self, environment: Environment, given: TableOptions) -> FileTable:
+        reader = format_for(environment, self._format, given.options)
+        folder = file_paths.as_pattern(environment.context._application.folder)
+        patterns = [file_paths.absolute(path, folder) for path in given.paths]
+        roots = listing.roots_of(patterns, reader, must_exist=True)
+        found = listing.list_data(roots, reader)
+        if (
+            roots
+            and not found.files
+            and not any(file_paths.exists(each.file.url, reader.store_options) for each in roots)
+        ):
+            raise listing.path_not_found(roots[0].file.url)
+        keys = _partition_columns(reader, found, given.schema, None)
+        layout = _layout(environment, reader, given, found.files, keys)
+        urls = [root.file.url for root in roots] + [file_paths.unescaped(pattern) for pattern in patterns]
+        list_again = functools.partial(_files_at, patterns, layout)
+        return FileTable(environment, layout, urls, list_again, _typed(reader, found, keys), is_live=False)
+
+    def open_recorded(
         self,
         environment: Environment,
         given: TableOptions,
-        partitioned_by: Sequence[str] | None = None,
-        registered: Callable[[], Collection[str] | None] = lambda: None,
+        partitioned_by: Sequence[str],
+        registered: RegisteredPartitions,
     ) -> FileTable:
-        """With `partitioned_by` it is a table of the catalog, whose folder may be missing and is listed for each query.
+        """A table of the catalog. It has a schema and one URL, which may be missing and is listed for each query."""
+        reader, [url] = format_for(environment, self._format, given.options), given.paths
+        pattern = url if _is_pattern(url) else file_paths.as_pattern(url)
+        keys = _partition_columns(reader, listing.Listing((), ()), given.schema, partitioned_by)
+        layout = _layout(environment, reader, given, (), keys)
 
-        `registered` gives the folders under it that are its partitions, or None if all are.
-        """
-        reader, is_live = format_for(environment, self._format, given.options), partitioned_by is not None
-        folder = file_paths.as_pattern(environment.context._application.folder)
-        patterns = [
-            file_paths.absolute(file_paths.as_pattern(path) if is_live and not _is_pattern(path) else path, folder)
-            for path in given.paths
-        ]
-        roots = listing.roots_of(patterns, must_exist=not is_live)
-        found = listing.list_data(roots, reader, registered())
-        keys = _partition_columns(reader, found, given.schema, partitioned_by)
-        stored = _stored_columns(environment, reader, given, found.files, keys)
-        reader.warnings = ParseWarnings()
-        reader.defaults = {f.name: environment.existence_default(f) for f in stored if t.EXISTS_DEFAULT in f.metadata}
+        def list_files(pruning: Pruning) -> Files:
+            if (names := registered.names(pruning.texts)) is None:
+                return _files_at([pattern], layout, pruning)
+            return _files_of_partitions(url, layout, names, registered, pruning)
 
-        def list_again() -> Files:
-            present = listing.roots_of(patterns, must_exist=False)
-            return _typed(reader, listing.list_data(present, reader, registered()), keys)
-
-        urls = [root.file.url for root in roots] + [file_paths.unescaped(pattern) for pattern in patterns]
+        roots = listing.roots_of([pattern], reader, must_exist=False) if _is_pattern(url) else ()
+        is_remote = registered.are_remote or not file_paths.is_local(url)
+        is_large = is_remote and len(registered.names({}) or ()) > MAX_PARTITIONS_TO_MEASURE
+        files = None if is_large else list_files(Pruning())
         return FileTable(
-            environment, FileLayout(reader, stored, keys), urls, list_again, _typed(reader, found, keys), is_live
+            environment, layout, [*(root.file.url for root in roots), url], list_files, files, is_live=True
         )
 
     def open_target(self, environment: Environment, given: TableOptions) -> FileTable:
@@ -86,7 +108,36 @@ class FileSource(DataSource):
         layout = FileLayout(
             format_for(environment, self._format, given.options), given.schema or t.StructType(), t.StructType()
         )
-        return FileTable(environment, layout, [target], lambda: NO_FILES, NO_FILES, is_live=False)
+        return FileTable(environment, layout, [target], lambda _: NO_FILES, NO_FILES, is_live=False)
+
+
+def _layout(
+    environment: Environment, reader: Format, given: TableOptions, files: Sequence[File], keys: t.StructType
+) -> FileLayout:
+    stored = _stored_columns(environment, reader, given, files, keys)
+    reader.warnings = ParseWarnings()
+    reader.defaults = {f.name: environment.existence_default(f) for f in stored if t.EXISTS_DEFAULT in f.metadata}
+    return FileLayout(reader, stored, keys)
+
+
+def _files_at(patterns: Sequence[str], layout: FileLayout, pruning: Pruning) -> Files:
+    found = listing.list_data(listing.roots_of(patterns, layout.format, must_exist=False), layout.format)
+    return pruning.keep(_typed(layout.format, found, layout.partitioned_by))
+
+
+def _files_of_partitions(
+    table: str, layout: FileLayout, names: Sequence[str], registered: RegisteredPartitions, pruning: Pruning
+) -> Files:
+    """Only the partitions that are needed are looked up and listed."""
+    names = sorted(names, key=lambda name: name.split("/"))
+    stand_ins = listing.Listing([File(name, 0) for name in names], [partitions.spec_of(n.split("/")) for n in names])
+    wanted = pruning.keep(_typed(layout.format, stand_ins, layout.partitioned_by))
+    locations = registered.locations([each.url for each in wanted.files])
+    places = [(row, locations[each.url]) for row, each in enumerate(wanted.files) if each.url in locations]
+    is_most = not pruning.texts and 2 * len(places) > len(names)
+    listed = listing.files_in([folder for _, folder in places], layout.format, table if is_most else None)
+    rows = [row for (row, _), files in zip(places, listed) for _ in files]
+    return Files([file for files in listed for file in files], wanted.take(rows).constants)
 
 
 def _stored_columns(

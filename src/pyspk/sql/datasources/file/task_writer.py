@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pyspk.files.commit import open_attempt
+from pyspk.files.commit import open_attempt, options_for_attempt
 from pyspk.runtime.workspace import Workspace
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file.format import Format, Write
@@ -41,7 +41,7 @@ class WriteFiles:
     def __call__(self, source: Iterable[Any], index: int, task: Workspace) -> list[Written]:
         limit = min(GATHERED_BYTES, task.memory.size // 8) if self.keys or not self.format.is_text else 0
         with ExitStack() as cleanup:
-            files = _Files(self, index, task.attempt_id, cleanup)
+            files = _Files(self, index, task, cleanup)
             if index == 0 and not self.keys:  # even with no rows, so that the schema is kept
                 files.open("")
             held: dict[str, list[Any]] = {}
@@ -104,8 +104,9 @@ class _Open(NamedTuple):
 
 
 class _Files:
-    def __init__(self, step: WriteFiles, partition: int, attempt: int, cleanup: ExitStack) -> None:
-        self._step, self._partition, self._attempt = step, partition, attempt
+    def __init__(self, step: WriteFiles, partition: int, task: Workspace, cleanup: ExitStack) -> None:
+        self._step, self._partition, self._attempt = step, partition, task.attempt_id
+        self._options = options_for_attempt(step.format.store_options, task.attempt_number)
         self._open: dict[str, _Open] = {}
         self._rows: Counter[str] = Counter()  # in each open file
         self._numbers: Counter[str] = Counter()
@@ -121,7 +122,7 @@ class _Files:
                 self._step,
                 self._cleanup.enter_context(ExitStack()),
             )
-            file = stack.enter_context(open_attempt(step.staging, name, step.format.codec))
+            file = stack.enter_context(open_attempt(step.staging, name, step.format.codec, self._options))
             self._open[folder] = _Open(stack.enter_context(step.format.writer(file, step.schema)), stack)
             self.written.append(Written(name, folder, self._partition, self._numbers[folder]))
             self._numbers[folder] += 1

@@ -34,7 +34,7 @@ def plan_write(environment: Environment, writer: Format, target: str, request: W
             "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE", "A file cannot hold a struct with no fields."
         )
     writer.check(schema_of(columns))
-    if request.mode in ("ignore", "error") and paths.matching(paths.as_pattern(target)):
+    if request.mode in ("ignore", "error") and paths.exists(target, writer.store_options):
         if request.mode == "ignore":
             return None
         shown = paths.qualified(target)
@@ -67,9 +67,11 @@ class FileWrite(Write):
             marks_success and not self._is_dynamic,
         )
         if overwrites and not self._is_dynamic and not self._within:
-            self._staging = Staging(target, "replace")
+            self._staging = Staging(target, "replace", writer.store_options)
         else:
-            self._staging = Staging(target, "merge" if request.mode in ("append", "overwrite") else "new")
+            merges = request.mode in ("append", "overwrite")
+            self._staging = Staging(target, "merge" if merges else "new", writer.store_options)
+        self._check_partitions = request.check_partitions
         self._cleanup = contextlib.ExitStack()
 
     def columns(self) -> Sequence[Expr]:
@@ -87,13 +89,16 @@ class FileWrite(Write):
 
     def commit(self, messages: Sequence[Sequence[Written]]) -> None:
         with self._cleanup:
+            if self._check_partitions:
+                self._check_partitions(folders_of(messages))
             names = _final_names([each for files in messages for each in files], self._writer.ending)
             self._staging.commit(names, self._marks_success, self._replaced_folders(messages))
 
     def _replaced_folders(self, messages: Sequence[Sequence[Written]]) -> list[str]:
         if self._is_dynamic:
             return sorted(folders_of(messages))
-        existing = listing.partition_folders(self._target, len(self._keys)) if self._within else {}
+        options = self._writer.store_options
+        existing = listing.partition_folders(self._target, len(self._keys), options) if self._within else {}
         return [folder for folder, spec in existing.items() if partitions.is_within(spec, self._within or {})]
 
     def abort(self, messages: Sequence[Any]) -> None:

@@ -53,7 +53,7 @@ def _marked(field: Any, data_type: t.DataType) -> Any:
 
 
 def _schema_of(file: File) -> t.StructType:
-    with naming_errors(file.url), open_file(file.url, "rb") as opened:
+    with naming_errors(file.url), open_file(file) as opened:
         return t.StructType([t.StructField(each.name, _type_of(each)) for each in OrcFile(opened).schema()])
 
 

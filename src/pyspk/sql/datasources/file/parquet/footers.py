@@ -1,7 +1,7 @@
 """What a Parquet file's footer tells of its columns and row groups."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -74,17 +74,28 @@ def _leaf(arrow: Any, column: Any) -> Leaf:
 
 def footer_of(file: File) -> Footer:
     version = local_version(file.url)
-    return _read_footer(file.url) if version is None else _cached_footer(file.url, version)
+    return _read_footer(file) if version is None else _cached_footer(file, version)
 
 
 @functools.lru_cache(maxsize=4096)
-def _cached_footer(url: str, version: Version) -> Footer:
-    return _read_footer(url)
+def _cached_footer(file: File, version: Version) -> Footer:
+    return _read_footer(file)
 
 
-def _read_footer(url: str) -> Footer:
-    with naming_errors(url), open_file(url, "rb") as opened:
+def _read_footer(file: File) -> Footer:
+    with naming_errors(file.url), open_file(file) as opened:
         return footer_from(pq.read_metadata(opened))
+
+
+def chunk_ranges(
+    metadata: Any, groups: Iterable[int], footer: Footer, names: Collection[str | None]
+) -> Iterator[range]:
+    """The bytes that hold some columns of some row groups."""
+    owners = [name for name, paths in footer.leaves.items() for _ in paths]
+    for group in map(metadata.row_group, groups):
+        for chunk in (group.column(at) for at, name in enumerate(owners) if name in names):
+            start = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
+            yield range(start, start + chunk.total_compressed_size)
 
 
 def groups_of_split(metadata: Any, split: Split) -> Iterator[tuple[int, range]]:

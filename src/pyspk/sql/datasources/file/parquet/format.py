@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from pyspk import settings
 from pyspk.files.paths import File, is_local
 from pyspk.files.splits import Split, naming_errors
+from pyspk.files.stores.ranges import RangeReader
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file import columnar
 from pyspk.sql.datasources.file.format import Bound, Format, SchemaSampler, Write
@@ -76,6 +77,8 @@ class Parquet(Format):
                 for index, rows in footers.groups_of_split(opened.metadata, split)
                 if footers.may_match(opened.metadata.row_group(index), bounds)
             }
+            if isinstance(file, RangeReader):
+                file.plan(footers.chunk_ranges(opened.metadata, groups, columns.footer, present))
             row_numbers = itertools.chain.from_iterable(groups.values())
             first_rows = 1 if columns.footer.long_columns & present else FIRST_ROWS
             for batch in _batches(opened, list(groups), list(present), first_rows) if groups else ():

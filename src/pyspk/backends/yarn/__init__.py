@@ -1,0 +1,1 @@
+"""YARN as a launcher of pyspk's workers."""

@@ -1,0 +1,1 @@
+"""A Hive metastore as a catalog, which Spark and pyspk can share."""
