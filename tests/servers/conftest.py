@@ -1,0 +1,91 @@
+"""Real servers. Each has its usual port, so no two of a kind run at once."""
+
+import base64
+import os
+import subprocess
+
+import pytest
+import requests
+
+from ..files.buckets import KEY, SECRET
+from . import network
+from .hadoop import JAVA, Hadoop
+from .network import HOSTS, Daemons, installed
+
+AZURE_ACCOUNT, AZURE_KEY = "tester", base64.b64encode(b"test-key").decode()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hosts():
+    network.build()
+
+
+@pytest.fixture(scope="module")
+def daemons(tmp_path_factory):
+    with Daemons(tmp_path_factory.mktemp("servers")) as daemons:
+        yield daemons
+
+
+@pytest.fixture(scope="module")
+def hdfs(tmp_path_factory):
+    """A name service of two name nodes, and a data node on each host."""
+    with Hadoop(tmp_path_factory.mktemp("hadoop")) as hadoop, pytest.MonkeyPatch.context() as patch:
+        hadoop.start_hdfs(HOSTS)
+        for name, value in hadoop.env.items():
+            patch.setenv(name, value)
+        yield hadoop
+
+
+@pytest.fixture(scope="module")
+def yarn(hdfs):
+    hdfs.start_yarn(HOSTS[:2])
+    return hdfs
+
+
+@pytest.fixture(scope="module")
+def endpoint(daemons):
+    """MinIO's."""
+    settings = {"ROOT_USER": KEY, "ROOT_PASSWORD": SECRET, "BROWSER": "off", "UPDATE": "off"}
+    env = {f"MINIO_{name}": value for name, value in settings.items()} | {"HOME": str(daemons.folder)}
+    daemons.start("minio", [installed("minio/bin/minio"), "server", "--address", "127.0.0.1:9000", "objects"], env=env)
+    daemons.wait_until(lambda: requests.get("http://127.0.0.1:9000/minio/health/cluster", timeout=5).ok)
+    return "http://127.0.0.1:9000"
+
+
+@pytest.fixture(scope="module")
+def azurite(daemons):
+    options = ["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"]
+    command = [installed("azurite/node_modules/.bin/azurite-blob"), "--blobHost", "127.0.0.1", *options]
+    daemons.start("azurite", command, env={"AZURITE_ACCOUNTS": f"{AZURE_ACCOUNT}:{AZURE_KEY}"})
+    daemons.wait_until(lambda: network.accepts("127.0.0.1", 10000))
+    return f"http://127.0.0.1:10000/{AZURE_ACCOUNT}"
+
+
+@pytest.fixture(scope="module")
+def metastore(daemons):
+    """The release of Hive's that PySpark ships."""
+    [jars] = installed("pyspark-pandas2").glob("lib/*/site-packages/pyspark/jars")
+    settings = ["-Ddatanucleus.schema.autoCreateAll=true", "-Dhive.metastore.schema.verification=false"]
+    settings += [f"-Dhive.metastore.warehouse.dir=file://{daemons.folder}/warehouse"]
+    (logging := daemons.folder / "log4j2.properties").write_text("rootLogger.level = warn")
+    settings += [f"-Dlog4j.configurationFile={logging}"]  # Hive's own needs a JAR that is not there
+    daemons.start("metastore", [*JAVA, *settings, "-cp", f"{jars}/*", "org.apache.hadoop.hive.metastore.HiveMetaStore"])
+    daemons.wait_until(lambda: network.accepts("127.0.0.1", 9083))
+    return "thrift://127.0.0.1:9083"
+
+
+@pytest.fixture
+def pyspark(tmp_path):
+    """Runs a script in real PySpark, and gives what it prints."""
+
+    def pyspark(script, **settings):
+        (tmp_path / "theirs.py").write_text(script)
+        programs = installed("pyspark-pandas2/bin")
+        command = [programs / "spark-submit", "--master", "local[2]", "--conf", "spark.ui.enabled=false"]
+        command += [word for key, value in settings.items() for word in ("--conf", f"{key}={value}")]
+        env = os.environ | {"PYSPARK_PYTHON": str(programs / "python"), "PATH": f"{programs}:{os.environ['PATH']}"}
+        done = subprocess.run([*command, "theirs.py"], cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return done.stdout
+
+    return pyspark

@@ -1,0 +1,62 @@
+"""S3 on MinIO, and Azure on Azurite."""
+
+import datetime as dt
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from azure.storage.blob import BlobServiceClient
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from ..files.buckets import Bucket, s3_settings
+from ..files.proxy import Proxy
+from ..files.scenarios import CHANGES, FAULTS, fail_each_request, ids, numbers, use_a_store
+from .conftest import AZURE_ACCOUNT, AZURE_KEY
+
+
+def session(start, settings):
+    return SparkSession(start(**{f"spark.hadoop.{key}": value for key, value in settings.items()}))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_failed_request_leaves_the_old_rows_or_the_new(start, endpoint, change, fault):
+    with Proxy(endpoint) as proxy:
+        fail_each_request(
+            session(start, s3_settings(proxy.address)), proxy, Bucket(endpoint).url, CHANGES[change], fault
+        )
+
+
+def test_a_reader_never_sees_part_of_an_append(start, endpoint):
+    spark, table = session(start, s3_settings(endpoint)), f"{Bucket(endpoint).url}/table"
+    rows = spark.range(0, 12, 1, 2).withColumn("k", F.col("id") % 6)
+    rows.write.parquet(table, partitionBy="k")
+    with ThreadPoolExecutor() as threads:
+        writers = [
+            threads.submit(lambda: [rows.write.parquet(table, "append", "k") for _ in range(5)]) for _ in range(2)
+        ]
+        while not all(writer.done() for writer in writers):
+            assert spark.read.parquet(table).count() % 12 == 0
+    assert [writer.exception() for writer in writers] == [None, None]
+    assert spark.read.parquet(table).count() == 11 * 12
+
+
+def test_large_files_and_long_listings(start, endpoint):
+    spark, bucket = session(start, s3_settings(endpoint)), Bucket(endpoint)
+    spark.range(0, 400_000, 1, 1).select("id", F.sha2(F.col("id").cast("string"), 256)).write.csv(f"{bucket.url}/large")
+    assert spark.read.csv(f"{bucket.url}/large", "id long, s string").agg(F.sum("id")).first()[0] == sum(range(400_000))
+    for n in range(2300):
+        bucket.client.put_object(Bucket=bucket.name, Key=f"many/k={n % 70}/{n}.txt", Body=b"x")
+    assert len(set(files := spark.read.text(f"{bucket.url}/many").inputFiles())) == len(files) == 2300
+
+
+def test_azure(start, azurite, monkeypatch):
+    connection = f"AccountName={AZURE_ACCOUNT};AccountKey={AZURE_KEY};BlobEndpoint={azurite}"
+    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", connection)
+    BlobServiceClient.from_connection_string(connection).create_container("box")
+    spark, root = SparkSession(start()), f"abfss://box@{AZURE_ACCOUNT}.dfs.core.windows.net/data"
+    use_a_store(spark, root)
+    numbers(spark, 0, 2).write.parquet(f"{root}/timed")
+    assert ids(spark, f"{root}/timed") == [0, 1]
+    for file in spark.read.format("binaryFile").load(f"{root}/timed").collect():
+        assert file.path.startswith(root) and abs(file.modificationTime - dt.datetime.now()) < dt.timedelta(hours=1)
