@@ -2,6 +2,7 @@
 
 import errno
 import io
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,10 +13,12 @@ from pyspk.errors import MissingFileError, PathError, PySparkException, StoreErr
 from pyspk.files.codecs import codec_of_file
 from pyspk.files.paths import File, is_local, open_file
 from pyspk.files.stores import store_of
-from pyspk.files.stores.base import in_parallel
+from pyspk.files.stores.base import REQUESTS_AT_A_TIME, in_parallel
 
 BLOCK_BYTES = 32 << 20  # what Hadoop takes a local file's blocks to be
 SLACK = 1.1  # a file's last split may be this much longer, to spare a tiny one
+SMALL_BYTES = 256 << 10
+Opener = Callable[[File], IO[bytes]]
 
 
 class Split(NamedTuple):
@@ -75,13 +78,37 @@ def hosts_of(partitions: Sequence[Iterable[Split]]) -> list[list[str]]:
     return found
 
 
+def _fetched(file: File) -> IO[bytes]:
+    with open_file(file) as opened:
+        return io.BytesIO(opened.read())
+
+
+def fetching_ahead(splits: Sequence[Split]) -> Iterator[Opener]:
+    """For each split, how to open its file. Small remote files cost mostly a wait, so several come at once."""
+    small = [at for at, split in enumerate(splits) if not is_local(split.file.url) and split.file.size <= SMALL_BYTES]
+    if len(small) < 2:
+        yield from [open_file] * len(splits)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(REQUESTS_AT_A_TIME) as threads:
+        requests = ((at, threads.submit(_fetched, splits[at].file)) for at in small)
+        under_way = dict(itertools.islice(requests, REQUESTS_AT_A_TIME))
+        for at in range(len(splits)):
+            if (request := under_way.pop(at, None)) is None:
+                yield open_file
+            else:
+                under_way.update(itertools.islice(requests, 1))
+                yield lambda _, request=request: request.result()  # type: ignore[misc]
+
+
 @contextmanager
-def open_split(split: Split, decompress: bool) -> Iterator[IO[bytes]]:
+def open_split(split: Split, decompress: bool, opener: Opener = open_file) -> Iterator[IO[bytes]]:
     """The split's file, at its start. Errors in reading it name it."""
     url = split.file.url
     with ExitStack() as stack:
         with naming_errors(url):
-            file = stack.enter_context(open_file(split.file))
+            file = stack.enter_context(opener(split.file))
             if decompress and (codec := codec_of_file(url)):
                 file = stack.enter_context(codec.open(file, "rb"))
         yield io.BufferedReader(_NamedReader(file, url)) if decompress or is_local(url) else file

@@ -50,7 +50,11 @@ class HdfsStore(HadoopStore):
 
         def fetch(start: int, stop: int) -> bytes:
             size = min(stop, len(reader)) - start
-            return call_once("read", file.url, lambda: reader.read_range(start, size)) if size > 0 else b""
+            return (
+                call_once("read", file.url, lambda: b"".join(reader.read_range_stream(start, size)))
+                if size > 0
+                else b""
+            )
 
         return cast(IO[bytes], RangeReader(file, fetch))
 

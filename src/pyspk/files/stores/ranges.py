@@ -52,12 +52,16 @@ class RangeReader(io.RawIOBase):
         return self.read()
 
     def read(self, size: int | None = -1) -> bytes:
+        return bytes(self.read_buffer(size))
+
+    def read_buffer(self, size: int | None = -1) -> bytes | memoryview:
+        """Arrow prefers this, which mostly copies nothing."""
         stop = self._file.size if size is None or size < 0 else min(self._file.size, self._position + size)
         parts = []
         while self._position < stop:
             parts.append(self._from_plan(stop) or self._unplanned(stop))
             self._position += len(parts[-1])
-        return b"".join(parts)
+        return parts[0] if len(parts) == 1 else b"".join(parts)
 
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(view := memoryview(buffer).cast("B")))

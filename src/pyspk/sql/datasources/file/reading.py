@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspk import settings
 from pyspk.errors import MissingFileError, PathError
 from pyspk.files.paths import File
-from pyspk.files.splits import Split, open_split
+from pyspk.files.splits import Opener, Split, fetching_ahead, open_split
 from pyspk.runtime.logs import log
 from pyspk.sql import types as t
 from pyspk.sql.datasources.file.format import Format
@@ -82,10 +82,10 @@ def _packed(splits: Sequence[Split], most: int, open_cost: int) -> list[list[Spl
     return packed
 
 
-def guarded(source: Format, look: Look, split: Split) -> Iterator[Any]:
+def guarded(source: Format, look: Look, split: Split, opener: Opener) -> Iterator[Any]:
     """What `look` gives for an opened split, under the options that let a file be missing or damaged."""
     try:
-        with open_split(split, source.is_text) as file:
+        with open_split(split, source.is_text, opener) as file:
             yield from look(file, split)
     except PathError as error:
         if error.getCondition():
@@ -108,11 +108,12 @@ class Reading:
 
     def __call__(self, pieces: Sequence[Piece]) -> Iterator[Any]:
         wanted = sorted({position for position in self.positions if position < len(self.stored)})
-        for split, constants in pieces:
+        for (split, constants), opener in zip(pieces, fetching_ahead([split for split, _ in pieces])):
             metadata_position = len(self.stored) + len(constants)
             is_numbered = self.format.has_row_index and metadata_position in self.positions
             source = self.format.with_row_index() if is_numbered else self.format
-            for batch in guarded(source, functools.partial(source.read, schema=self.stored, wanted=wanted), split):
+            read = functools.partial(source.read, schema=self.stored, wanted=wanted)
+            for batch in guarded(source, read, split, opener):
                 columns = dict(zip(wanted, batch.columns))
                 for position in set(self.positions) - columns.keys():
                     if position == metadata_position:
@@ -146,5 +147,5 @@ def surveying(
     """What `look` gives for each split of a numbered partition."""
     index, splits = partition
     sample = source.sample(index, of_files=True)
-    for split in splits:
-        yield from guarded(source, lambda file, split: iter([look(file, split, sample)]), split)
+    for split, opener in zip(splits, fetching_ahead(splits)):
+        yield from guarded(source, lambda file, split: iter([look(file, split, sample)]), split, opener)
