@@ -36,6 +36,7 @@ def writer(source: Format, file: IO[bytes], schema: t.StructType, compression: s
         "use_deprecated_int96_timestamps": is_int96,
         "store_decimal_as_integer": not settings.PARQUET_LEGACY_FORMAT.of(source.settings),
         "store_schema": False,
+        "write_statistics": [*_truly_bounded(arrow)],
     }
     with contextlib.ExitStack() as stack:
         opened: list[Any] = []
@@ -76,6 +77,15 @@ def _adjusted(modes: rebasing.Rebasing, is_int96: bool, unit: str, array: Any, o
     if of == t.TIMESTAMP:
         return columnar.floored(modes.written(array, is_int96), unit).cast(array.type)
     return array
+
+
+def _truly_bounded(fields: Any, parent: str = "") -> Iterator[str]:
+    """The columns that get statistics. Arrow leaves NaN out of a float's, and Spark would then skip those rows."""
+    for field in fields:
+        if pa.types.is_struct(field.type):
+            yield from _truly_bounded(field.type, f"{parent}{field.name}.")
+        elif not pa.types.is_floating(field.type):
+            yield parent + field.name
 
 
 def _repeating(batch: Any) -> list[str] | bool:
