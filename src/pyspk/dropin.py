@@ -1,9 +1,10 @@
 """Importing this makes `import pyspark` give pyspk, also where real PySpark is installed."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -53,6 +54,8 @@ def _public(module: ModuleType) -> Sequence[str]:
 
 class _Importer:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.partition(".")[0] == "delta" and _has_another_delta():
+            return None
         if name in MODULES:
             return _spec(name)
         if name.partition(".")[0] in MODULES:
@@ -64,6 +67,16 @@ class _Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         pass
+
+
+def _has_another_delta() -> bool:
+    """A program may have a module of that name which is not Delta Lake's."""
+    if "delta" in sys.modules:
+        return not isinstance(sys.modules["delta"], SparkModule)
+    found = PathFinder.find_spec("delta")
+    return bool(
+        found and found.origin and not os.path.exists(os.path.join(os.path.dirname(found.origin), "pip_utils.py"))
+    )
 
 
 def _described(name: str) -> str:

@@ -23,7 +23,7 @@ SparkConf().setAppName("a").set("spark.master", "k8s://x")  # the master 'k8s://
 SparkContext("local[2]").parallelize([1]).map(str).barrier()  # RDD.barrier
 frame = (
     session.read.option("a", "b")
-    .format("delta")  # the data source delta
+    .format("hudi")  # the data source hudi
     .load("path")
 )
 frame.select(F.parse_json("a"), F.col("b"))  # the function parse_json
@@ -40,11 +40,11 @@ query = f"""create table {name}
     using jdbc -- # the data source jdbc
     as select * from a join b using (c)"""
 session.sql(query)
-session.sql("merge into a using b on c")  # the statement MERGE
+session.sql("grant select on a to b")  # the statement GRANT
 session.sql(f"drop {kind} a"), session.sql("insert into days (a) values (1)")
 session.udf.registerJavaFunction("f", "a.F")  # UDFRegistration.registerJavaFunction
 sc.newAPIHadoopFile("path", "a.AvroInput", "a.Key", "a.Value")  # the JVM class a.AvroInput
-sqlContext.sql("update t set a = 1")  # the statement UPDATE
+sqlContext.sql("revoke select on a from b")  # the statement REVOKE
 
 def save(anything, typed: DataFrame, days):
     anything.write.mode("append").jdbc("url", "table")  # DataFrameWriter.jdbc
@@ -53,7 +53,7 @@ def save(anything, typed: DataFrame, days):
     anything.writeTo("t").using("iceberg").create()  # the data source iceberg
     typed.limit(1).plot.line()  # DataFrame.plot
     BarrierTaskContext.get()  # BarrierTaskContext.get
-    anything.plot(), anything.barrier(), anything.client, "{}".format("delta"), days(1), anything.sql("merge")
+    anything.plot(), anything.barrier(), anything.client, "{}".format("hudi"), days(1), anything.sql("merge")
 '''
 
 
@@ -79,16 +79,16 @@ def test_a_script_is_read_and_not_run(check, tmp_path):
 
 def test_notebooks_and_sql_files_are_checked_and_unreadable_files_are_named(check):
     cells = ["!pip install x\nimport pyspark.sql.functions as F", "%%bash\nls -l", "%time 1\nF.to_time('a')"]
-    cells += ["%%sql\nvacuum t", "print 'a'"]
+    cells += ["%%sql\ncall p()", "print 'a'"]
     notebook = {"cells": [{"cell_type": "code", "source": cell.splitlines(True)} for cell in cells]}
-    script = "-- update;\nselect ';update';\ncreate temporary function f as 'a.B';\nselect * from delta.`/a`"
+    script = "-- update;\nselect ';update';\ncreate temporary function f as 'a.B';\nselect * from avro.`/a`"
     status, lines = check({"a.ipynb": json.dumps(notebook), "b.sql": script, "c.py": "\nprint 'a'", "d.ipynb": "[]"})
     assert status == 1
     assert [line.partition(" (")[0] for line in lines if line] == [
         "a.ipynb:cell 3:2: the function to_time",
-        "a.ipynb:cell 4:2: the statement VACUUM",
+        "a.ipynb:cell 4:2: the statement CALL",
         "b.sql:3: the statement CREATE TEMPORARY FUNCTION",
-        "b.sql:4: the data source delta",
+        "b.sql:4: the data source avro",
         "a.ipynb:cell 5: not checked: line 1 is not Python 3",
         "c.py: not checked: line 2 is not Python 3",
         "d.ipynb: not checked: it is not a notebook of format 4",

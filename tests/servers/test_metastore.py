@@ -114,3 +114,10 @@ def test_a_metastore_that_is_down_is_not_empty(start, settings):
     spark = SparkSession(start(**settings | {"spark.hadoop.hive.metastore.uris": "thrift://127.0.0.1:9084"}))
     with pytest.raises(RuntimeError, match="cannot reach the metastore"):
         spark.catalog.tableExists("orders")
+
+
+def test_a_delta_table_is_found_by_a_later_program(spark, start, settings):
+    spark.sql("create table lake using delta as select 1 id")
+    for change in ("alter table lake add column n int", "update lake set n = 2", "alter table lake rename to pond"):
+        spark.sql(change)
+    assert SparkSession(start(**settings)).table("pond").collect() == [(1, 2)]

@@ -114,13 +114,10 @@ def test_the_statement_that_is_shown_makes_the_same_table(sql):
 @pytest.mark.parametrize(
     "statement",
     [
-        "update t set a = 1",
-        "merge into t using t s on true when matched then delete",
-        "explain update t set a = 1",
         "from t insert into t select a, p",
         "alter table t add partition (p = 2) location '/elsewhere'",
-        "create table u (a int) using delta",
-        "create or replace table u (a int) using delta",
+        "create table u (a int) using hudi",
+        "create or replace table u (a int) using hudi",
         "create table u (a int) stored as avro",
         "create table u (a array<int>) stored as textfile",
         "create table u (a int) row format serde 'some.Class'",
@@ -135,6 +132,19 @@ def test_what_we_lack_is_refused_and_changes_nothing(sql, statement):
     with pytest.raises(NotSupportedError):
         sql(statement)
     assert sql("show tables") == [("default", "t", False)]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "update t set a = 1",
+        "merge into t using t s on true when matched then delete",
+        "select * from t version as of 1",
+    ],
+)
+def test_a_table_of_files_has_no_changes_of_rows_or_versions(sql, statement):
+    with pytest.raises(AnalysisException, match="UNSUPPORTED_FEATURE"):
+        sql("create table t (a int)", statement)
 
 
 def test_a_metastore_that_needs_kerberos_is_refused(sc, tmp_path):

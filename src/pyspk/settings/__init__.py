@@ -1,6 +1,7 @@
 """Every setting that pyspk acts on: its key, type, default and meaning."""
 
 from pyspk.settings.declaration import *
+from pyspk.settings.delta import *
 from pyspk.settings.engine import *
 from pyspk.settings.expressions import *
 from pyspk.settings.formats import *

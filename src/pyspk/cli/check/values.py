@@ -22,7 +22,7 @@ from pyspk.sql.api.session import Builder, SparkSession
 from pyspk.sql.api.udf import UDFRegistration
 from pyspk.sql.types import VariantType
 
-JVM_LIBRARIES = ("awsglue", "databricks.koalas", "delta.tables", "graphframes", "pydeequ", "sparknlp", "synapse.ml")
+JVM_LIBRARIES = ("awsglue", "databricks.koalas", "graphframes", "pydeequ", "sparknlp", "synapse.ml")
 REFUSED_NAMES = {DataFrame: dataframe.UNSUPPORTED, SparkSession: session.UNSUPPORTED}
 FOLLOWED = {
     cls.__name__: cls

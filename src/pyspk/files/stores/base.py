@@ -136,6 +136,8 @@ class FolderStore(Store):
 class ObjectStore(Store):
     """Its folders are only the common starts of names, and it copies where others rename."""
 
+    has_conditional_put = True  # or `put_if_absent` only looks first, which two writers may do at once
+
     @abc.abstractmethod
     def key(self, url: str) -> str:
         """An object's bucket and name, whatever the scheme."""

@@ -40,6 +40,7 @@ class FsspecStore(ObjectStore):
     def __init__(self, root: str, conf: Mapping[str, str]) -> None:
         scheme, _, authority = root.partition("://")
         self._root, options = root, dict[str, Any](use_listings_cache=False)
+        self.has_conditional_put = scheme in (*AZURE_SCHEMES, "gs", "gcs")
         if scheme in AZURE_SCHEMES:
             self._base, _, host = authority.partition("@")
             self._system = fsspec.filesystem("abfs", **options, **_azure_options(host, conf))

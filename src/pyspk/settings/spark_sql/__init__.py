@@ -7,6 +7,7 @@ from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.settings import ALL_SETTINGS
 from pyspk.settings.spark_sql.absent import OF_ABSENT_FEATURES
 from pyspk.settings.spark_sql.changing import CHANGING, HARMLESS_VALUES
+from pyspk.settings.spark_sql.delta import OF_DELTA
 from pyspk.settings.spark_sql.special import REMOVED, STATIC
 from pyspk.settings.spark_sql.tuning import TUNING
 
@@ -50,6 +51,8 @@ def require_supported(key: str, text: str) -> None:
     if key.startswith(PREFIX) and name in REMOVED and text != REMOVED[name].last_default:
         advice = f" Set {PREFIX}{successor} instead." if (successor := REMOVED[name].successor) else ""
         raise AnalysisException(f"The setting {key} was removed from Spark.{advice}")
+    if key in OF_DELTA and not _is_default(text.strip(), OF_DELTA[key]):
+        raise NotSupportedError(f"{key}={text}", "The setting can change results. Leave it unset.")
     if treatment(key) != Treatment.REFUSED or _is_default(text.strip(), DEFAULTS[key]):
         return
     if name not in HARMLESS_VALUES or not re.fullmatch(HARMLESS_VALUES[name], text.strip()):

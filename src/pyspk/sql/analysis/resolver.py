@@ -62,7 +62,8 @@ class Tables(Protocol):
     @property
     def shuffle_partitions(self) -> int: ...
 
-    def table(self, parts: Sequence[str]) -> Plan: ...
+    def table(self, parts: Sequence[str], options: Mapping[str, str] = {}) -> Plan:
+        """With a reader's options, such as the version to read."""
 
 
 class Context(NamedTuple):

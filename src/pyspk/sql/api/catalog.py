@@ -10,6 +10,7 @@ from pyspk.sql.api.dataframe import DataFrame
 from pyspk.sql.catalog import columns, records
 from pyspk.sql.catalog.records import VIEW, matches
 from pyspk.sql.commands import databases, definition, describing, partitions
+from pyspk.sql.commands.runners import delta
 from pyspk.sql.functions import registry
 from pyspk.sql.logical import Plan
 from pyspk.sql.logical.expressions import schema_of
@@ -148,7 +149,7 @@ class Catalog:
         if view := self._names.temporary(parts := _parts(tableName, dbName)):
             table = records.Table("", "", schema=schema_of(view.plan.output))
         else:
-            table = self._names.record(parts)
+            table = delta.described(self._state, parts)
         buckets = table.buckets.columns if table.buckets else ()
         return [
             Column(
@@ -189,7 +190,12 @@ class Catalog:
     ) -> DataFrame:
         given = {key: setting_text(value) for key, value in {**options, "path": path}.items() if value is not None}
         table = definition.draft(self._state, _parts(tableName), source, given).replace(comment=description or None)
-        definition.create(self._state, table, schema or None)
+        if table.is_delta:
+            from pyspk.sql.commands.delta import creating
+
+            creating.create(self._state, table.replace(schema=schema or t.StructType()), None, (), may_replace=False)
+        else:
+            definition.create(self._state, table, schema or None)
         return DataFrame(self._state.table(table.parts), self._session)
 
     def createExternalTable(

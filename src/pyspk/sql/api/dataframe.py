@@ -51,11 +51,12 @@ from pyspk.sql.types import conversion, values
 from pyspk.sql.types.coercion import is_orderable
 
 if TYPE_CHECKING:
+    from pyspk.sql.api.merge_writer import MergeIntoWriter
     from pyspk.sql.api.readwriter import DataFrameWriter, DataFrameWriterV2
     from pyspk.sql.api.session import SparkSession
 
 UNSUPPORTED = {
-    *("writeStream", "mergeInto", "pandas_api", "plot", "metadataColumn"),
+    *("writeStream", "pandas_api", "plot", "metadataColumn"),
     *("withWatermark", "dropDuplicatesWithinWatermark", "executionInfo", "nearestByJoin"),
 }
 
@@ -554,6 +555,11 @@ class DataFrame(Subqueries):
         return texts.map(lambda row: row[0] if use_unicode else row[0].encode())
 
     # Actions
+
+    def mergeInto(self, table: str, condition: Any) -> "MergeIntoWriter":
+        from pyspk.sql.api.merge_writer import MergeIntoWriter
+
+        return MergeIntoWriter(self, table, condition)
 
     def writeTo(self, table: str) -> "DataFrameWriterV2":
         from pyspk.sql.api.readwriter import DataFrameWriterV2

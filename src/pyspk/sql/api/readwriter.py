@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from pyspk import settings
 from pyspk.api.rdd import RDD
-from pyspk.errors import AnalysisException, NotSupportedError, PySparkTypeError
+from pyspk.errors import AnalysisException, IllegalArgumentException, NotSupportedError, PySparkTypeError
 from pyspk.sql import types as t
 from pyspk.sql.api.column import column_node, spread
 from pyspk.sql.api.dataframe import DataFrame
 from pyspk.sql.api.group import struct_schema
 from pyspk.sql.commands import definition, writers, writing
+from pyspk.sql.commands.runners import delta
 from pyspk.sql.commands.writers import no_replacing
 from pyspk.sql.datasources.file.source import load_lines
 from pyspk.sql.logical import syntax
@@ -131,7 +132,7 @@ class DataFrameReader(_Configured):
         return self.load(paths, "text", wholetext=wholetext, lineSep=lineSep, **options)
 
     def table(self, tableName: str) -> DataFrame:
-        return self._spark.table(tableName)
+        return DataFrame(self._state.table(name_parts(tableName), self._options), self._spark)
 
 
 class DataFrameWriter(_Configured):
@@ -182,6 +183,14 @@ class DataFrameWriter(_Configured):
         self._configure(format, mode, partitionBy, options)
         if self._buckets or self._sort_by:
             raise AnalysisException("bucketBy and sortBy work with saveAsTable, not with a path alone.")
+        if self._source.lower() == "delta":
+            from pyspk.sql.commands.delta import tables, writes
+
+            if len(paths := self._paths(path)) != 1:
+                raise IllegalArgumentException("A Delta table is saved to one path.")
+            wanted = writes.Request(self._mode, self._options, self._partition_by, self._cluster_by)
+            writes.save(self._state, tables.at_path(self._state, paths[0], self._options), self._df._plan, wanted)
+            return
         request = WriteRequest(self._df._plan.output, self._mode, self._partition_by)
         writing.save(self._state, self._df._plan, self._source, self._paths(path), self._options, request)
 
@@ -189,12 +198,17 @@ class DataFrameWriter(_Configured):
         self, name: str, format: str | None = None, mode: str | None = None, partitionBy: Any = None, **options: Any
     ) -> None:
         self._configure(format, mode, partitionBy, options)
-        if self._cluster_by:
-            raise NotSupportedError("CLUSTER BY for a table")
-        buckets = writers.buckets_of(self._buckets, self._sort_by)
-        table = definition.draft(self._state, name_parts(name), self._source, self._options)
+        buckets, parts = writers.buckets_of(self._buckets, self._sort_by), name_parts(name)
+        table = definition.draft(self._state, parts, self._source, self._options)
         table = table.replace(partitioned_by=self._partition_by, buckets=buckets)
-        writers.save_as_table(self._state, self._df._plan, table, self._mode)
+        if table.is_delta or (self._mode == "append" and self._format is None and delta.is_delta(self._state, parts)):
+            from pyspk.sql.commands.delta import creating
+
+            creating.save_as_table(self._state, table, self._df._plan, self._mode, self._cluster_by)
+        elif self._cluster_by:
+            raise NotSupportedError("CLUSTER BY for a table of files")
+        else:
+            writers.save_as_table(self._state, self._df._plan, table, self._mode)
 
     def insertInto(self, tableName: str, overwrite: bool | None = None) -> None:
         if self._partition_by or self._buckets:
@@ -202,7 +216,13 @@ class DataFrameWriter(_Configured):
                 "PARTITION_BY_NOT_ALLOWED_WITH_INSERT_INTO", "The table has its own partitions and buckets."
             )
         replaces = self._mode == "overwrite" if overwrite is None else overwrite
-        writers.insert_into(self._state, self._df._plan, tableName, replaces)
+        if delta.is_delta(self._state, parts := name_parts(tableName)):
+            from pyspk.sql.commands.delta import statements, tables, writes
+
+            request = writes.Request("overwrite" if replaces else "append", self._options)
+            statements.insert_rows(self._state, tables.named(self._state, parts), self._df._plan, request)
+        else:
+            writers.insert_into(self._state, self._df._plan, tableName, replaces)
 
     def csv(self, path: Path, mode: str | None = None, *by_position: Any, **options: Any) -> None:
         self.save(path, "csv", mode, **_named(WRITE_CSV, by_position), **options)
@@ -226,7 +246,7 @@ class DataFrameWriter(_Configured):
 
 
 class DataFrameWriterV2:
-    """Spark's own catalog lets it create a table, and no more."""
+    """Of a table of files, it can only create one."""
 
     def __init__(self, df: "DataFrame", table: str) -> None:
         self._state, self._plan, self._name = df._state, df._plan, table
@@ -234,6 +254,7 @@ class DataFrameWriterV2:
         self._options: dict[str, str] = {}
         self._properties: dict[str, str] = {}
         self._partitioned_by: list[str] = []
+        self._clustered_by: Sequence[str] = ()
 
     def using(self, provider: str) -> Self:
         self._source = provider
@@ -256,31 +277,56 @@ class DataFrameWriterV2:
         ]
         return self
 
-    def clusterBy(self, col: str, *cols: str) -> NoReturn:
-        raise NotSupportedError("CLUSTER BY for a table")
+    def clusterBy(self, col: str, *cols: str) -> Self:
+        self._clustered_by = col, *cols
+        return self
 
-    def create(self) -> None:
+    def _create(self, may_replace: bool, must_exist: bool) -> None:
         properties = dict(self._properties)
         path: Mapping[str, str] = {"path": properties.pop("location")} if "location" in properties else {}
         table = definition.draft(self._state, name_parts(self._name), self._source, {**self._options, **path})
         table = table.replace(
             partitioned_by=self._partitioned_by, comment=properties.pop("comment", None), properties=properties
         )
-        definition.create_as(self._state, table, self._plan)
+        if table.is_delta:
+            from pyspk.sql.commands.delta import creating
 
-    def replace(self) -> NoReturn:
-        raise no_replacing(self._name)
+            creating.create(self._state, table, self._plan, self._clustered_by, may_replace, must_exist)
+        elif may_replace:
+            raise no_replacing(self._name)
+        elif self._clustered_by:
+            raise NotSupportedError("CLUSTER BY for a table of files")
+        else:
+            definition.create_as(self._state, table, self._plan)
 
-    createOrReplace = replace
+    def create(self) -> None:
+        self._create(may_replace=False, must_exist=False)
 
-    def append(self) -> NoReturn:
-        table = self._state.names.record(name_parts(self._name))
-        raise AnalysisException(f"writeTo cannot write into {table}, a table of files. Use write.insertInto.")
+    def replace(self) -> None:
+        self._create(may_replace=True, must_exist=True)
 
-    overwritePartitions = append
+    def createOrReplace(self) -> None:
+        self._create(may_replace=True, must_exist=False)
 
-    def overwrite(self, condition: Any) -> NoReturn:
-        self.append()
+    def _write(self, mode: str, within: syntax.Node | None = None, **more: str) -> None:
+        if not delta.is_delta(self._state, parts := name_parts(self._name)):
+            table = self._state.names.record(parts)
+            raise AnalysisException(f"writeTo cannot write into {table}, a table of files. Use write.insertInto.")
+        from pyspk.sql.commands.delta import tables, writes
+
+        options = {key.lower(): value for key, value in {**self._options, **more}.items()}
+        writes.save(
+            self._state, tables.named(self._state, parts), self._plan, writes.Request(mode, options, within=within)
+        )
+
+    def append(self) -> None:
+        self._write("append")
+
+    def overwritePartitions(self) -> None:
+        self._write("overwrite", partitionOverwriteMode="dynamic")
+
+    def overwrite(self, condition: Any) -> None:
+        self._write("overwrite", column_node(condition))
 
 
 def _column_name(node: syntax.Node) -> str:

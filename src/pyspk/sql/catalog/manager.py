@@ -158,6 +158,10 @@ class CatalogManager:
         catalog, database = self.namespace(parts[:-1], within)
         return self.catalog(catalog).table(database, self.stored_name(parts[-1]))
 
+    def names_delta_path(self, parts: Sequence[str]) -> bool:
+        """As in delta.`/data/orders`. No table's name has a slash."""
+        return len(parts) == 2 and parts[0].lower() == "delta" and "/" in parts[1]
+
     def exists(self, parts: Sequence[str]) -> bool:
         return self.temporary(parts) is not None or self.find(parts) is not None
 

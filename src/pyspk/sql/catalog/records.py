@@ -77,6 +77,11 @@ class Table:
         return "hive" if self.is_hive else self.format
 
     @property
+    def is_delta(self) -> bool:
+        """Then its log has its columns and properties, and this record has none."""
+        return self.format.lower() == "delta"
+
+    @property
     def users_properties(self) -> dict[str, str]:
         return {key: value for key, value in self.properties.items() if not key.startswith(VIEW_SETTING)}
 

@@ -33,7 +33,13 @@ def resolved(state: SessionState, path: str, base: str) -> str:
 
 
 def draft(state: SessionState, parts: Sequence[str], source: str | None, options: Mapping[str, str]) -> Table:
-    """A table that is not recorded yet, and has no columns. The option `path` makes it external."""
+    """A table that is not recorded yet, and has no columns. The option `path` makes it external.
+
+    A Delta table that is named by its path has no database.
+    """
+    if state.names.names_delta_path(parts):
+        location = absolute(parts[1], state.spark._application.folder)
+        return Table("", location, EXTERNAL, format="delta", location=location, options=options)
     database, name = state.names.database(parts[:-1]), state.names.stored_name(parts[-1])
     require_valid(name)
     path = next((value for key, value in options.items() if key.lower() == "path"), None)
@@ -48,7 +54,8 @@ def draft(state: SessionState, parts: Sequence[str], source: str | None, options
     source = source or str(state.setting(settings.DEFAULT_SOURCE))
     if source.lower() == "hive":
         return hive.stored_as(table, state.names.shared.has_hive)
-    format_name(source)  # which refuses one that we lack
+    if source.lower() != "delta":
+        format_name(source)  # which refuses one that we lack
     return table.replace(format=source)
 
 

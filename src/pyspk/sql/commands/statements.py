@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspk import settings
 from pyspk.sql.analysis import local_relations
-from pyspk.sql.commands.runners import altering, creating, inserting, session, showing  # noqa: F401 (they register)
+from pyspk.sql.commands.runners import altering, creating, delta, inserting, session, showing  # noqa: F401 (they register)
 from pyspk.sql.commands.runners.dispatch import execute, runner
 from pyspk.sql.logical import Plan, commands, syntax
 from pyspk.sql.logical.recursion_limit import deep_recursion
@@ -24,7 +24,11 @@ def run(state: SessionState, text: str, parameters: Mapping[Any, syntax.Node], f
     statement = parse_statement(context, _substituted(state, text), parameters, frames)
     if isinstance(statement, commands.Query):
         return statement.plan(context)
-    return execute(statement, state) or local_relations.text_rows({})
+    return run_command(statement, state) or local_relations.text_rows({})
+
+
+def run_command(command: commands.Command, state: SessionState) -> Plan | None:
+    return (delta.run if delta.is_for_delta(command, state) else execute)(command, state)
 
 
 def _substituted(state: SessionState, text: str) -> str:
@@ -49,7 +53,7 @@ def explain(command: commands.Explain, state: SessionState) -> Plan:
 
 
 def _rows_of(state: SessionState, statement: commands.Statement) -> Plan | None:
-    if isinstance(statement, commands.InsertInto):
+    if isinstance(statement, commands.InsertInto) and not delta.is_for_delta(statement, state):
         return inserting.rows_to_insert(state, statement)[-1]
     query = statement if isinstance(statement, commands.Query) else getattr(statement, "query", None)
     return query.plan(state.context()) if query else None

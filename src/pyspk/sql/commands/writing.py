@@ -50,8 +50,10 @@ def save(
 
 
 def _write(state: SessionState, plan: Plan, table: TableProvider, request: WriteRequest) -> list[Any]:
-    if (write := table.write(request)) is None:
-        return []
+    return [] if (write := table.write(request)) is None else carry_out(state, plan, write)
+
+
+def carry_out(state: SessionState, plan: Plan, write: Write) -> list[Any]:
     rows, messages = logical.select(plan, write.columns()), list[Any]()
     try:
         write.begin()

@@ -8,7 +8,7 @@ from pyspk.sql.datasources.python.registration import find_installed
 from pyspk.sql.datasources.source import DataSource
 
 JVM_SOURCES = {
-    *("avro", "bigquery", "cassandra", "cloudfiles", "console", "delta", "es", "eventhubs", "excel", "hudi", "iceberg"),
+    *("avro", "bigquery", "cassandra", "cloudfiles", "console", "es", "eventhubs", "excel", "hudi", "iceberg"),
     *("image", "jdbc", "kafka", "kinesis", "memory", "mongo", "mongodb", "rate", "redshift", "snowflake", "socket"),
 }
 
@@ -26,13 +26,17 @@ class DataSourceRegistry:
         """As in Spark, a built-in source hides a registered one of its name."""
         if name.lower() == "noop":
             return Noop()
+        if name.lower() == "delta":
+            from pyspk.sql.datasources.delta.source import DeltaSource
+
+            return DeltaSource()
         if (known := find_format(name)) is not None:
             return FileSource(known)
         if name.lower() in self._registered:
             return self._registered[name.lower()]
         if installed := find_installed(name):
             return installed
-        known_names = f"There are {', '.join([*FORMATS, *self._registered])}."
+        known_names = f"There are {', '.join([*FORMATS, 'delta', *self._registered])}."
         if is_lacking(name):
             raise NotSupportedError(f"the data source {name}", known_names)
         raise PySparkException.of(

@@ -6,10 +6,12 @@ Names are as they were written, and nothing says that what they name exists.
 import abc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
+from pyspk.errors import PySparkException
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.sql import types as t
+from pyspk.sql.logical import syntax
 from pyspk.sql.logical.expressions import Expr
 from pyspk.sql.logical.layout import Buckets, Spec
 from pyspk.sql.logical.plans import Plan
@@ -42,6 +44,49 @@ class Command:
 
 
 Statement = Query | Command
+
+
+@dataclass(eq=False)
+class OfLoggedTable(Command):
+    """One that no table of plain files allows."""
+
+    name: Name
+
+
+class ColumnPlace(NamedTuple):
+    parents: Name = ()  # of a field within a column
+    is_first: bool = False
+    after: str | None = None
+
+
+class RowClause(NamedTuple):
+    action: str  # "update", "delete" or "insert"
+    condition: syntax.Node | None = None
+    assignments: Sequence[tuple[Name, syntax.Node]] | None = None  # None for all of the source's columns
+
+
+class MergeClauses(NamedTuple):
+    on: syntax.Node
+    matched: Sequence[RowClause]
+    not_matched: Sequence[RowClause]
+    not_matched_by_source: Sequence[RowClause]
+    may_widen: bool = False  # the table's schema
+
+    def adding(self, kind: str, clause: RowClause) -> "MergeClauses":
+        longer: Any = {kind: [*getattr(self, kind), clause]}
+        return self._replace(**longer)
+
+    def checked(self, error: type[PySparkException]) -> "MergeClauses":
+        groups = {kind: getattr(self, kind) for kind in ("matched", "not_matched", "not_matched_by_source")}
+        if not any(groups.values()):
+            raise error.of("MERGE_WITHOUT_WHEN", "A MERGE needs a WHEN clause.")
+        for kind, clauses in groups.items():
+            if any(clause.condition is None for clause in clauses[:-1]):
+                name = "NOT_MATCHED_BY_TARGET" if kind == "not_matched" else kind.upper()
+                raise error.of(
+                    f"NON_LAST_{name}_CLAUSE_OMIT_CONDITION", "Only the last clause of a kind may lack a condition."
+                )
+        return self
 
 
 class ViewColumn(NamedTuple):
@@ -102,6 +147,10 @@ class CreateTable(Command):
     is_external: bool
     model: Name | None
     query: Query | None
+    must_exist: bool
+    clustered_by: Sequence[str]
+    original: Name | None  # that it is a shallow clone of
+    as_of: Mapping[str, str]  # which version of that, as a reader's options
 
 
 @dataclass(eq=False)
@@ -170,7 +219,7 @@ class SetLocation(Command):
 class AddColumns(Command):
     name: Name
     columns: Sequence[t.StructField]
-    is_at_end: bool
+    places: Sequence[ColumnPlace]
 
 
 @dataclass(eq=False)
@@ -179,6 +228,7 @@ class AlterColumn(Command):
     column: str
     key: str  # in the column's metadata
     value: str | None
+    parents: Name = ()
 
 
 @dataclass(eq=False)
@@ -186,13 +236,55 @@ class AlterColumnType(Command):
     name: Name
     column: str
     type: t.DataType
+    parents: Name = ()
 
 
 @dataclass(eq=False)
 class RestructureColumns(Command):
-    """Dropping, renaming or replacing columns, which no table of files allows."""
+    """A change of columns that no table of files allows."""
 
     name: Name
+
+
+@dataclass(eq=False)
+class DropColumns(RestructureColumns):
+    paths: Sequence[Name]
+    if_exists: bool
+
+
+@dataclass(eq=False)
+class RenameColumn(RestructureColumns):
+    path: Name
+    new_name: str
+
+
+@dataclass(eq=False)
+class MoveColumn(RestructureColumns):
+    path: Name
+    place: ColumnPlace
+
+
+@dataclass(eq=False)
+class SetNullable(RestructureColumns):
+    path: Name
+    is_nullable: bool
+
+
+@dataclass(eq=False)
+class AddConstraint(OfLoggedTable):
+    constraint: str
+    text: str
+
+
+@dataclass(eq=False)
+class DropConstraint(OfLoggedTable):
+    constraint: str
+    if_exists: bool
+
+
+@dataclass(eq=False)
+class ClusterBy(OfLoggedTable):
+    columns: Sequence[str]
 
 
 # Partitions
@@ -239,6 +331,7 @@ class InsertInto(Command):
     if_not_exists: bool
     by_name: bool
     query: Query
+    replaced: syntax.Node | None  # after REPLACE WHERE
 
 
 @dataclass(eq=False)
@@ -264,8 +357,59 @@ class TruncateTable(Command):
 
 
 @dataclass(eq=False)
-class DeleteFrom(Command):
+class ChangeRows(OfLoggedTable):
+    """UPDATE or DELETE."""
+
+    alias: str | None
+    clause: RowClause
+
+
+class Source(Protocol):
+    def plan(self, context: Any) -> Plan: ...
+
+
+@dataclass(eq=False)
+class MergeInto(OfLoggedTable):
+    alias: str | None
+    query: Source
+    clauses: MergeClauses
+
+
+# Versions and upkeep
+
+
+@dataclass(eq=False)
+class Optimize(OfLoggedTable):
+    where: syntax.Node | None
+    z_order: Sequence[Name]
+    is_full: bool
+
+
+@dataclass(eq=False)
+class Vacuum(OfLoggedTable):
+    hours: float | None
+    is_dry_run: bool
+
+
+@dataclass(eq=False)
+class Restore(OfLoggedTable):
+    as_of: Mapping[str, str]
+
+
+@dataclass(eq=False)
+class DescribeHistory(OfLoggedTable):
+    limit: int | None
+
+
+@dataclass(eq=False)
+class DescribeDetail(OfLoggedTable):
+    pass
+
+
+@dataclass(eq=False)
+class ConvertToDelta(Command):
     name: Name
+    partitioned_by: Sequence[t.StructField]
 
 
 # The session

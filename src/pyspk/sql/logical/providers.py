@@ -67,6 +67,7 @@ class ScanRequest(NamedTuple):
     limit: int | None  # the query uses no more than so many of the first rows that meet the filters
     parallelism: int  # how many partitions would keep the slots busy
     is_order_seen: bool  # whether a program can tell the order of the rows
+    query: dict[Hashable, Any]  # shared by the scans of one query, so that they can read one version of a table
 
 
 class DuckDBScan(Protocol):

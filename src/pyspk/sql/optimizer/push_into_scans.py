@@ -3,8 +3,8 @@
 A filter stays where it is, unless the scan right below it applies the condition exactly.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from pyspk.sql import logical
 from pyspk.sql.logical import Plan, ids
@@ -30,11 +30,13 @@ class _Condition(NamedTuple):
 
 
 def push_into_scans(plan: Plan, goal: Goal) -> Plan:
+    shared: dict[Hashable, Any] = {}
+
     def visit(node: Plan, conditions: Sequence[_Condition] = (), limit: int | None = None) -> Plan:
         if not node.contains(logical.Relation):
             return node
         if isinstance(node, logical.Relation):
-            return _scanned(node, conditions, limit, goal.parallelism)
+            return _scanned(node, conditions, limit, goal.parallelism, shared)
         tests = [*conjuncts(node.condition)] if isinstance(node, logical.Filter) else []
         kept = [*tests]
         conditions = [*conditions, *(_Condition(test, test, kept) for test in tests)]
@@ -49,12 +51,20 @@ def push_into_scans(plan: Plan, goal: Goal) -> Plan:
     return visit(plan)
 
 
-def _scanned(relation: logical.Relation, conditions: Sequence[_Condition], limit: int | None, parallelism: int) -> Plan:
+def _scanned(
+    relation: logical.Relation,
+    conditions: Sequence[_Condition],
+    limit: int | None,
+    parallelism: int,
+    shared: dict[Hashable, Any],
+) -> Plan:
     table, columns = relation.table, [relation.positions[a.id] for a in relation.output]
     fields = table.schema.fields
     names = {a.id: fields[at].name for a, at in zip(relation.output, columns) if at < len(fields)}
     filters = [PushedFilter(to_predicate(each.test, names), each.test) for each in conditions]
-    scan = table.scan(ScanRequest(columns, relation.output, filters, limit, parallelism, relation.is_order_seen))
+    scan = table.scan(
+        ScanRequest(columns, relation.output, filters, limit, parallelism, relation.is_order_seen, shared)
+    )
     for condition, support in zip(conditions, scan.filter_support()):
         if support == FilterSupport.EXACT and condition.owner is not None:
             condition.owner.remove(condition.original)

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from pyspk.errors import NotSupportedError
+from pyspk.sql import types as t
 from pyspk.sql.logical import commands
 from pyspk.sql.logical.commands import Command
 from pyspk.sql.logical.layout import DEFAULT, Spec
-from pyspk.sql.parser.creating import DATABASE_WORDS
+from pyspk.sql.parser.creating import DATABASE_WORDS, clustering_columns
 from pyspk.sql.parser.reader import Reader, statement
-
-RESTRUCTURINGS = ("drop columns", "drop column", "rename column", "replace columns")
 
 
 def _unset(sql: Reader) -> dict[str, None]:
@@ -72,10 +71,9 @@ def alter_table(sql: Reader) -> Command:
         return commands.SetLocation(name, sql.string())
     if sql.accept("add columns", "add column"):
         return _add_columns(sql, name)
-    if sql.accept(*RESTRUCTURINGS):
-        sql.until()
-        return commands.RestructureColumns(name)
-    if sql.sees("add constraint", "drop constraint", "set", "cluster by", "default collation"):
+    if action := _restructuring(sql, name):
+        return action
+    if sql.sees("set", "default collation", "drop feature"):
         raise sql.unsupported()
     match sql.expect("alter", "change", "add", "drop", "recover partitions"):
         case "alter" | "change":
@@ -87,24 +85,74 @@ def alter_table(sql: Reader) -> Command:
     return commands.RepairTable(name)
 
 
+def _restructuring(sql: Reader, name: Sequence[str]) -> Command | None:
+    match sql.accept(
+        "drop columns",
+        "drop column",
+        "rename column",
+        "replace columns",
+        "add constraint",
+        "drop constraint",
+        "cluster by",
+    ):
+        case "drop columns" | "drop column":
+            if_exists = bool(sql.accept("if exists"))
+            return commands.DropColumns(
+                name, sql.enclosed(sql.name) if sql.sees("(") else sql.several(sql.name), if_exists
+            )
+        case "rename column":
+            path, _ = sql.name(), sql.expect("to")
+            return commands.RenameColumn(name, path, sql.identifier())
+        case "replace columns":
+            sql.until()
+            return commands.RestructureColumns(name)
+        case "add constraint":
+            constraint = sql.identifier()
+            if not sql.accept("check ("):
+                raise sql.unsupported()
+            text, _ = sql.until(")"), sql.expect(")")
+            return commands.AddConstraint(name, constraint, text)
+        case "drop constraint":
+            if_exists = bool(sql.accept("if exists"))
+            return commands.DropConstraint(name, sql.identifier(), if_exists)
+        case "cluster by":
+            return commands.ClusterBy(name, [] if sql.accept("none") else clustering_columns(sql))
+    return None
+
+
+def _place(sql: Reader, parents: Sequence[str]) -> commands.ColumnPlace:
+    return commands.ColumnPlace(parents, bool(sql.accept("first")), sql.identifier() if sql.accept("after") else None)
+
+
 def _add_columns(sql: Reader, name: Sequence[str]) -> Command:
-    fields = sql.enclosed(sql.column) if sql.sees("(") else sql.several(sql.column)
-    is_placed = sql.sees("first", "after") and bool(sql.until())
-    return commands.AddColumns(name, fields, is_at_end=not is_placed)
+    def column() -> tuple[t.StructField, commands.ColumnPlace]:
+        start, parents = sql.position, sql.name()[:-1]
+        sql.position = start
+        for _ in parents:
+            sql.identifier()
+            sql.expect(".")
+        return sql.column(), _place(sql, parents)
+
+    fields, places = zip(*(sql.enclosed(column) if sql.sees("(") else sql.several(column)))
+    return commands.AddColumns(name, fields, places)
 
 
 def _alter_column(sql: Reader, name: Sequence[str]) -> Command:
     sql.accept("column")
-    column = sql.identifier()
-    match sql.accept("type", "comment", "set default", "drop default"):
+    *parents, column = path = sql.name()
+    if sql.sees("first", "after"):
+        return commands.MoveColumn(name, path, _place(sql, parents))
+    match action := sql.accept("type", "comment", "set default", "drop default", "set not null", "drop not null"):
         case "type":
-            return commands.AlterColumnType(name, column, sql.data_type())
+            return commands.AlterColumnType(name, column, sql.data_type(), parents)
         case "comment":
-            return commands.AlterColumn(name, column, "comment", sql.string())
-        case "set default":
-            return commands.AlterColumn(name, column, DEFAULT, sql.until())
-        case "drop default":
-            return commands.AlterColumn(name, column, DEFAULT, None)
+            return commands.AlterColumn(name, column, "comment", sql.string(), parents)
+        case "set default" | "drop default":
+            return commands.AlterColumn(
+                name, column, DEFAULT, sql.until() if action == "set default" else None, parents
+            )
+        case "set not null" | "drop not null":
+            return commands.SetNullable(name, path, action == "drop not null")
     raise sql.unsupported()
 
 

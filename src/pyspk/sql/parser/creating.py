@@ -10,6 +10,7 @@ from pyspk.sql.logical import commands
 from pyspk.sql.logical.commands import Command
 from pyspk.sql.logical.layout import DELIMITER, Buckets
 from pyspk.sql.parser.reader import Reader, statement
+from pyspk.sql.parser.upkeep import as_of
 
 DATABASE_WORDS = ("database", "schema", "namespace")
 TEMPORARY_SCOPES = ("temporary", "temp", "global temporary", "global temp")
@@ -75,6 +76,10 @@ def _buckets(sql: Reader) -> Buckets:
     return Buckets(number, names, sorted_by)
 
 
+def clustering_columns(sql: Reader) -> list[str]:
+    return [".".join(map(t.quoted, path)) for path in sql.enclosed(sql.name)]
+
+
 def _row_format(sql: Reader) -> dict[str, str]:
     """Our text tables have no collections to separate, and Spark too ignores NULL DEFINED AS."""
     if sql.accept("serde"):
@@ -95,7 +100,7 @@ def storage_clauses(sql: Reader) -> Clauses:
         "using": lambda: ".".join(sql.name()),
         "options": sql.properties,
         "row format": lambda: _row_format(sql),
-        **dict.fromkeys(("stored by", "stored as inputformat", "skewed by", "cluster by", "default collation"), refuse),
+        **dict.fromkeys(("stored by", "stored as inputformat", "skewed by", "default collation"), refuse),
         "stored as": sql.identifier,
     }
 
@@ -104,6 +109,7 @@ def _table_clauses(sql: Reader) -> dict[str, Any]:
     own: Clauses = {
         "partitioned by": lambda: sql.enclosed(lambda: _partition_column(sql)),
         "clustered by": lambda: _buckets(sql),
+        "cluster by": lambda: clustering_columns(sql),
         "location": sql.string,
         "comment": sql.string,
         "tblproperties": sql.properties,
@@ -134,7 +140,11 @@ def _columns(sql: Reader) -> list[t.StructField]:
 def create_table(sql: Reader) -> Command:
     if_not_exists, name = bool(sql.accept("if not exists")), sql.name()
     model, fields = sql.name() if sql.accept("like") else None, _columns(sql)
-    found = _table_clauses(sql)
+    if sql.sees("clone", "deep clone"):
+        raise NotSupportedError("a deep clone")
+    original = sql.name() if sql.accept("shallow clone") else None
+    version, found = as_of(sql, "location", "tblproperties") if original else {}, _table_clauses(sql)
+    found |= {"using": "delta"} if original else {}
     keys, properties = found.get("partitioned by", ()), dict(found.get("tblproperties", {}))
     fields += [each for each in keys if not isinstance(each, str)]
     query = sql.query() if not model and (sql.accept("as") or sql.sees(*QUERY_STARTS)) else None
@@ -153,6 +163,10 @@ def create_table(sql: Reader) -> Command:
         is_external="external" in sql.opening,
         model=model,
         query=query,
+        must_exist=sql.opening == "replace table",
+        clustered_by=found.get("cluster by", ()),
+        original=original,
+        as_of=version,
     )
 
 

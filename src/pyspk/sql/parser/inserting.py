@@ -1,4 +1,4 @@
-"""INSERT, LOAD DATA and DELETE."""
+"""INSERT and LOAD DATA."""
 
 import dataclasses
 
@@ -24,10 +24,11 @@ def insert_after(sql: Reader, common_tables: str) -> Command:
     static = sql.partition(dynamic)
     if_not_exists, by_name = bool(overwrite and static and sql.accept("if not exists")), bool(sql.accept("by name"))
     columns = _listed_columns(sql)
+    replaced = sql.expression("select", "values", "with", "table", "( select") if sql.accept("replace where") else None
     if sql.sees("replace"):
         raise sql.unsupported()
     query = _query(sql, common_tables)
-    return commands.InsertInto(name, static, dynamic, columns, overwrite, if_not_exists, by_name, query)
+    return commands.InsertInto(name, static, dynamic, columns, overwrite, if_not_exists, by_name, query, replaced)
 
 
 def _listed_columns(sql: Reader) -> list[str]:
@@ -56,9 +57,3 @@ def load_data(sql: Reader) -> Command:
     path, overwrite = sql.string(), bool(sql.accept("overwrite"))
     sql.expect("into table")
     return commands.LoadData(sql.name(), sql.partition(), path, is_local, overwrite)
-
-
-@statement("delete from")
-def delete(sql: Reader) -> Command:
-    name, _ = sql.name(), sql.until()
-    return commands.DeleteFrom(name)

@@ -240,13 +240,11 @@ class Queries:
             plan = local_relations.inline_table(
                 context, [resolver.items(self.scalar.each(row.expressions)) for row in node.expressions]
             )
-        elif (
-            isinstance(node, exp.Table)
-            and isinstance(node.this, exp.Identifier | exp.Dot)
-            and not node.args.get("version")
-        ):
-            qualifier = [part.name for part in node.parts]
-            plan = (None if qualifier[1:] else self._named.get(node.name.lower())) or self._tables.table(qualifier)
+        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
+            qualifier, version = [part.name for part in node.parts], node.args.get("version")
+            options = {version.this: self._constant(context, version.expression, t.STRING)} if version else {}
+            is_plain = not qualifier[1:] and not options
+            plan = (self._named.get(node.name.lower()) if is_plain else None) or self._tables.table(qualifier, options)
             if plan.output and len(plan.output[0].qualifier) == 3 and node.name.lower() not in self._named:
                 # A column may name the database, though the table did not.
                 recorded = plan.output[0].qualifier
@@ -268,6 +266,8 @@ class Queries:
         if function := context.table_functions.get(node.name):
             arguments = self.scalar.each(node.expressions)
             return python_plans.table_call(context, function, arguments, expression, self._tables.parallelism)
+        if node.name.lower() in ("table_changes", "table_changes_by_path"):
+            return self._table_changes(node, context)
         if node.name != "range":
             return selection.generate(
                 row := local_relations.one_row(), Resolver(context, row).resolve(self.scalar(node)), ()
@@ -281,6 +281,20 @@ class Queries:
             raise AnalysisException.of("FAILED_FUNCTION_CALL", "The step of range cannot be 0.")
         return local_relations.number_range(
             range(*numbers[:3]), numbers[3] if numbers[3:] else self._tables.parallelism
+        )
+
+    def _table_changes(self, node: Any, context: Context) -> Plan:
+        """Each end of the range is a version, or a time."""
+        if not 2 <= len(node.expressions) <= 3:
+            raise AnalysisException.of(
+                "INCORRECT_NUMBER_OF_ARGUMENTS", f"{node.name} takes a table, a start and perhaps an end."
+            )
+        name, *ends = (self._constant(context, argument, t.STRING) for argument in node.expressions)
+        options = {"readChangeFeed": "true"}
+        for side, end in zip(("starting", "ending"), ends):
+            options[side + ("Version" if end.lstrip("-").isdecimal() else "Timestamp")] = end
+        return self._tables.table(
+            ["delta", name] if node.name.lower().endswith("path") else syntax.name_parts(name), options
         )
 
     def _sampled(self, sample: Any, plan: Plan, context: Context) -> Plan:

@@ -147,6 +147,21 @@ class Reader:
         node = Scalars(refuse_query, self._parameters)(self.parse(text))
         return Resolver(self.context, local_relations.one_row()).resolve(node)
 
+    def expression(self, *stops: str) -> syntax.Node:
+        """Up to one of these outside brackets and outside CASE."""
+        start, open_cases = self.peek().start, 0
+        self.until("case", *stops)
+        while word := self.accept("case", *["end"] * open_cases):
+            open_cases += 1 if word == "case" else -1
+            self.until("case", *(["end"] if open_cases else stops))
+        if self.position <= start:
+            raise self.error()
+
+        def build(tree: Any, context: Context) -> Plan:
+            return ParsedQuery("", tree, self._parameters, self._frames).plan(context)
+
+        return Scalars(build, self._parameters)(self.parse(self.text[start : self.position]))
+
     def constant(self, text: str) -> str | None:
         """An expression's value, as text."""
         binder = self.context.binder(text)
@@ -213,8 +228,10 @@ class Reader:
             if option == "comment":
                 field.metadata["comment"] = self.string()
             elif option == "default":
-                field.metadata[DEFAULT] = self.until(",", ")", "comment", "not null")
-            elif option != "not null":
+                field.metadata[DEFAULT] = self.until(",", ")", "comment", "not null", "first", "after")
+            elif option == "not null":
+                field.nullable = False
+            else:
                 raise NotSupportedError(f"a column with {option.upper()}")
         return field
 

@@ -13,6 +13,8 @@ NEVER_AN_ALIAS = {
     *(TokenType.EXCEPT, TokenType.INTERSECT, TokenType.UNION),
 }
 AFTER_A_RELATION = {TokenType.PIVOT, TokenType.UNPIVOT, TokenType.TABLE_SAMPLE, TokenType.SELECT, TokenType.WITH}
+VERSION_OPTIONS = dict.fromkeys(("VERSION", "SYSTEM_VERSION"), "versionAsOf")
+VERSION_OPTIONS |= dict.fromkeys(("TIMESTAMP", "SYSTEM_TIME"), "timestampAsOf")
 
 
 class RelationParser(PrimaryParser):
@@ -27,6 +29,12 @@ class RelationParser(PrimaryParser):
     def _parse_table_hints(self) -> None:
         if self._match_pair(TokenType.WITH, TokenType.L_PAREN):
             raise NotSupportedError("options after a table's name, in WITH (…)")
+
+    def _parse_version(self) -> Any:
+        for word, option in VERSION_OPTIONS.items():
+            if self._match_text_seq("FOR", word, "AS", "OF") or self._match_text_seq(word, "AS", "OF"):
+                return exp.Version(this=option, expression=self._required(self._parse_operations()))
+        return None
 
     def _parse_table_alias(self, *args: Any, **kwargs: Any) -> Any:
         has_keyword = self._next.token_type in NAMES and self._match(TokenType.ALIAS)

@@ -4,6 +4,7 @@ from pyspk.sql.logical import commands
 from pyspk.sql.logical.commands import Command
 from pyspk.sql.parser.creating import DATABASE_WORDS, QUERY_STARTS
 from pyspk.sql.parser.reader import Reader, statement
+from pyspk.sql.parser.upkeep import table_or_path
 
 
 def _database(sql: Reader) -> list[str]:
@@ -69,6 +70,10 @@ def describe(sql: Reader) -> Command:
     if _introduces(sql, *DATABASE_WORDS):
         is_extended = _introduces(sql, "extended")
         return commands.DescribeDatabase(sql.name(), is_extended)
+    if _introduces(sql, "history"):
+        return commands.DescribeHistory(table_or_path(sql), sql.number() if sql.accept("limit") else None)
+    if _introduces(sql, "detail"):
+        return commands.DescribeDetail(table_or_path(sql))
     if _introduces(sql, "function"):
         _introduces(sql, "extended")
         return commands.DescribeFunction(sql.key() if sql.peek().kind != "sign" else sql.until())

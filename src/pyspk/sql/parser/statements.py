@@ -9,13 +9,13 @@ from pyspk.errors import NotSupportedError
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.logical import Plan, commands, syntax
 from pyspk.sql.logical.recursion_limit import deep_recursion
-from pyspk.sql.parser import altering, creating, inserting, session_statements, showing  # noqa: F401 (they register)
+from pyspk.sql.parser import altering, creating, inserting, row_changes, session_statements, showing  # noqa: F401 (they register)
 from pyspk.sql.parser.identifiers import with_names
 from pyspk.sql.parser.reader import HANDLERS, Reader, statement
 
 OTHER_STATEMENTS = {
-    *("add", "begin", "call", "commit", "declare", "execute", "export", "grant", "import", "list", "merge"),
-    *("optimize", "revoke", "rollback", "start", "update", "vacuum"),
+    *("add", "begin", "call", "commit", "declare", "execute", "export", "grant", "import", "list"),
+    *("revoke", "rollback", "start"),
 }
 
 

@@ -37,6 +37,11 @@ class CacheManager:
             self.entries = {each: rows for each, rows in self.entries.items() if each is not equal}
         RDD(stored.batches, self._context).unpersist(blocking)
 
+    def uncache_readers(self, is_gone: Callable[[TableProvider], bool]) -> None:
+        for plan in self.entries:
+            if any(map(is_gone, tables_of(plan))):
+                self.uncache(plan)
+
     def clear(self) -> None:
         for plan in self.entries:
             self.uncache(plan)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyspk import settings
 from pyspk.errors import AnalysisException, NotSupportedError
+from pyspk.files.paths import qualified
 from pyspk.runtime.storage_level import StorageLevel
 from pyspk.settings.sql_conf import SQLConf
 from pyspk.sql import logical
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from pyspk.sql.session.state import SessionState
 
 FILE_FORMATS = (*FORMATS, "avro", "delta")  # as in parquet.`path`; those that we lack say so
+OF_VERSIONS = {"versionasof", "timestampasof", "readchangefeed"}
 
 
 class RelationResolver:
@@ -45,7 +47,11 @@ class RelationResolver:
         self._outermost = len(self._path)  # the place in the path of the first view that counts as nested
         self._found: dict[Name, ResolvedRelation] = {}
 
-    def find(self, parts: Sequence[str], within: Namespace, sees_temporary: bool = True) -> ResolvedRelation:
+    def find(
+        self, parts: Sequence[str], within: Namespace, sees_temporary: bool = True, options: Mapping[str, str] = {}
+    ) -> ResolvedRelation:
+        if options and (chosen := self._with_options(parts, within, sees_temporary, options)):
+            return ResolvedRelation(chosen, version=None, is_volatile=True)
         if sees_temporary and (view := self._names.temporary(parts)):
             name = CATALOG, GLOBAL_DATABASE if parts[1:] else "", self._names.temporary_name(parts[-1])
             return self._current(name, view.record, self._names.temporary_views(parts[:-1]), name[-1])
@@ -55,6 +61,21 @@ class RelationResolver:
         if names_files and not self._names.find_database([parts[0].lower()]):
             return ResolvedRelation(self.state.load(parts[0], [parts[1]], {}), version=None, is_volatile=True)
         raise self._names.not_found(parts)
+
+    def _with_options(
+        self, parts: Sequence[str], within: Namespace, sees_temporary: bool, options: Mapping[str, str]
+    ) -> Plan | None:
+        """Only a Delta table takes any."""
+        if self._names.names_delta_path(parts):
+            return self.state.load("delta", [parts[1]], options)
+        record = None if sees_temporary and self._names.temporary(parts) else self._names.find(parts, within)
+        if record and record.is_delta:
+            return selection.aliased(
+                files_of(self.state, record.replace(options={**record.options, **options})), record.parts
+            )
+        if (record or self._names.temporary(parts)) and not OF_VERSIONS.isdisjoint(map(str.lower, options)):
+            raise AnalysisException.of("UNSUPPORTED_FEATURE.TIME_TRAVEL", f"{shown(parts)} keeps no earlier versions.")
+        return None
 
     def _current(
         self, name: Name, record: Table | None, kept: dict[Any, ResolvedRelation], key: Any
@@ -110,7 +131,9 @@ class RelationResolver:
             lengths = [(a, padding.char_length(a)) for a in plan.output]
             items = [Item(padding.padded(a, literal(n)), [a.name], a.metadata) if n else Item(a) for a, n in lengths]
             plan = selection.build(context, plan, items)
-        return ResolvedRelation(selection.aliased(plan, table.parts), table, conf=self.reading_conf())
+        return ResolvedRelation(
+            selection.aliased(plan, table.parts), table, is_volatile=table.is_delta, conf=self.reading_conf()
+        )
 
     def _view(self, view: Table, query: ViewQuery) -> ResolvedRelation:
         from pyspk.sql.parser.dialect import parse
@@ -144,9 +167,9 @@ class ViewNames:
         self.uses: dict[tuple[str, ...], ResolvedRelation] = {}
         self.is_finding = False  # it stays so after an error that is a table's, and not the text's
 
-    def table(self, parts: Sequence[str]) -> Plan:
+    def table(self, parts: Sequence[str], options: Mapping[str, str] = {}) -> Plan:
         self.is_finding = True
-        self.uses[tuple(parts)] = self._lookup.find(parts, self._within, self._sees_temporary)
+        self.uses[tuple(parts)] = self._lookup.find(parts, self._within, self._sees_temporary, options)
         self.is_finding = False
         return self.uses[tuple(parts)].plan
 
@@ -164,6 +187,8 @@ def is_temporary(view: Table) -> bool:
 
 
 def files_of(state: "SessionState", table: Table) -> Plan:
+    if table.is_delta:
+        return state.load("delta", [qualified(table.location)], table.options)
     hive.require_supported(table)
     catalog = state.names.catalog(table.catalog)
     registered = RegisteredPartitions(

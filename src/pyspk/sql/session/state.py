@@ -17,8 +17,10 @@ from pyspk.sql.analysis import selection
 from pyspk.sql.analysis.local_relations import table_relation
 from pyspk.sql.analysis.resolver import Context
 from pyspk.sql.catalog.manager import CatalogManager, ResolvedRelation, SharedState
+from pyspk.sql.catalog.records import Table
 from pyspk.sql.datasources.registry import DataSourceRegistry
 from pyspk.sql.datasources.source import Environment, TableOptions
+from pyspk.sql.execution.batches import one_batch
 from pyspk.sql.execution.driver import evaluate_constants
 from pyspk.sql.functions import registry
 from pyspk.sql.functions.registry import Binder
@@ -26,11 +28,12 @@ from pyspk.sql.logical import Plan
 from pyspk.sql.logical.names import GLOBAL_DATABASE
 from pyspk.sql.logical.providers import TableProvider
 from pyspk.sql.logical.recursion_limit import deep_recursion
-from pyspk.sql.session import column_defaults
+from pyspk.sql.session import column_defaults, relations
 from pyspk.sql.session.cache import CacheManager, tables_of
 from pyspk.sql.session.conf import RuntimeConfig
 from pyspk.sql.session.query_execution import QueryExecution
 from pyspk.sql.session.relations import RelationResolver
+from pyspk.sql.types.values import stored_values
 
 
 class SessionState:
@@ -100,6 +103,10 @@ class SessionState:
     def execution(self, plan: Plan) -> QueryExecution:
         return QueryExecution(self.spark, self.sql_conf, self.cache_manager, plan)
 
+    def values_of(self, plan: Plan) -> list[list[Any]]:
+        """Of a small result, by column, as Arrow has them."""
+        return [*map(stored_values, one_batch(self.execution(plan).collect(), plan.output).columns)]
+
     # Data sources
 
     def environment(self) -> Environment:
@@ -125,9 +132,12 @@ class SessionState:
 
     # Tables and views
 
-    def table(self, parts: Sequence[str]) -> Plan:
+    def table(self, parts: Sequence[str], options: Mapping[str, str] = {}) -> Plan:
         with deep_recursion():
-            return RelationResolver(self).find(parts, self.names.current).plan
+            return RelationResolver(self).find(parts, self.names.current, options=options).plan
+
+    def forget(self, table: Table) -> None:
+        relations.forget(self, table)
 
     def add_view(self, name: str, plan: Plan, is_global: bool, replace: bool) -> None:
         self.put_view(

@@ -226,6 +226,8 @@ def described(table: Table, owner: str) -> Any:
     if table.is_hive and table.buckets:
         storage.buckets, storage.bucket_columns = table.buckets.number, [*map(str.lower, table.buckets.columns)]
         storage.sort_columns = [thrift.Order(name.lower(), 1) for name in table.buckets.sorted_by]
+    if not table.schema.fields:  # a Delta table
+        _set_columns(stored, table)
     return changed(stored, Table("", ""), table)
 
 

@@ -68,7 +68,7 @@ def _fixed_columns(table: Table) -> AnalysisException:
 @runner
 def add_columns(command: commands.AddColumns, state: SessionState) -> None:
     table = _table(state, command.name)
-    if not command.is_at_end:
+    if any(map(any, command.places)):
         raise _fixed_columns(table)
     altering.add_columns(state, table, command.columns)
 
@@ -80,12 +80,16 @@ def restructure_columns(command: commands.RestructureColumns, state: SessionStat
 
 @runner
 def alter_column(command: commands.AlterColumn, state: SessionState) -> None:
+    if command.parents:
+        raise _fixed_columns(_table(state, command.name))
     altering.edit_column(state, _table(state, command.name), command.column, command.key, command.value)
 
 
 @runner
 def alter_column_type(command: commands.AlterColumnType, state: SessionState) -> None:
     table, name = _table(state, command.name), command.column
+    if command.parents:
+        raise _fixed_columns(table)
     field = columns.field_named(state.context(), table.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
     if command.type != columns.declared_type(field):
         raise AnalysisException.of("NOT_SUPPORTED_CHANGE_COLUMN", f"The files of {table} fix the type of `{name}`.")

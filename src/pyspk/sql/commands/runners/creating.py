@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from pyspk import settings
-from pyspk.errors import AnalysisException
+from pyspk.errors import AnalysisException, NotSupportedError
 from pyspk.sql import types as t
 from pyspk.sql.catalog import hive
 from pyspk.sql.catalog.records import EXTERNAL, Table
 from pyspk.sql.commands import databases, definition, views, writers
+from pyspk.sql.commands.runners import delta
 from pyspk.sql.commands.runners.dispatch import runner
 from pyspk.sql.logical import commands
 from pyspk.sql.logical.expressions import schema_of
@@ -35,6 +36,13 @@ def create_table(command: commands.CreateTable, state: SessionState) -> None:
         comment=command.comment,
         properties=command.properties,
     )
+    if table.is_delta or (command.model and source is None and delta.is_delta(state, command.model)):
+        from pyspk.sql.commands.delta import statements
+
+        statements.create_table(command, state, table)
+        return
+    if command.clustered_by:
+        raise NotSupportedError("CLUSTER BY for a table of files")
     if command.replaces:
         raise writers.no_replacing(".".join(command.name))
     if command.is_external and table.kind != EXTERNAL:

@@ -20,6 +20,10 @@ from pyspk.sql.session.state import SessionState
 @runner
 def insert(command: commands.InsertInto, state: SessionState) -> None:
     table, static, rows = rows_to_insert(state, command)
+    if command.replaced:
+        raise AnalysisException.of(
+            "UNSUPPORTED_FEATURE.TABLE_OPERATION", f"{table}, a table of files, has no REPLACE WHERE."
+        )
     if not (command.if_not_exists and partitions.listed(state, table, static)):
         inserting.insert(state, table, rows, command.overwrite, static)
 
@@ -66,12 +70,3 @@ def load_data(command: commands.LoadData, state: SessionState) -> None:
 @runner
 def truncate(command: commands.TruncateTable, state: SessionState) -> None:
     partitions.truncate(state, state.names.table(command.name, "TRUNCATE TABLE"), command.partition)
-
-
-@runner
-def delete(command: commands.DeleteFrom, state: SessionState) -> None:
-    table = state.names.table(command.name, "DELETE")
-    raise AnalysisException.of(
-        "UNSUPPORTED_FEATURE.TABLE_OPERATION",
-        f"Rows cannot be deleted from {table}, a table of files. INSERT OVERWRITE the rows to keep.",
-    )

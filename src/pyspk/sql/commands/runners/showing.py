@@ -9,6 +9,7 @@ from pyspk.sql import types as t
 from pyspk.sql.catalog import columns
 from pyspk.sql.catalog.records import VIEW, matches, shown
 from pyspk.sql.commands import describing, partitions
+from pyspk.sql.commands.runners import delta
 from pyspk.sql.commands.runners.dispatch import KEYS_AND_VALUES, result, runner
 from pyspk.sql.functions import registry
 from pyspk.sql.logical import commands
@@ -81,7 +82,7 @@ def show_properties(command: commands.ShowProperties, state: SessionState) -> Pl
     name, keys = command.name, command.keys
     if state.names.temporary(name):
         return result(KEYS_AND_VALUES, [])
-    table = state.names.record(name)
+    table = delta.described(state, name)
     properties, full_name = describing.properties(table, state.conf), ".".join(table.parts)
     rows = [(key, properties.get(key, f"Table {full_name} does not have property: {key}")) for key in keys]
     if keys and _is_old(state):
@@ -91,7 +92,7 @@ def show_properties(command: commands.ShowProperties, state: SessionState) -> Pl
 
 @runner
 def show_create_table(command: commands.ShowCreateTable, state: SessionState) -> Plan:
-    table = state.names.permanent(command.name)
+    table = delta.described(state, state.names.permanent(command.name).parts)
     return _names("createtab_stmt", [describing.create_statement(table, state.conf, command.as_serde)])
 
 
@@ -110,7 +111,7 @@ def describe_query(command: commands.DescribeQuery, state: SessionState) -> Plan
 
 @runner
 def describe_table(command: commands.DescribeTable, state: SessionState) -> Plan:
-    table = None if state.names.temporary(command.name) else state.names.record(command.name)
+    table = None if state.names.temporary(command.name) else delta.described(state, command.name)
     schema = table.schema if table else schema_of(state.table(command.name).output)
     if command.column is not None:
         return _describe_column(state, schema, command.column, command.is_extended)

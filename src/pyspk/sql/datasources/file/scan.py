@@ -3,10 +3,11 @@
 import contextlib
 import datetime as dt
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from pyspk.errors import AnalysisException, PySparkException
@@ -19,7 +20,7 @@ from pyspk.sql.datasources.file.format import Bound, Format
 from pyspk.sql.datasources.file.reading import Files, Piece, Reading, pieces_of
 from pyspk.sql.execution.driver import evaluate_local
 from pyspk.sql.logical import Plan, ids
-from pyspk.sql.logical.expressions import ORDERINGS, Operator, attribute
+from pyspk.sql.logical.expressions import ORDERINGS, Attribute, Expr, Operator, attribute
 from pyspk.sql.logical.predicates import Comparison
 from pyspk.sql.logical.providers import FilterSupport, PushedFilter, Scan, ScanRequest, Statistics
 from pyspk.sql.types import values
@@ -102,14 +103,8 @@ class FileScan(Scan):
     def _in_wanted_partitions(self, files: Files) -> Files:
         if not self._partition_filters or not files.files:
             return files
-        number, count = attribute("number", t.LONG, False), len(files.files)
-        arrays = [*(files.constants[at] for at in self._keys.values()), pa.array(range(count), pa.int64())]
-        plan: Plan = logical.LocalRelation((*self._keys, number), values.batch_of(arrays, count), [0, count])
-        for each in self._partition_filters:
-            plan = logical.Filter(plan, each.condition)
-        with contextlib.suppress(PySparkException):  # the query raises it too, if such rows get to the condition
-            return files.take(evaluate_local(logical.project(plan, [number])).column(0).to_pylist())
-        return files
+        columns = {column: files.constants[at] for column, at in self._keys.items()}
+        return files.take(rows_meeting([each.condition for each in self._partition_filters], columns, len(files.files)))
 
     def filter_support(self) -> Sequence[FilterSupport]:
         used = {each.condition for each in (*self._partition_filters, *self._row_filters)}
@@ -127,7 +122,7 @@ class FileScan(Scan):
     def hosts(self, partitions: Sequence[Sequence[Piece]]) -> Sequence[Sequence[str]]:
         return hosts_of([[split for split, _ in pieces] for pieces in partitions])
 
-    def reader(self) -> Reading:
+    def reader(self) -> Callable[[Sequence[Piece]], Iterator[Any]]:
         source, stored = self._layout.format, self._layout.stored
         names = [stored.fields[position].name for position in self._positions if position < len(stored)]
         if source.name in ("csv", "json", "xml") and names == [source.corrupt_column]:
@@ -168,6 +163,18 @@ class FileScan(Scan):
     def after_read_in_driver(self) -> None:
         if warnings := self._layout.format.warnings:
             warnings.log_news()
+
+
+def rows_meeting(conditions: Sequence[Expr], columns: Mapping[Attribute, Any], count: int) -> Sequence[int]:
+    """Of partitions' values. All of them if a condition raises: the query does too, if such rows get to it."""
+    number = attribute("number", t.LONG, False)
+    batch = values.batch_of([*columns.values(), pa.array(np.arange(count))], count)
+    plan: Plan = logical.LocalRelation((*columns, number), batch, [0, count])
+    for condition in conditions:
+        plan = logical.Filter(plan, condition)
+    with contextlib.suppress(PySparkException):
+        return sorted(evaluate_local(logical.project(plan, [number])).column(0).to_pylist())
+    return range(count)
 
 
 def _largest_first(files: Files) -> Files:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,12 +37,13 @@ class WriteFiles:
     keys: Sequence[str]
     staging: str
     most_rows: int  # in a file, if it is positive
+    writes_empty_file: ClassVar[bool] = True  # where there are no rows, so that the schema is kept
 
-    def __call__(self, source: Iterable[Any], index: int, task: Workspace) -> list[Written]:
+    def __call__(self, source: Iterable[Any], index: int, task: Workspace) -> list[Any]:
         limit = min(GATHERED_BYTES, task.memory.size // 8) if self.keys or not self.format.is_text else 0
         with ExitStack() as cleanup:
             files = _Files(self, index, task, cleanup)
-            if index == 0 and not self.keys:  # even with no rows, so that the schema is kept
+            if index == 0 and not self.keys and self.writes_empty_file:
                 files.open("")
             held: dict[str, list[Any]] = {}
             size = 0
@@ -55,6 +56,17 @@ class WriteFiles:
                 size += batch.get_total_buffer_size()
             files.write_all(held, closes=True)
         return files.written
+
+    @contextmanager
+    def new_file(self, place: Written, task: Workspace, written: list[Any]) -> Iterator[Write]:
+        """It adds what the driver is to know of the file to `written`."""
+        written.append(place)
+        options = options_for_attempt(self.format.store_options, task.attempt_number)
+        with (
+            open_attempt(self.staging, place.attempt, self.format.codec, options) as file,
+            self.format.writer(file, self.schema) as write,
+        ):
+            yield write
 
     def _by_folder(self, batch: Any) -> Iterator[tuple[str, Any]]:
         if not self.keys:
@@ -105,26 +117,23 @@ class _Open(NamedTuple):
 
 class _Files:
     def __init__(self, step: WriteFiles, partition: int, task: Workspace, cleanup: ExitStack) -> None:
-        self._step, self._partition, self._attempt = step, partition, task.attempt_id
-        self._options = options_for_attempt(step.format.store_options, task.attempt_number)
+        self._step, self._partition, self._task = step, partition, task
         self._open: dict[str, _Open] = {}
         self._rows: Counter[str] = Counter()  # in each open file
         self._numbers: Counter[str] = Counter()
         self._cleanup = cleanup
-        self.written: list[Written] = []
+        self.written: list[Any] = []
 
     def open(self, folder: str) -> _Open:
         if folder not in self._open:
             if len(self._open) == MAX_OPEN_FILES:
                 self.close(next(reversed(self._open)))  # the earlier ones stay open, so that some always are
-            name, step, stack = (
-                f"attempt-{self._attempt}-{len(self.written)}",
-                self._step,
+            name, stack = (
+                f"attempt-{self._task.attempt_id}-{self._numbers.total()}",
                 self._cleanup.enter_context(ExitStack()),
             )
-            file = stack.enter_context(open_attempt(step.staging, name, step.format.codec, self._options))
-            self._open[folder] = _Open(stack.enter_context(step.format.writer(file, step.schema)), stack)
-            self.written.append(Written(name, folder, self._partition, self._numbers[folder]))
+            place = Written(name, folder, self._partition, self._numbers[folder])
+            self._open[folder] = _Open(stack.enter_context(self._step.new_file(place, self._task, self.written)), stack)
             self._numbers[folder] += 1
         return self._open[folder]
 

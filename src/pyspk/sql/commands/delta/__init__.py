@@ -1,0 +1,1 @@
+"""What changes a Delta table, or tells of it."""

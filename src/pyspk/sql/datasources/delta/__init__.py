@@ -1,0 +1,1 @@
+"""Delta tables: their log, by Delta's protocol, over our own scans and writers."""
