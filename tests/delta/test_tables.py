@@ -3,6 +3,7 @@ import os
 import random
 
 import deltalake
+import pyarrow.parquet as pq
 import pytest
 from delta.tables import DeltaTable, IdentityGenerator
 from pyspark.sql import functions as F
@@ -92,6 +93,7 @@ def test_the_tables_own_columns_and_rules(spark, table):
     assert table.rows() == [(2, 15, 4), (3, 20, 6), (4, 10, 8)]
     for statement, cause in {
         "insert into @ (n) values (9)": "VIOLATE_CONSTRAINT",
+        "insert into @ (n, twice) values (1, null)": "VIOLATE_CONSTRAINT",
         "update @ set n = null": "NOT_NULL",
         "update @ set twice = 0": "VIOLATE_CONSTRAINT",
         "insert into @ (n, id) values (1, 1)": "EXPLICIT_INSERT",
@@ -127,6 +129,23 @@ def test_a_table_of_the_catalog(spark, table):
     )
     table.sql("drop table lake")
     assert len(table.rows()) == 3
+
+
+def test_parameters_go_by_their_places_in_the_whole_statement(spark, table):
+    table.write("select id, 0 n from range(3)")
+    name = f"delta.`{table.path}`"
+    spark.sql(f"update {name} set n = ? /* ? */ where id = ? and '?' != ?", [2, 1, "x"])
+    merge = f"with s as (select ? id) merge into {name} t using s on t.id = s.id + ? when matched then update set n = ?"
+    spark.sql(merge, [0, 2, 7])
+    assert table.rows() == [(0, 0), (1, 2), (2, 7)]
+
+
+def test_rewritten_rows_keep_their_ids(table):
+    table.write("select id from range(0, 3, 1, 1)", **{"delta.enableRowTracking": True})
+    before = {*table.path.glob("*.parquet")}
+    table.sql("update @ set id = 9 where id = 1")
+    [file] = {*table.path.glob("*.parquet")} - before
+    assert [*pq.read_table(file).to_pydict().values()] == [[0, 9, 2], [0, 1, 2], [0, None, 0]]
 
 
 def test_clones_restores_and_vacuums(spark, table, tmp_path):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from pyspk._vendor.sqlglot import TokenType
 from pyspk.errors import NotSupportedError, ParseException
 from pyspk.sql import types as t
 from pyspk.sql.analysis import local_relations
@@ -17,7 +18,7 @@ from pyspk.sql.parser.grammar import grammar_of
 from pyspk.sql.parser.identifiers import refuse_query
 from pyspk.sql.parser.parsed_query import ParsedQuery
 from pyspk.sql.parser.scalars import Scalars
-from pyspk.sql.parser.tokens import skip_blank, syntax_error, unquoted
+from pyspk.sql.parser.tokens import skip_blank, syntax_error, tokenize, unquoted
 from pyspk.sql.types import ddl
 
 T = TypeVar("T")
@@ -140,11 +141,21 @@ class Reader:
     def parse(self, text: str) -> Any:
         return parse(text, self._grammar)
 
+    def _parameters_of(self, text: str) -> Mapping[Any, syntax.Node]:
+        """For the part that was just read, which numbers its question marks from 0."""
+        if 0 not in self._parameters:
+            return self._parameters
+        before = max(0, self.question_marks(self.text[: self.position]) - self.question_marks(text))
+        return {key - before if isinstance(key, int) else key: value for key, value in self._parameters.items()}
+
+    def question_marks(self, text: str) -> int:
+        return sum(token.token_type == TokenType.PLACEHOLDER for token in tokenize(text, self._grammar))
+
     def value(self, text: str) -> Expr:
         """Of an expression that reads no table."""
         if not text:
             raise self.error()
-        node = Scalars(refuse_query, self._parameters)(self.parse(text))
+        node = Scalars(refuse_query, self._parameters_of(text))(self.parse(text))
         return Resolver(self.context, local_relations.one_row()).resolve(node)
 
     def expression(self, *stops: str) -> syntax.Node:
@@ -157,10 +168,12 @@ class Reader:
         if self.position <= start:
             raise self.error()
 
-        def build(tree: Any, context: Context) -> Plan:
-            return ParsedQuery("", tree, self._parameters, self._frames).plan(context)
+        parameters = self._parameters_of(text := self.text[start : self.position])
 
-        return Scalars(build, self._parameters)(self.parse(self.text[start : self.position]))
+        def build(tree: Any, context: Context) -> Plan:
+            return ParsedQuery("", tree, parameters, self._frames).plan(context)
+
+        return Scalars(build, parameters)(self.parse(text))
 
     def constant(self, text: str) -> str | None:
         """An expression's value, as text."""
@@ -246,7 +259,7 @@ class Reader:
         return self.query_of(text)
 
     def query_of(self, text: str) -> ParsedQuery:
-        return ParsedQuery(text, self.parse(text), self._parameters, self._frames)
+        return ParsedQuery(text, self.parse(text), self._parameters_of(text), self._frames)
 
 
 Handler = Callable[[Reader], Command]

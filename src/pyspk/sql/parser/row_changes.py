@@ -7,6 +7,7 @@ from pyspk.sql.logical import commands, syntax
 from pyspk.sql.logical.commands import Command, RowClause
 from pyspk.sql.parser.reader import Reader, statement
 
+MERGES = ("merge into", "merge with schema evolution into")
 OPENINGS = {
     "when matched": "matched",
     "when not matched by source": "not_matched_by_source",
@@ -66,10 +67,15 @@ def _clause(sql: Reader, kind: str) -> RowClause:
     return RowClause(action, condition, [*zip(names, given)])
 
 
-@statement("merge into", "merge with schema evolution into")
+@statement(*MERGES)
 def merge(sql: Reader) -> Command:
+    return merge_after(sql, "")
+
+
+def merge_after(sql: Reader, common_tables: str) -> Command:
+    """`common_tables` is a WITH clause that came before it."""
     name, alias, _ = sql.name(), _alias(sql, "using"), sql.expect("using")
-    source, _ = sql.query_of(f"SELECT * FROM {sql.until('on')}"), sql.expect("on")
+    source, _ = sql.query_of(f"{common_tables}\nSELECT * FROM {sql.until('on')}"), sql.expect("on")
     on, groups = sql.expression(*OPENINGS), {kind: list[RowClause]() for kind in ACTIONS}
     while opening := sql.accept(*OPENINGS):
         groups[OPENINGS[opening]].append(_clause(sql, OPENINGS[opening]))

@@ -39,11 +39,19 @@ def _statement(sql: Reader) -> commands.Statement:
         return handlers[opening](sql)
     if handlers or first in OTHER_STATEMENTS:
         raise sql.unsupported()
+    if first == "with" and re.search(r"(?i)\bmerge\b", sql.text):
+        before = sql.until(*row_changes.MERGES)
+        if opening := sql.accept(*row_changes.MERGES):
+            sql.opening = opening
+            return row_changes.merge_after(sql, before)
+        sql.position = start
     if first in ("with", "from") and re.search(r"(?i)\binsert\b", sql.text):
         before = sql.until("insert into", "insert overwrite")
         if sql.accept("insert"):
             if first == "from" or not before.endswith(")"):
                 raise NotSupportedError("FROM … INSERT", "Write INSERT … SELECT … FROM for each table.")
+            if sql.question_marks(before):
+                raise NotSupportedError("a parameter without a name in a WITH before INSERT")
             return inserting.insert_after(sql, before)
         sql.position = start
     query = sql.query_of(sql.text[start:])

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from pyspk.errors import AnalysisException, SparkRuntimeException
 from pyspk.sql import types as t
@@ -64,14 +64,16 @@ def _numbered(context: Context, plan: Plan, field: t.StructField, given: Expr) -
     return binder.call("coalesce", given, binder.call("+", offset, field.metadata.get(m.IDENTITY_MARK, start - step)))
 
 
-def _completed(context: Context, metadata: m.Metadata, plan: Plan, may_insert: bool) -> Plan:
-    """A null in a column that the table computes stands for that value."""
+def _completed(context: Context, metadata: m.Metadata, plan: Plan, may_insert: bool, given: Collection[str]) -> Plan:
+    """A null in a column that the table computes stands for that value, unless the column is `given`."""
     fields = metadata.schema.fields
     plan = _with_columns(context, plan, fields, plan.output)
     if not any(map(is_computed, fields)):
         return plan
     values: list[Expr] = [*plan.output]
     for at, field in enumerate(fields):
+        if field.name.lower() in given:
+            continue
         if m.GENERATION in field.metadata:
             own = fitted(context, expression_over(context, plan, field.metadata[m.GENERATION]), field.dataType)
             values[at] = context.binder().call("coalesce", values[at], own)
@@ -140,13 +142,14 @@ def write_rows(
     may_insert: bool = True,
     within: syntax.Node | None = None,
     keeps_order: bool = False,
+    given: Collection[str] = (),
 ) -> Counter[int]:
     """The plan has the table's columns, then any of row tracking, and with `has_changes` last a `RowChange`.
 
     Each row has to meet `within`. It counts the rows of each kind.
     """
     context, metadata = state.context(), change.metadata
-    plan = _completed(context, metadata, plan, may_insert)
+    plan = _completed(context, metadata, plan, may_insert, given)
     rules = [*_rules(context, metadata, plan)]
     if within is not None:
         test = selection.condition_of(Resolver(context, plan), within)
@@ -179,7 +182,8 @@ def _raise_identity_marks(change: Transaction) -> None:
             return field
         start, step = field.metadata[m.IDENTITY_START], field.metadata[m.IDENTITY_STEP]
         side, name = "maxValues" if step > 0 else "minValues", metadata.physical_name(field)
-        ends = [json.loads(file["stats"])[side][name] for file in change.files("add")]
+        bounds = (json.loads(file["stats"]).get(side, {}) for file in change.files("add"))
+        ends = [each[name] for each in bounds if name in each]
         steps = max((end - start) // step for end in [*ends, field.metadata.get(m.IDENTITY_MARK, start - step)])
         return m.with_marks(field, {m.IDENTITY_MARK: start + steps * step}) if steps >= 0 else field
 

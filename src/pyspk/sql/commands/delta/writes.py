@@ -144,7 +144,15 @@ def write(state: SessionState, change: Transaction, plan: Plan, request: Request
             state.context(), rows, [*map(Item, rows.output), Item(literal(int(RowChange.INSERT)), ["\0"])]
         )
     checked = within if state.setting(settings.DELTA_CHECKS_REPLACED) else None
-    counts = checked_rows.write_rows(state, change, rows, request.options, has_changes=has_changes, within=checked)
+    counts = checked_rows.write_rows(
+        state,
+        change,
+        rows,
+        request.options,
+        has_changes=has_changes,
+        within=checked,
+        given={a.name.lower() for a in plan.output},
+    )
     if overwrites and within is None:
         wanted = functools.partial(_in_written_partitions, state, change) if is_dynamic else None
         change.note_read(wanted, files := wanted(change.snapshot.files) if wanted else change.snapshot.files)
