@@ -18,6 +18,7 @@ from pyspk.sql.commands import partitions, writing
 from pyspk.sql.datasources.file.partitions import folder_of
 from pyspk.sql.datasources.file.write import folders_of
 from pyspk.sql.logical import Plan
+from pyspk.sql.logical.commands import InsertInto
 from pyspk.sql.logical.expressions import (
     Expr,
     attribute,
@@ -31,6 +32,21 @@ from pyspk.sql.session.state import SessionState
 def open_fields(table: Table, static: Spec) -> list[t.StructField]:
     """Those that the rows have to give."""
     return [field for field in table.schema if field.name not in static]
+
+
+def given_by(state: SessionState, table: Table, command: InsertInto) -> tuple[Spec, Plan, list[str] | None]:
+    """The statement's values of partition columns, its rows, and their columns' names unless they go by position."""
+    context = state.context()
+    partitions.normalized(context, table, dict.fromkeys(command.dynamic))  # which checks their names
+    static = partitions.normalized(context, table, command.static)
+    listed = [
+        columns.field_named(context, table.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
+        for name in command.columns
+    ]
+    query = command.query.with_defaults(listed or open_fields(table, static), functools.partial(default_of, state))
+    plan = query.plan(context)
+    names = [a.name for a in plan.output] if command.by_name else [field.name for field in listed] or None
+    return static, plan, names
 
 
 def require_arity(table: Table, names: Sequence[str], plan: Plan, static: Spec) -> None:

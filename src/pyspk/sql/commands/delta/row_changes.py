@@ -115,10 +115,6 @@ def _file_metrics(change: Transaction, pattern: str) -> dict[str, int]:
     }
 
 
-def _has_effect(change: Transaction) -> bool:
-    return bool(change.entries) or change.metadata is not change.snapshot.metadata
-
-
 def update_or_delete(
     state: SessionState,
     table: Located,
@@ -133,7 +129,7 @@ def update_or_delete(
             counts, condition = updating.change_rows(state, DeltaTarget(state, change, qualifier, known), clause)
             metrics = {f"num{verb}Rows": (count := counts[VERBS[verb]]), "numCopiedRows": counts[RowChange.COPY]}
             metrics |= _file_metrics(change, "num{verb}{unit}") | {"numAddedChangeFiles": len(change.files("cdc"))}
-            if _has_effect(change):
+            if change.has_effect:
                 change.commit(clause.action.upper(), {"predicate": [condition] if clause.condition else []}, metrics)
     return result("num_affected_rows long", [(count,)])
 
@@ -168,7 +164,7 @@ def merge(
             parameters = {
                 f"{name}Predicates": [{"actionType": each.action} for each in own] for name, own in groups.items()
             }
-            if _has_effect(change):
+            if change.has_effect:
                 change.commit("MERGE", {"predicate": [merged.condition], **parameters}, metrics)
     names = ", ".join(f"num_{verb}_rows long" for verb in ("affected", "updated", "deleted", "inserted"))
     return result(names, [(sum(changed), *changed)])

@@ -7,7 +7,6 @@ from pyspk import settings
 from pyspk.errors import AnalysisException
 from pyspk.sql import logical
 from pyspk.sql import types as t
-from pyspk.sql.catalog import columns
 from pyspk.sql.catalog.records import Table
 from pyspk.sql.commands import definition, inserting, partitions
 from pyspk.sql.commands.delta import (
@@ -27,7 +26,6 @@ from pyspk.sql.datasources.delta.source import snapshot_as_of
 from pyspk.sql.logical import Plan, commands, syntax
 from pyspk.sql.logical.expressions import schema_of
 from pyspk.sql.logical.layout import DEFAULT, Spec
-from pyspk.sql.session.column_defaults import default_of
 from pyspk.sql.session.state import SessionState
 
 
@@ -100,17 +98,8 @@ def insert_rows(
 
 @execute.register
 def insert(command: commands.InsertInto, state: SessionState, table: Located) -> None:
-    record, context = table.described(), state.context()
-    partitions.normalized(context, record, dict.fromkeys(command.dynamic))  # which checks their names
-    static = partitions.normalized(context, record, command.static)
-    listed = [
-        columns.field_named(context, record.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
-        for name in command.columns
-    ]
-    plan = command.query.with_defaults(
-        listed or inserting.open_fields(record, static), functools.partial(default_of, state)
-    ).plan(context)
-    names = [a.name for a in plan.output] if command.by_name else [field.name for field in listed] or None
+    record = table.described()
+    static, plan, names = inserting.given_by(state, record, command)
     if names:
         inserting.require_arity(record, names, plan, {})
     mode = "overwrite" if command.overwrite or command.replaced else "append"

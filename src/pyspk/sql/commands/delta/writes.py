@@ -82,7 +82,7 @@ def save(state: SessionState, table: Located, plan: Plan, request: Request, oper
             _take_schema(state, change, schema_of(plan.output), request)
         metrics = write(state, change, plan, request)
         parameters = {"mode": MODES[request.mode], "partitionBy": request.partitioned_by, "predicate": text}
-        if change.entries or change.metadata is not change.snapshot.metadata:
+        if change.has_effect:
             change.commit(operation, parameters, metrics)
 
 

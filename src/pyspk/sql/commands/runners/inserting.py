@@ -1,10 +1,8 @@
 """Runs the commands that change a table's rows."""
 
-import functools
-
 from pyspk.errors import AnalysisException
 from pyspk.files.paths import absolute
-from pyspk.sql.catalog import columns, hive
+from pyspk.sql.catalog import hive
 from pyspk.sql.catalog.records import Table
 from pyspk.sql.commands import inserting, partitions
 from pyspk.sql.commands.runners.dispatch import runner
@@ -13,7 +11,6 @@ from pyspk.sql.logical import commands
 from pyspk.sql.logical.expressions import schema_of
 from pyspk.sql.logical.layout import Spec
 from pyspk.sql.logical.plans import Plan
-from pyspk.sql.session.column_defaults import default_of
 from pyspk.sql.session.state import SessionState
 
 
@@ -30,18 +27,8 @@ def insert(command: commands.InsertInto, state: SessionState) -> None:
 
 def rows_to_insert(state: SessionState, command: commands.InsertInto) -> tuple[Table, Spec, Plan]:
     """The table, the values that the statement gives to its partition columns, and the rows with its columns."""
-    table, context = state.names.table(command.name, "INSERT"), state.context()
-    partitions.normalized(context, table, dict.fromkeys(command.dynamic))  # which checks their names
-    static = partitions.normalized(context, table, command.static)
-    listed = [
-        columns.field_named(context, table.schema.fields, name, "UNRESOLVED_COLUMN.WITH_SUGGESTION")
-        for name in command.columns
-    ]
-    query = command.query.with_defaults(
-        listed or inserting.open_fields(table, static), functools.partial(default_of, state)
-    )
-    plan = query.plan(context)
-    names = [a.name for a in plan.output] if command.by_name else [field.name for field in listed] or None
+    table = state.names.table(command.name, "INSERT")
+    static, plan, names = inserting.given_by(state, table, command)
     if names and any(name in static for name in names):
         raise AnalysisException.of("INSERT_PARTITION_COLUMN_ARITY_MISMATCH", "A partition's column has a value twice.")
     if names:

@@ -84,6 +84,10 @@ class Transaction(contextlib.AbstractContextManager["Transaction"]):
 
     # The commit
 
+    @property
+    def has_effect(self) -> bool:
+        return bool(self.entries) or self.metadata is not self.snapshot.metadata
+
     def commit(self, operation: str, parameters: Mapping[str, Any], metrics: Mapping[str, int] | None = None) -> int:
         """Gives the new version."""
         self.require_features(protocol.needed_for(self.metadata))
