@@ -25,7 +25,7 @@ _HOMES = {  # of the classes in each module of ours, or in those that a package 
     **{f"sql.api.{name}": f"sql.{name}" for name in ("session", "tvf", "udf", "udtf", "window")},
     **{f"sql.api.{name}": "sql.classic.dataframe" for name in ("dataframe", "na_functions", "stat_functions")},
     "sql.api.column": "sql.classic.column",
-    "sql.api.streaming.readwriter": "sql.streaming.readwriter",
+    **{f"sql.api.streaming.{name}": "sql.streaming.readwriter" for name in ("reader", "writer")},
     "sql.session.conf": "sql.conf",
     "sql.streaming.manager": "sql.streaming.query",
     "sql.streaming.query": "sql.streaming.query",

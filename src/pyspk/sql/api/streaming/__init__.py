@@ -2,7 +2,7 @@
 
 from pyspk.errors import StreamingQueryException
 from pyspk.sql.api.streaming.group_state import GroupState, GroupStateTimeout
-from pyspk.sql.api.streaming.readwriter import DataStreamReader, DataStreamWriter
+from pyspk.sql.api.streaming.reader import DataStreamReader
 from pyspk.sql.api.streaming.stateful_processor import (
     ExpiredTimerInfo,
     ListState,
@@ -12,6 +12,7 @@ from pyspk.sql.api.streaming.stateful_processor import (
     TimerValues,
     ValueState,
 )
+from pyspk.sql.api.streaming.writer import DataStreamWriter
 from pyspk.sql.streaming.manager import StreamingQueryListener, StreamingQueryManager
 from pyspk.sql.streaming.progress import (
     QueryIdleEvent,

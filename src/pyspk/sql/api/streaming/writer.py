@@ -1,7 +1,7 @@
-"""`spark.readStream` and `df.writeStream`."""
+"""`df.writeStream`."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from pyspk.errors import (
@@ -12,13 +12,11 @@ from pyspk.errors import (
     PySparkValueError,
 )
 from pyspk.files.paths import qualified
-from pyspk.sql import types as t
-from pyspk.sql.analysis.local_relations import table_relation
 from pyspk.sql.analysis.watermarks import milliseconds
 from pyspk.sql.api.column import spread
 from pyspk.sql.api.dataframe import DataFrame
-from pyspk.sql.api.group import struct_schema
-from pyspk.sql.api.readwriter import READ_CSV, READ_JSON, Configured, Path, Schema, named_options
+from pyspk.sql.api.readwriter import Configured, Path
+from pyspk.sql.api.streaming.reader import iceberg_record
 from pyspk.sql.catalog.iceberg import IcebergRecord
 from pyspk.sql.codecs.options import Options
 from pyspk.sql.commands import definition, table_formats
@@ -26,96 +24,13 @@ from pyspk.sql.commands.table_format import NewTable, WriterOptions
 from pyspk.sql.datasources.file.formats import find_format
 from pyspk.sql.datasources.python.source import PythonSource
 from pyspk.sql.datasources.source import TableOptions
-from pyspk.sql.logical import SMALL_BYTES, Plan, streams
+from pyspk.sql.logical import SMALL_BYTES, Plan
 from pyspk.sql.logical.layout import Transform
 from pyspk.sql.logical.syntax import name_parts
-from pyspk.sql.session import relations
 from pyspk.sql.session.query_listener import watched
-from pyspk.sql.session.state import SessionState
 from pyspk.sql.streaming import sinks
 from pyspk.sql.streaming.operator import local
 from pyspk.sql.streaming.query import StreamingQuery, Trigger
-
-
-class DataStreamReader(Configured):
-    """What `spark.readStream` gives: it collects a format, a schema and options, and then opens a stream."""
-
-    _schema: t.StructType | None = None
-
-    def schema(self, schema: t.StructType | str) -> Self:
-        """Gives the columns, perhaps as text such as `"id int, name string"`. A stream of files usually needs them."""
-        self._schema = struct_schema(schema)
-        return self
-
-    def _frame(self, source: str, given: TableOptions) -> DataFrame:
-        if source.lower() == "iceberg":
-            return self._of_iceberg(_iceberg_named(self._state, given.paths, given.options))
-        table = self._state.sources.find(source).open_stream(self._state.environment(), given)
-        return DataFrame(table_relation(table, streams.StreamRelation), self._spark)
-
-    def _of_iceberg(self, record: IcebergRecord) -> DataFrame:
-        from pyspk.sql.datasources.iceberg.stream import open_stream
-
-        if record.selector:
-            raise NotSupportedError(f"a stream of the {record.selector} of an Iceberg table")
-        table = open_stream(self._state.environment(), record.ref, record.loaded, Options(self._options))
-        return DataFrame(table_relation(table, streams.StreamRelation), self._spark)
-
-    def load(
-        self, path: Path | None = None, format: str | None = None, schema: Schema = None, **options: Any
-    ) -> DataFrame:
-        """Opens the chosen source, such as kafka, rate, delta or a folder of files, as a streaming DataFrame."""
-        self._format = format or self._format
-        self.options(**options)
-        own = self._schema if schema is None else struct_schema(schema)
-        return self._frame(self._source, TableOptions(self._paths(path), self._options, own))
-
-    def csv(self, path: Path, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
-        """Streams the rows of the CSV files that appear in a folder."""
-        return self.load(path, "csv", schema, **named_options(READ_CSV, by_position), **options)
-
-    def json(self, path: Path, schema: Schema = None, *by_position: Any, **options: Any) -> DataFrame:
-        """Streams the records of the JSON files that appear in a folder."""
-        return self.load(path, "json", schema, **named_options(READ_JSON, by_position), **options)
-
-    def xml(self, path: Path, rowTag: str | None = None, schema: Schema = None, **options: Any) -> DataFrame:
-        """Streams the elements named `rowTag` of the XML files that appear in a folder."""
-        return self.load(path, "xml", schema, rowTag=rowTag, **options)
-
-    def parquet(self, path: Path, **options: Any) -> DataFrame:
-        """Streams the rows of the Parquet files that appear in a folder."""
-        return self.load(path, "parquet", **options)
-
-    def orc(self, path: Path, **options: Any) -> DataFrame:
-        """Streams the rows of the ORC files that appear in a folder."""
-        return self.load(path, "orc", **options)
-
-    def text(self, path: Path, wholetext: bool = False, lineSep: str | None = None, **options: Any) -> DataFrame:
-        """Streams the lines of the text files that appear in a folder, in a column `value`."""
-        return self.load(path, "text", wholetext=wholetext, lineSep=lineSep, **options)
-
-    def table(self, tableName: str) -> DataFrame:
-        """Streams the rows of a table as they are added. Hive tables are not supported."""
-        names, parts = self._state.names, name_parts(tableName)
-        if names.names_delta_path(parts):
-            return self.load(parts[1], "delta")
-        if (view := names.temporary(parts)) and streams.is_streaming(view.plan):
-            return DataFrame(view.plan, self._spark)
-        table = names.table(parts, "A stream")
-        if isinstance(table, IcebergRecord):
-            return self._of_iceberg(table).alias(table.name)
-        if table.is_hive:
-            raise NotSupportedError("reading a Hive table as a stream")
-        given = TableOptions(
-            [qualified(table.location)], {**table.options, **self._options}, None if table.is_delta else table.schema
-        )
-        return self._frame(table.format, given).alias(table.name)
-
-
-def _iceberg_named(state: SessionState, paths: Sequence[str], options: Mapping[str, str]) -> IcebergRecord:
-    if (record := relations.iceberg_named(state, paths, options)) is None:
-        raise state.names.not_found(paths)
-    return record
 
 
 def output_mode(name: str) -> str:
@@ -233,7 +148,7 @@ class DataStreamWriter(Configured):
                     raise AnalysisException("A memory sink needs a queryName, for its table.")
                 return sinks.MemorySink(state, self._name, self._df.schema, self._mode)
             case "iceberg":
-                return sinks.IcebergSink(state, _iceberg_named(state, paths, self._options), how)
+                return sinks.IcebergSink(state, iceberg_record(state, paths, self._options), how)
             case "kafka":
                 return sinks.SourceSink(state, "kafka", self._options)
             case name if name == "delta" or find_format(name):
