@@ -109,25 +109,32 @@ class WebHdfsStore(HadoopStore):
     def create(self, url: str) -> IO[bytes]:
         return cast(IO[bytes], _Appends(self, url))
 
-    def send(self, url: str, data: bytes, is_first: bool) -> None:
-        new = {"overwrite": "true", "permission": f"{self._file_mode:o}"}
-        new |= {"replication": self._replication, "blocksize": self._block_bytes}  # type: ignore[dict-item]
-        method, operation, fields = ("PUT", "CREATE", new) if is_first else ("POST", "APPEND", {})
-        headers, failed_hosts = {"Content-Type": "application/octet-stream"}, list[str]()
+    def write_first_part(self, url: str, data: bytes) -> None:
+        """A data node that does not answer is left out of the next attempt."""
+        fields = {"overwrite": "true", "permission": f"{self._file_mode:o}"}
+        layout, failed_hosts = {"replication": self._replication, "blocksize": self._block_bytes}, list[str]()
         while True:
-            with trying_to("write", url):
-                answer = self._ask(
-                    "write", url, method, operation, **fields, excludedatanodes=",".join(failed_hosts) or None
-                )
-                address = answer.headers["Location"]
+            excluded = ",".join(failed_hosts) or None
+            address = self._data_node(url, "PUT", "CREATE", **fields, **layout, excludedatanodes=excluded)
             try:
-                response = self._request("write", url, method, address, data=data, headers=headers)
-                break
+                return self._send(url, "PUT", address, data)
             except StoreOutageError:
-                if not is_first or len(failed_hosts) + 1 == ATTEMPTS:  # a second append could double the part
+                if len(failed_hosts) + 1 == ATTEMPTS:
                     raise
             with trying_to("write", url):  # the name node knows its data nodes by their addresses
                 failed_hosts.append(socket.gethostbyname(urlsplit(address).hostname or ""))
+
+    def append_part(self, url: str, data: bytes) -> None:
+        """It is tried once, since a second attempt could double the part."""
+        self._send(url, "POST", self._data_node(url, "POST", "APPEND"), data)
+
+    def _data_node(self, url: str, method: str, operation: str, **fields: Any) -> str:
+        with trying_to("write", url):
+            return str(self._ask("write", url, method, operation, **fields).headers["Location"])
+
+    def _send(self, url: str, method: str, address: str, data: bytes) -> None:
+        headers = {"Content-Type": "application/octet-stream"}
+        response = self._request("write", url, method, address, data=data, headers=headers)
         if response.is_redirect:
             raise StoreError(f"cannot write {url}: {response.status_code} {response.reason}")
 
@@ -171,5 +178,6 @@ class _Appends(Upload):
         self._store, self._url, self._is_first = store, url, True
 
     def _send(self, part: bytes, is_last: bool) -> None:
-        self._store.send(self._url, part, self._is_first)
+        write = self._store.write_first_part if self._is_first else self._store.append_part
+        write(self._url, part)
         self._is_first = False
