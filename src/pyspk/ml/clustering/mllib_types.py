@@ -4,27 +4,18 @@ from typing import TYPE_CHECKING
 
 from pyspk.files import paths
 from pyspk.ml import linalg, persistence
+from pyspk.ml.linalg.mllib_type import MllibType
 from pyspk.sql import types as t
 
 if TYPE_CHECKING:
     from pyspk.sql.api.dataframe import DataFrame
 
 
-class _Old(t.UserDefinedType):
-    @classmethod
-    def module(cls) -> str:
-        return "pyspark.mllib.linalg"
-
-    @classmethod
-    def scalaUDT(cls) -> str:
-        return f"org.apache.spark.mllib.linalg.{cls.__name__}"
-
-
-class VectorUDT(_Old, linalg.VectorUDT):
+class VectorUDT(MllibType, linalg.VectorUDT):
     pass
 
 
-class MatrixUDT(_Old, linalg.MatrixUDT):
+class MatrixUDT(MllibType, linalg.MatrixUDT):
     pass
 
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from pyspk.ml import linalg as ml
+from pyspk.ml.linalg.mllib_type import MllibType
 from pyspk.ml.linalg.vectors import SPARSE
 from pyspk.sql import types as t
 
@@ -17,19 +18,7 @@ __all__ = [
 _SPARSE_TEXT = re.compile(r"\(([^,]*),\s*\[(.*?)\]\s*,\s*\[(.*?)\]")
 
 
-class _Type(t.UserDefinedType):
-    @classmethod
-    def module(cls) -> str:
-        """Gives the Python module that a stored schema names for this type."""
-        return "pyspark.mllib.linalg"
-
-    @classmethod
-    def scalaUDT(cls) -> str:
-        """Gives the JVM class that a stored schema names for this type, by which Spark reads it."""
-        return f"org.apache.spark.mllib.linalg.{cls.__name__}"
-
-
-class VectorUDT(_Type, ml.VectorUDT):
+class VectorUDT(MllibType, ml.VectorUDT):
     """The type of a DataFrame's column of `mllib` vectors, which the stages of `ml` do not take."""
 
     def deserialize(self, datum: Any) -> "Vector":
@@ -37,7 +26,7 @@ class VectorUDT(_Type, ml.VectorUDT):
         return SparseVector(*datum[1:]) if datum[0] == SPARSE else DenseVector(datum[3])
 
 
-class MatrixUDT(_Type, ml.MatrixUDT):
+class MatrixUDT(MllibType, ml.MatrixUDT):
     """The type of a DataFrame's column of `mllib` matrices."""
 
     def deserialize(self, datum: Any) -> "Matrix":
