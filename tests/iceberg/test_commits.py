@@ -2,39 +2,26 @@
 
 import contextlib
 import random
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from py4j.protocol import Py4JJavaError
 
-from pyspk.errors import StoreError
 from pyspk.files import exclusive
 
-from ..delta.test_commits import COUNT_UP, STATEMENTS, Killed
+from ..commit_faults import COUNT_UP, EFFECTS, race_to_count_up, rows_after_each_commit
 from .conftest import Table, plug
 
 COMPACT = "call lake.system.rewrite_data_files(table => '@', options => map('rewrite-all', 'true'))"
-CHANGES = {statement.replace("optimize @", COMPACT): effect for statement, effect in STATEMENTS.items()} | {
+CHANGES = EFFECTS | {
+    COMPACT: lambda rows, k: rows,
     "insert overwrite @ select k, n + {0} from @": lambda rows, more: [(k, n + more) for k, n in rows],
     "insert overwrite @ values ({0}, 7)": lambda rows, k: [(k, 7)],
 }
 
 
-def count_up_in_a_race(table, writers=3, keys=3):
-    def count_up(_):
-        for key in range(keys):
-            while True:
-                try:
-                    table.sql(COUNT_UP.format(key))
-                    break
-                except Py4JJavaError as error:
-                    if "conflicts with" not in str(error):
-                        raise
-
+def count_up_in_a_race(table, keys=3):
     table.sql("create table @ (k int, n int) using iceberg")
-    with ThreadPoolExecutor() as threads:
-        list(threads.map(count_up, range(writers)))
-    assert table.rows() == [(key, writers) for key in range(keys)]
+    race_to_count_up(table, lambda error: isinstance(error, Py4JJavaError) and "conflicts with" in str(error), keys)
 
 
 def test_racing_merges_lose_no_update(table):
@@ -48,34 +35,9 @@ def test_nor_do_they_in_a_database(spark, tmp_path):
 
 @pytest.mark.parametrize("layout", ["", "partitioned by (k)", "partitioned by (bucket(2, k))"])
 def test_every_snapshot_is_its_statement_run_after_the_one_before(table, monkeypatch, layout):
-    """Others may run just before a commit. Its request may fail, or kill the writer, before or after it is done."""
-    rng, put, running, models = random.Random(layout), exclusive.put_if_absent, [], [[]]
-
-    def run():
-        running.append((statement := rng.choice([*CHANGES, COUNT_UP]), key := rng.randrange(3)))
-        with contextlib.suppress(Py4JJavaError, Killed):
-            table.sql(statement.format(key))
-        running.pop()
-
-    def unreliable(store, url, data):
-        if len(running) < 3 and rng.random() < 0.4:
-            run()
-        fault, is_first = rng.choice([None] * 4 + [StoreError("no answer"), Killed()]), rng.random() < 0.5
-        if fault and is_first:
-            raise fault
-        if has_won := put(store, url, data):
-            statement, key = running[-1]
-            models.append(CHANGES[statement](models[-1], key))
-        if fault:
-            raise fault
-        return has_won
-
     table.sql(f"create table @ (k int, n int) {layout} tblproperties ('commit.manifest.min-count-to-merge' = 3)")
-    monkeypatch.setattr(exclusive, "put_if_absent", unreliable)
-    for _ in range(20):
-        run()
-    assert len(models) > 5
-    expected = [sorted(rows, key=repr) for rows in models[1:]]
+    rng, statements = random.Random(layout), [*CHANGES, COUNT_UP]
+    expected = rows_after_each_commit(table, monkeypatch, rng, statements, CHANGES, [Py4JJavaError])
     assert [table.rows(f"version as of {snapshot}") for snapshot in table.snapshots()] == expected
     assert table.rows_in_pyiceberg() == expected[-1]
 
