@@ -74,20 +74,29 @@ def test_a_catalog_of_version_3_opens(sc, tmp_path):
     assert spark.table("following").collect() == [("x", 2)]
 
 
-@pytest.fixture
-def early(sc, tmp_path):
+def early_session(warehouse, name):
     """A session over a catalog that pyspk made before it read SQL as strictly as Spark."""
-    write_catalog(tmp_path, Path(__file__).with_name("catalog_early_grammar.sql").read_text("utf-8"))
-    spark = session(tmp_path)
+    write_catalog(warehouse, Path(__file__).with_name(f"{name}.sql").read_text("utf-8"))
+    spark = session(warehouse)
     spark.conf.set("spark.sql.session.timeZone", "UTC")
     return spark
 
 
-def test_early_views_give_the_rows_and_types_that_they_gave(early):
+@pytest.fixture
+def early(sc, tmp_path):
+    return early_session(tmp_path, "catalog_early_grammar")
+
+
+@pytest.mark.parametrize("catalog", ["catalog_early_grammar", "catalog_early_mistakes"])
+def test_early_views_give_the_rows_and_types_that_they_gave(sc, tmp_path, catalog):
     """The answers are those of the release that made them."""
-    for name, answer in json.loads(Path(__file__).with_name("catalog_early_grammar.json").read_text()).items():
-        view = early.table(name)
+    spark = early_session(tmp_path, catalog)
+    for name, answer in json.loads(Path(__file__).with_name(f"{catalog}.json").read_text()).items():
+        view = spark.table(name)
         assert [view.schema.simpleString(), *sorted(repr(tuple(row)) for row in view.collect())] == answer, name
+
+
+def test_a_view_over_an_early_view_is_read(early):
     assert early.table("upon").count() == 3
 
 

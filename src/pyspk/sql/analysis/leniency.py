@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from pyspk.sql import types as t
 from pyspk.sql.functions.registry import Binder
-from pyspk.sql.logical.expressions import Expr
+from pyspk.sql.logical.builders import operation
+from pyspk.sql.logical.expressions import Expr, Operator
 
 ARITHMETIC = (
     "+",
@@ -23,6 +24,8 @@ ARITHMETIC = (
 LAST_ARGUMENTS = {  # by a function's name and its number of arguments, the type that the last one was cast to
     **{(name, 1): t.LONG for name in ("rand", "randn", "random")},
     **{(name, 2): t.BOOLEAN for name in ("sort_array", "mode")},
+    **{(name, 1): t.STRING for name in ("schema_of_csv", "schema_of_json")},
+    ("uniform", 3): t.LONG,
 }
 DAY_SHIFTS = ("date_add", "dateadd", "date_sub")
 
@@ -33,6 +36,11 @@ def booleans_as_numbers(b: Binder, sides: Sequence[Expr]) -> list[Expr]:
     if b.ansi or not numbers:
         return [*sides]
     return [b.cast(side, numbers[0]).replace(text=side.text) if side.type == t.BOOLEAN else side for side in sides]
+
+
+def is_among_maps(b: Binder, args: Sequence[Expr]) -> Expr:
+    """IN compared maps entry by entry."""
+    return operation(Operator.IN, t.BOOLEAN, *b.unify(args))
 
 
 def accepted_arguments(b: Binder, name: str, args: Sequence[Expr]) -> list[Expr]:

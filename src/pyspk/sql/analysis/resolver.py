@@ -306,7 +306,10 @@ class Resolver(Scope):
             given = leniency.accepted_arguments(binder, name.removeprefix("sql."), given)
         if self.context.is_stored and name in ("<", "<=", ">", ">="):
             given = leniency.booleans_as_numbers(binder, given)
-        result = entry.call(binder, short_circuit.guarded_arguments(name.removeprefix("sql."), given))
+        if self.context.is_stored and name == "in" and given[1:] and t.holds(given[0].type, t.MapType):
+            result = leniency.is_among_maps(binder, given)
+        else:
+            result = entry.call(binder, short_circuit.guarded_arguments(name.removeprefix("sql."), given))
         if isinstance(result, Generator) and any(arg.contains(Generator) for arg in result.args):
             raise AnalysisException.of("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", f"{name} cannot take a generator")
         text = binder.shown or registry.display(entry, [arg.text for arg in given], node.distinct)

@@ -3,6 +3,8 @@
 That grammar was sqlglot's, which also reads other databases' types, literals and clauses.
 """
 
+import itertools
+import re
 from typing import Any, ClassVar
 
 from pyspk._vendor.sqlglot import Generator, Token, TokenType, exp
@@ -20,6 +22,9 @@ from pyspk.sql.parser.query_syntax import ARRANGEMENTS, UNNAMED_SUBQUERY, Ordina
 
 OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "TRIM", "SUBSTRING", "POSITION", "OVERLAY")
 PREDICATES = (exp.Predicate, exp.Not, exp.Escape, exp.RegexpLike)
+FLOATING = re.compile(r"(?P<digits>[\d.]+(?:e[+-]?\d+|(?=[df])))(?P<suffix>[df]?)", re.IGNORECASE)
+FLOAT_MAX = 3.4028234663852886e38
+MOMENTS = exp.DataType.TEMPORAL_TYPES
 STRICT: Any = QueryParser  # whose rules for intervals and pipes are the first grammar's too
 
 
@@ -29,6 +34,7 @@ def parse_migrated(text: str) -> Any:
         try:
             first = next(filter(None, _Parser(dialect=DIALECT).parse(_tokens(text), text)))
             for node in [*first.walk()]:
+                _mend_literal(node)
                 _mend_expression(node)
                 _mend_clause(node)
             rewritten = _Writer(dialect=DIALECT, identify=True, comments=False).generate(first, copy=False)
@@ -75,22 +81,18 @@ class _Parser(SparkParser):
 
     _required, _expect, _match_one = STRICT._required, STRICT._expect, STRICT._match_one
     _parse_name, _parse_assigned, _interval_term = STRICT._parse_name, STRICT._parse_assigned, STRICT._interval_term
-    _parse_pipe_syntax_query = STRICT._parse_pipe_syntax_query
+    _parse_pipe_syntax_query, _piped = STRICT._parse_pipe_syntax_query, STRICT._piped
 
-    def _piped(self, source: Any) -> Any:
-        """Without the checks that Spark makes of each operator."""
-        if self._match_text_seq("AGGREGATE"):
-            measures = self._parse_expressions()
-            keys = self._parse_expressions() if self._match(TokenType.GROUP_BY) else []
-            query = select_from(source, *keys, *measures)
-            query.set("group", exp.Group(expressions=[Ordinal(this=n + 1) for n in range(len(keys))]))
-            return query
-        if self._curr.text.upper() in ("SELECT", "EXTEND", "DROP", "SET"):
-            return STRICT._piped(self, source)
-        source.set("alias", self._parse_table_alias() if self._curr.token_type == TokenType.ALIAS else None)
-        source.set("sample", self._parse_table_sample())
-        source.set("pivots", self._parse_pivots())
-        return self._parse_set_operations(self._parse_query_modifiers(select_from(source)))
+    def _parse_pipe_clauses(self, query: Any) -> Any:
+        return self._parse_query_modifiers(query)
+
+    def _parse_pipe_aggregate(self, source: Any) -> Any:
+        """A number among its keys is a constant."""
+        measures = self._parse_expressions()
+        keys = self._parse_expressions() if self._match(TokenType.GROUP_BY) else []
+        query = select_from(source, *keys, *measures)
+        query.set("group", exp.Group(expressions=[Ordinal(this=n + 1) for n in range(len(keys))]))
+        return query
 
     def _parse_select(self, *args: Any, **kwargs: Any) -> Any:
         is_operand = kwargs.get("parse_set_operation") is False
@@ -117,12 +119,17 @@ class _Parser(SparkParser):
         return exp.Extract(this=field, expression=self._parse_bitwise())
 
     def _parse_interval(self, *args: Any, **kwargs: Any) -> Any:
-        """As it is written."""
+        """As it is written, unless a unit follows more than a number: then all its words were read as one text."""
         start, first = self._index, self._curr
-        if self._match(TokenType.INTERVAL) and ([*iter(self._interval_term, [])] or self._match(TokenType.STRING)):
-            if self._match_text_seq("TO"):
-                self._advance()
-            return exp.Var(this=self.sql[first.start : self._prev.end + 1])
+        if self._match(TokenType.INTERVAL):
+            terms = [*iter(self._interval_term, [])]
+            if any(re.search("[a-zA-Z]", amount) for amount, _ in terms):
+                words = exp.Literal.string(" ".join(word for term in terms for word in term))
+                return exp.Var(this=f"INTERVAL {words.sql(DIALECT)}")
+            if terms or self._match(TokenType.STRING):
+                if self._match_text_seq("TO"):
+                    self._advance()
+                return exp.Var(this=self.sql[first.start : self._prev.end + 1])
         self._retreat(start)
         return None
 
@@ -139,6 +146,19 @@ def _as_int(count: Any) -> Any:
     return exp.Cast(this=count, to=exp.DataType.build("int"))
 
 
+def _is_null(node: Any) -> bool:
+    return _is_null(node.this) if isinstance(node, exp.Cast | exp.Paren) else isinstance(node, exp.Null)
+
+
+def _mend_literal(node: Any) -> None:
+    if isinstance(node, exp.Literal) and not node.is_string and (found := FLOATING.fullmatch(node.this)):
+        to = exp.DataType.build("float" if found["suffix"].lower() == "f" else "double")
+        if float(found["digits"]) > FLOAT_MAX:  # it overflowed to infinity, as a cast does
+            node.replace(exp.Cast(this=exp.Literal.string(found["digits"]), to=to))
+    elif isinstance(node, exp.Neg) and isinstance(node.this, exp.Cast) and node.this.is_type(*MOMENTS):
+        node.replace(node.this)  # the sign was ignored
+
+
 def _mend_expression(node: Any) -> None:
     parent = node.parent
     if isinstance(node, PREDICATES) and not isinstance(node, exp.Any | exp.All):
@@ -151,6 +171,10 @@ def _mend_expression(node: Any) -> None:
     elif isinstance(node, exp.Distinct) and isinstance(parent, exp.Anonymous) and parent.name.lower() == "mode":
         parent.set("this", "min")  # all distinct values tie
         parent.set("expressions", node.expressions[:1])
+    elif isinstance(node, exp.Anonymous) and node.name.lower() == "mode" and any(map(_is_null, node.expressions[1:])):
+        node.set("expressions", node.expressions[:1])
+    elif isinstance(node, exp.Anonymous) and node.name.lower() == "range" and isinstance(parent, exp.Table):
+        node.set("expressions", node.expressions[:4])
     elif isinstance(node, exp.Window) and node.alias:
         for clause in ("partition_by", "order", "spec"):  # the named window stood for all of it
             node.set(clause, None)
@@ -160,15 +184,30 @@ def _mend_expression(node: Any) -> None:
                 node.set(side, _as_int(bound))
 
 
+def _keys(node: Any) -> list[Any]:
+    return [*node.expressions] if isinstance(node, exp.Tuple) else [node]
+
+
+def _as_grouping_sets(node: Any) -> Any:
+    parts = [_keys(each) for each in node.expressions]
+    if isinstance(node, exp.Rollup):
+        sets = [parts[:count] for count in range(len(parts), -1, -1)]
+    else:
+        sets = [[*itertools.compress(parts, kept)] for kept in itertools.product((True, False), repeat=len(parts))]
+    tuples = [exp.Tuple(expressions=[key.copy() for part in some for key in part]) for some in sets]
+    return exp.GroupingSets(expressions=tuples)
+
+
 def _mend_clause(node: Any) -> None:
     parent = node.parent
     if isinstance(node, exp.Limit | exp.Offset) and not isinstance(node.expression, exp.Var):
         node.set("expression", _as_int(node.expression))
-        if isinstance(node.expression.this, exp.Null):
+        if _is_null(node.expression):
             node.pop()
     elif isinstance(node, exp.Group):
-        keys = [each.expressions if isinstance(each, exp.Tuple) else [each] for each in node.expressions]
-        node.set("expressions", [key for some in keys for key in some])
+        node.set("expressions", [key for each in node.expressions for key in _keys(each)])
+    elif isinstance(node, exp.Rollup | exp.Cube) and not all(map(_keys, node.expressions)):
+        node.replace(_as_grouping_sets(node))
     elif isinstance(node, exp.Join) and node.method:
         node.set("on", None)
     elif isinstance(node, exp.WithTableHint):
@@ -176,6 +215,8 @@ def _mend_clause(node: Any) -> None:
     elif isinstance(node, exp.Table | exp.Subquery) and isinstance(parent, exp.Join) and node.args.get("joins"):
         _wrap(node, exp.Subquery)
     elif isinstance(node, exp.Query):
+        if windows := node.args.get("windows"):  # of those with one name, the last held
+            node.set("windows", [*{window.name.lower(): window for window in windows}.values()])
         for clause in ARRANGEMENTS[1:] if node.args.get("order") else ():
             node.set(clause, None)
         is_operand = isinstance(parent, exp.SetOperation) and node.arg_key in ("this", "expression")

@@ -64,7 +64,7 @@ class Queries:
             raise AnalysisException.of("INVALID_RECURSIVE_CTE", f"{name} needs a first query that does not read {name}")
         if body.args.get("distinct"):
             raise AnalysisException.of("UNION_NOT_SUPPORTED_IN_RECURSIVE_CTE", "a recursive query needs UNION ALL")
-        if body.args.get("offset"):
+        if body.args.get("offset") and not context.is_lenient:
             raise AnalysisException.of("INVALID_RECURSIVE_CTE", "A recursive query takes no OFFSET.")
         if body.args.get("with_") and _mentions(body.args["with_"], name):
             raise AnalysisException.of("INVALID_RECURSIVE_CTE", f"A WITH at the start of {name} cannot read {name}.")

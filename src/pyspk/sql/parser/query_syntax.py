@@ -237,12 +237,15 @@ class QueryParser(RelationParser):
         source.set("alias", self._parse_table_alias() if self._curr.token_type == TokenType.ALIAS else None)
         source.set("sample", self._parse_table_sample())
         source.set("pivots", self._parse_pivots())
-        query = self._parse_query_modifiers(select_from(source))
+        return self._parse_set_operations(self._parse_pipe_clauses(select_from(source)))
+
+    def _parse_pipe_clauses(self, query: Any) -> Any:
+        query = self._parse_query_modifiers(query)
         if query.args.get("limit") and any(query.args.get(clause) for clause in ARRANGEMENTS):
             raise ParseException.of(
                 "MULTIPLE_QUERY_RESULT_CLAUSES_WITH_PIPE_OPERATORS", "An order and a limit each need their own |>."
             )
-        return self._parse_set_operations(query)
+        return query
 
     def _parse_pipe_aggregate(self, source: Any) -> Any:
         """Its keys come first in the result. A number among them is a position in the input."""
