@@ -28,6 +28,10 @@ TYPES = {
     'spark.range(3).where("id > 1").groupby("id").max().drop_duplicates()': "DataFrame",
     'DeltaTable.forPath(spark, "orders").toDF()': "DataFrame",
     'StringIndexer(inputCol="name").setOutputCol("label").fit(spark.range(3))': "StringIndexerModel",
+    'F.udf(len, "int")("name")': "Column",
+    'F.udf("int")(len)("name")': "Column",
+    'F.pandas_udf("int")(len)("name")': "Column",
+    "spark.range(3).head(2)[0]": "Row",
     "pyspark.SparkConf()": "SparkConf",
     'pyspark.sql.Window.orderBy("id")': "WindowSpec",
 }

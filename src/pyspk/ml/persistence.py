@@ -57,10 +57,10 @@ class Folder:
             file.write(json.dumps(self.metadata, separators=(",", ":")).encode() + b"\n")
 
     def read_metadata(self) -> dict[str, Any]:
-        line = session().read.text(paths.as_pattern(f"{self.path}/metadata")).first()
+        lines = session().read.text(paths.as_pattern(f"{self.path}/metadata")).take(1)
         try:
-            self.metadata = dict(json.loads(line[0]))
-        except (TypeError, ValueError):
+            self.metadata = dict(json.loads(lines[0].value))
+        except (IndexError, TypeError, ValueError):
             raise PathError(f"{self.path}/metadata does not hold the JSON of a saved stage") from None
         return self.metadata
 

@@ -52,6 +52,8 @@ from pyspk.sql.types import conversion, values
 from pyspk.sql.types.coercion import is_orderable
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from pyspk.sql.api.merge_writer import MergeIntoWriter
     from pyspk.sql.api.plotting import PySparkPlotAccessor
     from pyspk.sql.api.readwriter import DataFrameWriter, DataFrameWriterV2
@@ -814,11 +816,17 @@ class DataFrame(Subqueries):
         """Gives the first `num` rows as a list, or all if there are fewer."""
         return self.limit(num).collect()
 
-    def head(self, n: int | None = None) -> Any:
+    @overload
+    def head(self, n: None = None) -> t.Row | None: ...
+
+    @overload
+    def head(self, n: int) -> list[t.Row]: ...
+
+    def head(self, n: int | None = None) -> t.Row | list[t.Row] | None:
         """Gives the first row, or None if there is none. With `n`, it gives a list of up to so many rows."""
         return next(iter(self.take(1)), None) if n is None else self.take(n)
 
-    def first(self) -> Any:
+    def first(self) -> t.Row | None:
         """Gives the first row, or None if there is none."""
         return self.head()
 
@@ -867,6 +875,6 @@ class DataFrame(Subqueries):
             [conversion.to_arrow(batch, schema, form) for batch in parts or [one_batch([], self._plan.output)]]
         )
 
-    def toPandas(self) -> Any:
+    def toPandas(self) -> "pd.DataFrame":
         """Runs the query and brings all its rows to the driver as a pandas DataFrame."""
         return conversion.collected_to_pandas(self._batch(), schema_of(self._plan.output), self._state.sql_conf)

@@ -146,13 +146,13 @@ def _box(frame: "DataFrame", column: Names = None, whis: float = 1.5, precision:
 
 def _box_of(frame: "DataFrame", values: Column, whisker: float, precision: float) -> dict[str, Any]:
     quartiles = F.percentile_approx(values, [0.25, 0.5, 0.75], int(1 / precision))
-    found, mean = frame.select(quartiles, F.avg(values)).first()
+    found, mean = frame.select(quartiles, F.avg(values)).take(1)[0]
     if found is None:
         return {}
     first, median, third = found
     reach = whisker * float(third - first)
     is_usual = values.between(float(first) - reach, float(third) + reach)
-    lowest, highest = frame.where(is_usual).select(F.min(values), F.max(values)).first()
+    lowest, highest = frame.where(is_usual).select(F.min(values), F.max(values)).take(1)[0]
     farthest = frame.where(~is_usual).select(values).orderBy(F.abs(values - median).desc(), values.desc())
     outliers = [value for (value,) in farthest.take(MOST_OUTLIERS)]
     marks = {"q1": first, "median": median, "q3": third, "mean": mean, "lowerfence": lowest, "upperfence": highest}

@@ -45,7 +45,8 @@ def _as_texts(row: "DataFrame") -> list[str | None]:
     columns = row._plan.output
     types = [*dict.fromkeys(a.type for a in columns)]
     arrays = [_call("array", *(row._column(a) for a in columns if a.type == each)) for each in types]
-    texts = dict(zip(types, map(iter, row.select([each.cast(t.ArrayType(t.STRING)) for each in arrays]).first())))
+    (found,) = row.select([each.cast(t.ArrayType(t.STRING)) for each in arrays]).take(1)
+    texts = dict(zip(types, map(iter, found)))
     return [next(texts[a.type]) for a in columns]
 
 
@@ -104,7 +105,7 @@ class DataFrameStatFunctions:
 
     def _of_pair(self, name: str, first: str, second: str, otherwise: float) -> float:
         pair = [_call("coalesce", self._number(each), 0.0) for each in (first, second)]
-        result = self.df.agg(_call(name, *pair)).first()[0]
+        result = self.df.agg(_call(name, *pair)).take(1)[0][0]
         return otherwise if result is None else float(result)
 
     def corr(self, col1: str, col2: str, method: str | None = None) -> float:

@@ -4,7 +4,7 @@ import copy
 import functools
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, overload
 
 from pyspk import settings
 from pyspk.errors import NotSupportedError, PySparkTypeError
@@ -80,12 +80,27 @@ class UserDefinedFunction:
         return {**vars(self), "_captured": None}
 
 
+Decorator = Callable[[Callable[..., Any]], UserDefinedFunction]
+
+
 def coerces_by_default(setting: settings.Setting[bool]) -> bool:
     """As in PySpark, a function that is defined before there is a session does not, whatever the setting."""
     from pyspk.sql.api.session import SparkSession
 
     session = SparkSession._instantiatedSession
     return session is not None and bool(session._state.setting(setting))
+
+
+@overload
+def udf(
+    f: Callable[..., Any], returnType: t.DataType | str = ..., *, useArrow: bool | None = None
+) -> UserDefinedFunction: ...
+
+
+@overload
+def udf(
+    f: t.DataType | str | None = None, returnType: t.DataType | str = ..., *, useArrow: bool | None = None
+) -> Decorator: ...
 
 
 def udf(f: Any = None, returnType: t.DataType | str = t.STRING, *, useArrow: bool | None = None) -> Any:
@@ -121,12 +136,36 @@ def _over_columns(family: type[PandasUDFType | ArrowUDFType], f: Any, returnType
     return UserDefinedFunction(f, returnType, evalType=functionType or _hinted_kind(f, family))
 
 
+@overload
+def pandas_udf(
+    f: Callable[..., Any], returnType: Any = None, functionType: int | None = None
+) -> UserDefinedFunction: ...
+
+
+@overload
+def pandas_udf(
+    f: t.DataType | str | None = None, returnType: Any = None, functionType: int | None = None
+) -> Decorator: ...
+
+
 def pandas_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
     """Makes a function over pandas Series callable on columns, a batch at a time. It works as a decorator too.
 
     Its type hints tell whether it maps Series, maps an iterator of them, or aggregates them into one value.
     """
     return _over_columns(PandasUDFType, f, returnType, functionType)
+
+
+@overload
+def arrow_udf(
+    f: Callable[..., Any], returnType: Any = None, functionType: int | None = None
+) -> UserDefinedFunction: ...
+
+
+@overload
+def arrow_udf(
+    f: t.DataType | str | None = None, returnType: Any = None, functionType: int | None = None
+) -> Decorator: ...
 
 
 def arrow_udf(f: Any = None, returnType: Any = None, functionType: int | None = None) -> Any:
