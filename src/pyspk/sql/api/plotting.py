@@ -102,7 +102,7 @@ def _numeric(frame: "DataFrame", wanted: Names) -> dict[str, Column]:
 
 
 def _range(frame: "DataFrame", columns: dict[str, Column]) -> tuple[float, float]:
-    ends = frame.select(*(end(column) for column in columns.values() for end in (F.min, F.max))).first()
+    (ends,) = frame.select(*(end(column) for column in columns.values() for end in (F.min, F.max))).take(1)
     if not (present := [float(end) for end in ends if end is not None and not math.isnan(end)]):
         raise PySparkValueError("There are no values to plot.")
     return min(present), max(present)
