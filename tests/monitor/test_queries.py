@@ -145,7 +145,8 @@ def test_the_streaming_page_has_rates_watermark_and_state(start, site, history, 
     path = f"/streaming/query/?id={query.runId}"
     batches = ui.rows(path)
     assert [(batch[0], batch[3], batch[7]) for batch in batches] == [("1", "0", "3"), ("0", "30", "6")]
-    assert len(ui.page(path).xpath("//polyline")) == 4 and not ui.page(path).xpath("//main//img")
+    assert all(batch[8].endswith("B") for batch in batches)
+    assert len(ui.page(path).xpath("//polyline")) == 5 and not ui.page(path).xpath("//main//img")
     assert all("start at test_queries.py" in row[1] for row in ui.rows("/SQL/?filter=img"))
     query.stop()
     broken = events.writeStream.foreachBatch(lambda batch, number: 1 / number).start()

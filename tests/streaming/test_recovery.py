@@ -84,6 +84,8 @@ def test_large_batches_are_reduced_in_executors_and_old_files_are_cleared(spark,
     assert totals.agg(F.count("*"), F.sum("n")).first() == (300_000, sum(range(1_600_000)))
     assert sum(each.numInputRows for each in query.recentProgress) == 1_600_000
     assert query.lastProgress.stateOperators[0].numRowsTotal == 300_000
+    stored = sum(file.stat().st_size for file in tmp_path.glob("ck/pyspk_state/*/*.arrow"))
+    assert 300_000 * 16 < query.lastProgress.stateOperators[0].memoryUsedBytes <= stored
     assert len([*tmp_path.glob("ck/offsets/[0-9]*")]) == 2 and len([*tmp_path.glob("ck/pyspk_state/*/*.arrow")]) < 6
 
 

@@ -184,6 +184,7 @@ class BatchEnded(NamedTuple):
     watermark: str | None = None
     state_rows: int | None = None
     late_rows: int = 0
+    state_bytes: int | None = None
 
 
 class StreamEnded(NamedTuple):

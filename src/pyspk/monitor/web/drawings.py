@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pyspk.monitor import units
 from pyspk.monitor.history import History
@@ -137,10 +137,11 @@ def stream_charts(stream: Stream) -> list[Chart]:
         points = (f"{place * step:.1f},{100 - 100 * value / (most or 1):.1f}" for place, value in enumerate(values))
         return Chart(title, " ".join(points), show(values[-1]), show(most), (batches[0].batch, batches[-1].batch))
 
-    measures: list[tuple[str, str, Callable[[float], str]]] = [
+    measures: list[tuple[str, str, Callable[[Any], str]]] = [
         ("Input rate, in rows a second", "input_rate", units.amount),
         ("Process rate, in rows a second", "process_rate", units.amount),
         ("Batch time", "seconds", units.duration),
         ("Rows in state", "state_rows", units.amount),
+        ("Size of state", "state_bytes", units.size),
     ]
     return [chart(*each) for each in measures if batches and getattr(batches[0], each[1]) is not None]

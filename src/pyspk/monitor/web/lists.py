@@ -123,6 +123,7 @@ def batches(stream: Stream, parameters: Parameters) -> Listing[tuple[float, even
         column("Process rate", "process_rate"),
         Column("Watermark"),
         column("State rows", "state_rows"),
+        column("State size", "state_bytes"),
         column("Late rows", "late_rows"),
     ]
     return Listing(stream.batches, columns, lambda pair: (pair[1].batch, pair[1].watermark), parameters, "-batch")

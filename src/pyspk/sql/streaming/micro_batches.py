@@ -139,6 +139,7 @@ class MicroBatches:
                 numRowsTotal=sum(store.count for store in each.stores),
                 numRowsUpdated=each.counts.updated,
                 numRowsRemoved=each.counts.removed,
+                memoryUsedBytes=sum(store.mapped_bytes for store in each.stores),
                 numRowsDroppedByWatermark=each.counts.late,
                 numStateStoreInstances=len(each.stores),
                 customMetrics={},

@@ -74,6 +74,7 @@ def batch_ended(report: StreamingQueryProgress, seconds: float) -> events.BatchE
         report["eventTime"].get("watermark"),
         int(sum(each["numRowsTotal"] for each in operators)) if operators else None,
         int(sum(each["numRowsDroppedByWatermark"] for each in operators)),
+        sum(each["memoryUsedBytes"] for each in operators) if operators else None,
     )
 
 

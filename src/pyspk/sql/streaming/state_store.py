@@ -76,7 +76,7 @@ class _Run:
     def __init__(self, name: str, path: str) -> None:
         try:
             with pa.memory_map(path) as file:
-                reader = pa.ipc.open_file(file)
+                reader, self.mapped_bytes = pa.ipc.open_file(file), int(file.size())
                 self.blocks = [Rows.of(reader.get_batch(at)) for at in range(reader.num_record_batches)]
         except (OSError, pa.ArrowException) as error:
             raise CorruptDataError(f"The state file {name} is missing or damaged: {error}") from None
@@ -116,6 +116,11 @@ class StateStore:
     @property
     def names(self) -> list[str]:
         return [run.name for run in self._runs]
+
+    @property
+    def mapped_bytes(self) -> int:
+        """They include the rows that newer runs replace."""
+        return sum(run.mapped_bytes for run in self._runs)
 
     def _fetched(self, name: str) -> _Run:
         store, url = self._folder.store, f"{self._folder.url}/{name}"
