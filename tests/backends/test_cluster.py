@@ -291,12 +291,17 @@ def test_dasks_own_scaling_sees_the_load(command):
 
         if __name__ == "__main__":
             options = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0", worker_dashboard_address="127.0.0.1:0")
-            with LocalCluster(0, 1, scheduler_kwargs={"idle_timeout": "3s"}, **options) as cluster:
+            with LocalCluster(0, 1, **options) as cluster:
                 cluster.adapt(minimum=0, maximum=2, interval="200ms", target_duration="1s")
                 with SparkContext(f"dask://{cluster.scheduler_address}") as sc:
+                    print(sc.range(4, numSlices=4).count())
+                    # Only now: on a busy machine, starting and stopping may leave the cluster idle for as long.
+                    cluster.scheduler.idle_timeout = 3
                     print(sc.range(4, numSlices=4).map(lambda n: time.sleep(4 if n == 3 else 0) or n).sum())
+                    cluster.scheduler.idle_timeout = None
+                    print(cluster.scheduler.status.name)
     """
-    assert command("submit", "job.py", script=script).stdout == "6\n"
+    assert command("submit", "job.py", script=script).stdout.split() == ["4", "6", "running"]
 
 
 def test_a_stream_outlasts_the_loss_of_a_worker(cluster, join, tmp_path):
