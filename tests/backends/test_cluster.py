@@ -11,8 +11,10 @@ import sys
 import time
 from pathlib import Path
 
+import dask
 import psutil
 import pytest
+from distributed import Client
 from pyspark import BarrierTaskContext, SparkFiles, StorageLevel
 from pyspark.sql import SparkSession
 
@@ -340,3 +342,17 @@ def test_a_barrier_stage_waits_for_workers_and_then_gives_up(join):
     sc = join(**{f"{checks}_interval": "1s", f"{checks}_maxFailures": "1"})
     with pytest.raises(Exception, match="a slot for each of its 9 tasks"):
         sc.parallelize(range(9), 9).barrier().mapPartitions(iter).collect()
+
+
+def test_a_worker_that_leaves_while_the_context_starts_is_not_waited_for(join, monkeypatch):
+    nthreads = Client.nthreads
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        leaving = [{f"tls://127.0.0.1:{silent.getsockname()[1]}": 1}]
+
+        async def listed_once(client):
+            return await nthreads(client) | (leaving.pop() if leaving else {})
+
+        monkeypatch.setattr(Client, "nthreads", listed_once)
+        with dask.config.set({"distributed.comm.timeouts.connect": "1 hour"}):
+            sc = join(spark_network_timeout="1h")
+    assert not leaving and sc.range(10).sum() == 45

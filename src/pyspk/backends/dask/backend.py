@@ -10,7 +10,7 @@ import queue
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from typing import Any
 
 from distributed import Client
@@ -211,7 +211,9 @@ class DaskBackend:
         plugin = pickle.dumps(NodePlugin(node, wire.versions(), self._conf, folder, slots))
         try:
             async with asyncio.timeout(self._timeout):
-                answer = await send("plugin-add", plugin=plugin, name=wire.operation_of(node))
+                answer = await self._while_listed(
+                    address, send("plugin-add", plugin=plugin, name=wire.operation_of(node))
+                )
         except (OSError, TimeoutError):
             self._spawn(self._release_later(address))
             return
@@ -223,6 +225,17 @@ class DaskBackend:
         link.failure.add_done_callback(functools.partial(self._lose, link))
         link.start(link.send_orders())
         link.start(link.listen(self._hear))
+
+    async def _while_listed(self, address: str, call: Awaitable[Any]) -> Any:
+        """Dask goes on calling a worker that has left, as one may at any moment when a cluster scales down."""
+        answer = asyncio.ensure_future(call)
+        try:
+            while not (await asyncio.wait([answer], timeout=LOOK_SECONDS))[0]:
+                if address not in await self._client.nthreads():
+                    raise ConnectionError(f"{address} has left the cluster")
+            return answer.result()
+        finally:
+            answer.cancel()
 
     async def _release_later(self, address: str) -> None:
         await asyncio.sleep(RETRY_SECONDS)
