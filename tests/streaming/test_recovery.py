@@ -127,6 +127,26 @@ def test_a_new_checkpoint_over_an_old_sink_is_refused(inbox, drain, tmp_path):
         drain(writer, "another")
 
 
+@pytest.mark.parametrize("next_master", ["local[2]", "local-cluster[1,1,512]"])
+def test_what_a_killed_query_kept_on_the_drivers_disk_is_removed(start, command, tmp_path, eventually, next_master):
+    script = """
+        from pyspark.sql import SparkSession
+        numbers = SparkSession.builder.getOrCreate().readStream.format("rate").load()
+        query = numbers.groupBy().count().writeStream.outputMode("complete").format("noop").start()
+        while not query.lastProgress:
+            query.awaitTermination(0.05)
+        print("started", flush=True)
+        query.awaitTermination()
+    """
+    local = tmp_path / "local"
+    with command("submit", "--conf", f"spark.local.dir={local}", "job.py", script=script, wait=False) as driver:
+        assert driver.stdout.readline() == "started\n"
+        driver.kill()
+    [state] = local.glob("*/checkpoint/pyspk_state")
+    assert start(next_master, spark_local_dir=str(local)).range(3).count() == 3
+    eventually(lambda: not state.parents[1].exists())
+
+
 def test_one_driver_at_a_time_has_a_checkpoint(spark, inbox, command, tmp_path):
     script = f"""
         from pyspark.sql import SparkSession

@@ -27,7 +27,7 @@ from pyspk.errors import PySparkRuntimeError
 from pyspk.plan.work import Computation
 from pyspk.runtime.logs import log
 from pyspk.runtime.messages import PartitionId, StoredFile, TaskReport
-from pyspk.runtime.node import Scratch
+from pyspk.runtime.node import Scratch, sweep_abandoned
 from pyspk.scheduler.protocol import (
     BarrierReached,
     Event,
@@ -64,6 +64,8 @@ class DaskBackend:
         self._background: set[asyncio.Task[None]] = set()
         self._owner = make_scratch(conf, None, 0)
         self.scratch = self._owner.scratch
+        for folder in self.scratch:  # no node runs here to remove what a killed driver has left
+            sweep_abandoned(os.path.dirname(folder))
         self._sharing, self._cleanup = Sharing(self.scratch), contextlib.AsyncExitStack()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="pyspk-cluster", daemon=True)

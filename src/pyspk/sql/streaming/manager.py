@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import logging
-import tempfile
 import threading
 import uuid
 from typing import Any
@@ -17,6 +16,7 @@ from pyspk.sql.streaming import checks, progress
 from pyspk.sql.streaming.checkpoint import Checkpoint
 from pyspk.sql.streaming.incremental import IncrementalPlan
 from pyspk.sql.streaming.query import StreamingQuery, Trigger, checked_timeout
+from pyspk.sql.streaming.scratch import scratch_folder
 from pyspk.sql.streaming.sinks import Sink
 
 _running: dict[str, StreamingQuery] = {}  # in any session, by id
@@ -100,7 +100,7 @@ class StreamingQueryManager:
             return paths.absolute(given, self._session.spark._application.folder)
         if sink.needs_checkpoint:
             raise AnalysisException("This sink needs the option checkpointLocation.")
-        return cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pyspk-checkpoint-"))
+        return f"{scratch_folder(self._session, cleanup)}/checkpoint"
 
     def _start(
         self, plan: Plan, mode: str, sink: Sink, name: str | None, location: str | None, trigger: Trigger

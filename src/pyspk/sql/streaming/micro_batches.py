@@ -1,7 +1,6 @@
 """Runs one query's batches, each exactly as its log has it."""
 
 import contextlib
-import tempfile
 import time
 from typing import Any
 
@@ -14,6 +13,7 @@ from pyspk.sql.streaming.checkpoint import Checkpoint
 from pyspk.sql.streaming.incremental import IncrementalPlan, MicroBatch
 from pyspk.sql.streaming.operator import Times
 from pyspk.sql.streaming.progress import SinkProgress, SourceProgress, StateOperatorProgress, iso_time
+from pyspk.sql.streaming.scratch import scratch_folder
 from pyspk.sql.streaming.sinks import Sink
 from pyspk.sql.streaming.state_versions import StateVersions
 
@@ -27,7 +27,7 @@ class MicroBatches:
         self._ends: list[Offset] = [None] * len(plan.relations)  # of the last batch that was committed
         self._unfinished: tuple[list[Offset], int] | None = None  # a batch's ends and its time
         self._wants_batch, self.number = False, self._recover()
-        cache = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pyspk-state-"))
+        cache = f"{scratch_folder(self._session, cleanup)}/state"
         self._versions = StateVersions(checkpoint, [*plan.operators.values()], self.number - 1, cache)
         self._oldest, self._sources = min(checkpoint.offsets.numbers(), default=0), []
         for at, relation in enumerate(plan.relations):
