@@ -1,34 +1,20 @@
 """Kafka, on a real broker that asks for a password."""
 
-import socket
-import subprocess
-
 import pytest
 from pyspark.errors import PySparkException, StreamingQueryException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from .network import installed
+from .kafka import Broker
 
 MODULE = "org.apache.kafka.common.security.plain.PlainLoginModule required"
-PROPERTIES = f"""
-process.roles=broker,controller
-node.id=1
+LISTENERS = f"""
 listeners=SASL_PLAINTEXT://127.0.0.1:9092,CONTROLLER://127.0.0.1:9093
-controller.listener.names=CONTROLLER
-controller.quorum.voters=1@127.0.0.1:9093
 listener.security.protocol.map=SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
 inter.broker.listener.name=SASL_PLAINTEXT
 sasl.enabled.mechanisms=PLAIN
 sasl.mechanism.inter.broker.protocol=PLAIN
 listener.name.sasl_plaintext.plain.sasl.jaas.config={MODULE} username="etl" password="s3; x" user_etl="s3; x";
-log.dirs=topics
-num.partitions=3
-offsets.topic.num.partitions=1
-offsets.topic.replication.factor=1
-transaction.state.log.num.partitions=1
-transaction.state.log.replication.factor=1
-transaction.state.log.min.isr=1
 """
 COMMON = {"bootstrap.servers": "127.0.0.1:9092", "security.protocol": "SASL_PLAINTEXT", "sasl.mechanism": "PLAIN"}
 OPTIONS = {f"kafka.{key}": value for key, value in COMMON.items()}
@@ -36,26 +22,9 @@ OPTIONS["kafka.sasl.jaas.config"] = f'{MODULE} username="etl" password="s3; x";'
 CLIENT = COMMON | {"sasl.username": "etl", "sasl.password": "s3; x"}
 
 
-class Broker:
-    def __init__(self, daemons):
-        self._daemons, self._java = daemons, ["java", "-Xmx512m", "-cp", f"{installed('kafka')}/*"]
-        (daemons.folder / "kafka.properties").write_text(PROPERTIES)
-        setup = ["kafka.tools.StorageTool", "format", "-t", "dGVzdHMtb2YtcHlzcGstMQ", "-c", "kafka.properties"]
-        subprocess.run([*self._java, *setup], cwd=daemons.folder, check=True, capture_output=True)
-        self.start()
-
-    def start(self):
-        self._daemons.start("kafka", [*self._java, "kafka.Kafka", "kafka.properties"])
-        self._daemons.wait_until(lambda: socket.create_connection(("127.0.0.1", 9092)).close() or True)
-
-    def restart(self):
-        self._daemons.kill("kafka")
-        self.start()
-
-
 @pytest.fixture(scope="module")
 def broker(daemons):
-    return Broker(daemons)
+    return Broker(daemons, LISTENERS)
 
 
 @pytest.fixture
@@ -132,7 +101,7 @@ def test_a_write_that_is_not_acknowledged_fails(spark):
         "kafka.sasl.jaas.config": f'{MODULE} username="etl" password="other";',
         "kafka.delivery.timeout.ms": "1000",
     }
-    with pytest.raises(PySparkException, match="Kafka answered"):
+    with pytest.raises(PySparkException, match="Invalid username or password"):
         send(spark.range(1), "refused", **wrong)
     with pytest.raises(PySparkException, match="Kafka answered"):
         send(spark.range(1).withColumn("partition", F.lit(99)), "refused")

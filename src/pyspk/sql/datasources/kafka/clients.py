@@ -57,6 +57,11 @@ FOR_PRODUCERS: dict[str, Any] = {
 }
 LOGIN = re.compile(r"\s*\S*\.(?:Plain|Scram)LoginModule\s+\w+\s+(.*);\s*", re.DOTALL)
 LOGIN_OPTION = re.compile(r"""\s*(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s"';]+))\s*""")
+# Its codes for SASL and TLS are also those of a connection that a restart has cut, so the text decides.
+REFUSAL = re.compile(
+    "SASL authentication error|Unsupported SASL mechanism|certificate verify failed"
+    "|alert (bad certificate|certificate (required|unknown|expired)|unknown ca)"
+)
 
 
 def library() -> Any:
@@ -68,12 +73,24 @@ def library() -> Any:
         ) from None
 
 
-@contextlib.contextmanager
-def asking() -> Iterator[None]:
-    try:
-        yield
-    except library().KafkaException as error:
-        raise StoreError(f"Kafka answered: {error.args[0].str()}") from None
+class ConnectionErrors:
+    """A client's `error_cb`. librdkafka tells only it why a connection failed, while polled, and connects again."""
+
+    def __init__(self) -> None:
+        self._last = ""
+
+    def __call__(self, error: Any) -> None:
+        if REFUSAL.search(error.str()):  # which Java's client does not retry either
+            raise StoreError(f"Kafka answered: {error.str()}")
+        if error.code() != library().KafkaError._ALL_BROKERS_DOWN:
+            self._last = f" The last error of a connection was: {error.str()}"
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except library().KafkaException as error:
+            raise StoreError(f"Kafka answered: {error.args[0].str()}.{self._last}") from None
 
 
 def settings_for(options: Options, role: str) -> dict[str, Any]:

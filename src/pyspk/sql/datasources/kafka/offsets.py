@@ -15,7 +15,7 @@ from pyspk.sql.datasources.kafka import clients
 Partition = tuple[str, int]
 Offsets = dict[Partition, int]
 EARLIEST, LATEST = -2, -1
-WAIT_SECONDS = 20
+FIRST_WAIT_SECONDS, WAIT_SECONDS = 2, 20
 T = TypeVar("T")
 STRATEGIES = ("assign", "subscribe", "subscribePattern")
 
@@ -71,22 +71,30 @@ class Broker:
     def __init__(self, options: Options) -> None:
         self._options, self._kafka = options, clients.library()
         self._admin_module: Any = importlib.import_module("confluent_kafka.admin")
-        with clients.asking():
-            self._admin = self._admin_module.AdminClient(
-                clients.settings_for(options, "admin") | {"allow.auto.create.topics": "false"}
-            )
+        self._errors = clients.ConnectionErrors()
+        own = {"allow.auto.create.topics": "false", "error_cb": self._errors}
+        with self._errors.explaining():
+            self._admin = self._admin_module.AdminClient(clients.settings_for(options, "admin") | own)
 
     def _retried(self, ask: Callable[[], T]) -> T:
         """Just after a restart or an election, a broker refuses for a moment."""
         for _ in range(int(self._options.number("fetchOffset.numRetries", 3))):
             with contextlib.suppress(self._kafka.KafkaException):
                 return ask()
+            self._admin.poll(0)
             time.sleep(self._options.number("fetchOffset.retryIntervalMs", 1000) / 1000)
-        with clients.asking():
+        with self._errors.explaining():
             return ask()
 
+    def _topics(self, only: str | None = None) -> Any:
+        """The first wait is short, since a refused login shows only when the client is polled."""
+        with contextlib.suppress(self._kafka.KafkaException):
+            return self._admin.list_topics(only, FIRST_WAIT_SECONDS).topics
+        self._admin.poll(0)
+        return self._admin.list_topics(only, WAIT_SECONDS).topics
+
     def _numbers(self, topic: str) -> list[int]:
-        if (found := self._admin.list_topics(topic, WAIT_SECONDS).topics[topic]).error:
+        if (found := self._topics(topic)[topic]).error:
             raise self._kafka.KafkaException(
                 self._kafka.KafkaError(found.error.code(), f"{topic}: {found.error.str()}")
             )
@@ -97,7 +105,7 @@ class Broker:
             return [*_given(self._options, "assign")]
         names = [name.strip() for name in self._options.text("subscribe", "").split(",") if name.strip()]
         if (pattern := self._options.get("subscribePattern")) is not None:
-            topics = self._retried(lambda: self._admin.list_topics(timeout=WAIT_SECONDS).topics)
+            topics = self._retried(self._topics)
             names = [name for name in topics if re.search(pattern, name) and not name.startswith("__")]
         return self._retried(lambda: sorted({(name, number) for name in names for number in self._numbers(name)}))
 

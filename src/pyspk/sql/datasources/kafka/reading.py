@@ -55,16 +55,17 @@ def ranges(options: Options, start: Offsets, end: Offsets) -> list[Range]:
 
 
 def read(options: Options, columns: Sequence[int], part: Range) -> Iterator[Any]:
-    names = schema_for(options).names
-    with clients.asking():
-        for messages in _messages(options, part):
+    names, of_connections = schema_for(options).names, clients.ConnectionErrors()
+    settings = clients.settings_for(options, "consumer") | {"error_cb": of_connections}
+    with of_connections.explaining():
+        for messages in _messages(options, settings, part):
             yield values.batch_of([_column(names[at], messages, part) for at in columns], len(messages))
 
 
-def _messages(options: Options, part: Range) -> Iterator[list[Any]]:
+def _messages(options: Options, settings: dict[str, Any], part: Range) -> Iterator[list[Any]]:
     kafka, key, position, count = clients.library(), part[:2], part.start, 256
     patience = options.number("kafkaConsumer.pollTimeoutMs", 120_000) / 1000
-    with contextlib.closing(kafka.Consumer(clients.settings_for(options, "consumer"))) as consumer:
+    with contextlib.closing(kafka.Consumer(settings)) as consumer:
         consumer.assign([kafka.TopicPartition(*key, position)])
         heard = time.monotonic()
         while position < part.stop:

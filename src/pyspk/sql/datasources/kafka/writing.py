@@ -53,8 +53,10 @@ class KafkaWrite(Write):
 
 def _produce(settings: dict[str, Any], batches: Iterable[Any], partition: int, task: Workspace) -> None:
     kafka, errors = clients.library(), list[Any]()
-    with clients.asking():
-        producer = kafka.Producer(settings | {"on_delivery": lambda error, _: errors.append(error)})
+    of_connections = clients.ConnectionErrors()
+    callbacks = {"on_delivery": lambda error, _: errors.append(error), "error_cb": of_connections}
+    with of_connections.explaining():
+        producer = kafka.Producer(settings | callbacks)
         for batch in batches:
             if batch.column(0).null_count:
                 raise SparkRuntimeException("A row for Kafka has a null topic.")
@@ -69,8 +71,8 @@ def _produce(settings: dict[str, Any], batches: Iterable[Any], partition: int, t
             producer.poll(0)
             if errors:
                 break
-        if not errors:
-            producer.flush()
+        while not errors and producer.flush(0.1):  # a callback's exception does not end a wait
+            pass
         if errors:
             producer.purge()
             raise kafka.KafkaException(errors[0])
