@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import requests
+from azure.storage.blob import BlobServiceClient
 
 from ..files.buckets import KEY, SECRET
 from . import network
@@ -98,3 +99,12 @@ def pyspark(tmp_path):
         return done.stdout
 
     return pyspark
+
+
+@pytest.fixture
+def azure_container(azurite, monkeypatch):
+    """Its URL."""
+    connection = f"AccountName={AZURE_ACCOUNT};AccountKey={AZURE_KEY};BlobEndpoint={azurite}"
+    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", connection)
+    BlobServiceClient.from_connection_string(connection).create_container("box")
+    return f"abfss://box@{AZURE_ACCOUNT}.dfs.core.windows.net"

@@ -262,3 +262,14 @@ def test_mysql_refuses_what_could_not_be_whole_or_would_reach_other_tables(spark
         with pytest.raises(PySparkException, match="foreign key"):
             spark.range(1).write.jdbc(mariadb.url(), "p", "overwrite", LOGIN | {"truncate": truncate})
     assert mariadb.sql("select * from c; drop table c, p, m") == ["1"]
+
+
+def test_on_a_cluster_a_write_is_whole_or_absent(start, db):
+    spark = SparkSession(start("local-cluster[2,1,512]"))
+    failing = spark.range(0, MANY, 1, 4).selectExpr(f"if(id = {MANY - 1}, raise_error('the last row'), id) id")
+    with pytest.raises(PySparkException, match="the last row"):
+        through_tasks(failing).write.jdbc(db.url(), "t", "append", LOGIN)
+    assert (db.tables(), count(db)) == (["t"], 1)
+    through_tasks(spark.range(0, MANY, 1, 4)).write.jdbc(db.url(), "t", "append", LOGIN)
+    read = spark.read.jdbc(db.url(), "t", "id", 0, MANY, 4, properties=LOGIN)
+    assert read.agg(F.count("*"), F.sum("id")).first() == (MANY + 1, sum(range(-1, MANY)))

@@ -15,6 +15,10 @@ def test_racing_merges_on_hdfs(start, hdfs):
     count_up_in_a_race(Table(SparkSession(start()), "/counters"), keys=5)
 
 
+def test_racing_merges_on_azure(start, azure_container):
+    count_up_in_a_race(Table(SparkSession(start()), f"{azure_container}/counters"), keys=5)
+
+
 def test_a_table_in_the_metastore_is_shared(start, metastore, pyspark, tmp_path):
     settings = {"spark.sql.catalogImplementation": "hive", "spark.hadoop.hive.metastore.uris": metastore}
     settings |= {"spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog"}

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pyarrow as pa
 import pytest
+from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from ..files.buckets import Bucket, s3_settings
@@ -12,6 +13,7 @@ from ..iceberg.conftest import Table, plug
 from ..iceberg.test_catalogs import lead_a_life
 from ..iceberg.test_commits import count_up_in_a_race
 from ..iceberg.test_tables import add_deletes
+from .databases import LOGIN, Postgres
 from .test_metastore import RUNNER
 
 MARKING = ", ".join(f"'write.{verb}.mode' = 'merge-on-read'" for verb in ("delete", "update", "merge"))
@@ -152,3 +154,16 @@ def test_racing_merges_on_s3(start, endpoint):
 def test_racing_merges_on_hdfs(start, hdfs):
     plug(spark := SparkSession(start()), "lake", type="hadoop", warehouse="/lake")
     count_up_in_a_race(Table(spark, "lake.db.counters"), keys=5)
+
+
+def test_a_catalog_in_postgresql(start, daemons, tmp_path):
+    spark, server = SparkSession(start()), Postgres(daemons)
+    login = {f"jdbc.{key}": value for key, value in LOGIN.items()}
+    plug(spark, "lake", type="jdbc", uri=server.url(), warehouse=tmp_path, **login)
+    lead_a_life(Table(spark, "lake.life.t"))
+    count_up_in_a_race(Table(spark, "lake.db.counters"), keys=5)
+    assert server.sql("select table_name from iceberg_tables where table_namespace = 'db'") == ["counters"]
+    plug(spark, "barred", type="jdbc", uri=server.url(), warehouse=tmp_path, **login | {"jdbc.password": "mistaken"})
+    with pytest.raises(PySparkException, match="password authentication failed") as raised:
+        spark.sql("create table if not exists barred.db.counters (k int)")
+    assert "mistaken" not in str(raised.value)

@@ -4,7 +4,6 @@ import datetime as dt
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from azure.storage.blob import BlobServiceClient
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
@@ -12,7 +11,6 @@ from ..files import hadoop_calls
 from ..files.buckets import Bucket, s3_settings
 from ..files.proxy import Proxy
 from ..files.scenarios import CHANGES, FAULTS, fail_each_request, ids, numbers, use_a_store
-from .conftest import AZURE_ACCOUNT, AZURE_KEY
 
 
 def session(start, settings):
@@ -56,11 +54,8 @@ def test_large_files_and_long_listings(start, endpoint):
     assert len(set(files := spark.read.text(f"{bucket.url}/many").inputFiles())) == len(files) == 2300
 
 
-def test_azure(start, azurite, monkeypatch):
-    connection = f"AccountName={AZURE_ACCOUNT};AccountKey={AZURE_KEY};BlobEndpoint={azurite}"
-    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", connection)
-    BlobServiceClient.from_connection_string(connection).create_container("box")
-    spark, root = SparkSession(start()), f"abfss://box@{AZURE_ACCOUNT}.dfs.core.windows.net/data"
+def test_azure(start, azure_container):
+    spark, root = SparkSession(start()), f"{azure_container}/data"
     use_a_store(spark, root)
     numbers(spark, 0, 2).write.parquet(f"{root}/timed")
     assert ids(spark, f"{root}/timed") == [0, 1]
