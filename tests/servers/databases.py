@@ -1,4 +1,4 @@
-"""PostgreSQL and MariaDB on the loopback interface, and their own clients."""
+"""PostgreSQL, MariaDB and MySQL on the loopback interface, and their own clients."""
 
 import contextlib
 import os
@@ -6,6 +6,8 @@ import socket
 import subprocess
 import threading
 from pathlib import Path
+
+from .network import installed
 
 LOGIN = {"user": "spark", "password": "s3cret"}
 NOT_ROOT = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]  # PostgreSQL refuses root
@@ -107,6 +109,26 @@ class MariaDb(Server):
         ]
         tls = [f"--ssl-cert={self.authority}", f"--ssl-key={folder}/server.key"]
         daemons.start("mariadb", [*NOT_ROOT, "/usr/sbin/mariadbd", *shared, *own, *tls])
+        daemons.wait_until(lambda: self.sql("select 1"))
+
+
+class MySql(Server):
+    scheme, port, database = "mysql", 3307, "shop"
+    statements, connections = MariaDb.statements, MariaDb.connections
+    add_user = "drop user if exists clerk; create user clerk identified by 'c'"
+
+    def __init__(self, daemons):
+        programs, folder = installed("mysql/bin"), daemons.folder
+        self.client = (programs / "mysql", *MariaDb.client[1:], f"-P{self.port}")
+        server = [*NOT_ROOT, programs / "mysqld", "--no-defaults", f"--datadir={folder}/mysql"]
+        subprocess.run([*server, "--initialize-insecure"], check=True, capture_output=True)
+        first = "CREATE DATABASE shop CHARSET utf8mb4;\nCREATE USER spark IDENTIFIED BY 's3cret';\n"
+        (folder / "mysql.sql").write_text(f"{first}GRANT ALL ON *.* TO spark WITH GRANT OPTION;\n")
+        self.authority = certificate(folder)
+        own = ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={folder}/mysql.socket", "--mysqlx=OFF"]
+        own += [f"--init-file={folder}/mysql.sql", "--skip-name-resolve", "--event-scheduler=OFF"]
+        tls = [f"--ssl-cert={self.authority}", f"--ssl-key={folder}/server.key"]
+        daemons.start("mysql", [*server, *own, *tls])
         daemons.wait_until(lambda: self.sql("select 1"))
 
 

@@ -1,4 +1,4 @@
-"""The source jdbc, on PostgreSQL and MariaDB."""
+"""The source jdbc, on PostgreSQL, MariaDB and MySQL."""
 
 import contextlib
 import datetime as dt
@@ -16,7 +16,7 @@ from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
-from .databases import LOGIN, Cutter, MariaDb, Postgres
+from .databases import LOGIN, Cutter, MariaDb, MySql, Postgres
 
 MANY = 300_000  # enough for tasks to load them
 MOMENTS = st.datetimes(dt.datetime(1000, 1, 1))
@@ -36,6 +36,7 @@ TYPES = {
     "double": (st.floats(allow_nan=False, allow_infinity=False), "float8", "double", float),
     "decimal(38,0)": (decimals(38, 0), "numeric(38,0)", "decimal(38,0)", decimal.Decimal),
     "decimal(38,37)": (decimals(38, 37), "numeric(38,37)", "decimal(38,37)", decimal.Decimal),
+    "decimal(38,30)": (decimals(38, 30), "numeric(38,30)", "decimal(38,30)", decimal.Decimal),
     "decimal(9,2)": (decimals(9, 2), "numeric(9,2)", "decimal(9,2)", decimal.Decimal),
     "string": (
         st.text(st.characters(min_codepoint=1, codec="utf-8")),
@@ -63,7 +64,12 @@ def mariadb(daemons):
     return MariaDb(daemons)
 
 
-@pytest.fixture(params=["postgres", "mariadb"])
+@pytest.fixture(scope="module")
+def mysql(daemons):
+    return MySql(daemons)
+
+
+@pytest.fixture(params=["postgres", "mariadb", "mysql"])
 def db(request):
     server = request.getfixturevalue(request.param)
     server.sql(
@@ -91,6 +97,8 @@ def through_tasks(frame):
 @settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_any_values_go_there_and_back(spark, db, kind, data):
+    if isinstance(db, MySql) and kind == "decimal(38,37)":
+        pytest.skip("MySQL's decimals have at most 30 places")
     strategy, *natives, parse = TYPES[kind]
     cells = [*data.draw(st.lists(strategy, min_size=20, max_size=40)), None]
     frame = spark.createDataFrame([*enumerate(cells)], f"k int, v {kind}")
@@ -197,9 +205,9 @@ def test_num_partitions_caps_the_connections(start, db, most):
 
 def test_cancelling_a_job_ends_its_statement(spark, db, eventually):
     spark.range(10_000).write.jdbc(db.url(), "t", "overwrite", LOGIN)
-    slow = spark.read.jdbc(
-        db.url(), "(select count(*) n from t a, t b, t c where a.id + b.id + c.id = -7) q", properties=LOGIN
-    )
+    # It has groups, since MySQL runs a subquery of one row as soon as it is asked for the columns.
+    triples = "(select count(*) n from t a, t b, t c where a.id + b.id + c.id = -7 group by a.id) q"
+    slow = spark.read.jdbc(db.url(), triples, properties=LOGIN)
 
     def is_running():
         return any("-7" in line for line in db.sql(db.statements))
@@ -262,6 +270,21 @@ def test_mysql_refuses_what_could_not_be_whole_or_would_reach_other_tables(spark
         with pytest.raises(PySparkException, match="foreign key"):
             spark.range(1).write.jdbc(mariadb.url(), "p", "overwrite", LOGIN | {"truncate": truncate})
     assert mariadb.sql("select * from c; drop table c, p, m") == ["1"]
+
+
+def test_mysql_takes_a_first_login_without_tls(spark, mysql):
+    mysql.sql(f"{mysql.add_user}; grant select on shop.* to clerk")
+    url = f"{mysql.url()}?useSSL=false&allowPublicKeyRetrieval=true"
+    assert spark.read.jdbc(url, "(select 7 n) q", properties={"user": "clerk", "password": "c"}).collect() == [(7,)]
+
+
+def test_a_server_that_wants_a_key_for_every_table_takes_an_append(spark, mysql):
+    mysql.sql("create table keyed (id bigint primary key); set global sql_require_primary_key = on")
+    try:
+        through_tasks(spark.range(0, MANY, 1, 4)).write.jdbc(mysql.url(), "keyed", "append", LOGIN)
+    finally:
+        mysql.sql("set global sql_require_primary_key = off")
+    assert mysql.sql("select count(*) from keyed; drop table keyed") == [str(MANY)]
 
 
 def test_on_a_cluster_a_write_is_whole_or_absent(start, db):
