@@ -91,3 +91,10 @@ def test_csv_and_xml_refuse_to_parse_into_variants(spark, tmp_path):
     for call in ("from_csv('1', 'a variant')", "from_xml('<a/>', 'variant')", "to_xml(struct(parse_json('1')))"):
         with pytest.raises(NotSupportedError, match=r"(?i)variant"):
             spark.sql(f"select {call}")
+
+
+@pytest.mark.parametrize("kind", ["variant", "struct<a: struct<b: variant, c: int>>", "array<variant>"])
+def test_a_column_of_only_nulls_goes_to_parquet(spark, tmp_path, kind):
+    nulls = spark.range(3).selectExpr(f"cast(null as {kind}) v", f"array(cast(null as {kind})) listed")
+    nulls.write.parquet(str(tmp_path / "nulls"))
+    assert spark.read.parquet(str(tmp_path / "nulls")).collect() == [(None, [None])] * 3

@@ -150,6 +150,14 @@ def spark_schema(fields: Iterable[Any]) -> t.StructType:
     return t.StructType([t.StructField(field.name, spark_type(field.type), field.nullable) for field in fields])
 
 
+def _nulls(count: int, target: Any) -> Any:
+    """Arrow's own have null parts in a variant, which pyarrow 26 will not write to Parquet."""
+    if not pa.types.is_struct(target) or not target.num_fields:
+        return pa.nulls(count, target)
+    parts = [pa.repeat(b"", count) if is_variant(target) else _nulls(count, field.type) for field in target]
+    return pa.StructArray.from_arrays(parts, fields=list(target), mask=pa.repeat(True, count))
+
+
 def retyped(array: Any, target: Any) -> Any:
     """An array as another Arrow type of the same meaning. Struct fields go by position."""
     if isinstance(array, pa.ChunkedArray):
@@ -157,7 +165,7 @@ def retyped(array: Any, target: Any) -> Any:
     if array.type == target:
         return array
     if array.null_count == len(array):
-        return pa.nulls(len(array), target)
+        return _nulls(len(array), target)
     if is_variant(array.type) or is_variant(target):
         # Its parts go by name, and where they are declared never null they cannot be so even within a null.
         parts = [array.field(name).cast(pa.binary()).fill_null(b"") for name in target.names]
